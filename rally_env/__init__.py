@@ -1,0 +1,27 @@
+"""Reinforcement-learning environments for two tabletop races."""
+
+import pettingzoo
+
+from rally_env.batch import Batch
+from rally_env.engine import Variant
+from rally_env.errors import IllegalAction, InvalidPosition, InvalidRules, RallyError
+from rally_env.game import Game, from_position, new_game, observe
+from rally_env.games import GAMES, variant
+
+__all__ = [
+    "GAMES",
+    "Batch",
+    "Game",
+    "IllegalAction",
+    "InvalidPosition",
+    "InvalidRules",
+    "RallyError",
+    "Variant",
+    "from_position",
+    "new_game",
+    "observe",
+    "variant",
+]
+
+for _game_id in GAMES.values():
+    pettingzoo.register("aec", f"rally/{_game_id.replace('_', '-')}", f"rally_env.{_game_id}:env")

@@ -1,0 +1,133 @@
+"""The PettingZoo AEC environment of any game."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from gymnasium import logger, spaces
+from pettingzoo import AECEnv
+
+from rally_env.chance import checked_seed, derive
+from rally_env.errors import IllegalAction, InvalidPosition, RallyError
+from rally_env.game import Game, from_position
+from rally_env.games import variant
+from rally_env.spaces import ActionSpace, observation_box
+
+_DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
+
+
+class RallyEnv(AECEnv):
+    """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself."""
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "is_parallelizable": False}
+    game: Game
+
+    def __init__(self, render_mode: str | None = None, **rules: Any) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            modes = ", ".join(self.metadata["render_modes"])
+            raise RallyError(f"unknown render_mode {render_mode!r}; the modes are {modes}")
+        self.render_mode = render_mode
+        self.variant = variant(self.metadata["name"], **rules)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
+        self.action_spaces = {agent: self._new_action_space() for agent in self._seats}
+        self._seed, self._dealt = checked_seed(None), 0
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
+        seed, number = (self._seed, self._dealt) if seed is None else (checked_seed(seed), 0)
+        if options and options.get("position") is not None:
+            self.game = self._set_up(options["position"], derive(seed, number) if number else seed)
+        else:
+            self.game = Game.deal(self.variant, seed, number)
+        self._seed, self._dealt = seed, number + 1
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._skip_agent_selection = None
+        self._pass_on()
+
+    def step(self, action: Any) -> None:
+        if not self.game.is_over:
+            self._play(action)
+            self._pass_on()
+        elif not self.agents:
+            logger.warn("step() was called after every agent had left; call reset() first")
+        elif action is not None:
+            raise IllegalAction(f"the game is over, so the only action is None, not {action!r}")
+        else:
+            self._was_dead_step(action)
+
+    def observe(self, agent: str) -> Any:
+        if agent not in self._seats:
+            raise RallyError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")
+        game, seat = self.game, self._seats[agent]
+        mask = game.action_mask()
+        if seat != game.to_move:
+            mask.fill(0)
+        return {"observation": game.observation(seat), "action_mask": mask}
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            logger.warn("render() does nothing without a render_mode")
+            return None
+        return self.game.render()
+
+    def close(self) -> None:
+        pass
+
+    def copy(self) -> Self:
+        """An independent environment that goes on exactly as this one would."""
+        return copy.deepcopy(self)
+
+    __copy__ = copy
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _DEALT_BY_RESET:
+            raise AttributeError(f"call reset() first: there is no {name} yet")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _new_observation_space(self) -> spaces.Space[Any]:
+        mask = spaces.Box(0, 1, (len(self.variant.action_names),), np.int8)
+        return spaces.Dict({"observation": observation_box(self.variant), "action_mask": mask})
+
+    def _new_action_space(self) -> spaces.Space[Any]:
+        return ActionSpace(len(self.variant.action_names))
+
+    def _play(self, action: Any) -> None:
+        if isinstance(action, str) and action not in self.variant.action_indices:
+            raise IllegalAction(f"{action!r} is not in the action space")
+        self.game.play(action)
+
+    def _set_up(self, position: Any, seed: int) -> Game:
+        """The position under this environment's rules, which it may repeat but not contradict."""
+        if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):
+            position = {**position, "rules": {**self.variant.rules, **position.get("rules", {})}}
+            if str(position.get("game")).lower() not in (self.variant.engine.id, self.variant.engine.name):
+                raise InvalidPosition(f"game: should be {self}, not {position.get('game')!r}")
+        game = from_position(position, seed)
+        for name, value in game.variant.rules.items():
+            if value != (ours := self.variant.rules[name]):
+                raise InvalidPosition(f"rules.{name}: is {value}, but this environment's is {ours}")
+        return game
+
+    def _pass_on(self) -> None:
+        """Select the mover, and at the end pay every seat."""
+        game = self.game
+        self.agent_selection = self.possible_agents[game.to_move]
+        if game.is_over:
+            self.rewards = dict(zip(self.agents, game.rewards, strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            self.terminations = dict.fromkeys(self.agents, not game.is_cut_off)
+            self.truncations = dict.fromkeys(self.agents, game.is_cut_off)

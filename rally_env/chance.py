@@ -1,0 +1,56 @@
+"""Random numbers: SplitMix64 streams that live in the records that use them."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from rally_env.compiled import rule
+from rally_env.errors import RallyError
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@rule
+def scramble(bits: Any) -> Any:
+    """Mix a uint64, or an array of them, so that near inputs give unrelated outputs."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@rule
+def branch(key: Any, number: Any) -> Any:
+    """The key of the `number`-th stream under `key`."""
+    return scramble(scramble(key + GOLDEN) + np.uint64(number) * GOLDEN)
+
+
+@rule
+def next_bits(owner: Any) -> Any:
+    """Advance the stream in `owner.rng`."""
+    owner.rng += GOLDEN
+    return scramble(owner.rng)
+
+
+@rule
+def roll(owner: Any, faces: int) -> int:
+    """A whole number from 0 to `faces` - 1."""
+    return np.int64(((next_bits(owner) >> np.uint64(32)) * np.uint64(faces)) >> np.uint64(32))
+
+
+def checked_seed(seed: object) -> int:
+    """The seed as an int; a fresh one for None."""
+    if seed is None:
+        return secrets.randbits(64)
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= int(seed) < 2**64:
+        raise RallyError(f"a seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
+    return int(seed)
+
+
+def derive(key: Any, *numbers: Any) -> Any:
+    """`branch` again and again, from Python, on numbers or arrays."""
+    with np.errstate(over="ignore"):
+        key = np.uint64(key)
+        for number in numbers:
+            key = branch(key, number)
+    return key

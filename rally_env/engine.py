@@ -1,0 +1,83 @@
+"""What a game must supply to the shared layers, and a game bound to its rule options."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rally_env.kernels import Kernels
+from rally_env.layout import Layout
+from rally_env.schema import Model
+from rally_env.state import Mask, Observation, Position, State
+
+
+@dataclass(frozen=True, eq=False)
+class Engine:
+    name: str
+    version: int
+    options: type[Model]
+    """The rule options; they include `players`."""
+
+    # From the options:
+    action_names: Callable[[Any], Sequence[str]]
+    layout: Callable[[Any], Layout]
+    blank: Callable[[Any], np.ndarray]
+    """An array of one state that holds the options and is ready to be dealt."""
+
+    kernels: Kernels
+    """The compiled rules."""
+
+    # Positions:
+    read_position: Callable[[Position, np.uint64], tuple[Any, np.ndarray]]
+    """The options and an array of one state; the key deals what is not named."""
+    write_position: Callable[[State, Any, int | None], Position]
+    observe_position: Callable[[Position], tuple[Any, Observation, Mask]]
+    """The options, and what the seat of a view, or else the mover, is given."""
+    render_text: Callable[[State, Any, int | None], str]
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}_v{self.version}"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A game under one set of rule options. `rally_env.variant` makes one."""
+
+    engine: Engine
+    options: Any
+
+    @property
+    def players(self) -> int:
+        return self.options.players
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every option, JSON-ready."""
+        return self.options.model_dump(mode="json", exclude_none=True)
+
+    @cached_property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(self.engine.action_names(self.options))
+
+    @cached_property
+    def action_indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.action_names)}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.engine.layout(self.options)
+
+    @cached_property
+    def _blank(self) -> np.ndarray:
+        return self.engine.blank(self.options)
+
+    def blank_states(self, count: int) -> np.ndarray:
+        return self._blank.repeat(count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from rally_env.games import bind  # the registry imports this module
+
+        return bind, (self.engine.id, self.options)

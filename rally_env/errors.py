@@ -1,0 +1,26 @@
+"""What the package raises for bad input. None of these leaves anything changed."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RallyError(ValueError):
+    """A mistake in what the caller supplied; the message names the cause."""
+
+
+class IllegalAction(RallyError):
+    """The action does not exist, or may not be taken now."""
+
+
+class InvalidRules(RallyError):
+    """A rule option is unknown or out of range."""
+
+
+class InvalidPosition(RallyError):
+    """A position is malformed, or could not stand on a table."""
+
+
+def did_you_mean(word: object, choices: Iterable[str]) -> str:
+    """A hint to append to a message; empty when nothing is near."""
+    nearest = difflib.get_close_matches(str(word).lower(), list(choices), n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""

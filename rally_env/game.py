@@ -1,0 +1,150 @@
+"""One game, played move by move."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from rally_env.chance import checked_seed, derive
+from rally_env.engine import Variant
+from rally_env.errors import IllegalAction, RallyError, did_you_mean
+from rally_env.games import bind, engine_of, variant
+from rally_env.state import Mask, Observation, Position, Status
+
+
+class Game:
+    """A game in progress. `new_game` and `from_position` make one."""
+
+    def __init__(self, variant: Variant, states: np.ndarray) -> None:
+        self.variant = variant
+        self._states = states  # an array of one record, which no one else holds
+        self._mask = np.empty(len(variant.action_names), np.int8)
+        self._advance(-1)
+
+    @classmethod
+    def deal(cls, variant: Variant, seed: int, number: int = 0) -> Self:
+        """The `number`-th game of a seed, as slot 0 of a `Batch` would deal it."""
+        states = variant.blank_states(1)
+        variant.engine.kernels.deal_one(states, derive(checked_seed(seed), 0, number))
+        return cls(variant, states)
+
+    @property
+    def players(self) -> int:
+        return self.variant.players
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.variant.action_names
+
+    @property
+    def to_move(self) -> int:
+        return self._mover if self._mover >= 0 else int(self._states["to_move"][0])
+
+    @property
+    def turn(self) -> int:
+        """The number of turns so far, missed ones included."""
+        return int(self._states["turn"][0])
+
+    @property
+    def is_over(self) -> bool:
+        return self._mover < 0
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the game ended by reaching `max_rounds`."""
+        return bool(self._states["status"][0] == Status.CUT_OFF)
+
+    @property
+    def rewards(self) -> list[float]:
+        """One for each seat; all 0 until the game is over."""
+        if not self.is_over:
+            return [0.0] * self.players
+        reward = self.variant.engine.kernels.reward
+        return [float(reward(self._states[0], seat)) for seat in range(self.players)]
+
+    def legal_actions(self) -> list[str]:
+        return [self.action_names[action] for action in self._mask.nonzero()[0]]
+
+    def action_mask(self) -> Mask:
+        """1 for each of the mover's legal actions; all 0 once the game is over."""
+        return self._mask.copy()
+
+    def play(self, action: str | int | np.integer) -> None:
+        """Take an action, by name or index. An illegal one raises and changes nothing."""
+        if self._mover < 0:
+            raise IllegalAction(f"{action!r} cannot be played: the game is over")
+        index = self._index_of(action)
+        if not self._mask[index]:
+            legal = ", ".join(self.legal_actions())
+            raise IllegalAction(f"{self.action_names[index]!r} is not legal now; legal: {legal}")
+        self._advance(index)
+
+    def observation(self, seat: int | None = None) -> Observation:
+        """What a seat, by default the mover, sees."""
+        seat = self.to_move if seat is None else self._checked_seat(seat)
+        observation = np.zeros(self.variant.layout.size, np.float32)
+        self.variant.engine.kernels.observe_one(self._states, seat, observation)
+        return observation
+
+    def position(self, seat: int | None = None) -> Position:
+        """The whole position, JSON-ready, or only what `seat` knows of it."""
+        seat = None if seat is None else self._checked_seat(seat)
+        return self.variant.engine.write_position(self._states[0], self.variant.options, seat)
+
+    def render(self, seat: int | None = None) -> str:
+        """The table as text, whole or as `seat` knows it."""
+        seat = None if seat is None else self._checked_seat(seat)
+        return self.variant.engine.render_text(self._states[0], self.variant.options, seat)
+
+    def copy(self) -> Self:
+        """An independent game that goes on exactly as this one would."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _states=self._states.copy(), _mask=self._mask.copy())
+        return twin
+
+    __copy__ = copy
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        standing = "over" if self.is_over else f"seat {self.to_move} to move"
+        return f"<Game {self.variant.engine.id}, turn {self.turn}, {standing}>"
+
+    def _advance(self, action: int) -> None:
+        self._mover = self.variant.engine.kernels.play_one(self._states, action, self._mask)
+
+    def _index_of(self, action: object) -> int:
+        if isinstance(action, str):
+            if action not in self.variant.action_indices:
+                raise IllegalAction(f"there is no action {action!r}{did_you_mean(action, self.action_names)}")
+            return self.variant.action_indices[action]
+        if isinstance(action, np.ndarray) and action.shape == ():
+            action = action.item()
+        if isinstance(action, bool) or not isinstance(action, int | np.integer):
+            raise IllegalAction(f"an action is a name or a whole number, not {action!r}")
+        if not 0 <= action < len(self._mask):
+            raise IllegalAction(f"there is no action {action}: they run from 0 to {len(self._mask) - 1}")
+        return int(action)
+
+    def _checked_seat(self, seat: object) -> int:
+        if isinstance(seat, bool) or not isinstance(seat, int | np.integer) or not 0 <= seat < self.players:
+            raise RallyError(f"there is no seat {seat!r}: they run from 0 to {self.players - 1}")
+        return int(seat)
+
+
+def new_game(game: str, seed: int | None = 0, **rules: Any) -> Game:
+    """Deal a game. Rule options are keywords; a seed of None is a random one."""
+    return Game.deal(variant(game, **rules), checked_seed(seed))
+
+
+def from_position(position: Position, seed: int | None = 0) -> Game:
+    """Set up a position. The seed deals what it does not name, and all later chance."""
+    engine = engine_of(position)
+    options, states = engine.read_position(position, derive(checked_seed(seed), 0, 0))
+    return Game(bind(engine.id, options), states)
+
+
+def observe(position: Position) -> tuple[Observation, Mask]:
+    """The observation and mask of a view's seat, or of a whole position's mover."""
+    _, observation, mask = engine_of(position).observe_position(position)
+    return observation, mask

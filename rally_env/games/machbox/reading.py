@@ -1,0 +1,150 @@
+"""From a position to a state."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+import numpy as np
+
+from rally_env.errors import InvalidPosition
+from rally_env.games.machbox import actions
+from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
+from rally_env.games.machbox.kernels import KERNELS
+from rally_env.games.machbox.layout import layout
+from rally_env.games.machbox.options import Options
+from rally_env.games.machbox.placing import footprint
+from rally_env.games.machbox.road import Area, overlap
+from rally_env.games.machbox.schema import MachboxPosition
+from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step, blank
+from rally_env.state import Mask, Observation, Position, State, Status
+
+_PACK = Counter(map(Card, PACK))
+
+
+def read_position(data: Position, key: np.uint64) -> tuple[Options, np.ndarray]:
+    position = MachboxPosition.read(data, InvalidPosition)
+    return position.rules, _set_up(position, key)[0]
+
+
+def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
+    position = MachboxPosition.read(data, InvalidPosition)
+    seat = position.to_move if position.seat is None else position.seat
+    states, mask = _set_up(position, np.uint64(0))
+    if isinstance(count := position.racers[seat].hand, int) and count:
+        raise InvalidPosition(f"racers[{seat}].hand: the observer's own cards must be named, not counted")
+    observation = np.zeros(layout(position.rules).size, np.float32)
+    KERNELS.observe_one(states, seat, observation)
+    return position.rules, observation, mask * (seat == position.to_move)
+
+
+def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask]:
+    """An array of one state, and its mover's mask."""
+    states = blank(position.rules)
+    state = states[0]
+    state.rng = key
+    _set_cars(state, position)
+    _set_turn(state, position)
+    unseen = _unseen_cards(position)
+    np.random.default_rng(key).shuffle(unseen)
+    mask = np.zeros(len(actions.action_names(position.rules)), np.int8)
+    for order in _orders_to_try(position, unseen):
+        _set_cards(state, position, order)
+        if KERNELS.play_one(states, -1, mask) < 0 or _can_finish_sequence(state, mask):
+            return states, mask
+    raise InvalidPosition(f"{position.open_sequences[0]}: the mover cannot finish this sequence")
+
+
+def _set_cars(state: State, position: MachboxPosition) -> None:
+    cars = {}
+    for seat, (racer, rows) in enumerate(zip(position.racers, position.rules.car_lengths, strict=True)):
+        area = Area(racer.lane, racer.lane, racer.row - rows + 1, racer.row)
+        cars[f"racers[{seat}]"] = area, (Kind.RACER, racer.stalled, racer.boosted, racer.sand)
+    for index, police in enumerate(position.police):
+        area = footprint(Kind.POLICE, police.lane, police.row)
+        cars[f"police[{index}]"] = area, (Kind.POLICE, False, police.boosted, 0)
+    for index, car in enumerate(position.traffic):
+        kind = Kind[car.kind.upper()]
+        cars[f"traffic[{index}]"] = footprint(kind, car.lane, car.row), (kind, car.stalled, False, 0)
+    for one, other in combinations(cars, 2):
+        if overlap(cars[one][0], cars[other][0]):
+            raise InvalidPosition(f"{one} and {other} overlap")
+    state.car_count, state.first_traffic = len(cars), len(cars) - len(position.traffic)
+    state.cars[: len(cars)] = [(*area, *details) for area, details in cars.values()]
+
+
+def _set_turn(state: State, position: MachboxPosition) -> None:
+    state.to_move, state.turn, state.forward_used = position.to_move, position.turn, position.forward_used
+    state.driven, state.nitro, state.sand_owed = position.to_move, position.nitro, position.sand_owed
+    if position.driving is not None:
+        state.step, state.driven = Step.DRIVE, position.rules.players + position.driving
+    if position.nitro:
+        state.step = Step.NITRO
+    elif position.placing:
+        state.step = Step.LANE if position.placing.lane is None else Step.GAP
+        state.placing, state.placing_lane = Kind[position.placing.kind.upper()], position.placing.lane or 0
+    elif position.sand_owed:
+        state.step = Step.SAND
+    elif position.discarding:
+        state.step = Step.DISCARD
+    if position.finishers:
+        state.status = Status.FINISHED
+    elif state.turn == state.max_turns:
+        state.status = Status.CUT_OFF
+
+
+def _unseen_cards(position: MachboxPosition) -> list[Card]:
+    """The cards that the position does not name, in card order."""
+    named = Counter(position.discards + (position.deck or []))
+    hidden = 0
+    for racer in position.racers:
+        if isinstance(racer.hand, int):
+            hidden += racer.hand
+        else:
+            named.update(racer.hand)
+    for card in named - _PACK:
+        raise InvalidPosition(f"{named[card]} {card.name.lower()} cards are named; the pack has {_PACK[card]}")
+    unseen = list((_PACK - named).elements())
+    if len(unseen) < hidden:
+        raise InvalidPosition(f"racers: the counted hands hold {hidden} cards, but only {len(unseen)} are left")
+    if position.deck is not None and len(unseen) > hidden:
+        raise InvalidPosition(f"deck: must be complete, but {len(unseen) - hidden} cards are nowhere")
+    return unseen
+
+
+def _orders_to_try(position: MachboxPosition, unseen: list[Card]) -> Iterator[list[Card]]:
+    """The shuffled cards; then, should a counted hand need help to finish its sequence, the same
+    with each kind of card in turn, and enough steering cards for the sand, brought to the front."""
+    yield unseen
+    sand = sum(racer.sand for racer in position.racers)
+    for first in dict.fromkeys(unseen):
+        rest = unseen.copy()
+        rest.remove(first)
+        payment = [card for card in rest if card in STEERING_CARDS][:sand]
+        for card in payment:
+            rest.remove(card)
+        yield [first, *payment, *rest]
+
+
+def _set_cards(state: State, position: MachboxPosition, unseen: list[Card]) -> None:
+    """Deal the unseen cards from the front: to the mover, the other seats, and then the deck."""
+    players, cards = position.rules.players, iter(unseen)
+    for places in range(players):
+        seat = (position.to_move + places) % players
+        hand = position.racers[seat].hand
+        hand = list(islice(cards, hand)) if isinstance(hand, int) else hand
+        state.hands[seat], state.hand_sizes[seat] = _counts(hand), len(hand)
+    deck = list(cards) if position.deck is None else position.deck
+    state.deck_size, state.discards_size = len(deck), len(position.discards)
+    state.deck[: len(deck)] = deck[::-1]
+    state.discards[: len(position.discards)] = position.discards
+    state.discarded = _counts(position.discards)
+
+
+def _counts(cards: list[Card]) -> np.ndarray:
+    return np.bincount(np.array(cards, int), minlength=CARD_KINDS)
+
+
+def _can_finish_sequence(state: State, mask: Mask) -> bool:
+    if state.step == Step.NITRO:
+        return bool(mask[actions.LANE :].any())
+    return bool(mask.any()) and steering_count(state.hands[state.to_move]) >= state.sand_owed

@@ -1,0 +1,112 @@
+"""The record that holds a game, and the names of its values."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from rally_env.games.machbox.options import MAX_PLAYERS, Options
+from rally_env.state import COMMON_FIELDS, record
+
+PACK_SIZE = 54
+HAND_SIZE = 5
+MAX_POLICE = 2
+MAX_TRAFFIC = 12
+
+
+class Card(IntEnum):
+    """In card order."""
+
+    POLICE = 0
+    NITRO_3 = 1
+    NITRO_2 = 2
+    NITRO_1 = 3
+    CROSSING = 4
+    ONCOMING = 5
+    STEAL = 6
+    TURN_RIGHT = 7
+    TURN_LEFT = 8
+    TURN = 9
+    SAND = 10
+    DRIFT_RIGHT = 11
+    DRIFT_LEFT = 12
+    DRIFT = 13
+
+
+class Kind(IntEnum):
+    """The kinds of car. All but the racer are placed by cards; the first three are traffic."""
+
+    ONCOMING = 0
+    CROSSING_LEFT = 1
+    CROSSING_RIGHT = 2
+    POLICE = 3
+    RACER = 4
+
+
+class Step(IntEnum):
+    """What the mover must decide next."""
+
+    OPEN = 0  # anything
+    DRIVE = 1  # the card that moves the chosen police car
+    NITRO = 2  # more nitro, or the distance
+    LANE = 3  # the new car's lane
+    GAP = 4  # the new car's distance from the leader
+    SAND = 5  # a steering card to pay for sand
+    DISCARD = 6  # more discards, or the end of the turn
+
+
+CARD_KINDS = len(Card)
+
+CAR = record(
+    [
+        ("lane", "i1"),  # leftmost
+        ("last_lane", "i1"),  # rightmost
+        ("tail", "i1"),  # the row nearest the start
+        ("row", "i1"),  # the row nearest the finish
+        ("kind", "i1"),  # a Kind
+        ("stalled", "?"),  # hit: misses its next turn or move
+        ("boosted", "?"),  # has had its nitro run in this turn
+        ("sand", "i1"),  # a racer's sands on the road
+    ]
+)
+
+STATE = record(
+    [
+        *COMMON_FIELDS,
+        # The options.
+        ("lanes", "i1"),
+        ("length", "i1"),
+        ("crossing_min_gap", "i1"),
+        # The turn.
+        ("step", "i1"),  # a Step
+        ("forward_used", "?"),
+        ("driven", "i1"),  # the car that steering and nitro move: an index into `cars`
+        ("nitro", "i2"),  # the product of the open run
+        ("placing", "i1"),  # the Kind being placed
+        ("placing_lane", "i1"),
+        ("sand_owed", "i1"),
+        # The road: the racers by seat, then police, then traffic, each oldest first.
+        ("first_traffic", "i1"),
+        ("car_count", "i1"),
+        ("cars", CAR, (MAX_PLAYERS + MAX_POLICE + MAX_TRAFFIC,)),
+        # The cards.
+        ("hand_sizes", "i1", (MAX_PLAYERS,)),
+        ("hands", "i1", (MAX_PLAYERS, CARD_KINDS)),  # how many of each Card
+        ("discarded", "i1", (CARD_KINDS,)),  # `discards`, counted likewise
+        ("deck_size", "i1"),
+        ("discards_size", "i1"),
+        ("deck", "i1", (PACK_SIZE,)),  # top card last
+        ("discards", "i1", (PACK_SIZE,)),  # top card last
+    ]
+)
+
+
+def blank(options: Options) -> np.ndarray:
+    states = np.zeros(1, STATE)
+    state = states[0]
+    state.players, state.max_turns = options.players, options.max_rounds * options.players
+    state.lanes, state.length = options.lanes, options.length
+    state.crossing_min_gap = options.crossing_min_gap
+    state.first_traffic = state.car_count = options.players
+    for racer, rows in zip(state.cars, options.car_lengths, strict=False):
+        racer.kind, racer.tail = Kind.RACER, 1 - rows
+    return states

@@ -1,0 +1,74 @@
+"""The meaning of each number in an observation.
+
+A block's `dtype` lets compiled code, and bots, reach a stretch of the flat vector by field name.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    meaning: str
+    size: int = 1
+    low: float = 0.0
+    high: float = 1.0
+
+
+class Block:
+    """Features that belong together, such as all that is known of one rival."""
+
+    def __init__(self, name: str, *features: Feature) -> None:
+        self.name = name
+        self.features = features
+        self.size = sum(feature.size for feature in features)
+        self.dtype = np.dtype([(f.name, "f4", (f.size,) if f.size > 1 else ()) for f in features])
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An observation: blocks in order, each repeated some number of times."""
+
+    blocks: tuple[tuple[Block, int], ...]
+
+    def __iter__(self) -> Iterator[tuple[str, Feature]]:
+        """Every feature in order, under a full name such as `rival[0].lead`."""
+        for block, count in self.blocks:
+            for index in range(count):
+                for feature in block.features:
+                    yield f"{block.name}[{index}].{feature.name}", feature
+
+    @cached_property
+    def size(self) -> int:
+        return sum(block.size * count for block, count in self.blocks)
+
+    @property
+    def low(self) -> NDArray[np.float32]:
+        return np.array([f.low for _, f in self for _ in range(f.size)], np.float32)
+
+    @property
+    def high(self) -> NDArray[np.float32]:
+        return np.array([f.high for _, f in self for _ in range(f.size)], np.float32)
+
+    @cached_property
+    def description(self) -> list[tuple[str, int]]:
+        """Names and sizes: two layouts with the same description can share a network."""
+        return [(name, feature.size) for name, feature in self]
+
+    def markdown(self) -> str:
+        """The table in the docs."""
+        lines = ["| block | feature | index | range | meaning |", "|---|---|---|---|---|"]
+        start = 0
+        for block, count in self.blocks:
+            title, index = block.name + (f" × {count}, every {block.size}" if count > 1 else ""), start
+            for f in block.features:
+                span = f"{index}–{index + f.size - 1}" if f.size > 1 else str(index)
+                lines.append(f"| {title} | `{f.name}` | {span} | {f.low:g} to {f.high:g} | {f.meaning} |")
+                title, index = "", index + f.size
+            start += block.size * count
+        return "\n".join(lines)

@@ -1,0 +1,42 @@
+"""What the state of every game has in common."""
+
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rally_env.compiled import rule
+
+State: TypeAlias = Any
+"""One NumPy record, whose fields are attributes both in Python and in compiled code."""
+
+Observation: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.int8]
+Position: TypeAlias = dict[str, Any]
+
+
+class Status(IntEnum):
+    RUNNING = 0
+    FINISHED = 1
+    CUT_OFF = 2
+
+
+COMMON_FIELDS = [
+    ("rng", "u8"),  # the game's own random stream
+    ("turn", "i4"),  # turns so far, missed ones included
+    ("max_turns", "i4"),  # the game is cut off when `turn` gets here
+    ("players", "i1"),
+    ("to_move", "i1"),
+    ("status", "i1"),  # a Status
+]
+
+
+def record(fields: list[Any]) -> np.dtype[Any]:
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+@rule
+def seat_after(state: State, seat: int, places: int) -> int:
+    """The seat some `places`, at most a round, further in turn order."""
+    return seat + places - state.players * (seat + places >= state.players)
