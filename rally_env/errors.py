@@ -20,6 +20,10 @@ class InvalidPosition(RallyError):
     """A position is malformed, or could not stand on a table."""
 
 
+class MissingExtra(ImportError):
+    """An optional dependency is not installed; the message says what to install."""
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     """A hint to append to a message; empty when nothing is near."""
     nearest = difflib.get_close_matches(str(word).lower(), list(choices), n=1)

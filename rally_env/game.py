@@ -146,5 +146,11 @@ def from_position(position: Position, seed: int | None = 0) -> Game:
 
 def observe(position: Position) -> tuple[Observation, Mask]:
     """The observation and mask of a view's seat, or of a whole position's mover."""
-    _, observation, mask = engine_of(position).observe_position(position)
-    return observation, mask
+    return read_view(position)[1:]
+
+
+def read_view(position: Position) -> tuple[Variant, Observation, Mask]:
+    """`observe`, along with the rules in force."""
+    engine = engine_of(position)
+    options, observation, mask = engine.observe_position(position)
+    return bind(engine.id, options), observation, mask

@@ -29,6 +29,11 @@ class Block:
         self.size = sum(feature.size for feature in features)
         self.dtype = np.dtype([(f.name, "f4", (f.size,) if f.size > 1 else ()) for f in features])
 
+    def read(self, observations: np.ndarray, start: int = 0) -> np.ndarray:
+        """One record for each row of `observations`, from the block that begins at `start`."""
+        numbers = np.ascontiguousarray(observations[:, start : start + self.size], np.float32)
+        return numbers.view(self.dtype)[:, 0]
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -1,0 +1,3 @@
+from rally_agents.cli import main
+
+main()

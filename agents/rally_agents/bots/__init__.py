@@ -1,0 +1,6 @@
+"""Players: scripted, neural and other people's."""
+
+from rally_agents.bots.base import BatchBot, Bot, BotError
+from rally_agents.bots.loading import load_bot
+
+__all__ = ["BatchBot", "Bot", "BotError", "load_bot"]

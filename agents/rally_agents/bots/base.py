@@ -1,0 +1,82 @@
+"""What a bot is."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rally_env import RallyError, Variant
+from rally_env.chance import checked_seed, derive
+from rally_env.game import read_view
+from rally_env.state import Mask, Observation, Position
+
+Actions = NDArray[np.int64]
+Seeds = NDArray[np.uint64]
+
+
+class BotError(RallyError):
+    """A bot cannot be loaded, or cannot play what it was given."""
+
+
+class Bot(Protocol):
+    """All that a bot needs. It may add `reset(seed)` and `act`, as `BatchBot` has them."""
+
+    def choose(self, position: Position) -> str: ...
+
+
+class BatchBot(ABC):
+    """A bot that decides from observations alone, and so can move in many games at once."""
+
+    game: str | None = None
+    """The id of the game that it plays; None for any."""
+
+    _seed = 0
+    _decisions = 0
+
+    @abstractmethod
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        """One legal action for each row. A row's seed is the only source of its randomness."""
+
+    def check(self, variant: Variant) -> None:
+        """Raise BotError unless the bot can play under these rules."""
+        if self.game not in (None, variant.engine.id):
+            raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
+
+    def reset(self, seed: int) -> None:
+        self._seed, self._decisions = checked_seed(seed), 0
+
+    def choose(self, position: Position) -> str:
+        """The mover's action, from a whole position or the mover's view."""
+        variant, observation, mask = read_view(position)
+        self.check(variant)
+        if not mask.any():
+            raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
+        seeds = decision_seeds(np.array([self._seed], np.uint64), self._decisions)
+        self._decisions += 1
+        return variant.action_names[self.act(observation[None], mask[None], seeds)[0]]
+
+
+def seat_seed(seed: int, deal: int, seat: int) -> int:
+    """What a bot is reset with for one game. Hashed, so that it gives nothing away of the deal."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {deal} {seat}".encode()).digest()[:4])
+
+
+def decision_seeds(seat_seeds: Seeds, decisions: Any) -> Seeds:
+    """The seeds for `act`, from each seat's seed and its count of decisions so far."""
+    return derive(seat_seeds, decisions)
+
+
+def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
+    """An index for each row, as likely as its weight."""
+    totals = weights.cumsum(axis=1, dtype=np.float64)
+    fractions = (derive(np.asarray(seeds, np.uint64), 0) >> np.uint64(12)) / 2**52
+    return (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
+
+
+class RandomBot(BatchBot):
+    """Every legal action is as likely as any other."""
+
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        return draw(masks, seeds)

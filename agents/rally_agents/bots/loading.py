@@ -1,0 +1,77 @@
+"""From a name or a path to a bot."""
+
+import importlib
+import math
+import os
+import re
+from collections.abc import Callable
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from rally_agents.bots.base import BatchBot, BotError, RandomBot
+from rally_agents.bots.botfile import RUN_BOT, read_bot_file
+from rally_agents.bots.guest import import_guest
+from rally_agents.bots.neural import NeuralBot
+from rally_env import GAMES, Variant
+from rally_env.chance import checked_seed
+from rally_env.errors import did_you_mean
+from rally_env.games import find_engine
+
+_MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
+
+
+def load_bot(
+    name: str | os.PathLike[str], game: str | None = None, seed: int | None = 0, temperature: float = 0
+) -> Any:
+    """A bot from a built-in name, a bot file, a run's folder or `module:Class`.
+
+    Without `game`, a file plays its own game and a name plays Machbox. `temperature` is for networks.
+    """
+    if not isinstance(name, str | os.PathLike):
+        raise BotError(f"a bot is named by a string or a path, not {name!r}")
+    if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
+        raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
+    bot = _find(name, game, float(temperature))
+    if game is not None and isinstance(bot, BatchBot) and bot.game not in (None, find_engine(game).id):
+        raise BotError(f"{name} plays {bot.game}, not {find_engine(game).id}")
+    if hasattr(bot, "reset"):
+        bot.reset(checked_seed(seed))
+    return bot
+
+
+def bot_for(table: Variant, bot: Any) -> Any:
+    """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
+    name = bot if isinstance(bot, str | os.PathLike) else type(bot).__name__
+    if isinstance(bot, str | os.PathLike):
+        bot = load_bot(bot, table.engine.name)
+    if not callable(getattr(bot, "choose", None)):
+        raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
+    if isinstance(bot, BatchBot):
+        try:
+            bot.check(table)
+        except BotError as error:
+            raise BotError(f"{name}: {error}") from None
+    return bot
+
+
+def built_in_bots(game: str) -> dict[str, Callable[[], Any]]:
+    return {"random": RandomBot, **importlib.import_module(f"{__package__}.{find_engine(game).name}").BOTS}
+
+
+def _find(name: str | os.PathLike[str], game: str | None, temperature: float) -> Any:
+    known, path = built_in_bots(game or next(iter(GAMES))), Path(name).expanduser()
+    if isinstance(name, str) and name.lower() in known:
+        return known[name.lower()]()
+    if name and path.is_dir():
+        if not (path / RUN_BOT).exists():
+            raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT}")
+        path /= RUN_BOT
+    if path.is_file():
+        return NeuralBot(*read_bot_file(path), temperature)
+    if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
+        return import_guest(name)
+    raise BotError(
+        f"there is no bot or file {str(name)!r}{did_you_mean(name, known)}; "
+        f"give {', '.join(known)}, a bot file, a run's folder or module:Class"
+    )

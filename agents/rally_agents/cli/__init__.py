@@ -1,0 +1,27 @@
+"""The `rally` command."""
+
+import sys
+
+import typer
+
+from rally_agents.cli import arena, train
+from rally_env import RallyError
+from rally_env.errors import MissingExtra
+
+app = typer.Typer(
+    help="Train, compare and play against bots for Machbox Rally and Rabbit Rally.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(train.train)
+app.command()(arena.arena)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command; a user's mistake is one line and exit status 2."""
+    try:
+        app(arguments, prog_name="rally")
+    except (RallyError, MissingExtra, OSError) as error:
+        print(f"rally: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,83 @@
+"""A TOML recipe: a game, its rule options, and how to train on it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rally_agents.files import read_text
+from rally_env import RallyError
+from rally_env.schema import Model, Real, Whole, require
+
+DEFAULT_MINUTES = 3.0
+
+Count = Annotated[Whole, Field(ge=1)]
+Positive = Annotated[Real, Field(gt=0)]
+Amount = Annotated[Real, Field(ge=0)]
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+Ramp = Annotated[
+    tuple[Amount, Amount], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * 2)
+]
+"""A value at the start of the run and at its end, or one for both."""
+
+
+class NetworkConfig(Model):
+    hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (256, 128)
+    activation: Literal["relu", "tanh"] = "relu"
+
+
+class PPOConfig(Model):
+    games: Annotated[Count, Field(le=65_536)] = 1024
+    rollout: Annotated[Count, Field(le=4096)] = 32
+    minibatch: Count = 1024
+    epochs: Count = 1
+    learning_rate: Ramp = (1.5e-3, 0.0)
+    entropy: Ramp = (0.04, 0.01)
+    progress_reward: Amount = 1.0
+    progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.5
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.9
+    clip: Positive = 0.2
+    value_weight: Amount = 0.5
+    max_grad_norm: Positive = 0.5
+
+
+class ReportConfig(Model):
+    seconds: Positive = 20.0
+    games: Count = 400
+    final_games: Count = 2000
+
+
+class Config(Model):
+    """docs/training.md explains each key."""
+
+    game: str | None = None
+    seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
+    minutes: Positive | None = None
+    steps: Count | None = None
+    device: str = "auto"
+    threads: Annotated[Count, Field(le=256)] | None = None
+    rules: dict[str, Any] = Field(default_factory=dict)
+    network: NetworkConfig = Field(default_factory=NetworkConfig)
+    ppo: PPOConfig = Field(default_factory=PPOConfig)
+    report: ReportConfig = Field(default_factory=ReportConfig)
+
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        require(self.minutes is None or self.steps is None, "give minutes or steps, not both")
+        return self
+
+    def overridden(self, rules: dict[str, Any] | None = None, **changes: Any) -> Self:
+        """A checked copy with the changes that are not None. A new budget replaces the old."""
+        changes = {key: value for key, value in changes.items() if value is not None}
+        no_budget = {"minutes": None, "steps": None} if changes.keys() & {"minutes", "steps"} else {}
+        return self.read({**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}})
+
+
+def read_config(path: Path) -> Config:
+    text = read_text(path)
+    try:
+        return Config.read(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RallyError) as error:
+        raise RallyError(f"{path}: {error}") from None

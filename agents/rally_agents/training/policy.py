@@ -1,0 +1,55 @@
+"""The network in torch."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor, nn
+
+from rally_agents.bots.network import Layer, Network
+from rally_agents.config import NetworkConfig
+
+ILLEGAL = -1e4
+"""Added to an illegal action's logit: its probability is then exactly 0, and 0 × log 0 is not NaN."""
+
+
+class Trunk(BaseFeaturesExtractor):
+    """The hidden layers, which policy and value share."""
+
+    def __init__(self, observation_space: spaces.Box, config: NetworkConfig) -> None:
+        super().__init__(observation_space, features_dim=config.hidden[-1])
+        widths = [observation_space.shape[0], *config.hidden]
+        self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(widths))
+        self.activate = {"relu": torch.relu_, "tanh": torch.tanh_}[config.activation]
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        for layer in self.layers:
+            numbers = self.activate(layer(numbers))
+        return numbers
+
+
+class Policy(MaskableActorCriticPolicy):
+    """SB3's masked policy, with a short cut past its preprocessing and distribution objects."""
+
+    def __init__(self, *args: Any, config: NetworkConfig, **kwargs: Any) -> None:
+        self.config = config
+        trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
+        adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+        super().__init__(*args, **{"net_arch": [], **trunk, **adam, **kwargs})
+
+    def judge(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-probabilities of all actions, and the value."""
+        features = self.features_extractor(observations)
+        logits = self.action_net(features).add(1 - masks, alpha=ILLEGAL)
+        return logits.log_softmax(dim=1), self.value_net(features)[:, 0]
+
+    def to_numpy(self) -> Network:
+        def copied(layer: Any) -> Layer:
+            return Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
+
+        assert isinstance(self.features_extractor, Trunk)
+        hidden = [copied(layer) for layer in self.features_extractor.layers]
+        return Network(hidden, self.config.activation, copied(self.action_net), copied(self.value_net))
