@@ -17,13 +17,17 @@ Positive = Annotated[Real, Field(gt=0)]
 Amount = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Ramp = Annotated[
-    tuple[Amount, Amount], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * 2)
+    tuple[Amount, Amount],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * 2),
 ]
 """A value at the start of the run and at its end, or one for both."""
 
 
 class NetworkConfig(Model):
-    hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (256, 128)
+    hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (
+        256,
+        128,
+    )
     activation: Literal["relu", "tanh"] = "relu"
 
 
@@ -72,7 +76,9 @@ class Config(Model):
         """A checked copy with the changes that are not None. A new budget replaces the old."""
         changes = {key: value for key, value in changes.items() if value is not None}
         no_budget = {"minutes": None, "steps": None} if changes.keys() & {"minutes", "steps"} else {}
-        return self.read({**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}})
+        return self.read(
+            {**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}}
+        )
 
 
 def read_config(path: Path) -> Config:

@@ -16,7 +16,9 @@ from rally_env import Batch, Game, RallyError, Variant
 DEALS_A_BLOCK = 128
 
 
-def run_arena(game: str, bots: Sequence[Any], games: int = 1000, seed: int = 0, **rules: Any) -> dict[str, Any]:
+def run_arena(
+    game: str, bots: Sequence[Any], games: int = 1000, seed: int = 0, **rules: Any
+) -> dict[str, Any]:
     """Each bot's win rate, with a 95% interval that takes a deal's rotations as one observation."""
     variant = rally_env.variant(game, **rules)
     if len(bots) < variant.players:
@@ -37,13 +39,17 @@ def run_arena(game: str, bots: Sequence[Any], games: int = 1000, seed: int = 0, 
     rows = zip(bots, wins.mean(axis=0), margins, strict=True)
     return {
         "games": deals * variant.players * len(tables),
-        "bots": [{"name": str(b), "win_rate": w, "low": max(w - m, 0), "high": min(w + m, 1)} for b, w, m in rows],
+        "bots": [
+            {"name": str(b), "win_rate": w, "low": max(w - m, 0), "high": min(w + m, 1)} for b, w, m in rows
+        ],
     }
 
 
 def _play(variant: Variant, bots: list[Any], seating: np.ndarray, seed: int, deals: np.ndarray) -> np.ndarray:
     batch = Batch.from_games([Game.deal(variant, seed, deal) for deal in deals], autoreset=False)
-    seeds = np.array([[seat_seed(seed, deal, seat) for seat in range(batch.players)] for deal in deals], np.uint64)
+    seeds = np.array(
+        [[seat_seed(seed, deal, seat) for seat in range(batch.players)] for deal in deals], np.uint64
+    )
     decisions, rewards = np.zeros(seeds.shape, np.uint64), np.zeros(seeds.shape)
     games, actions = np.arange(len(batch)), np.zeros(len(batch), int)
     while not batch.is_over.all():

@@ -86,9 +86,13 @@ def _read(path: Path) -> tuple[Network, Variant]:
         if "format_version" not in metadata or "game" not in metadata:
             raise BotError("not a bot file: its metadata name no format version and game")
         if metadata["format_version"] != str(FORMAT_VERSION):
-            raise BotError(f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}")
+            raise BotError(
+                f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}"
+            )
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    contents = Contents.read({key: json.loads(metadata[key]) for key in Contents.model_fields if key in metadata})
+    contents = Contents.read(
+        {key: json.loads(metadata[key]) for key in Contents.model_fields if key in metadata}
+    )
     trained_for = variant(metadata["game"], **contents.rules)
     if difference := first_difference(contents.layout, contents.actions, trained_for):
         raise BotError(difference)

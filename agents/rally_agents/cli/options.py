@@ -14,7 +14,9 @@ from rally_env.games import find_engine
 GameName = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML recipe; other flags override it.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by default.")]
-Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeatable.")]
+Rules = Annotated[
+    list[str] | None, typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeatable.")
+]
 
 
 def gather_config(game: str, file: Path | None, players: int | None, rules: list[str] | None) -> Config:

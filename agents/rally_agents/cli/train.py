@@ -21,10 +21,14 @@ def train(
     players: Players = None,
     rule: Rules = None,
     minutes: Annotated[float | None, typer.Option(help="How long, compiling aside; 3 by default.")] = None,
-    steps: Annotated[float | None, typer.Option(metavar="N", help="Or how many decisions, such as 5e6.")] = None,
+    steps: Annotated[
+        float | None, typer.Option(metavar="N", help="Or how many decisions, such as 5e6.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder; by default a new one in runs/.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")
+    ] = False,
     device: Annotated[str | None, typer.Option(help="auto, the default; cpu; cuda …")] = None,
     threads: Annotated[int | None, typer.Option(help="Torch's threads; by default, one a core.")] = None,
 ) -> None:
@@ -60,10 +64,13 @@ def _check_same_run(asked: Config, out: Path) -> None:
     own = read_config(out / "config.toml")
     wishes = asked.model_dump(exclude_defaults=True, exclude={"minutes", "steps", "rules"})
     changed = [key for key in wishes if getattr(asked, key) != getattr(own, key)]
-    if not changed and variant(str(own.game), **own.rules | asked.rules) != variant(str(own.game), **own.rules):
-        changed = ["rules"]
+    if not changed:
+        rules = variant(str(own.game), **{"players": own.rules["players"], **asked.rules}).rules
+        changed = [f"rules.{key}" for key in asked.rules if rules.get(key) != own.rules.get(key)]
     if changed:
-        raise RallyError(f"--resume keeps the run's own config, but {out} has another {' and '.join(changed)}")
+        raise RallyError(
+            f"--resume keeps the run's own config, but {out} has another {' and '.join(changed)}"
+        )
 
 
 def _play_greedy(config: Config, out: Path) -> None:

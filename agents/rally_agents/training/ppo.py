@@ -68,7 +68,9 @@ class SelfPlayPPO(MaskablePPO):
             decisions = self._decide(rollout.observations[step], rollout.masks[step])
             rollout.actions[step], rollout.log_probs[step], rollout.values[step] = decisions
             rollout.rewards[step], rollout.ended[step] = self.table.play(rollout.actions[step])
-        last_values = [self.policy.predict_values(self._tensor(batch.observe(s))) for s in range(batch.players)]
+        last_values = [
+            self.policy.predict_values(self._tensor(batch.observe(s))) for s in range(batch.players)
+        ]
         rollout.finish(torch.cat(last_values, dim=1).cpu().numpy(), ppo.gamma, ppo.gae_lambda)
         self.num_timesteps += rollout.steps * len(batch)
         return True
@@ -91,6 +93,7 @@ class SelfPlayPPO(MaskablePPO):
     def _decide(self, observations: np.ndarray, masks: np.ndarray) -> list[np.ndarray]:
         """Sampled actions, their log-probabilities, and the values."""
         log_probs, values = self.policy.judge(self._tensor(observations), self._tensor(masks))
+        _check_finite(values)
         totals = log_probs.softmax(dim=1).cumsum(dim=1)
         marks = (1 - torch.rand(len(totals), 1, device=self.device)) * totals[:, -1:]
         actions = torch.searchsorted(totals, marks)
@@ -107,8 +110,7 @@ class SelfPlayPPO(MaskablePPO):
         return torch.stack([-gains, (values - samples.returns) ** 2, entropies, divergences]).mean(dim=1)
 
     def _record(self, statistics: list[float]) -> None:
-        if not all(parameter.isfinite().all() for parameter in self.policy.parameters()):
-            raise RallyError("training diverged to NaN; the last checkpoint is kept. Try a lower learning rate")
+        _check_finite(torch.tensor(statistics), *self.policy.parameters())
         for name, value in zip(_STATISTICS, statistics, strict=True):
             self.logger.record(f"train/{name}", value)
         values, returns = self.rollout.values.ravel(), self.rollout.returns[: self.rollout.steps].ravel()
@@ -116,6 +118,11 @@ class SelfPlayPPO(MaskablePPO):
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
+
+
+def _check_finite(*tensors: Tensor) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise RallyError("training diverged to NaN; the last checkpoint is kept. Try a lower learning rate")
 
 
 def _along(ramp: tuple[float, float], fraction: float) -> float:

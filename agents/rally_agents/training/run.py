@@ -46,7 +46,9 @@ class Run:
     def save(self, model: SelfPlayPPO) -> None:
         """Write a numbered checkpoint, the latest bot, and what `restore` needs."""
         network, variant = model.policy.to_numpy(), model.table.batch.variant
-        write_bot_file(self.folder / "checkpoints" / f"{model.num_timesteps:012}.safetensors", network, variant)
+        write_bot_file(
+            self.folder / "checkpoints" / f"{model.num_timesteps:012}.safetensors", network, variant
+        )
         write_bot_file(self.bot_file, network, variant)
         trainer = {"policy": model.policy.state_dict(), "optimizer": model.policy.optimizer.state_dict()}
         buffer = io.BytesIO()

@@ -56,7 +56,9 @@ def build_model(config: Config) -> SelfPlayPPO:
     torch.set_num_threads(config.threads or 1)
     # Not `config.seed` itself: the arena's seeds must name deals that no run has trained on.
     deals = int(derive(config.seed, 0))
-    model = SelfPlayPPO(SelfPlay(Batch(variant.engine.name, config.ppo.games, deals, **variant.rules)), config)
+    model = SelfPlayPPO(
+        SelfPlay(Batch(variant.engine.name, config.ppo.games, deals, **variant.rules)), config
+    )
     model.set_logger(Logger(None, []))
     return model
 

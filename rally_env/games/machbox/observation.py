@@ -156,7 +156,9 @@ def see_rival(state: State, seat: int, rival_seat: int, reach: int, seen: Any) -
     seen.side[2 + max(-2, min(2, rival.lane - racer.lane))] = 1
     seen.ahead = nearness(gap) * (lead > 0)
     seen.behind = nearness(racer.tail - rival.row - 1) * (lead < 0)
-    seen.in_reach = (lead > 0) & (reach > 0) & (not racer.boosted) & (gap < reach + has_free_move(state, seat))
+    seen.in_reach = (
+        (lead > 0) & (reach > 0) & (not racer.boosted) & (gap < reach + has_free_move(state, seat))
+    )
     seen.can_swipe, seen.threatens = would_swipe(racer, rival), would_swipe(rival, racer)
 
 
@@ -168,7 +170,10 @@ def see_police(state: State, seat: int, leader: int, index: int, reach: int, see
     seen.near = nearness(free)
     seen.can_ram = (blocker != seat) & (0 <= blocker < state.players) & (free < reach) & (not police.boosted)
     seen.can_swipe[int(rival.lane > police.lane)] = would_swipe(police, rival)
-    seen.leader_side, seen.own_side = clipped(rival.lane - police.lane, 2), clipped(racer.lane - police.lane, 2)
+    seen.leader_side, seen.own_side = (
+        clipped(rival.lane - police.lane, 2),
+        clipped(racer.lane - police.lane, 2),
+    )
     seen.leader_near = nearness(rival.tail - police.row - 1) * (rival.row >= police.tail)
     seen.own_near = nearness(racer.tail - police.row - 1) * (racer.row >= police.tail)
     seen.lead = clipped(police.row - racer.row, 20)

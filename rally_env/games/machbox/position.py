@@ -27,7 +27,8 @@ def write_position(state: State, options: Options, seat: int | None) -> Position
         ],
         "police": [_car(car) for car in cars[players:first_traffic]],
         "traffic": [
-            {"kind": KIND_NAMES[car["kind"]], **_car(car, stalled=car["stalled"])} for car in cars[first_traffic:]
+            {"kind": KIND_NAMES[car["kind"]], **_car(car, stalled=car["stalled"])}
+            for car in cars[first_traffic:]
         ],
         "discards": [CARD_NAMES[card] for card in state.discards[: state.discards_size].tolist()],
         **_open_sequence(state),
@@ -39,7 +40,12 @@ def write_position(state: State, options: Options, seat: int | None) -> Position
 
 
 def _car(car: dict[str, Any], **details: Any) -> dict[str, Any]:
-    return {"lane": car["lane"], "row": car["row"], **details, **({"boosted": True} if car["boosted"] else {})}
+    return {
+        "lane": car["lane"],
+        "row": car["row"],
+        **details,
+        **({"boosted": True} if car["boosted"] else {}),
+    }
 
 
 def _hand(state: State, owner: int, seat: int | None) -> list[str] | int:

@@ -102,10 +102,14 @@ def _unseen_cards(position: MachboxPosition) -> list[Card]:
         else:
             named.update(racer.hand)
     for card in named - _PACK:
-        raise InvalidPosition(f"{named[card]} {card.name.lower()} cards are named; the pack has {_PACK[card]}")
+        raise InvalidPosition(
+            f"{named[card]} {card.name.lower()} cards are named; the pack has {_PACK[card]}"
+        )
     unseen = list((_PACK - named).elements())
     if len(unseen) < hidden:
-        raise InvalidPosition(f"racers: the counted hands hold {hidden} cards, but only {len(unseen)} are left")
+        raise InvalidPosition(
+            f"racers: the counted hands hold {hidden} cards, but only {len(unseen)} are left"
+        )
     if position.deck is not None and len(unseen) > hidden:
         raise InvalidPosition(f"deck: must be complete, but {len(unseen) - hidden} cards are nowhere")
     return unseen

@@ -25,7 +25,10 @@ def _road(state: State, options: Options) -> list[str]:
         for lane in range(max(car.lane, 0), min(car.last_lane + 1, options.lanes)):
             lanes[lane][run_up + int(car.tail) : run_up + int(car.row) + 1] = _shape(car, index, options)
     ruler = "".join(f"{row:<10}" for row in range(0, options.length + 1, 10)).rstrip()
-    return [" " * (3 + run_up) + ruler, *(f"{lane:>2} {''.join(fields)}" for lane, fields in enumerate(lanes))]
+    return [
+        " " * (3 + run_up) + ruler,
+        *(f"{lane:>2} {''.join(fields)}" for lane, fields in enumerate(lanes)),
+    ]
 
 
 def _shape(car: Any, index: int, options: Options) -> str:

@@ -11,8 +11,12 @@ from rally_env.games.machbox.state import HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, PA
 from rally_env.schema import Model, PositionModel, Whole, require, require_within
 
 CARDS = {card.name.lower(): card for card in Card}
-FACES = dict(zip(["joker", "a", "10", "9", "8", "7", "6", "k", "q", "j", "5", "4", "3", "2"], Card, strict=True))
-NITRO_PRODUCTS = {3**threes * 2**twos for threes in range(5) for twos in range(5) if threes + twos <= HAND_SIZE}
+FACES = dict(
+    zip(["joker", "a", "10", "9", "8", "7", "6", "k", "q", "j", "5", "4", "3", "2"], Card, strict=True)
+)
+NITRO_PRODUCTS = {
+    3**threes * 2**twos for threes in range(5) for twos in range(5) if threes + twos <= HAND_SIZE
+}
 
 
 def _card(name: object) -> Card:

@@ -1,0 +1,127 @@
+import json
+import pickle
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+import rally_env
+from rally_agents import BotError, load_bot
+from tests.helpers import played, python, random_walk
+
+
+@pytest.fixture
+def altered(short_run, tmp_path):
+    """Makes a copy of a bot file with other metadata or tensors."""
+
+    def alter(tensors=(), **changes):
+        source = short_run[0] / "bot.safetensors"
+        with safetensors.safe_open(source, "numpy") as file:
+            metadata = file.metadata() | changes
+        safetensors.numpy.save_file(
+            safetensors.numpy.load_file(source) | dict(tensors), tmp_path / "bot", metadata
+        )
+        return tmp_path / "bot"
+
+    return alter
+
+
+@pytest.mark.parametrize("bot", ["random", "greedy"])
+def test_a_bot_chooses_alike_from_the_whole_position_and_from_its_view(name, bot):
+    one, other = load_bot(bot, name, seed=3), load_bot(bot.upper(), name, seed=3)
+    for game in random_walk(rally_env.new_game(name, players=3), limit=150):
+        choice = one.choose(game.position())
+        assert choice == other.choose(game.position(game.to_move))
+        assert choice in game.legal_actions()
+
+
+def test_random_is_uniform():
+    game, bot = rally_env.new_game("machbox"), load_bot("random")
+    position = game.position()
+    counts = Counter(bot.choose(position) for _ in range(2000))
+    assert set(counts) == set(game.legal_actions())
+    assert max(counts.values()) < 1.4 * min(counts.values())
+
+
+def test_temperature_sets_how_freely_a_network_plays(short_run):
+    game = rally_env.new_game("machbox")
+    rows = np.tile(game.observation(), (4000, 1)), np.tile(game.action_mask(), (4000, 1))
+    cold, warm = (load_bot(short_run[0], temperature=temperature) for temperature in (0, 1))
+    chances, seeds = warm.probabilities(*rows)[0], np.arange(4000, dtype=np.uint64)
+    assert set(cold.act(*rows, seeds)) == {chances.argmax()}
+    assert np.bincount(warm.act(*rows, seeds), minlength=len(chances)) / 4000 == pytest.approx(
+        chances, abs=0.03
+    )
+
+
+def test_a_bot_file_plays_without_torch(short_run):
+    code = f"""
+import sys, rally_env, rally_agents
+print(rally_agents.load_bot({str(short_run[0])!r}).choose(rally_env.new_game("machbox").position()))
+assert "torch" not in sys.modules
+"""
+    assert python(code) == load_bot(short_run[0]).choose(rally_env.new_game("machbox").position())
+
+
+def test_loading_touches_no_global_generator(short_run):
+    before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
+    load_bot(short_run[0], temperature=1).choose(rally_env.new_game("machbox").position())
+    assert pickle.dumps((random.getstate(), np.random.get_state())) == before  # noqa: NPY002
+
+
+def test_a_network_plays_any_table_with_its_layout_and_no_other(short_run):
+    bot, game = load_bot(short_run[0]), rally_env.new_game("machbox", players=4, car_lengths=2)
+    assert bot.choose(game.position()) in game.legal_actions()
+    with pytest.raises(BotError, match="trained for length=50 and cannot play length=30: its action list"):
+        bot.choose(rally_env.new_game("machbox", length=30).position())
+    with pytest.raises(BotError, match="observation layout"):
+        bot.choose(rally_env.new_game("machbox", players=6).position())
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"format_version": "2"}, "format version 2"),
+        ({"game": "machbox_v9"}, "unknown game 'machbox_v9'"),
+        ({"layout": json.dumps([["speed", 3]])}, "observation layout has"),
+        ({"layout": "["}, "damaged"),
+        ({"architecture": json.dumps({"hidden": [7], "activation": "relu"})}, "hidden.0.weight has shape"),
+        ({"architecture": json.dumps({"hidden": [7], "activation": "gelu"})}, "activation"),
+        ({"tensors": {"value.bias": np.float32([np.nan])}}, "NaN"),
+    ],
+)
+def test_a_foreign_bot_file_is_refused_with_the_reason(altered, changes, complaint):
+    with pytest.raises(BotError, match=complaint):
+        load_bot(altered(**changes))
+
+
+def test_a_truncated_bot_file_is_refused(altered):
+    path = altered()
+    path.write_bytes(path.read_bytes()[:-10])
+    with pytest.raises(BotError, match="damaged"):
+        load_bot(path)
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(BotError, match=r"did you mean 'greedy'.*random, greedy"):
+        load_bot("gredy")
+
+
+def test_there_is_no_choice_after_the_end_or_for_a_waiting_seat():
+    game = rally_env.new_game("machbox", max_rounds=1)
+    for position in (game.position(1), played(game).position()):
+        with pytest.raises(BotError, match="nothing to choose"):
+            load_bot("greedy").choose(position)
+
+
+class Echo:
+    def choose(self, position):
+        return position
+
+
+def test_a_guest_gets_only_its_seats_view(name):
+    game = rally_env.new_game(name)
+    assert load_bot(f"{__name__}:Echo").choose(game.position()) == game.position(0)

@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import rally_env
+from rally_agents.cli import main
+from rally_agents.config import Config
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=list(rally_env.GAMES))
+def name(request):
+    """Each game in turn."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def short_run(tmp_path_factory):
+    """A Machbox run that is just long enough to have learnt something: its folder and model."""
+    from rally_agents.training import train
+
+    folder = tmp_path_factory.mktemp("runs") / "short"
+    config = Config.read(
+        {"game": "machbox", "steps": 400_000, "ppo": {"games": 256}, "report": {"games": 20}}
+    )
+    return folder, train(config, folder, quiet=True)
+
+
+@pytest.fixture
+def rally(capsys, monkeypatch, tmp_path):
+    """Run the command line in an empty folder; returns the exit status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "120")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,27 @@
+from hypothesis import strategies as st
+
+
+def racer(lane, row, *hand, **more):
+    return {"lane": lane, "row": row, "hand": list(hand), **more}
+
+
+def car(kind, lane, row, **more):
+    return {"kind": kind, "lane": lane, "row": row, **more}
+
+
+def table(*racers, **more):
+    """A position; a lone racer is given a rival out of the way."""
+    return {"game": "machbox_v0", "racers": [*racers, *[racer(5, 0)] * (len(racers) == 1)], **more}
+
+
+@st.composite
+def any_rules(draw):
+    players = draw(st.integers(2, 8))
+    return {
+        "players": players,
+        "lanes": draw(st.integers(players, 12)),
+        "length": draw(st.integers(10, 100)),
+        "car_lengths": draw(st.lists(st.integers(1, 6), min_size=players, max_size=players)),
+        "crossing_min_gap": draw(st.integers(1, 10)),
+        "max_rounds": draw(st.sampled_from([1, 3, 200, 10_000])),
+    }

@@ -1,0 +1,114 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import rally_env
+from rally_agents import load_bot
+from tests.env.machbox.reference import CARD_ORDER, Table, fields
+from tests.env.machbox.tables import any_rules
+from tests.helpers import finish, random_walk, through_json
+
+PACK = Counter(dict.fromkeys(CARD_ORDER, 4) | {"police": 2})
+seeds = st.integers(0, 2**32)
+
+
+def crowded_walk(game, seed, limit):
+    """Random play that likes to put cars on the road, close to the racers."""
+    rng = np.random.default_rng(seed)
+    for _ in range(limit):
+        if game.is_over:
+            return
+        legal = game.legal_actions()
+        liked = [a for a in legal if a.startswith(("play:onc", "play:cross", "play:police", "drive"))]
+        liked = liked or [action for action in legal if action.startswith("distance")][:3]
+        action = str(rng.choice(liked if liked and rng.random() < 0.8 else legal))
+        yield action
+        game.play(action)
+
+
+@settings(max_examples=60)
+@given(any_rules(), seeds)
+def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
+    game, decisions = rally_env.new_game("machbox", seed, **rules), Counter()
+    for _ in crowded_walk(game, seed, 300):
+        position = game.position()
+        hands = [card for racer in position["racers"] for card in racer["hand"]]
+        assert Counter(hands + position["deck"] + position["discards"]) == PACK
+        taken = [field for car in Table(position).cars for field in fields(car)]
+        assert len(taken) == len(set(taken))
+        decisions[game.turn] += 1
+    assert max(decisions.values()) <= 22  # five cards, or stolen ones, of at most three decisions each
+
+
+@settings(max_examples=20)
+@given(any_rules(), seeds)
+@example({"lanes": 2, "length": 30}, 1)
+@example({"lanes": 3, "length": 25}, 2)
+@example({"players": 3, "lanes": 3, "length": 40, "car_lengths": [1, 6, 2]}, 3)
+@example({"players": 4, "lanes": 4, "length": 20}, 4)
+def test_legal_actions_and_traffic_agree_with_the_reference(rules, seed):
+    game = rally_env.new_game("machbox", seed, **rules)
+    for action in crowded_walk(game, seed, 250):
+        reference = Table(game.position())
+        assert set(game.legal_actions()) == reference.legal_actions()
+        if action == "end_turn":
+            after = game.copy()
+            after.play(action)
+            for _ in range(after.turn - game.turn):
+                reference.move_traffic()
+            assert after.position()["traffic"] == reference.traffic
+
+
+@settings(max_examples=30)
+@given(any_rules(), seeds)
+def test_positions_survive_json_at_every_step(rules, seed):
+    game = rally_env.new_game("machbox", seed, **rules)
+    layout = game.variant.layout
+    low, high = layout.low, layout.high
+    for _ in crowded_walk(game, seed, 120):
+        twin = rally_env.from_position(through_json(game.position()))
+        assert twin.position() == game.position()
+        assert twin.legal_actions() == game.legal_actions()
+        for seat in (0, game.to_move):
+            observation = game.observation(seat)
+            assert np.array_equal(twin.observation(seat), observation)
+            assert np.all((low <= observation) & (observation <= high))
+
+
+@settings(max_examples=20)
+@given(any_rules(), seeds)
+def test_redealing_what_a_seat_cannot_see_changes_nothing_for_it(rules, seed):
+    game = rally_env.new_game("machbox", seed, **rules)
+    for number, _ in enumerate(crowded_walk(game, seed, 120)):
+        seat = number % game.players
+        view = through_json(game.position(seat))
+        redealt = rally_env.from_position(view, seed=number)
+        assert "deck" not in view
+        assert redealt.position(seat) == view
+        assert np.array_equal(redealt.observation(seat), game.observation(seat))
+        observation, mask = rally_env.observe(view)
+        assert np.array_equal(observation, game.observation(seat))
+        assert np.array_equal(mask, game.action_mask() * (seat == game.to_move))
+        for step in random_walk(redealt, number, limit=5):
+            assert step.legal_actions()
+
+
+@settings(max_examples=15)
+@given(any_rules(), seeds)
+def test_greedy_is_the_bot_that_the_rules_describe(rules, seed):
+    game, greedy = rally_env.new_game("machbox", seed, **rules), load_bot("greedy")
+    for _ in crowded_walk(game, seed, 150):
+        choice, legal = greedy.choose(game.position()), game.legal_actions()
+        assert choice in legal
+        if "driving" not in game.position():  # greedy never drives, so the rules do not say
+            assert choice == Table(game.position()).greedy(legal)
+
+
+@pytest.mark.parametrize(("bot", "rounds", "margin"), [("greedy", 10.9, 0.2), (None, 87, 1.5)])
+def test_games_last_as_long_as_the_rules_say(bot, rounds, margin):
+    batch = rally_env.Batch("machbox", 4000, autoreset=False)
+    finish(batch, bot and load_bot(bot))
+    assert batch.turns.mean() / 2 == pytest.approx(rounds, abs=margin)

@@ -1,0 +1,122 @@
+import copy
+import pickle
+from collections import Counter
+
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium import spaces
+from pettingzoo.test import api_test, seed_test
+
+import rally_env
+from rally_env import IllegalAction, InvalidPosition, machbox_v0
+from rally_env.spaces import ActionSpace
+from tests.env.machbox.tables import racer, table
+
+
+def make(name, **options):
+    return pettingzoo.make("aec", f"rally/{name}-v0", **options)
+
+
+def play_out(env, limit=10**9):
+    """Rewards as `last` and as `rewards` give them, and who stepped with None."""
+    by_last, by_rewards, left, rng = Counter(), Counter(), [], np.random.default_rng(0)
+    for agent in env.agent_iter(limit):
+        observation, reward, terminated, truncated, _ = env.last()
+        by_last[agent] += reward
+        left += [agent] * (terminated or truncated)
+        env.step(None if terminated or truncated else rng.choice(np.flatnonzero(observation["action_mask"])))
+        by_rewards.update(env.rewards)
+    return by_last, by_rewards, left
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_pettingzoos_own_tests(name, players):
+    api_test(make(name, players=players), num_cycles=1000)
+    seed_test(lambda: make(name, players=players))
+
+
+@pytest.mark.parametrize("rules", [{"players": 2}, {"players": 4}, {"players": 3, "max_rounds": 2}])
+def test_every_seat_is_paid_once_and_leaves_once(name, rules):
+    env = make(name, **rules)
+    env.reset(seed=1)
+    by_last, by_rewards, left = play_out(env)
+    assert dict(by_last) == dict(by_rewards) == dict(zip(env.possible_agents, env.game.rewards, strict=True))
+    assert sorted(left) == env.possible_agents
+
+
+def test_a_seat_that_never_moved_is_paid():
+    env = machbox_v0.env(players=3)
+    env.reset(options={"position": table(racer(0, 49), racer(1, 0), racer(2, 0))})
+    env.step(0)
+    assert play_out(env)[0] == {"player_0": 1, "player_1": -0.5, "player_2": -0.5}
+
+
+def test_a_cut_off_is_a_truncation(name):
+    env = make(name, max_rounds=1)
+    env.reset(seed=0)
+    while not env.game.is_over:
+        env.step(env.game.action_mask().argmax())
+    assert all(env.truncations.values())
+    assert not any(env.terminations.values())
+
+
+def test_a_waiting_seats_mask_is_empty(name):
+    env = make(name)
+    env.reset(seed=0)
+    assert env.observe("player_0")["action_mask"].any()
+    assert not env.observe("player_1")["action_mask"].any()
+
+
+@pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_identically_and_independently(name, copier):
+    env = make(name)
+    env.reset(seed=3)
+    play_out(env, 7)
+    before, twin = env.game.position(), copier(env)
+    outcome = play_out(twin)
+    assert env.game.position() == before
+    assert play_out(env) == outcome
+    env.reset()
+    twin.reset()
+    assert env.game.position() == twin.game.position()
+
+
+def test_options_survive_a_seeded_reset(name):
+    env = make(name, players=3, max_rounds=17)
+    env.reset(seed=8, options={"unknown": 1})
+    assert env.unwrapped.game.position() == rally_env.new_game(name, 8, players=3, max_rounds=17).position()
+
+
+def test_a_position_takes_the_environments_rules_and_may_not_contradict_them():
+    env = machbox_v0.env(length=20)
+    env.reset(options={"position": table(racer(0, 19))})
+    assert env.game.position()["rules"]["length"] == 20
+    with pytest.raises(InvalidPosition, match="is 30, but this environment's is 20"):
+        env.reset(options={"position": table(racer(0, 5), rules={"length": 30})})
+    assert env.game.position()["racers"][0]["row"] == 19
+
+
+@pytest.mark.parametrize("action", [None, -1, 500, 0.5, "masked"])
+def test_an_illegal_move_raises_and_changes_nothing(name, action):
+    env = make(name)
+    env.reset(seed=0)
+    before = pickle.dumps(env)
+    with pytest.raises(IllegalAction):
+        env.step(env.game.action_mask().argmin() if action == "masked" else action)
+    assert pickle.dumps(env) == before
+
+
+def test_calls_before_reset_say_so(name):
+    env = make(name, render_mode="ansi")
+    for call in (lambda: env.step(0), env.last, env.render, lambda: env.observe("player_0")):
+        with pytest.raises(AttributeError, match=r"call reset\(\) first"):
+            call()
+
+
+def test_the_action_space_draws_what_discrete_does():
+    ours, stock = ActionSpace(9, seed=1), spaces.Discrete(9, seed=1)
+    masks = (np.random.default_rng(0).random((300, 9)) < 0.2).astype(np.int8)
+    assert ours == stock
+    assert [ours.sample(mask) for mask in masks] == [stock.sample(mask) for mask in masks]

@@ -1,0 +1,67 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import rally_env
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+
+
+def random_walk(game, seed=0, limit=10**9):
+    """Yield the game before each uniformly random move."""
+    rng = np.random.default_rng(seed)
+    for _ in range(limit):
+        if game.is_over:
+            return
+        yield game
+        game.play(rng.choice(game.legal_actions()))
+
+
+def played(game, seed=0, limit=10**9):
+    for _ in random_walk(game, seed, limit):
+        pass
+    return game
+
+
+def through_json(value):
+    return json.loads(json.dumps(value, allow_nan=False))
+
+
+def set_up(position, *actions, seed=0):
+    game = rally_env.from_position(position, seed=seed)
+    for action in actions:
+        game.play(action)
+    return game
+
+
+def finish(batch, bot=None):
+    """Play a batch without autoreset to its end, by a bot or at random; return the rewards."""
+    total = 0
+    while not batch.is_over.all():
+        seeds = np.zeros(len(batch), np.uint64)
+        total += batch.step(
+            bot.act(batch.observations, batch.masks, seeds) if bot else batch.random_actions()
+        )[0]
+    return total
+
+
+def python(code, cwd=None, **environment):
+    """What a fresh interpreter prints."""
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, cwd=cwd, env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def check_recorded(path, text):
+    """Compare with a file in the repository; RALLY_RECORD=1 writes it anew."""
+    if os.environ.get("RALLY_RECORD"):
+        path.write_text(text, encoding="utf-8")
+    assert text == path.read_text(encoding="utf-8")
