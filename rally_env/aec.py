@@ -12,7 +12,7 @@ from rally_env.chance import checked_seed, derive
 from rally_env.errors import IllegalAction, InvalidPosition, RallyError
 from rally_env.game import Game, from_position
 from rally_env.games import variant
-from rally_env.spaces import ActionSpace, observation_box
+from rally_env.spaces import action_space, continuous_move, is_continuous, observation_box
 
 _DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
 
@@ -23,12 +23,13 @@ class RallyEnv(AECEnv):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "is_parallelizable": False}
     game: Game
 
-    def __init__(self, render_mode: str | None = None, **rules: Any) -> None:
+    def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             modes = ", ".join(self.metadata["render_modes"])
             raise RallyError(f"unknown render_mode {render_mode!r}; the modes are {modes}")
         self.render_mode = render_mode
         self.variant = variant(self.metadata["name"], **rules)
+        self._continuous = is_continuous(self.variant, actions)
         self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
@@ -73,6 +74,8 @@ class RallyEnv(AECEnv):
         if agent not in self._seats:
             raise RallyError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")
         game, seat = self.game, self._seats[agent]
+        if self._continuous:
+            return game.observation(seat)
         mask = game.action_mask()
         if seat != game.to_move:
             mask.fill(0)
@@ -99,14 +102,18 @@ class RallyEnv(AECEnv):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def _new_observation_space(self) -> spaces.Space[Any]:
+        if self._continuous:
+            return observation_box(self.variant)
         mask = spaces.Box(0, 1, (len(self.variant.action_names),), np.int8)
         return spaces.Dict({"observation": observation_box(self.variant), "action_mask": mask})
 
     def _new_action_space(self) -> spaces.Space[Any]:
-        return ActionSpace(len(self.variant.action_names))
+        return action_space(self.variant, self._continuous)
 
     def _play(self, action: Any) -> None:
-        if isinstance(action, str) and action not in self.variant.action_indices:
+        if self._continuous:
+            action = continuous_move(self.variant, action)
+        elif isinstance(action, str) and action not in self.variant.action_indices:
             raise IllegalAction(f"{action!r} is not in the action space")
         self.game.play(action)
 

@@ -1,5 +1,6 @@
 """Random numbers: SplitMix64 streams that live in the records that use them."""
 
+import math
 import secrets
 from typing import Any
 
@@ -36,6 +37,18 @@ def next_bits(owner: Any) -> Any:
 def roll(owner: Any, faces: int) -> int:
     """A whole number from 0 to `faces` - 1."""
     return np.int64(((next_bits(owner) >> np.uint64(32)) * np.uint64(faces)) >> np.uint64(32))
+
+
+@rule
+def uniform(owner: Any, low: float, high: float) -> float:
+    return low + (high - low) * (np.int64(next_bits(owner) >> np.uint64(11)) / 2**53)
+
+
+@rule
+def normal(owner: Any) -> float:
+    """A standard normal number, by the Box-Muller transform."""
+    radius = math.sqrt(-2 * math.log(1 - uniform(owner, 0.0, 1.0)))
+    return radius * math.cos(uniform(owner, 0.0, math.tau))
 
 
 def checked_seed(seed: object) -> int:

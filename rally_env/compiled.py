@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import platformdirs
-from numba.core import event, types
+from numba.core import cgutils, event, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, type_callable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,6 +57,24 @@ def _widened(argument: Any) -> Any:
     argument = types.unliteral(argument)
     is_whole = isinstance(argument, types.IntEnumMember | types.Integer) and argument != types.uint64
     return types.int64 if is_whole else argument
+
+
+def scratch(dtype: np.dtype[Any]) -> Any:
+    """A zeroed record to work in. In compiled code it is on the stack: a rule must not return it."""
+    return np.zeros(1, dtype)[0]
+
+
+@type_callable(scratch)
+def _type_scratch(context: Any) -> Any:
+    return lambda dtype: dtype.dtype
+
+
+@lower_builtin(scratch, types.DType)
+def _lower_scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    space = cgutils.alloca_once(builder, context.get_data_type(signature.return_type))
+    space.align = 64
+    cgutils.memset(builder, space, context.get_constant(types.intp, signature.return_type.size), 0)
+    return space
 
 
 def kernel(group: str) -> Callable[[F], F]:

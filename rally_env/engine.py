@@ -13,6 +13,14 @@ from rally_env.schema import Model
 from rally_env.state import Mask, Observation, Position, State
 
 
+@dataclass(frozen=True)
+class Continuous:
+    """A whole turn as `size` numbers from -1 to 1."""
+
+    size: int
+    move_name: Callable[[list[float]], str]
+
+
 @dataclass(frozen=True, eq=False)
 class Engine:
     name: str
@@ -37,6 +45,11 @@ class Engine:
     """The options, and what the seat of a view, or else the mover, is given."""
     render_text: Callable[[State, Any, int | None], str]
 
+    # For a game whose moves are not all numbered:
+    play_freehand: Callable[[np.ndarray, str], bool] | None = None
+    """Check and play a move by name, on an array of one state. False if it is no such move."""
+    continuous: Continuous | None = None
+
     @property
     def id(self) -> str:
         return f"{self.name}_v{self.version}"
@@ -48,6 +61,9 @@ class Variant:
 
     engine: Engine
     options: Any
+
+    def __post_init__(self) -> None:
+        self.blank_states(0)  # some options can be checked only by setting the table
 
     @property
     def players(self) -> int:

@@ -72,6 +72,8 @@ class Game:
         """Take an action, by name or index. An illegal one raises and changes nothing."""
         if self._mover < 0:
             raise IllegalAction(f"{action!r} cannot be played: the game is over")
+        if isinstance(action, str) and self._played_freehand(action):
+            return
         index = self._index_of(action)
         if not self._mask[index]:
             legal = ", ".join(self.legal_actions())
@@ -112,6 +114,13 @@ class Game:
 
     def _advance(self, action: int) -> None:
         self._mover = self.variant.engine.kernels.play_one(self._states, action, self._mask)
+
+    def _played_freehand(self, name: str) -> bool:
+        play = self.variant.engine.play_freehand
+        if play is None or name in self.variant.action_indices or not play(self._states, name):
+            return False
+        self._advance(-1)
+        return True
 
     def _index_of(self, action: object) -> int:
         if isinstance(action, str):

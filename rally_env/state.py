@@ -33,6 +33,7 @@ COMMON_FIELDS = [
 
 
 def record(fields: list[Any]) -> np.dtype[Any]:
+    """NumPy does not align one of these inside another: put it after a field as wide as its widest."""
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from rally_env.engine import Engine, Variant
 from rally_env.errors import InvalidPosition, InvalidRules, RallyError
 
-GAMES = {"machbox": "machbox_v0"}
+GAMES = {"machbox": "machbox_v0", "rabbit": "rabbit_v0"}
 """Each game's name, which is also its folder's, and its id. A game is imported when first used."""
 
 

@@ -1,0 +1,44 @@
+"""Why a field or a stone will not do, in words."""
+
+import numpy as np
+
+from rally_env.errors import InvalidRules
+from rally_env.games.rabbit.field import touches_island
+from rally_env.games.rabbit.geometry import Point, clearance, shape_of
+from rally_env.games.rabbit.kernels import is_passable
+from rally_env.games.rabbit.options import Options
+from rally_env.games.rabbit.state import with_options
+from rally_env.games.rabbit.table import SLACK, first_overlap, room_for_stones
+from rally_env.state import State
+
+
+def blank(options: Options) -> np.ndarray:
+    states = with_options(options)
+    if fault := field_fault(states):
+        raise InvalidRules(fault)
+    return states
+
+
+def field_fault(states: np.ndarray) -> str | None:
+    state = states[0]
+    for index, name in enumerate(_obstacle_names(state)):
+        if touches_island(state, shape_of(state.obstacles[index])):
+            return f"{name} touches an island"
+    if state.obstacle_count and not is_passable(states):
+        return "the obstacles leave no way across: a stone, 4 cm wide, must be able to slide from shore to shore"
+    return None
+
+
+def stone_fault(state: State, stone: Point) -> str | None:
+    """What keeps one more stone from lying there."""
+    if max(map(abs, stone)) > 1e6 or clearance(room_for_stones(state), stone) > SLACK:
+        return "hangs off the table"
+    stones = [f"the stone of rabbits[{seat}]" for seat in range(state.players)]
+    names = [*stones, *_obstacle_names(state), "the start island", "the carrot island"]
+    index = first_overlap(state, stone)
+    return None if index < 0 else f"overlaps {names[index]}"
+
+
+def _obstacle_names(state: State) -> list[str]:
+    given = [f"obstacles[{index}]" for index in range(state.given_obstacles)]
+    return given + [f"generated[{index}]" for index in range(state.obstacle_count - len(given))]

@@ -1,0 +1,49 @@
+"""The rules, compiled: the shared kernels, and those for positions, views and freehand moves."""
+
+import math
+
+import numpy as np
+
+from rally_env.compiled import kernel
+from rally_env.games.rabbit.field import has_way_across, lay_obstacles
+from rally_env.games.rabbit.geometry import Point
+from rally_env.games.rabbit.observation import encode, observe
+from rally_env.games.rabbit.rules import deal, mark_legal, place_by_eye, place_stone, play, progress, reward
+from rally_env.games.rabbit.sight import look
+from rally_env.kernels import Kernels
+from rally_env.state import Observation
+
+KERNELS = Kernels(
+    "rabbit", deal=deal, play=play, mark_legal=mark_legal, observe=observe, reward=reward, progress=progress
+)
+
+
+@kernel("rabbit")
+def is_passable(states: np.ndarray) -> bool:
+    return has_way_across(states[0])
+
+
+@kernel("rabbit")
+def lay_field(states: np.ndarray) -> None:
+    lay_obstacles(states[0])
+
+
+@kernel("rabbit")
+def take_look(states: np.ndarray, seat: int, sights: np.ndarray) -> None:
+    look(states[0], seat, sights[0])
+
+
+@kernel("rabbit")
+def encode_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
+    encode(states[0], seat, sights[0], observation)
+
+
+@kernel("rabbit")
+def play_stone(states: np.ndarray, x: float, y: float) -> None:
+    place_stone(states[0], Point(x, y))
+
+
+@kernel("rabbit")
+def play_by_eye(states: np.ndarray, degrees: float, percent: float) -> None:
+    angle = math.radians(degrees)
+    place_by_eye(states[0], math.cos(angle), math.sin(angle), percent / 100)
