@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rally_env.chance import checked_seed, derive
+from rally_env.checks import checked_count, is_whole
 from rally_env.crew import Crew
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
@@ -37,7 +38,7 @@ class Batch:
         **rules: Any,
     ) -> None:
         chosen = variant(game, **rules)
-        self._set_up(chosen, chosen.blank_states(_count("games", games)), seed, autoreset, threads)
+        self._set_up(chosen, chosen.blank_states(checked_count("games", games)), seed, autoreset, threads)
         self.reset()
 
     @classmethod
@@ -65,7 +66,7 @@ class Batch:
     ) -> None:
         games, size = len(states), variant.layout.size
         self.variant, self.players, self.autoreset = variant, variant.players, bool(autoreset)
-        self._crew = Crew(_count("threads", threads))
+        self._crew = Crew(checked_count("threads", threads))
         self._states = states
         self._slots = np.zeros(games, SLOT)
         self._observations = np.zeros((games, size), np.float32)
@@ -156,7 +157,7 @@ class Batch:
 
     def game(self, index: int) -> Game:
         """A copy of the game in a slot."""
-        if not isinstance(index, int | np.integer) or not -len(self) <= index < len(self):
+        if not is_whole(index) or not -len(self) <= index < len(self):
             raise RallyError(f"there is no game {index!r}: they run from 0 to {len(self) - 1}")
         return Game(self.variant, self._states[[int(index)]])
 
@@ -187,12 +188,6 @@ class Batch:
             got = f"{where.dtype} of shape {where.shape}"
             raise RallyError(f"where must be {len(self)} booleans, one for each game; got {got}")
         return where
-
-
-def _count(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise RallyError(f"{name} must be a whole number of at least 1, not {value!r}")
-    return int(value)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

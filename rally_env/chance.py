@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.checks import is_whole
 from rally_env.compiled import rule
 from rally_env.errors import RallyError
 
@@ -51,11 +52,11 @@ def normal(owner: Any) -> float:
     return radius * math.cos(uniform(owner, 0.0, math.tau))
 
 
-def checked_seed(seed: object) -> int:
+def checked_seed(seed: Any) -> int:
     """The seed as an int; a fresh one for None."""
     if seed is None:
         return secrets.randbits(64)
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= int(seed) < 2**64:
+    if not is_whole(seed) or not 0 <= int(seed) < 2**64:
         raise RallyError(f"a seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
     return int(seed)
 

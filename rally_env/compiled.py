@@ -14,11 +14,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 import platformdirs
-from numba.core import cgutils, event, types
+from numba.core import event, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, type_callable
+from numba.extending import lower_builtin
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,12 +27,20 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def rule(function: F) -> F:
-    """Make a function callable from compiled code. It does not check its input.
+    """Make a function callable from compiled code, where it is inlined. It does not check its input."""
+    return _register(function, inline=True)
 
-    Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an
+
+def big_rule(function: F) -> F:
+    """A rule that stays a call: a copy in each caller would only make compiling slow."""
+    return _register(function, inline=False)
+
+
+def _register(function: F, inline: bool) -> F:
+    """Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an
     int64, so that a rule is compiled once and not once for each width of record field.
     """
-    dispatcher = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
 
     class Typing(AbstractTemplate):
         key = function
@@ -57,24 +64,6 @@ def _widened(argument: Any) -> Any:
     argument = types.unliteral(argument)
     is_whole = isinstance(argument, types.IntEnumMember | types.Integer) and argument != types.uint64
     return types.int64 if is_whole else argument
-
-
-def scratch(dtype: np.dtype[Any]) -> Any:
-    """A zeroed record to work in. In compiled code it is on the stack: a rule must not return it."""
-    return np.zeros(1, dtype)[0]
-
-
-@type_callable(scratch)
-def _type_scratch(context: Any) -> Any:
-    return lambda dtype: dtype.dtype
-
-
-@lower_builtin(scratch, types.DType)
-def _lower_scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    space = cgutils.alloca_once(builder, context.get_data_type(signature.return_type))
-    space.align = 64
-    cgutils.memset(builder, space, context.get_constant(types.intp, signature.return_type.size), 0)
-    return space
 
 
 def kernel(group: str) -> Callable[[F], F]:

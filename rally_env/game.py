@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from rally_env.chance import checked_seed, derive
+from rally_env.checks import is_whole
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError, did_you_mean
 from rally_env.games import bind, engine_of, variant
@@ -15,7 +16,7 @@ class Game:
     """A game in progress. `new_game` and `from_position` make one."""
 
     def __init__(self, variant: Variant, states: np.ndarray) -> None:
-        self.variant = variant
+        self.variant, self.players = variant, variant.players
         self._states = states  # an array of one record, which no one else holds
         self._mask = np.empty(len(variant.action_names), np.int8)
         self._advance(-1)
@@ -26,10 +27,6 @@ class Game:
         states = variant.blank_states(1)
         variant.engine.kernels.deal_one(states, derive(checked_seed(seed), 0, number))
         return cls(variant, states)
-
-    @property
-    def players(self) -> int:
-        return self.variant.players
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -122,21 +119,21 @@ class Game:
         self._advance(-1)
         return True
 
-    def _index_of(self, action: object) -> int:
+    def _index_of(self, action: Any) -> int:
         if isinstance(action, str):
             if action not in self.variant.action_indices:
                 raise IllegalAction(f"there is no action {action!r}{did_you_mean(action, self.action_names)}")
             return self.variant.action_indices[action]
         if isinstance(action, np.ndarray) and action.shape == ():
             action = action.item()
-        if isinstance(action, bool) or not isinstance(action, int | np.integer):
+        if not is_whole(action):
             raise IllegalAction(f"an action is a name or a whole number, not {action!r}")
         if not 0 <= action < len(self._mask):
             raise IllegalAction(f"there is no action {action}: they run from 0 to {len(self._mask) - 1}")
         return int(action)
 
-    def _checked_seat(self, seat: object) -> int:
-        if isinstance(seat, bool) or not isinstance(seat, int | np.integer) or not 0 <= seat < self.players:
+    def _checked_seat(self, seat: Any) -> int:
+        if not is_whole(seat) or not 0 <= seat < self.players:
             raise RallyError(f"there is no seat {seat!r}: they run from 0 to {self.players - 1}")
         return int(seat)
 

@@ -41,12 +41,12 @@ def continuous_move(variant: Variant, action: Any) -> str:
 
 
 class ActionSpace(spaces.Discrete):
-    """A `Discrete` whose masked `sample` gives the same draws sooner: the stock one costs more than a step."""
+    """A `Discrete` whose masked `sample` is quick: the stock one costs more than a step."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        is_mask = isinstance(mask, np.ndarray) and mask.dtype == np.int8 and mask.shape == (self.n,)
+        is_mask = isinstance(mask, np.ndarray) and mask.dtype.char == "b" and mask.shape == (int(self.n),)
         if is_mask and probability is None:
             legal = mask.nonzero()[0]
             if 0 < len(legal) == mask.tobytes().count(1):
-                return legal[self.np_random.integers(len(legal))]
+                return legal[int(self.np_random.random() * len(legal))]
         return super().sample(mask, probability)

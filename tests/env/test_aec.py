@@ -115,8 +115,9 @@ def test_calls_before_reset_say_so(name):
             call()
 
 
-def test_the_action_space_draws_what_discrete_does():
-    ours, stock = ActionSpace(9, seed=1), spaces.Discrete(9, seed=1)
-    masks = (np.random.default_rng(0).random((300, 9)) < 0.2).astype(np.int8)
-    assert ours == stock
-    assert [ours.sample(mask) for mask in masks] == [stock.sample(mask) for mask in masks]
+def test_the_action_space_is_a_discrete_that_samples_evenly():
+    space, mask = ActionSpace(5, seed=1), np.int8([0, 1, 0, 1, 1])
+    assert space == spaces.Discrete(5)
+    assert np.bincount([space.sample(mask) for _ in range(6000)]) / 2000 == pytest.approx(mask, rel=0.1)
+    with pytest.raises(AssertionError, match="0 or 1"):
+        space.sample(mask * 2)

@@ -40,11 +40,14 @@ class Policy(MaskableActorCriticPolicy):
         adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
         super().__init__(*args, **{"net_arch": [], **trunk, **adam, **kwargs})
 
+    def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.features_extractor(observations)
+        return self.action_net(features), self.value_net(features)[:, 0]
+
     def judge(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probabilities of all actions, and the value."""
-        features = self.features_extractor(observations)
-        logits = self.action_net(features).add(1 - masks, alpha=ILLEGAL)
-        return logits.log_softmax(dim=1), self.value_net(features)[:, 0]
+        logits, values = self.heads(observations)
+        return logits.add(1 - masks, alpha=ILLEGAL).log_softmax(dim=1), values
 
     def to_numpy(self) -> Network:
         def copied(layer: Any) -> Layer:

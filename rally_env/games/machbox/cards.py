@@ -3,7 +3,7 @@
 import numpy as np
 
 from rally_env.chance import roll
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, Card
 from rally_env.state import State
 
@@ -46,7 +46,7 @@ def shuffle_new_pack(state: State) -> None:
     shuffle_in_discards(state)
 
 
-@rule
+@big_rule
 def shuffle_in_discards(state: State) -> None:
     for index in range(state.discards_size):
         state.deck[state.deck_size + index] = state.discards[index]

@@ -1,7 +1,17 @@
 """Moving racers and police cars: the free move, steering, nitro and hits."""
 
-from rally_env.compiled import rule
-from rally_env.games.machbox.road import Car, cars_in_the_way, put, remove_car, road_ahead, shifted
+from rally_env.compiled import big_rule, rule
+from rally_env.games.machbox.road import (
+    Car,
+    car_ahead,
+    flip,
+    free_rows,
+    overlap,
+    put,
+    remove_car,
+    road_ahead,
+    shifted,
+)
 from rally_env.games.machbox.state import Kind
 from rally_env.state import State, Status
 
@@ -13,20 +23,23 @@ def can_hit(hitter: Car, target: Car) -> bool:
     return (target.kind != Kind.POLICE) & ((target.kind != Kind.RACER) | may_hit_racer)
 
 
-@rule
-def victims_among(state: State, index: int, cars: int) -> int:
-    """Those of a set of cars that the car at `index` can hit."""
+@big_rule
+def victims_of(state: State, car: Car, across: int, ahead: int) -> int:
+    """The set of cars that a steering move would hit."""
     victims = 0
-    for other in range(state.car_count):
-        victims |= int(can_hit(state.cars[index], state.cars[other])) << other
-    return victims & cars
+    for index in range(state.car_count):
+        other = state.cars[index]
+        victims |= int(overlap(other, shifted(car, across, ahead)) & can_hit(car, other)) << index
+    return victims
 
 
-@rule
+@big_rule
 def advance(state: State, index: int, across: int, ahead: int) -> None:
     """Move a car onto free fields. At the finish a racer wins, and a police car leaves."""
     car = state.cars[index]
+    flip(state, car)
     put(car, shifted(car, across, ahead))
+    flip(state, car)
     if car.row >= state.length:
         if car.kind == Kind.RACER:
             state.status = Status.FINISHED
@@ -35,39 +48,41 @@ def advance(state: State, index: int, across: int, ahead: int) -> None:
 
 
 @rule
-def can_steer(state: State, index: int, across: int, ahead: int) -> bool:
-    if not 0 <= state.cars[index].lane + across < state.lanes:
-        return False
-    obstacles = cars_in_the_way(state, index, across, ahead)
-    return obstacles == 0 or victims_among(state, index, obstacles) != 0
+def has_room(state: State, car: Car, across: int, ahead: int) -> bool:
+    return free_rows(state, car.lane + across, car.tail + ahead) > car.row - car.tail
+
+
+@rule
+def can_steer(state: State, car: Car, across: int, ahead: int) -> bool:
+    stays_on_road = (car.lane + across >= 0) & (car.lane + across < state.lanes)
+    return stays_on_road & (has_room(state, car, across, ahead) or victims_of(state, car, across, ahead) != 0)
 
 
 @rule
 def steer(state: State, index: int, across: int, ahead: int) -> None:
-    obstacles = cars_in_the_way(state, index, across, ahead)
-    if obstacles == 0:
+    if has_room(state, state.cars[index], across, ahead):
         advance(state, index, across, ahead)
         return
-    victims = victims_among(state, index, obstacles)
+    victims = victims_of(state, state.cars[index], across, ahead)
     for other in range(state.car_count):
         if victims >> other & 1:
             state.cars[other].stalled = True
 
 
 @rule
-def longest_run(state: State, index: int) -> int:
-    """The greatest distance that the road allows a nitro run, counting a hit as one row."""
-    free, blocker = road_ahead(state, index)
-    hit = blocker >= 0 and can_hit(state.cars[index], state.cars[blocker])
-    return min(free + hit, state.length - state.cars[index].row)
+def longest_run(state: State, car: Car, product: int) -> int:
+    """The greatest distance of a nitro run, counting a hit as one row."""
+    most, free = min(product, state.length - car.row), road_ahead(state, car)
+    return most if most <= free else free + can_hit(car, state.cars[car_ahead(state, car)])
 
 
 @rule
 def run(state: State, index: int, distance: int) -> None:
-    free, blocker = road_ahead(state, index)
+    car = state.cars[index]
+    free = road_ahead(state, car)
     if distance > free:
-        state.cars[blocker].stalled = True
-    state.cars[index].boosted = True
+        state.cars[car_ahead(state, car)].stalled = True
+    car.boosted = True
     advance(state, index, 0, min(distance, free))
 
 

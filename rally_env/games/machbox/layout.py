@@ -51,7 +51,7 @@ POLICE = Block(
     Feature("driven", "the mover is driving it"),
     Feature("boosted", "has had its run"),
     Feature("near", "nearness of the next car in its lane"),
-    Feature("can_ram", "reach would hit a rival with it"),
+    Feature("can_ram", "reach would hit the leader with it"),
     Feature("can_swipe", "steering it left, right would hit the leader", 2),
     Feature("leader_side", "lanes to the leader / 2, clipped", low=-1),
     Feature("leader_near", "nearness of the leader ahead of it, in any lane"),
@@ -83,9 +83,10 @@ LANE = Block(
     Feature("chosen", "the new car is going into it"),
     Feature("near", "nearness of its next car to the observer"),
     Feature("leader_near", "nearness of its next car to the leader"),
-    Feature("oncoming", "`near`, if that car is oncoming"),
-    Feature("crossing", "`near`, if that car is crossing; negative to the left", low=-1),
-    Feature("stalled", "that car is stalled"),
+    Feature(
+        "traffic", "nearness of its next oncoming, crossing-left, crossing-right car, by leftmost lane", 3
+    ),
+    Feature("stalled", "nearness of its next stalled traffic car"),
 )
 
 

@@ -4,45 +4,48 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.machbox.cards import nitro_product, steering_count
 from rally_env.games.machbox.driving import can_hit, sand_on_road
 from rally_env.games.machbox.layout import LANE, LANE_UNIT, MIN_RIVALS, NEARNESS_ROWS, OWN, POLICE, RIVAL
-from rally_env.games.machbox.road import OPEN_ROAD, Car, road_ahead
-from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, PACK_SIZE, Kind, Step
-from rally_env.games.machbox.traffic import heading
-from rally_env.state import Observation, State, seat_after
+from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH
+from rally_env.games.machbox.road import OPEN_ROAD, Car, free_rows, road_ahead
+from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, PACK_SIZE, Step
+from rally_env.intrinsics import record_at, scratch, unsigned
+from rally_env.state import Observation, State, record, seat_after
 
 OWN_FIELDS, POLICE_FIELDS, RIVAL_FIELDS, LANE_FIELDS = OWN.dtype, POLICE.dtype, RIVAL.dtype, LANE.dtype
 POLICE_START = OWN.size
 RIVALS_START = POLICE_START + MAX_POLICE * POLICE.size
-RIVAL_SIZE = RIVAL.size
-NEARNESS = np.append(NEARNESS_ROWS / (NEARNESS_ROWS + np.arange(OPEN_ROAD)), 0).astype(np.float32)
+POLICE_SIZE, RIVAL_SIZE, LANE_SIZE = POLICE.size, RIVAL.size, LANE.size
+AROUND = 2
+ROADS = record([("clear", "i2", (MAX_LANES + 2 * AROUND,))])  # each lane's clear road; 0 off the road
+_ROWS = np.arange(-OPEN_ROAD, 3 * OPEN_ROAD)
+NEARNESS = (NEARNESS_ROWS / (NEARNESS_ROWS + _ROWS.clip(0)) * (_ROWS < OPEN_ROAD)).astype(np.float32)
+IN_NINES = (_ROWS / 9).clip(0, 3).astype(np.float32)
 
 
-@rule
+@big_rule
 def observe(state: State, seat: int, observation: Observation) -> None:
-    lanes_start = RIVALS_START + max(MIN_RIVALS, state.players - 1) * RIVAL_SIZE
-    own = observation[:POLICE_START].view(OWN_FIELDS)[0]
-    police = observation[POLICE_START:RIVALS_START].view(POLICE_FIELDS)
-    rivals = observation[RIVALS_START:lanes_start].view(RIVAL_FIELDS)
-    lanes = observation[lanes_start:].view(LANE_FIELDS)
-
+    own = record_at(observation, 0, OWN_FIELDS)
     leader, reach = leading_rival(state, seat), reach_of(state, seat)
     see_racer(state, state.cars[seat], own)
     see_turn(state, seat, own)
     see_cards(state, seat, reach, own)
-    see_lanes(state, seat, leader, lanes)
-    see_around(state, state.cars[seat], reach, lanes, own)
-    for places in range(1, state.players):
-        see_rival(state, seat, seat_after(state, seat, places), reach, rivals[places - 1])
     for index in range(state.players, state.first_traffic):
-        see_police(state, seat, leader, index, reach, police[index - state.players])
+        seen = record_at(observation, POLICE_START + (index - state.players) * POLICE_SIZE, POLICE_FIELDS)
+        see_police(state, seat, leader, index, reach, seen)
+    for places in range(1, state.players):
+        block = record_at(observation, RIVALS_START + (places - 1) * RIVAL_SIZE, RIVAL_FIELDS)
+        see_rival(state, seat, seat_after(state, seat, places), reach, block)
+    roads = scratch(ROADS)
+    see_lanes(state, state.cars[seat], state.cars[leader], roads, observation)
+    see_around(state.cars[seat], roads, reach, own)
 
 
 @rule
-def nearness(free_rows: int) -> float:
-    return NEARNESS[max(free_rows, 0)]
+def nearness(rows: int) -> float:
+    return NEARNESS[unsigned(rows + OPEN_ROAD)]
 
 
 @rule
@@ -51,8 +54,8 @@ def clipped(amount: int, unit: int) -> float:
 
 
 @rule
-def in_nines(rows: float) -> float:
-    return min(rows * (1 / 9), 3.0)
+def in_nines(rows: int) -> float:
+    return IN_NINES[unsigned(rows + OPEN_ROAD)]
 
 
 @rule
@@ -67,7 +70,7 @@ def leading_rival(state: State, seat: int) -> int:
 @rule
 def reach_of(state: State, seat: int) -> int:
     in_hand, in_run = nitro_product(state.hands[seat]), state.nitro * (seat == state.to_move)
-    return max(in_hand * in_run, in_hand, in_run)
+    return min(max(in_hand * in_run, in_hand, in_run), MAX_LENGTH)
 
 
 @rule
@@ -98,7 +101,7 @@ def see_turn(state: State, seat: int, own: Any) -> None:
     own.step[state.step] = 1
     own.forward_used = state.forward_used
     own.boosted = state.cars[state.to_move].boosted
-    own.nitro = in_nines(state.nitro)
+    own.nitro = in_nines(min(state.nitro, MAX_LENGTH))
     own.placing[state.placing] = (state.step == Step.LANE) | (state.step == Step.GAP)
     own.sand_owed = state.sand_owed
     own.road_sand = min(sand_on_road(state), 4)
@@ -108,40 +111,50 @@ def see_turn(state: State, seat: int, own: Any) -> None:
 @rule
 def see_cards(state: State, seat: int, reach: int, own: Any) -> None:
     racer = state.cars[seat]
+    hand = state.hands[seat]
     for card in range(CARD_KINDS):
-        own.hand[card] = state.hands[seat, card]
+        own.hand[card] = hand[card]
         own.discards[card] = state.discarded[card] * np.float32(1 / 4)
     own.deck = state.deck_size * (1 / PACK_SIZE)
     own.reach = in_nines(reach)
     own.can_finish = racer.row + has_free_move(state, seat) + reach * (not racer.boosted) >= state.length
-    own.steers = np.floor(steering_count(state.hands[seat]) / (1 + sand_on_road(state))) / 2
+    own.steers = np.floor(steering_count(hand) / (1 + sand_on_road(state))) / 2
 
 
 @rule
-def see_lanes(state: State, seat: int, leader: int, lanes: np.ndarray) -> None:
-    racer, rival = state.cars[seat], state.cars[leader]
-    lanes[racer.lane].own = 1
-    lanes[rival.lane].leader = 1
-    lanes[state.placing_lane].chosen = state.step == Step.GAP
-    for index in range(state.car_count):
+def clear_road(state: State, racer: Car, lane: int) -> int:
+    """The free rows from a racer's nose to the next car in a lane; negative if one is alongside."""
+    beside = (racer.row + 1 - racer.tail) * (lane != racer.lane)
+    return free_rows(state, lane, racer.row + 1 - beside) - beside
+
+
+@rule
+def see_around(racer: Car, roads: Any, reach: int, own: Any) -> None:
+    reach *= not racer.boosted
+    for index in range(2 * AROUND + 1):
+        clear = roads.clear[unsigned(racer.lane + index)]
+        own.near[index], own.run[index] = nearness(clear), in_nines(min(clear, reach))
+
+
+@rule
+def see_lanes(state: State, racer: Car, leader: Car, roads: Any, observation: Observation) -> None:
+    start = RIVALS_START + max(MIN_RIVALS, state.players - 1) * RIVAL_SIZE
+    for lane in range(state.lanes):
+        seen = record_at(observation, start + lane * LANE_SIZE, LANE_FIELDS)
+        clear = roads.clear[lane + AROUND] = clear_road(state, racer, lane)
+        seen.near = nearness(clear)
+        seen.leader_near = nearness(clear_road(state, leader, lane))
+    record_at(observation, start + racer.lane * LANE_SIZE, LANE_FIELDS).own = 1
+    record_at(observation, start + leader.lane * LANE_SIZE, LANE_FIELDS).leader = 1
+    record_at(observation, start + state.placing_lane * LANE_SIZE, LANE_FIELDS).chosen = (
+        state.step == Step.GAP
+    )
+    for index in range(state.first_traffic, state.car_count):
         car = state.cars[index]
-        near = nearness(car.tail - racer.row - 1) * ((index != seat) & (car.row >= racer.tail))
-        leader_near = nearness(car.tail - rival.row - 1) * ((index != leader) & (car.row >= rival.tail))
-        for number in range(max(car.lane, 0), min(car.last_lane + 1, state.lanes)):
-            lane = lanes[number]
-            lane.leader_near = max(lane.leader_near, leader_near)
-            if near > lane.near:
-                lane.near, lane.stalled = near, car.stalled
-                lane.oncoming, lane.crossing = near * (car.kind == Kind.ONCOMING), near * heading(car)[0]
-
-
-@rule
-def see_around(state: State, racer: Car, reach: int, lanes: np.ndarray, own: Any) -> None:
-    for index in range(len(own.near)):
-        lane = racer.lane + index - len(own.near) // 2
-        near = lanes[lane].near if 0 <= lane < state.lanes else 1.0
-        own.near[index] = near
-        own.run[index] = in_nines(min(NEARNESS_ROWS / near - NEARNESS_ROWS, reach * (not racer.boosted)))
+        near = nearness(car.tail - racer.row - 1) * np.float32(car.row >= racer.tail)
+        seen = record_at(observation, start + max(car.lane, 0) * LANE_SIZE, LANE_FIELDS)
+        seen.traffic[car.kind] = max(seen.traffic[car.kind], near)
+        seen.stalled = max(seen.stalled, near * np.float32(car.stalled))
 
 
 @rule
@@ -151,7 +164,7 @@ def see_rival(state: State, seat: int, rival_seat: int, reach: int, seen: Any) -
     see_racer(state, rival, seen)
     seen.present = 1
     seen.cards = state.hand_sizes[rival_seat] * (1 / HAND_SIZE)
-    seen.near = nearness(road_ahead(state, rival_seat)[0])
+    seen.near = nearness(road_ahead(state, rival))
     seen.lead, seen.close_lead = clipped(lead, 20), clipped(lead, 4)
     seen.side[2 + max(-2, min(2, rival.lane - racer.lane))] = 1
     seen.ahead = nearness(gap) * (lead > 0)
@@ -165,10 +178,11 @@ def see_rival(state: State, seat: int, rival_seat: int, reach: int, seen: Any) -
 @rule
 def see_police(state: State, seat: int, leader: int, index: int, reach: int, seen: Any) -> None:
     police, racer, rival = state.cars[index], state.cars[seat], state.cars[leader]
-    free, blocker = road_ahead(state, index)
+    free = road_ahead(state, police)
     seen.present, seen.driven, seen.boosted = 1, state.driven == index, police.boosted
     seen.near = nearness(free)
-    seen.can_ram = (blocker != seat) & (0 <= blocker < state.players) & (free < reach) & (not police.boosted)
+    meets_leader = (rival.lane == police.lane) & (rival.tail == police.row + 1 + free)
+    seen.can_ram = meets_leader & (free < reach) & (not police.boosted)
     seen.can_swipe[int(rival.lane > police.lane)] = would_swipe(police, rival)
     seen.leader_side, seen.own_side = (
         clipped(rival.lane - police.lane, 2),

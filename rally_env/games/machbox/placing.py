@@ -1,7 +1,9 @@
 """Putting police and traffic cars on the road."""
 
-from rally_env.compiled import rule
-from rally_env.games.machbox.road import Area, add_car, cars_on, leading_row, remove_car
+from typing import NamedTuple
+
+from rally_env.compiled import big_rule, rule
+from rally_env.games.machbox.road import Area, add_car, is_free, leading_row, remove_car
 from rally_env.games.machbox.routes import everyone_has_route
 from rally_env.games.machbox.state import MAX_POLICE, MAX_TRAFFIC, Kind
 from rally_env.state import State
@@ -30,30 +32,38 @@ def leaders_tail(state: State) -> int:
     return tail
 
 
+class Sites(NamedTuple):
+    """Where a kind of car may go, between the start and the finish, before other cars are considered."""
+
+    kind: int
+    row: int  # its row at a gap of 0
+    way: int  # and whether greater gaps lie ahead, 1, or behind, -1
+    least_gap: int
+    greatest_gap: int
+
+
 @rule
-def gaps(state: State, kind: int) -> range:
-    """The gaps that leave a new car between the start and the finish."""
+def sites_for(state: State, kind: int) -> Sites:
     if kind == Kind.POLICE:
-        return range(POLICE_MIN_GAP, leaders_tail(state) + 1)
-    least = state.crossing_min_gap if is_crossing(kind) else 1
-    return range(least, state.length - site(state, kind, 0, 0).row)
+        tail = leaders_tail(state)
+        return Sites(kind, tail, -1, POLICE_MIN_GAP, tail)
+    row = leading_row(state) + (1 if is_crossing(kind) else 2)
+    return Sites(kind, row, 1, state.crossing_min_gap if is_crossing(kind) else 1, state.length - 1 - row)
 
 
 @rule
-def site(state: State, kind: int, lane: int, gap: int) -> Area:
-    if kind == Kind.POLICE:
-        return footprint(kind, lane, leaders_tail(state) - gap)
-    return footprint(kind, lane, leading_row(state) + gap + (1 if is_crossing(kind) else 2))
+def site(sites: Sites, lane: int, gap: int) -> Area:
+    return footprint(sites.kind, lane, sites.row + sites.way * gap)
 
 
-@rule
-def can_place(state: State, kind: int, lane: int, gap: int) -> bool:
-    area = site(state, kind, lane, gap)
-    if area.last_lane >= state.lanes or cars_on(state, area):
+@big_rule
+def can_place(state: State, sites: Sites, lane: int, gap: int) -> bool:
+    area = site(sites, lane, gap)
+    if area.last_lane >= state.lanes or not is_free(state, area):
         return False
-    if kind == Kind.POLICE:
+    if sites.kind == Kind.POLICE:
         return True
-    return not meets_head_on(state, kind, area) and everyone_has_route(state, ALL_TRAFFIC, area)
+    return not meets_head_on(state, sites.kind, area) and everyone_has_route(state, ALL_TRAFFIC, area)
 
 
 @rule
@@ -67,26 +77,27 @@ def meets_head_on(state: State, kind: int, area: Area) -> bool:
 
 
 @rule
-def can_place_in_lane(state: State, kind: int, lane: int) -> bool:
-    for gap in gaps(state, kind):
-        if can_place(state, kind, lane, gap):
+def can_place_in_lane(state: State, sites: Sites, lane: int) -> bool:
+    for gap in range(sites.greatest_gap, sites.least_gap - 1, -1):  # the far end is likelier to be free
+        if can_place(state, sites, lane, gap):
             return True
     return False
 
 
-@rule
+@big_rule
 def can_place_anywhere(state: State, kind: int) -> bool:
+    sites = sites_for(state, kind)
     for lane in range(state.lanes):
-        if can_place_in_lane(state, kind, lane):
+        if can_place_in_lane(state, sites, lane):
             return True
     return False
 
 
-@rule
+@big_rule
 def place(state: State, kind: int, lane: int, gap: int) -> None:
     """When the box is empty, the oldest car of the same sort makes room."""
     if kind == Kind.POLICE and state.first_traffic - state.players == MAX_POLICE:
         remove_car(state, state.players)
     if kind != Kind.POLICE and state.car_count - state.first_traffic == MAX_TRAFFIC:
         remove_car(state, state.first_traffic)
-    add_car(state, kind, site(state, kind, lane, gap))
+    add_car(state, kind, site(sites_for(state, kind), lane, gap))

@@ -9,7 +9,7 @@ import numpy as np
 from rally_env.errors import InvalidPosition
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
-from rally_env.games.machbox.kernels import KERNELS
+from rally_env.games.machbox.kernels import KERNELS, chart
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.placing import footprint
@@ -43,6 +43,7 @@ def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask
     state = states[0]
     state.rng = key
     _set_cars(state, position)
+    chart(states)
     _set_turn(state, position)
     unseen = _unseen_cards(position)
     np.random.default_rng(key).shuffle(unseen)

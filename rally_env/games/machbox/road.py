@@ -1,16 +1,26 @@
-"""Cars as rectangles on the road. A *set of cars* is an int with one bit for each index in `cars`."""
+"""Cars as rectangles on the road. A *set of cars* is an int with one bit for each index in `cars`.
+
+`state.taken` has a bit for every field, in two words a lane, so that most questions need no search
+through the cars. A car is lifted off it before it moves, and set down after.
+"""
 
 from typing import Any, NamedTuple, TypeAlias
 
-from rally_env.compiled import rule
-from rally_env.games.machbox.state import Kind
+import numpy as np
+
+from rally_env.compiled import big_rule, rule
+from rally_env.games.machbox.state import VERGE, Kind
+from rally_env.intrinsics import lowest_bit, unsigned
 from rally_env.state import State
 
 Car: TypeAlias = Any
 """A CAR record."""
 
+RUN_UP = 8
+"""Rows behind the start that `taken` covers."""
 OPEN_ROAD = 127
 """More free rows than any road has."""
+FROM_BIT = np.array([[-1 << bit if bit < 64 else 0, -1 << max(bit - 64, 0)] for bit in range(128)], np.int64)
 
 
 class Area(NamedTuple):
@@ -26,8 +36,49 @@ NOWHERE = Area(0, 0, -100, -100)
 
 
 @rule
+def field(lane: int, row: int) -> Area:
+    return Area(lane, lane, row, row)
+
+
+@rule
 def shifted(car: Car, across: int, ahead: int) -> Area:
     return Area(car.lane + across, car.last_lane + across, car.tail + ahead, car.row + ahead)
+
+
+@rule
+def flip(state: State, car: Car) -> None:
+    """Lift a car off `taken`, or set it down."""
+    bit, rows = car.tail + RUN_UP, (2 << car.row - car.tail) - 1
+    for lane in range(car.lane + VERGE, car.last_lane + VERGE + 1):
+        if bit < 64:
+            state.taken[lane, 0] ^= rows << bit
+            state.taken[lane, 1] ^= rows >> 1 >> 63 - bit
+        else:
+            state.taken[lane, 1] ^= rows << bit - 64
+
+
+@big_rule
+def chart_cars(state: State) -> None:
+    """Make `taken` anew from `cars`."""
+    for lane in range(len(state.taken)):
+        state.taken[lane, 0] = state.taken[lane, 1] = 0
+    for index in range(state.car_count):
+        flip(state, state.cars[index])
+
+
+@rule
+def free_rows(state: State, lane: int, row: int) -> int:
+    """How many rows of a lane are free, from `row` on; more than OPEN_ROAD if all. It has no branch."""
+    bit, words = unsigned(row + RUN_UP), state.taken[unsigned(lane + VERGE)]
+    near, far = lowest_bit(words[0] & FROM_BIT[bit, 0]), lowest_bit(words[1] & FROM_BIT[bit, 1])
+    first = near + far * (near >> 6)  # 128 if there is none
+    return first + (first & 128) - RUN_UP - row
+
+
+@rule
+def is_free(state: State, area: Area) -> bool:
+    rows = min(free_rows(state, area.lane, area.tail), free_rows(state, area.last_lane, area.tail))
+    return rows > area.row - area.tail
 
 
 @rule
@@ -41,7 +92,7 @@ def overlap(car: Car, area: Area) -> bool:
     return share_lane & (car.tail <= area.row) & (area.tail <= car.row)
 
 
-@rule
+@big_rule
 def cars_on(state: State, area: Area) -> int:
     """The set of cars that hold any field of `area`."""
     found = 0
@@ -51,21 +102,16 @@ def cars_on(state: State, area: Area) -> int:
 
 
 @rule
-def cars_in_the_way(state: State, index: int, across: int, ahead: int) -> int:
-    """The set of other cars on the fields that a move would bring a car to."""
-    return cars_on(state, shifted(state.cars[index], across, ahead)) & ~(1 << index)
+def road_ahead(state: State, car: Car) -> int:
+    """The free rows before a racer or police car."""
+    return free_rows(state, car.lane, car.row + 1)
 
 
 @rule
-def road_ahead(state: State, index: int) -> tuple[int, int]:
-    """The free rows before a racer or police car, and the index of the car that ends them, or -1."""
-    car, free, blocker = state.cars[index], OPEN_ROAD, -1
-    for other_index in range(state.car_count):
-        other = state.cars[other_index]
-        gap = other.tail - car.row - 1
-        if (other.lane <= car.lane) & (car.lane <= other.last_lane) & (gap >= 0) & (gap < free):
-            free, blocker = gap, other_index
-    return free, blocker
+def car_ahead(state: State, car: Car) -> int:
+    """The index of the car that ends `road_ahead`, which must not be open."""
+    row = car.row + 1 + road_ahead(state, car)
+    return lowest_bit(cars_on(state, field(car.lane, row)))
 
 
 @rule
@@ -76,8 +122,9 @@ def leading_row(state: State) -> int:
     return row
 
 
-@rule
+@big_rule
 def remove_car(state: State, index: int) -> None:
+    flip(state, state.cars[index])
     state.car_count -= 1
     state.first_traffic -= index < state.first_traffic
     for later in range(index, state.car_count):
@@ -95,3 +142,4 @@ def add_car(state: State, kind: int, area: Area) -> None:
     car = state.cars[index]
     car.kind, car.stalled, car.boosted, car.sand = kind, False, False, 0
     put(car, area)
+    flip(state, car)

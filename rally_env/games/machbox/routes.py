@@ -1,17 +1,27 @@
 """Whether racers can still reach the finish. A *set of lanes* is an int with one bit a lane."""
 
-from rally_env.compiled import rule
-from rally_env.games.machbox.road import OPEN_ROAD, Area, Car, shifted
+from typing import NamedTuple
+
+from rally_env.compiled import big_rule, rule
+from rally_env.games.machbox.road import OPEN_ROAD, Area, Car, road_ahead, shifted
 from rally_env.state import State
 
 
-@rule
+@big_rule
 def everyone_has_route(state: State, traffic: int, new_car: Area) -> bool:
     """Whether every racer has a route round a set of traffic cars and one more area."""
     for seat in range(state.players):
-        if not has_route(state, state.cars[seat], traffic, new_car):
+        racer = state.cars[seat]
+        if not (has_straight_route(state, racer, new_car) or has_route(state, racer, traffic, new_car)):
             return False
     return True
+
+
+@rule
+def has_straight_route(state: State, racer: Car, new_car: Area) -> bool:
+    """A short cut for the usual case: nothing at all is in the racer's lane."""
+    misses_lane = (racer.lane < new_car.lane) | (racer.lane > new_car.last_lane) | (new_car.row < racer.tail)
+    return misses_lane & (road_ahead(state, racer) > OPEN_ROAD)
 
 
 @rule
@@ -29,27 +39,38 @@ def has_route(state: State, racer: Car, traffic: int, new_car: Area) -> bool:
     return reached != 0
 
 
+class Survey(NamedTuple):
+    """The road, for a racer whose nose is on some row."""
+
+    blocked: int  # the set of lanes that it could not be in
+    threatened: int  # those blocked here or further on
+    change: int  # the next row on which the blocked lanes change
+
+
 @rule
-def survey(state: State, racer: Car, row: int, traffic: int, new_car: Area) -> tuple[int, int, int]:
-    """With the racer's nose on `row`: the lanes blocked now, those blocked now or later, and the next
-    row on which the blocked lanes change."""
-    blocked, threatened, change = 0, 0, OPEN_ROAD
-    for index in range(state.first_traffic, state.car_count + 1):
-        is_new = index == state.car_count
-        car = new_car if is_new else shifted(state.cars[index], 0, 0)
-        cleared = car.row + 1 + racer.row - racer.tail  # where the racer's tail is past it
-        if (is_new or traffic >> index & 1) and row < cleared:
-            lanes = 1 << max(car.lane, 0) | 1 << car.last_lane
-            threatened |= lanes
-            blocked |= lanes if row >= car.tail else 0
-            change = min(change, cleared if row >= car.tail else car.tail)
-    return blocked, threatened, change
+def survey(state: State, racer: Car, row: int, traffic: int, new_car: Area) -> Survey:
+    found = noting(Survey(0, 0, OPEN_ROAD), racer, row, new_car, True)
+    for index in range(state.first_traffic, state.car_count):
+        found = noting(found, racer, row, shifted(state.cars[index], 0, 0), traffic >> index & 1 != 0)
+    return found
+
+
+@rule
+def noting(found: Survey, racer: Car, row: int, car: Area, counts: bool) -> Survey:
+    passed = car.row + 1 + racer.row - racer.tail  # where the racer's tail is clear of it
+    threatens, is_level = counts & (row < passed), row >= car.tail
+    lanes = (1 << max(car.lane, 0) | 1 << car.last_lane) * threatens
+    change = (passed if is_level else car.tail) + OPEN_ROAD * 2 * (not threatens)
+    return Survey(found.blocked | lanes * is_level, found.threatened | lanes, min(found.change, change))
 
 
 @rule
 def spread_sideways(lanes: int, free: int) -> int:
-    while True:
-        wider = (lanes | lanes << 1 | lanes >> 1) & free
-        if wider == lanes:
-            return lanes
-        lanes = wider
+    """All the lanes that can be reached from `lanes` through free ones, in strides that double."""
+    free_to_left = free_to_right = free
+    for doubling in range(4):
+        stride = 1 << doubling
+        lanes |= lanes << stride & free_to_left | lanes >> stride & free_to_right
+        free_to_left &= free_to_left << stride
+        free_to_right &= free_to_right >> stride
+    return lanes

@@ -1,30 +1,31 @@
 """The course of a game: the deal, the turn, and what each action does."""
 
 from rally_env.chance import roll
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
 from rally_env.games.machbox.cards import boost_of, draw_up, shuffle_new_pack, spend, steal
 from rally_env.games.machbox.driving import advance, run, sand_on_road, steer
 from rally_env.games.machbox.legal import distance_action
 from rally_env.games.machbox.placing import place
-from rally_env.games.machbox.road import Area, put
+from rally_env.games.machbox.road import Area, chart_cars, put
 from rally_env.games.machbox.state import Card, Step
 from rally_env.games.machbox.traffic import move_traffic
 from rally_env.state import State, Status, seat_after
 
 
-@rule
+@big_rule
 def deal(state: State) -> None:
     state.status, state.turn, state.to_move = Status.RUNNING, 0, 0
     state.first_traffic = state.car_count = state.players
     line_up(state)
+    chart_cars(state)
     shuffle_new_pack(state)
     forget_turn(state)
     draw_up(state)
 
 
-@rule
+@big_rule
 def line_up(state: State) -> None:
     """Each seat takes the lane that it rolls, or the next free one to the right."""
     taken = 0
@@ -38,7 +39,7 @@ def line_up(state: State) -> None:
         racer.stalled, racer.sand = False, 0
 
 
-@rule
+@big_rule
 def play(state: State, action: int) -> None:
     if action == actions.FORWARD:
         state.forward_used = True
@@ -118,7 +119,7 @@ def forget_turn(state: State) -> None:
         state.cars[index].boosted = False
 
 
-@rule
+@big_rule
 def end_turn(state: State) -> None:
     """Go on, past any missed turns, to the next seat that has a decision."""
     while True:

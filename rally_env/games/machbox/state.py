@@ -4,13 +4,14 @@ from enum import IntEnum
 
 import numpy as np
 
-from rally_env.games.machbox.options import MAX_PLAYERS, Options
+from rally_env.games.machbox.options import MAX_LANES, MAX_PLAYERS, Options
 from rally_env.state import COMMON_FIELDS, record
 
 PACK_SIZE = 54
 HAND_SIZE = 5
 MAX_POLICE = 2
 MAX_TRAFFIC = 12
+VERGE = 2  # lanes to either side of the road, which crossing cars leave by
 
 
 class Card(IntEnum):
@@ -85,6 +86,7 @@ STATE = record(
         ("placing_lane", "i1"),
         ("sand_owed", "i1"),
         # The road: the racers by seat, then police, then traffic, each oldest first.
+        ("taken", "i8", (MAX_LANES + 2 * VERGE, 2)),  # the fields that `cars` hold: see `road`
         ("first_traffic", "i1"),
         ("car_count", "i1"),
         ("cars", CAR, (MAX_PLAYERS + MAX_POLICE + MAX_TRAFFIC,)),

@@ -1,7 +1,7 @@
 """How traffic moves between turns."""
 
-from rally_env.compiled import rule
-from rally_env.games.machbox.road import NOWHERE, Car, cars_in_the_way, put, remove_car, shifted
+from rally_env.compiled import big_rule, rule
+from rally_env.games.machbox.road import NOWHERE, Car, flip, is_free, put, remove_car, shifted
 from rally_env.games.machbox.routes import everyone_has_route
 from rally_env.games.machbox.state import Kind
 from rally_env.state import State
@@ -20,17 +20,24 @@ def is_on_road(state: State, car: Car) -> bool:
 
 
 @rule
+def try_to_move(state: State, car: Car) -> bool:
+    across, ahead = heading(car)
+    flip(state, car)
+    moves = is_free(state, shifted(car, across, ahead))
+    put(car, shifted(car, across * moves, ahead * moves))
+    flip(state, car)
+    return moves
+
+
+@rule
 def move_traffic(state: State) -> None:
     waiting, index = 0, state.first_traffic
     while index < state.car_count:
         car = state.cars[index]
-        across, ahead = heading(car)
         if car.stalled:
             car.stalled = False
-        elif cars_in_the_way(state, index, across, ahead):
+        elif not try_to_move(state, car):
             waiting |= 1 << index
-        else:
-            put(car, shifted(car, across, ahead))
         if is_on_road(state, car):
             index += 1
         else:
@@ -39,7 +46,7 @@ def move_traffic(state: State) -> None:
         clear_jams(state, waiting)
 
 
-@rule
+@big_rule
 def clear_jams(state: State, waiting: int) -> None:
     """Take off each waiting car that, with the older ones kept, would shut a racer in."""
     kept = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit.geometry import Point, along, between, strip_touches, toward, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANK_WIDTH
 from rally_env.games.rabbit.table import base, base_radius, hazard_count, is_hazard, thing
@@ -15,7 +15,7 @@ _SHORE = np.radians(sorted(range(-175, 181, 5), key=abs))
 SHORE_COSINES, SHORE_SINES = np.cos(_SHORE), np.sin(_SHORE)
 
 
-@rule
+@big_rule
 def bridge_holds(state: State, goal: Point, goal_radius: float, plank: float) -> bool:
     """Try each span from the mover's base to a stone or the carrot island, shortest first.
 
@@ -50,9 +50,11 @@ def edge(centre: Point, radius: float, facing: Point, number: int) -> Point:
     return along(centre, turned(toward(centre, facing), SHORE_COSINES[number], SHORE_SINES[number]), radius)
 
 
-@rule
+@big_rule
 def is_clear(state: State, start: Point, end: Point) -> bool:
     for index in range(hazard_count(state)):
-        if is_hazard(state, state.to_move, index) and strip_touches(start, end, PLANK_WIDTH, thing(state, index)):
+        if is_hazard(state, state.to_move, index) and strip_touches(
+            start, end, PLANK_WIDTH, thing(state, index)
+        ):
             return False
     return True

@@ -25,7 +25,9 @@ def field_fault(states: np.ndarray) -> str | None:
         if touches_island(state, shape_of(state.obstacles[index])):
             return f"{name} touches an island"
     if state.obstacle_count and not is_passable(states):
-        return "the obstacles leave no way across: a stone, 4 cm wide, must be able to slide from shore to shore"
+        return (
+            "the obstacles leave no way across: a stone, 4 cm wide, must be able to slide from shore to shore"
+        )
     return None
 
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 from rally_env.chance import roll, uniform
-from rally_env.compiled import rule, scratch
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit.geometry import Point, Shape, between, centre_of, clearance, nearest_in, shape_of
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_RADIUS
 from rally_env.games.rabbit.table import SLACK, START, base, carrots, room_for_stones
+from rally_env.intrinsics import scratch
 from rally_env.state import State, record
 
 TRIES = 1000
@@ -18,7 +19,7 @@ CHAINS = record([("group", "i1", (RIM + 1,)), ("odd", "i1", (RIM + 1,))])
 from the group's first member crosses the line between the islands an odd number of times."""
 
 
-@rule
+@big_rule
 def lay_obstacles(state: State) -> None:
     state.obstacle_count = state.given_obstacles
     for _ in range(state.random_obstacles):
@@ -56,7 +57,7 @@ def covers_stone(state: State, shape: Shape) -> bool:
     return False
 
 
-@rule
+@big_rule
 def has_way_across(state: State) -> bool:
     """Whether a stone could slide from one island to the other.
 
@@ -101,7 +102,7 @@ def closes_ring_with(state: State, chains: Any, index: int, earlier: int) -> boo
     return closes_ring(chains, index, earlier, odd ^ crosses(state, there, centre_of(other)))
 
 
-@rule
+@big_rule
 def closes_ring(chains: Any, one: int, other: int, odd: bool) -> bool:
     """Chain two things together; True if that makes a ring with an odd number of crossings."""
     kept, merged = chains.group[one], chains.group[other]

@@ -3,9 +3,7 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from rally_env.compiled import rule, scratch
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit.layout import (
     EYE_UNIT,
     FARTHEST,
@@ -20,34 +18,36 @@ from rally_env.games.rabbit.options import MAX_PLAYERS, PLANKS, STONE_RADIUS
 from rally_env.games.rabbit.rules import plank_in_mind, reward
 from rally_env.games.rabbit.sight import SIGHT, WAYS, look
 from rally_env.games.rabbit.state import NONE
+from rally_env.intrinsics import record_at, scratch
 from rally_env.state import Observation, State, seat_after
 
 OWN_FIELDS, RIVAL_FIELDS, OBSTACLE_FIELDS = OWN.dtype, RIVAL.dtype, OBSTACLE.dtype
+RIVAL_SIZE, OBSTACLE_SIZE = RIVAL.size, OBSTACLE.size
 RIVALS_START = OWN.size
 OBSTACLES_START = RIVALS_START + (MAX_PLAYERS - 1) * RIVAL.size
 
 
-@rule
+@big_rule
 def observe(state: State, seat: int, observation: Observation) -> None:
     sight = scratch(SIGHT)
     look(state, seat, sight)
     encode(state, seat, sight, observation)
 
 
-@rule
+@big_rule
 def encode(state: State, seat: int, sight: Any, observation: Observation) -> None:
     """Of `state` this reads only what a view holds too."""
-    own = observation[:RIVALS_START].view(OWN_FIELDS)[0]
-    rivals = observation[RIVALS_START:OBSTACLES_START].view(RIVAL_FIELDS)
+    own = record_at(observation, 0, OWN_FIELDS)
     see_rabbit(state, seat, sight, own)
     see_turn(state, seat, own)
     see_planks(state, sight.water_left[seat], own)
     see_ways(state, seat, sight, own)
     for places in range(1, state.players):
-        other, seen = seat_after(state, seat, places), rivals[places - 1]
+        other = seat_after(state, seat, places)
+        seen = record_at(observation, RIVALS_START + (places - 1) * RIVAL_SIZE, RIVAL_FIELDS)
         see_rabbit(state, other, sight, seen)
         seen.present, seen.lead = 1, within((sight.water_left[seat] - sight.water_left[other]) / 32, 1.0)
-    see_obstacles(sight, observation[OBSTACLES_START:].view(OBSTACLE_FIELDS))
+    see_obstacles(sight, observation)
 
 
 @rule
@@ -95,14 +95,14 @@ def see_ways(state: State, seat: int, sight: Any, own: Any) -> None:
 
 
 @rule
-def see_obstacles(sight: Any, slots: np.ndarray) -> None:
+def see_obstacles(sight: Any, observation: Observation) -> None:
     for index in range(sight.obstacle_count):
         obstacle, rank = sight.obstacles[index], 0
         for other in range(sight.obstacle_count):
             difference = squared_distance(sight.obstacles[other]) - squared_distance(obstacle)
             rank += (difference < 0) | ((difference == 0) & (other < index))
         if rank < NEAREST_OBSTACLES:
-            seen = slots[rank]
+            seen = record_at(observation, OBSTACLES_START + rank * OBSTACLE_SIZE, OBSTACLE_FIELDS)
             seen.near, seen.is_box = SHORT / (SHORT + math.sqrt(squared_distance(obstacle))), obstacle.is_box
             seen.ahead, seen.left = within(obstacle.ahead / 32, 4.0), within(obstacle.left / 32, 4.0)
             seen.length, seen.breadth = min(obstacle.length / 32, 4.0), min(obstacle.breadth / 32, 4.0)

@@ -31,7 +31,9 @@ def write_position(state: State, options: Options, seat: int | None) -> Position
     return {
         **position,
         "rabbits": [{"at": _at(state.rabbits[owner]), **place} for owner, place in enumerate(rabbits)],
-        "generated": [_obstacle(*s) for s in state.obstacles[state.given_obstacles : state.obstacle_count].tolist()],
+        "generated": [
+            _obstacle(*s) for s in state.obstacles[state.given_obstacles : state.obstacle_count].tolist()
+        ],
         "looks": state.rabbits["look"][: options.players].tolist(),
         "last_bridge": _bridge(state.last_bridge),
     }
@@ -62,10 +64,14 @@ def _seen(state: State, seat: int, places: list[int]) -> dict[str, Any]:
     water_left, tilt = sight.water_left.tolist(), _degrees(*sight.tilt.tolist())
     return {
         "island": water_left[seat],
-        "rivals": [None if place else water_left[other] for other, place in enumerate(places) if other != seat],
+        "rivals": [
+            None if place else water_left[other] for other, place in enumerate(places) if other != seat
+        ],
         "ways": [None if way == FAR else way for way in sight.ways.tolist()],
         "side": float(sight.side),
-        "obstacles": [_seen_obstacle(tilt, *seen) for seen in sight.obstacles[: sight.obstacle_count].tolist()],
+        "obstacles": [
+            _seen_obstacle(tilt, *seen) for seen in sight.obstacles[: sight.obstacle_count].tolist()
+        ],
         "ashore": bool(sight.ashore),
     }
 
@@ -74,7 +80,12 @@ def _seen_obstacle(
     tilt: float, ahead: float, left: float, length: float, breadth: float, is_box: bool
 ) -> dict[str, Any]:
     shape = {"shape": "box", "tilt": tilt} if is_box else {"shape": "circle"}
-    return {"bearing": _degrees(ahead, left), "distance": math.hypot(ahead, left), "size": [length, breadth], **shape}
+    return {
+        "bearing": _degrees(ahead, left),
+        "distance": math.hypot(ahead, left),
+        "size": [length, breadth],
+        **shape,
+    }
 
 
 def _degrees(ahead: float, left: float) -> float:

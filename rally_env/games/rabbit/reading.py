@@ -71,7 +71,9 @@ def _set_table(position: RabbitPosition, key: np.uint64) -> np.ndarray:
     _set_last_bridge(state, position)
     if position.generated is None and state.random_obstacles:
         lay_field(states)
-    state.rabbits["look"][: state.players] = position.looks or chance.integers(2**LOOK_BITS, size=state.players)
+    state.rabbits["look"][: state.players] = position.looks or chance.integers(
+        2**LOOK_BITS, size=state.players
+    )
     if position.plank is None and not (state.risk or position.is_over):
         state.plank = chance.integers(PLANKS)
     return states

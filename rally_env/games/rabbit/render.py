@@ -37,7 +37,9 @@ def _headline(state: State, options: Options, position: Position) -> str:
 
 def _map(state: State, position: Position) -> list[str]:
     length = carrots(state).x + 2 * TABLE_END
-    rows = int(np.clip(state.width / length * COLUMNS / 2, 5, MOST_ROWS)) | 1  # a character is twice as tall as wide
+    rows = (
+        int(np.clip(state.width / length * COLUMNS / 2, 5, MOST_ROWS)) | 1
+    )  # a character is twice as tall as wide
     xs = (np.arange(COLUMNS) + 0.5) * length / COLUMNS - TABLE_END
     ys = state.width / 2 - (np.arange(rows) + 0.5) * state.width / rows
     grid = np.full((rows, COLUMNS), ".")
@@ -80,7 +82,9 @@ def _view(position: Position, seat: int) -> list[str]:
     for other, (rabbit, length) in enumerate(zip(position["rabbits"], lengths, strict=True)):
         standing = TITLES[rabbit["place"] - 1] if rabbit else f"looks {length:.0f} cm from the carrots"
         lines.append(f"seat {other}{' (you)' * (other == seat)}: {standing}")
-    ways = [f"{way:.0f} cm at {at}" for at, way in zip(HEADINGS, seen["ways"], strict=True) if way is not None]
+    ways = [
+        f"{way:.0f} cm at {at}" for at, way in zip(HEADINGS, seen["ways"], strict=True) if way is not None
+    ]
     lines.append(f"ways, by heading: {', '.join(ways)}; the rest are open" if ways else "every way is open")
     lines.append(f"the nearer side of the table looks {seen['side']:.0f} cm away")
     line = "a {shape} of {size[0]:.0f} by {size[1]:.0f} cm, {distance:.0f} cm away at {bearing:.0f}"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rally_env.chance import next_bits, normal, roll
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.actions import AIMS, COSINES, SINES
 from rally_env.games.rabbit.bridges import bridge_holds
@@ -20,7 +20,7 @@ LOOK_BITS = 53
 """A look's key survives JSON in any language."""
 
 
-@rule
+@big_rule
 def deal(state: State) -> None:
     state.status, state.turn, state.to_move, state.arrivals = Status.RUNNING, 0, 0, 0
     state.last_bridge.seat = NONE
@@ -51,7 +51,7 @@ def mark_legal(state: State, mask: Mask) -> None:
         mask[action] = (action >= actions.AIM) == (state.heading != NONE)
 
 
-@rule
+@big_rule
 def play(state: State, action: int) -> None:
     if action == actions.CALL:
         call(state)
@@ -67,7 +67,7 @@ def plank_in_mind(state: State) -> float:
     return state.longest_plank if state.plank == NONE else state.planks[state.plank]
 
 
-@rule
+@big_rule
 def place_by_eye(state: State, cosine: float, sine: float, aim: float) -> None:
     seat = state.to_move
     direction = turned(straight_ahead(state, seat), cosine, sine)

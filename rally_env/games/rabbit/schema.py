@@ -92,7 +92,9 @@ class RabbitPosition(PositionModel):
         else:
             require(self.seat is not None, "seat: is required in a view")
             rivals = len(self.rabbits) - 1
-            require(len(self.seen.rivals) == rivals, f"seen.rivals: should have one entry for each of {rivals}")
+            require(
+                len(self.seen.rivals) == rivals, f"seen.rivals: should have one entry for each of {rivals}"
+            )
         return self
 
     def _check_turn(self) -> None:
@@ -113,6 +115,8 @@ class RabbitPosition(PositionModel):
         require(self.seat is None, "seen: is required in a view, which is what `seat` marks")
         most = self.rules.random_obstacles
         require(len(self.generated or ()) <= most, f"generated: random_obstacles allows at most {most}")
-        require(self.looks is None or len(self.looks) == len(self.rabbits), "looks: should be one for each seat")
+        require(
+            self.looks is None or len(self.looks) == len(self.rabbits), "looks: should be one for each seat"
+        )
         if self.last_bridge:
             require_within("last_bridge.seat", self.last_bridge.seat, 0, len(self.rabbits) - 1)

@@ -1,13 +1,12 @@
 """What a seat judges by eye. Observations and views are both made from this, and from nothing truer."""
 
-import math
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from rally_env.chance import GOLDEN, branch, scramble
-from rally_env.compiled import rule
+from rally_env.chance import GOLDEN, scramble
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit.actions import COSINES, HEADINGS, SINES
 from rally_env.games.rabbit.geometry import FAR, Point, along, centre_of, relative, shape_of, slide, turned
 from rally_env.games.rabbit.options import MAX_OBSTACLES, MAX_PLAYERS, STONE_RADIUS
@@ -56,7 +55,8 @@ def glance(state: State, seat: int, subject: int) -> Any:
     such as shore to shore, would tell the error and so the truth of the next.
     """
     rabbit = state.rabbits[subject]
-    return branch(state.rabbits[seat].look, np.int64(rabbit.x * 2**12) * 2**24 + np.int64(rabbit.y * 2**12))
+    spot = np.int64(rabbit.x * 2**12) * 2**24 + np.int64(rabbit.y * 2**12)
+    return state.rabbits[seat].look ^ np.uint64(spot)
 
 
 @rule
@@ -69,7 +69,11 @@ def z(key: Any, item: int) -> float:
 
 @rule
 def judged(length: float, eye: float, key: Any, item: int) -> float:
-    return length * math.exp(eye * z(key, item))
+    """`length × exp(eye × z)`. The series is as exact as a float32, and far cheaper than a call to `exp`."""
+    x = eye * z(key, item) / 8
+    return (
+        length * (1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))) ** 8
+    )
 
 
 @rule
@@ -79,17 +83,16 @@ def skewed(offset: Point, eye: float, key: Any, item: int) -> Point:
     return turned(offset, (1 - half**2) / (1 + half**2), 2 * half / (1 + half**2))
 
 
-@rule
+@big_rule
 def look(state: State, seat: int, sight: Any) -> None:
-    rabbit, key = state.rabbits[seat], glance(state, seat, seat)
+    eye, key = state.rabbits[seat].eye, glance(state, seat, seat)
     for other in range(state.players):
-        sight.water_left[other] = judged(water_left(state, other), rabbit.eye, glance(state, seat, other), other)
-    side = max(state.width / 2 - abs(rabbit.y) - base_radius(state, seat), 0.0)
-    sight.side, sight.ashore = judged(side, rabbit.eye, key, _SIDE), not rabbit.on_stone
+        sight.water_left[other] = judged(water_left(state, other), eye, glance(state, seat, other), other)
+    side = max(state.width / 2 - abs(base(state, seat).y) - base_radius(state, seat), 0.0)
+    sight.side, sight.ashore = judged(side, eye, key, _SIDE), not state.rabbits[seat].on_stone
     measure_ways(state, seat, sight.ways)
     for way in range(WAYS):
-        if sight.ways[way] < FAR:
-            sight.ways[way] = judged(sight.ways[way], rabbit.eye, key, _WAYS + way)
+        sight.ways[way] = judged(sight.ways[way], eye, key, _WAYS + way)
     look_at_obstacles(state, seat, key, sight)
 
 
@@ -104,7 +107,9 @@ def measure_ways(state: State, seat: int, ways: np.ndarray) -> None:
             shape = thing(state, index)
             for way in range(WAYS):
                 direction = turned(ahead, COSINES[way], SINES[way])
-                ways[way] = min(ways[way], slide(along(home, direction, first), direction, STONE_RADIUS, shape))
+                ways[way] = min(
+                    ways[way], slide(along(home, direction, first), direction, STONE_RADIUS, shape)
+                )
 
 
 @rule

@@ -1,6 +1,6 @@
 """What lies on the table, and where a stone fits."""
 
-from rally_env.compiled import rule
+from rally_env.compiled import big_rule, rule
 from rally_env.games.rabbit.geometry import Point, Shape, along, clearance, disc, shape_of, slide, toward
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS, TABLE_END
 from rally_env.state import State
@@ -62,7 +62,7 @@ def thing(state: State, index: int) -> Shape:
     return disc(START if index == hazard_count(state) else carrots(state), ISLAND_RADIUS)
 
 
-@rule
+@big_rule
 def first_overlap(state: State, stone: Point) -> int:
     """The number of a `thing` that a new stone would overlap, or -1."""
     for index in range(hazard_count(state) + 2):

@@ -5,7 +5,7 @@ import numpy as np
 from rally_agents.bots.base import Actions, BatchBot, Seeds
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.layout import LANE_UNIT, OWN, RIVAL
-from rally_env.games.machbox.observation import NEARNESS, RIVALS_START
+from rally_env.games.machbox.observation import RIVALS_START, nearness
 from rally_env.games.machbox.state import Step
 from rally_env.state import Mask, Observation
 
@@ -46,4 +46,4 @@ class Greedy(BatchBot):
 def _is_worth_steering(near: np.ndarray) -> np.ndarray:
     """For each steering move: less nearness is more clear road."""
     there = near[:, _OWN_LANE + _MOVES["across"]]
-    return (there < near[:, [_OWN_LANE]]) | ((_MOVES["ahead"] > 0) & (there < NEARNESS[_ROOM_TO_DRIFT]))
+    return (there < near[:, [_OWN_LANE]]) | ((_MOVES["ahead"] > 0) & (there < nearness(_ROOM_TO_DRIFT)))

@@ -52,5 +52,9 @@ def _mean_costs(table: np.ndarray, eye: float, own: np.ndarray) -> np.ndarray:
 
 def _sidestep(water: np.ndarray) -> np.ndarray:
     """The first heading on which a stone clears the shore, for planks too short to call from so near."""
-    out, step, shore = water[:, None] + ISLAND_RADIUS + STONE_RADIUS, 2 * STONE_RADIUS, ISLAND_RADIUS + STONE_RADIUS
+    out, step, shore = (
+        water[:, None] + ISLAND_RADIUS + STONE_RADIUS,
+        2 * STONE_RADIUS,
+        ISLAND_RADIUS + STONE_RADIUS,
+    )
     return (out**2 + step**2 - 2 * out * step * actions.COSINES >= shore**2).argmax(axis=1)
