@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from rally_env.chance import checked_seed, derive
 from rally_env.checks import checked_count, is_whole
-from rally_env.crew import Crew
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
 from rally_env.game import Game
 from rally_env.games import variant
-from rally_env.kernels import SLOT, first_illegal, pick_at_random
+from rally_env.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, vet_actions
 from rally_env.state import Mask, Observation, Status
 
 Flags = NDArray[np.bool_]
@@ -57,8 +56,8 @@ class Batch:
             states[index] = game._states[0]
         batch = cls.__new__(cls)
         batch._set_up(games[0].variant, states, seed, autoreset, threads)
-        batch._slots["chosen"], batch._slots["action"], batch._slots["dealt"] = True, -1, 1
-        batch._run(autoreset=False)
+        batch._slots["dealt"] = 1
+        batch._run(np.full(len(games), PASS), autoreset=False)
         return batch
 
     def _set_up(
@@ -66,7 +65,7 @@ class Batch:
     ) -> None:
         games, size = len(states), variant.layout.size
         self.variant, self.players, self.autoreset = variant, variant.players, bool(autoreset)
-        self._crew = Crew(checked_count("threads", threads))
+        self.threads = checked_count("threads", threads)
         self._states = states
         self._slots = np.zeros(games, SLOT)
         self._observations = np.zeros((games, size), np.float32)
@@ -112,31 +111,29 @@ class Batch:
 
         Returns the rewards, games × players, and which games this step finished and cut off.
         """
-        self._slots["action"] = self._one_for_each_game("actions", actions, IllegalAction)
-        self._slots["chosen"] = self._chosen(where)
-        culprit = first_illegal(self._slots, self._masks)
-        if culprit >= 0:
+        vetted = self._one_for_each_game("actions", actions, IllegalAction)
+        vet_actions(self.threads, self._slots, self._masks, self._chosen(where), vetted)
+        if vetted[culprit := int(vetted.argmin())] == ILLEGAL:
             try:
                 self.game(culprit).play(np.asarray(actions)[culprit])
             except IllegalAction as error:
                 raise IllegalAction(f"game {culprit}: {error}") from None
-        rewards, endings = self._run(self.autoreset)
+        rewards, endings = self._run(vetted, self.autoreset)
         return rewards, endings == Status.FINISHED.value, endings == Status.CUT_OFF.value
 
     def reset(self, seed: int | None = None, where: ArrayLike | None = None) -> None:
         """Deal the next game in each slot, or in those `where` picks; with a seed, that seed's first."""
-        self._slots["chosen"] = self._chosen(where)
-        chosen = np.flatnonzero(self._slots["chosen"])
+        chosen = self._chosen(where)
         if seed is not None:
-            self._seed(checked_seed(seed), chosen)
+            self._seed(checked_seed(seed), np.flatnonzero(chosen))
         self._states["status"][chosen] = Status.CUT_OFF
-        self._run(autoreset=True)
+        self._run(np.where(chosen, PASS, LEAVE), autoreset=True)
 
     def observe(self, seats: ArrayLike) -> Observation:
         """A fresh array of what the given seat, one for all games or one for each, sees."""
         if np.ndim(seats) == 0:
             seats = np.full(len(self), seats)
-        seats = self._one_for_each_game("seats", seats, RallyError).astype(np.int64)
+        seats = self._one_for_each_game("seats", seats, RallyError)
         if seats.min() < 0 or seats.max() >= self.players:
             raise RallyError(f"seats run from 0 to {self.players - 1}; got {seats.min()} to {seats.max()}")
         observations = np.zeros_like(self._observations)
@@ -152,7 +149,7 @@ class Batch:
     def random_actions(self) -> NDArray[np.int64]:
         """One uniformly random legal action a game; 0 for a game that is over."""
         actions = np.zeros(len(self), np.int64)
-        pick_at_random(self._slots, self._masks, actions)
+        pick_at_random(self.threads, self._slots, self._masks, actions)
         return actions
 
     def game(self, index: int) -> Game:
@@ -166,11 +163,12 @@ class Batch:
         self._slots["rng"][slots] = derive(keys, _RANDOM_ACTIONS)
         self._slots["dealt"][slots] = 0
 
-    def _run(self, autoreset: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, actions: np.ndarray, autoreset: bool) -> tuple[np.ndarray, np.ndarray]:
         rewards, endings = np.zeros((len(self), self.players)), np.zeros(len(self), np.int8)
         outputs = self._observations, self._masks, self._final_observations, rewards, endings
-        step_all = self.variant.engine.kernels.step_all
-        self._crew.share(step_all, (self._states, self._slots, *outputs, autoreset), len(self))
+        self.variant.engine.kernels.step_all(
+            self.threads, self._states, self._slots, actions, *outputs, autoreset
+        )
         return rewards, endings
 
     def _one_for_each_game(self, name: str, values: ArrayLike, error: type[RallyError]) -> np.ndarray:
@@ -178,12 +176,12 @@ class Batch:
         if values.shape != (len(self),) or values.dtype.kind not in "iu":
             got = f"{values.dtype} of shape {values.shape}"
             raise error(f"{name} must be {len(self)} whole numbers, one for each game; got {got}")
-        return values
+        return values.astype(np.int64)
 
-    def _chosen(self, where: ArrayLike | None) -> Flags | bool:
+    def _chosen(self, where: ArrayLike | None) -> Flags:
         if where is None:
-            return True
-        where = np.asarray(where)
+            return np.ones(len(self), bool)
+        where = np.array(where)
         if where.shape != (len(self),) or where.dtype != np.bool_:
             got = f"{where.dtype} of shape {where.shape}"
             raise RallyError(f"where must be {len(self)} booleans, one for each game; got {got}")

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -66,11 +67,11 @@ def _widened(argument: Any) -> Any:
     return types.int64 if is_whole else argument
 
 
-def kernel(group: str) -> Callable[[F], F]:
+def kernel(group: str, parallel: bool = False) -> Callable[[F], F]:
     """Compile a function on its first call from Python, and cache it with the others of `group`."""
 
     def decorate(function: F) -> F:
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(nogil=True, parallel=parallel, **_OPTIONS)(function)
         usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / group)
         try:
             # Without a folder of ours, Numba would fall back on one that is not keyed on the sources.
@@ -81,6 +82,24 @@ def kernel(group: str) -> Callable[[F], F]:
         return dispatcher
 
     return decorate
+
+
+class ThreadedKernel:
+    """A kernel whose `prange` loop can be shared among threads. One thread needs no thread pool."""
+
+    _pool_lock = threading.Lock()  # Numba's fallback pool aborts if entered twice
+
+    def __init__(self, group: str, function: Callable[..., None]) -> None:
+        self.serial = kernel(group)(function)
+        self._parallel = kernel(f"{group}-threads", parallel=True)(function)
+
+    def __call__(self, threads: int, *arguments: Any) -> None:
+        if threads == 1:
+            self.serial(*arguments)
+            return
+        with self._pool_lock:
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            self._parallel(*arguments)
 
 
 @functools.cache

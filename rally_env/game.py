@@ -9,6 +9,7 @@ from rally_env.checks import is_whole
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError, did_you_mean
 from rally_env.games import bind, engine_of, variant
+from rally_env.kernels import PASS
 from rally_env.state import Mask, Observation, Position, Status
 
 
@@ -19,7 +20,7 @@ class Game:
         self.variant, self.players = variant, variant.players
         self._states = states  # an array of one record, which no one else holds
         self._mask = np.empty(len(variant.action_names), np.int8)
-        self._advance(-1)
+        self._advance(PASS)
 
     @classmethod
     def deal(cls, variant: Variant, seed: int, number: int = 0) -> Self:
@@ -116,7 +117,7 @@ class Game:
         play = self.variant.engine.play_freehand
         if play is None or name in self.variant.action_indices or not play(self._states, name):
             return False
-        self._advance(-1)
+        self._advance(PASS)
         return True
 
     def _index_of(self, action: Any) -> int:

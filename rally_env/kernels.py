@@ -3,22 +3,29 @@
 Each is compiled when first called, so a program pays only for those that it uses.
 """
 
+import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import prange
 
 from rally_env.chance import branch, roll
-from rally_env.compiled import kernel, rule
+from rally_env.compiled import ThreadedKernel, kernel, rule
 from rally_env.state import Mask, Observation, State, Status, record
+
+PASS = -1
+"""In place of an action: play nothing, but refresh what is seen."""
+LEAVE = -2
+"""In place of an action: leave the slot alone."""
+ILLEGAL = -3
 
 SLOT = record(
     [
         ("key", "u8"),  # the slot's k-th game is dealt from branch(key, k)
         ("dealt", "i8"),  # games so far
         ("rng", "u8"),  # the stream of `random_actions`
-        ("action", "i8"),  # the action about to be played
         ("to_move", "i8"),
-        ("chosen", "?"),  # whether the call under way concerns this slot
         ("is_over", "?"),
     ]
 )
@@ -28,6 +35,22 @@ SLOT = record(
 def clear(numbers: np.ndarray) -> None:
     for index in range(len(numbers)):
         numbers[index] = 0
+
+
+@rule
+def is_running(state: State) -> bool:
+    return state.status == Status.RUNNING
+
+
+@rule
+def start_next_stream(state: State, slot: Any) -> None:
+    state.rng = branch(slot.key, slot.dealt)
+    slot.dealt += 1
+
+
+@rule
+def note_mover(state: State, slot: Any) -> None:
+    slot.to_move, slot.is_over = state.to_move, not is_running(state)
 
 
 class Kernels:
@@ -54,12 +77,12 @@ class Kernels:
 
         @kernel(name)
         def play_one(states: np.ndarray, action: int, mask: Mask) -> int:
-            """Play `action` unless it is -1, and refresh the mask. Returns the mover, or -1 at the end."""
+            """Play `action` unless it is PASS, and refresh the mask. Returns the mover, or -1 at the end."""
             state = states[0]
-            if action >= 0:
+            if action != PASS:
                 play(state, action)
             clear(mask)
-            if state.status != Status.RUNNING:
+            if not is_running(state):
                 return -1
             mark_legal(state, mask)
             return state.to_move
@@ -79,70 +102,71 @@ class Kernels:
                 for seat in range(states[index].players):
                     progresses[index, seat] = progress(states[index], seat)
 
-        @kernel(name)
         def step_all(
             states: np.ndarray,
             slots: np.ndarray,
+            actions: np.ndarray,
             observations: Observation,
             masks: Mask,
             final_observations: Observation,
             rewards: np.ndarray,
             endings: np.ndarray,
             autoreset: bool,
-            start: int,
-            stop: int,
         ) -> None:
-            """For each chosen slot: play its action unless that is -1, deal anew if due, and look."""
-            for index in range(start, stop):
+            """In each slot that is not to be left alone: play, deal anew if that is due, and look."""
+            for index in prange(len(states)):
                 state, slot = states[index], slots[index]
-                if not slot.chosen:
+                if actions[index] == LEAVE:
                     continue
-                if slot.action >= 0 and state.status == Status.RUNNING:
-                    play(state, slot.action)
-                    if state.status != Status.RUNNING:
+                if actions[index] != PASS and is_running(state):
+                    play(state, actions[index])
+                    if not is_running(state):
                         endings[index] = state.status
                         for seat in range(state.players):
                             rewards[index, seat] = reward(state, seat)
                             clear(final_observations[index, seat])
                             observe(state, seat, final_observations[index, seat])
-                if autoreset and state.status != Status.RUNNING:
-                    state.rng = branch(slot.key, slot.dealt)
-                    slot.dealt += 1
+                if autoreset and not is_running(state):
+                    start_next_stream(state, slot)
                     deal(state)
-                slot.to_move = state.to_move
-                slot.is_over = state.status != Status.RUNNING
+                note_mover(state, slot)
                 clear(observations[index])
-                observe(state, slot.to_move, observations[index])
+                observe(state, state.to_move, observations[index])
                 clear(masks[index])
-                if not slot.is_over:
+                if is_running(state):
                     mark_legal(state, masks[index])
 
         self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one
-        self.observe_all, self.progress_all, self.step_all = observe_all, progress_all, step_all
+        self.observe_all, self.progress_all = observe_all, progress_all
+        self.step_all = ThreadedKernel(name, step_all)
 
 
-@kernel("shared")
-def first_illegal(slots: np.ndarray, masks: Mask) -> int:
-    """The first chosen, running slot whose action its mask forbids, or -1."""
-    for index in range(len(slots)):
-        slot = slots[index]
-        if slot.chosen and not slot.is_over:
-            legal = 0 <= slot.action < masks.shape[1] and masks[index, slot.action]
-            if not legal:
-                return index
-    return -1
+@functools.partial(ThreadedKernel, "shared")
+def vet_actions(slots: np.ndarray, masks: Mask, chosen: np.ndarray, actions: np.ndarray) -> None:
+    """Put LEAVE, PASS or ILLEGAL in place of each action that is not to be played."""
+    for index in prange(len(slots)):
+        if not chosen[index]:
+            actions[index] = LEAVE
+        elif slots[index].is_over:
+            actions[index] = PASS
+        elif not (0 <= actions[index] < masks.shape[1] and masks[index, actions[index]]):
+            actions[index] = ILLEGAL
 
 
-@kernel("shared")
+@rule
+def random_action(slot: Any, mask: Mask) -> int:
+    legal = 0
+    for action in range(len(mask)):
+        legal += mask[action]
+    to_pass = roll(slot, legal)
+    for action in range(len(mask)):
+        to_pass -= mask[action]
+        if to_pass < 0:
+            return action
+    return 0
+
+
+@functools.partial(ThreadedKernel, "shared")
 def pick_at_random(slots: np.ndarray, masks: Mask, actions: np.ndarray) -> None:
-    for index in range(len(slots)):
-        mask = masks[index]
-        legal = 0
-        for action in range(len(mask)):
-            legal += mask[action]
-        to_pass = roll(slots[index], legal)
-        for action in range(len(mask)):
-            to_pass -= mask[action]
-            if to_pass < 0:
-                actions[index] = action
-                break
+    for index in prange(len(slots)):
+        actions[index] = random_action(slots[index], masks[index])

@@ -10,8 +10,8 @@ ROLL = """
 import numpy as np
 from rally_env.kernels import SLOT, pick_at_random
 actions = np.zeros(1, np.int64)
-pick_at_random(np.zeros(1, SLOT), np.ones((1, 1000), np.int8), actions)
-print(actions[0], "cached" if pick_at_random.stats.cache_hits else "compiled")
+pick_at_random(1, np.zeros(1, SLOT), np.ones((1, 1000), np.int8), actions)
+print(actions[0], "cached" if pick_at_random.serial.stats.cache_hits else "compiled")
 """
 
 
@@ -38,7 +38,7 @@ def test_it_runs_with_nowhere_to_cache(tmp_path):
 
 def test_a_games_kernels_are_cached_across_processes(name):
     rally_env.Batch(name, 1)
-    code = f"import rally_env; print(len(rally_env.Batch({name!r}, 1).variant.engine.kernels.step_all.stats.cache_hits))"
+    code = f"import rally_env; print(len(rally_env.Batch({name!r}, 1).variant.engine.kernels.step_all.serial.stats.cache_hits))"
     assert python(code) == "1"
 
 
@@ -56,6 +56,6 @@ def test_kernels_compile_once_whatever_the_options_and_input_types(name):
         kernels.play_one,
         kernels.observe_one,
         kernels.observe_all,
-        kernels.step_all,
+        kernels.step_all.serial,
     ):
         assert len(kernel.signatures) == 1

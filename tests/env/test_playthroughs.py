@@ -13,6 +13,12 @@ PLAYTHROUGHS = {
     "machbox_default": ("machbox", {}, ["greedy", "greedy"]),
     "machbox_mixed": ("machbox", {"length": 25, "car_lengths": [1, 3, 4]}, ["random", "greedy", "random"]),
     "machbox_cut_off": ("machbox", {"lanes": 3, "max_rounds": 12}, ["random", "random"]),
+    "rabbit_default": ("rabbit", {}, ["greedy", "greedy"]),
+    "rabbit_risk_field": (
+        "rabbit",
+        {"risk": True, "random_obstacles": 4, "width": 50, "max_rounds": 12},
+        ["greedy"] * 3,
+    ),
 }
 
 

@@ -16,6 +16,7 @@ from rally_env.games.machbox.placing import footprint
 from rally_env.games.machbox.road import Area, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step, blank
+from rally_env.kernels import PASS
 from rally_env.state import Mask, Observation, Position, State, Status
 
 _PACK = Counter(map(Card, PACK))
@@ -50,7 +51,7 @@ def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask
     mask = np.zeros(len(actions.action_names(position.rules)), np.int8)
     for order in _orders_to_try(position, unseen):
         _set_cards(state, position, order)
-        if KERNELS.play_one(states, -1, mask) < 0 or _can_finish_sequence(state, mask):
+        if KERNELS.play_one(states, PASS, mask) < 0 or _can_finish_sequence(state, mask):
             return states, mask
     raise InvalidPosition(f"{position.open_sequences[0]}: the mover cannot finish this sequence")
 

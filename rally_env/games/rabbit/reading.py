@@ -17,6 +17,7 @@ from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.games.rabbit.state import NONE, with_options
 from rally_env.games.rabbit.table import carrots
+from rally_env.kernels import PASS
 from rally_env.state import Mask, Observation, Position, State, Status
 
 
@@ -41,7 +42,7 @@ def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
         states = _set_turn(position)
         encode_sight(states, seat, _sight(position.seen, seat), observation)
     if seat == position.to_move:
-        KERNELS.play_one(states, -1, mask)
+        KERNELS.play_one(states, PASS, mask)
     return position.rules, observation, mask
 
 
