@@ -4,9 +4,10 @@ import pettingzoo
 
 from rally_env.batch import Batch
 from rally_env.engine import Variant
-from rally_env.errors import IllegalAction, InvalidPosition, InvalidRules, RallyError
+from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay, InvalidRules, RallyError
 from rally_env.game import Game, from_position, new_game, observe
 from rally_env.games import GAMES, variant
+from rally_env.replay import Replay
 
 __all__ = [
     "GAMES",
@@ -14,8 +15,10 @@ __all__ = [
     "Game",
     "IllegalAction",
     "InvalidPosition",
+    "InvalidReplay",
     "InvalidRules",
     "RallyError",
+    "Replay",
     "Variant",
     "from_position",
     "new_game",

@@ -9,6 +9,7 @@ from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from rally_env.chance import checked_seed, derive
+from rally_env.display import Display
 from rally_env.errors import IllegalAction, InvalidPosition, RallyError
 from rally_env.game import Game, from_position
 from rally_env.games import variant
@@ -20,20 +21,18 @@ _DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations
 class RallyEnv(AECEnv):
     """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself."""
 
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "is_parallelizable": False}
+    metadata: ClassVar[dict[str, Any]] = {**Display.METADATA, "is_parallelizable": False}
     game: Game
 
     def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            modes = ", ".join(self.metadata["render_modes"])
-            raise RallyError(f"unknown render_mode {render_mode!r}; the modes are {modes}")
-        self.render_mode = render_mode
+        self.render_mode, self._display = render_mode, Display(render_mode)
         self.variant = variant(self.metadata["name"], **rules)
         self._continuous = is_continuous(self.variant, actions)
         self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
         self.action_spaces = {agent: self._new_action_space() for agent in self._seats}
+        self.state_space = observation_box(self.variant, copies=self.variant.players)
         self._seed, self._dealt = checked_seed(None), 0
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -81,14 +80,15 @@ class RallyEnv(AECEnv):
             mask.fill(0)
         return {"observation": game.observation(seat), "action_mask": mask}
 
-    def render(self) -> str | None:
-        if self.render_mode is None:
-            logger.warn("render() does nothing without a render_mode")
-            return None
-        return self.game.render()
+    def state(self) -> np.ndarray:
+        """For a centralised critic: every seat's observation, one after another from seat 0."""
+        return np.concatenate([self.game.observation(seat) for seat in self._seats.values()])
+
+    def render(self) -> Any:
+        return self._display.render(self.game)
 
     def close(self) -> None:
-        pass
+        self._display.close()
 
     def copy(self) -> Self:
         """An independent environment that goes on exactly as this one would."""
@@ -132,6 +132,7 @@ class RallyEnv(AECEnv):
     def _pass_on(self) -> None:
         """Select the mover, and at the end pay every seat."""
         game = self.game
+        self._display.follow(game)
         self.agent_selection = self.possible_agents[game.to_move]
         if game.is_over:
             self.rewards = dict(zip(self.agents, game.rewards, strict=True))

@@ -54,10 +54,22 @@ class Batch:
         states = games[0].variant.blank_states(len(games))
         for index, game in enumerate(games):
             states[index] = game._states[0]
+        return cls._from_states(games[0].variant, states, seed, autoreset, threads)
+
+    @classmethod
+    def _from_states(
+        cls,
+        variant: Variant,
+        states: np.ndarray,
+        seed: int | None = 0,
+        autoreset: bool = False,
+        threads: int = 1,
+    ) -> Self:
+        """The unchecked door, for searches that make their own records. The batch keeps the array."""
         batch = cls.__new__(cls)
-        batch._set_up(games[0].variant, states, seed, autoreset, threads)
+        batch._set_up(variant, states, seed, autoreset, threads)
         batch._slots["dealt"] = 1
-        batch._run(np.full(len(games), PASS), autoreset=False)
+        batch._run(np.full(len(states), PASS), autoreset=False)
         return batch
 
     def _set_up(

@@ -35,7 +35,7 @@ def next_bits(owner: Any) -> Any:
 
 
 @rule
-def roll(owner: Any, faces: int) -> int:
+def roll(owner: Any, faces: int) -> Any:
     """A whole number from 0 to `faces` - 1."""
     return np.int64(((next_bits(owner) >> np.uint64(32)) * np.uint64(faces)) >> np.uint64(32))
 

@@ -16,10 +16,12 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core import event, types
+from numba.core import event
+from numba.core import types as _types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+types: Any = _types  # its stubs leave out some that we need
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Compiled code never allocates, so it can do without reference counting, which is slow to run

@@ -1,5 +1,6 @@
 """What a game must supply to the shared layers, and a game bound to its rule options."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.extras import require_extra
 from rally_env.kernels import Kernels
 from rally_env.layout import Layout
 from rally_env.schema import Model
@@ -36,6 +38,8 @@ class Engine:
 
     kernels: Kernels
     """The compiled rules."""
+    worst_reward: Callable[[int], float]
+    """For a number of players. The best is 1."""
 
     # Positions:
     read_position: Callable[[Position, np.uint64], tuple[Any, np.ndarray]]
@@ -43,16 +47,33 @@ class Engine:
     write_position: Callable[[State, Any, int | None], Position]
     observe_position: Callable[[Position], tuple[Any, Observation, Mask]]
     """The options, and what the seat of a view, or else the mover, is given."""
+    view_position: Callable[[Position], Position]
+    """What the seat of a view, or else the mover, knows, and no more, whatever else is in it."""
+    foresee: Callable[[Position, str], Position | None]
+    """The mover's view after a legal action; None if that ends the turn or its result is chance."""
+    position_model: type[Model]
     render_text: Callable[[State, Any, int | None], str]
+    narrate: Callable[[Position, str, Position], str]
+    """An action in words, from the positions before and after it. It tells nothing hidden."""
 
     # For a game whose moves are not all numbered:
     play_freehand: Callable[[np.ndarray, str], bool] | None = None
     """Check and play a move by name, on an array of one state. False if it is no such move."""
     continuous: Continuous | None = None
 
+    is_open_table: bool = False
+    """Whether people at the table see all of it, as when only their eyes limit what they know."""
+    handiwork: Callable[[Position], dict[str, Any]] | None = None
+    """What a front-end needs besides a bot's actions to show its turn, from the position after it."""
+
     @property
     def id(self) -> str:
         return f"{self.name}_v{self.version}"
+
+    def draw(self, position: Position) -> np.ndarray:
+        """Only a picture imports pygame, and the game's `picture` module."""
+        require_extra("render", "pygame")
+        return importlib.import_module(f"rally_env.games.{self.name}.picture").draw(position)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ class InvalidPosition(RallyError):
     """A position is malformed, or could not stand on a table."""
 
 
+class InvalidReplay(RallyError):
+    """A replay is damaged, or of a version that this release does not read."""
+
+
 class MissingExtra(ImportError):
     """An optional dependency is not installed; the message says what to install."""
 

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rally_env.chance import checked_seed, derive
 from rally_env.checks import is_whole
@@ -19,6 +20,8 @@ class Game:
     def __init__(self, variant: Variant, states: np.ndarray) -> None:
         self.variant, self.players = variant, variant.players
         self._states = states  # an array of one record, which no one else holds
+        self._start = states.copy()
+        self._moves: list[str] = []
         self._mask = np.empty(len(variant.action_names), np.int8)
         self._advance(PASS)
 
@@ -59,6 +62,17 @@ class Game:
         reward = self.variant.engine.kernels.reward
         return [float(reward(self._states[0], seat)) for seat in range(self.players)]
 
+    @property
+    def moves(self) -> list[str]:
+        """The actions taken since the game was dealt, set up, or taken out of a batch."""
+        return self._moves.copy()
+
+    def progress(self) -> np.ndarray:
+        """How far each seat has truly come, from 0 to 1. For shaping rewards."""
+        progresses = np.empty((1, self.players), np.float32)
+        self.variant.engine.kernels.progress_all(self._states, progresses)
+        return progresses[0]
+
     def legal_actions(self) -> list[str]:
         return [self.action_names[action] for action in self._mask.nonzero()[0]]
 
@@ -76,6 +90,7 @@ class Game:
         if not self._mask[index]:
             legal = ", ".join(self.legal_actions())
             raise IllegalAction(f"{self.action_names[index]!r} is not legal now; legal: {legal}")
+        self._moves.append(self.variant.action_names[index])
         self._advance(index)
 
     def observation(self, seat: int | None = None) -> Observation:
@@ -95,10 +110,19 @@ class Game:
         seat = None if seat is None else self._checked_seat(seat)
         return self.variant.engine.render_text(self._states[0], self.variant.options, seat)
 
+    def picture(self) -> NDArray[np.uint8]:
+        """The table as height × width × RGB. Needs the `render` extra."""
+        return self.variant.engine.draw(self.position())
+
+    def rewound(self) -> Self:
+        """The game as it was before `moves`."""
+        return type(self)(self.variant, self._start.copy())
+
     def copy(self) -> Self:
         """An independent game that goes on exactly as this one would."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, _states=self._states.copy(), _mask=self._mask.copy())
+        twin._moves = self._moves.copy()
         return twin
 
     __copy__ = copy
@@ -117,6 +141,7 @@ class Game:
         play = self.variant.engine.play_freehand
         if play is None or name in self.variant.action_indices or not play(self._states, name):
             return False
+        self._moves.append(name)
         self._advance(PASS)
         return True
 
@@ -161,3 +186,8 @@ def read_view(position: Position) -> tuple[Variant, Observation, Mask]:
     engine = engine_of(position)
     options, observation, mask = engine.observe_position(position)
     return bind(engine.id, options), observation, mask
+
+
+def view_of(position: Position) -> Position:
+    """What a view's seat, or a whole position's mover, knows, and no more."""
+    return engine_of(position).view_position(position)

@@ -1,5 +1,6 @@
 """The base of everything that is read from a person's input: options, positions and configs."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -8,10 +9,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from rally_env.errors import RallyError, did_you_mean
 
+_SPELT_NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3}){1,6}|\d(_?\d){0,24}(\.\d+)?([eE][+-]?\d+)?)")
+"""5e6, 5_000_000 or 5,000,000."""
+
 
 def _plain_number(value: object) -> object:
     if isinstance(value, bool | np.bool_):
         raise ValueError(f"should be a number, not {value}")
+    if isinstance(value, str) and _SPELT_NUMBER.fullmatch(text := value.strip()):
+        digits = text.replace(",", "")
+        return float(digits) if "e" in digits.lower() or "." in digits else int(digits)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -24,6 +31,7 @@ def _one_for_each_seat(value: Any, info: ValidationInfo) -> object:
     return tuple(value)
 
 
+AnyCase = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
 EachSeat = BeforeValidator(_one_for_each_seat)
 Whole = Annotated[int, BeforeValidator(_plain_number)]
 Real = Annotated[float, BeforeValidator(_plain_number)]
@@ -40,7 +48,7 @@ class Model(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as failure:
-            raise error(_describe(failure.errors()[0])) from None
+            raise error(describe_fault(failure.errors()[0])) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -53,7 +61,7 @@ class Model(BaseModel):
         return data
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
+def describe_fault(fault: Mapping[str, Any]) -> str:
     # Steps such as "<hand>" are the tags of unions, not keys of the input.
     steps = [step for step in fault["loc"] if not str(step).startswith("<")]
     field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
@@ -61,7 +69,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
         cause = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
         cause = "is required"
-    elif fault["type"] == "model_type":
+    elif fault["type"] in ("model_type", "model_attributes_type"):
         cause = f"should be an object with keys, not {fault['input']!r:.60}"
     else:
         cause = f"{fault['msg'].removeprefix('Input ')} (got {fault['input']!r:.60})"

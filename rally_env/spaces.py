@@ -9,8 +9,10 @@ from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
 
 
-def observation_box(variant: Variant) -> spaces.Box:
-    return spaces.Box(variant.layout.low, variant.layout.high, dtype=np.float32)
+def observation_box(variant: Variant, copies: int = 1) -> spaces.Box:
+    return spaces.Box(
+        np.tile(variant.layout.low, copies), np.tile(variant.layout.high, copies), dtype=np.float32
+    )
 
 
 def is_continuous(variant: Variant, actions: str) -> bool:

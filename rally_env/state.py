@@ -41,3 +41,7 @@ def record(fields: list[Any]) -> np.dtype[Any]:
 def seat_after(state: State, seat: int, places: int) -> int:
     """The seat some `places`, at most a round, further in turn order."""
     return seat + places - state.players * (seat + places >= state.players)
+
+
+def is_cut_off(position: Position) -> bool:
+    return position["turn"] == position["rules"]["max_rounds"] * position["rules"]["players"]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
 from benchmarks import engines, footprint, learning
 from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -5,6 +7,7 @@ import rally_env
 from rally_agents.cli import main
 from rally_agents.config import Config
 
+os.environ["SDL_VIDEODRIVER"] = "dummy"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

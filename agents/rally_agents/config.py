@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rally_agents.files import read_text
 from rally_env import RallyError
-from rally_env.schema import Model, Real, Whole, require
+from rally_env.files import read_text
+from rally_env.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
 
@@ -28,15 +28,16 @@ class NetworkConfig(Model):
         256,
         128,
     )
-    activation: Literal["relu", "tanh"] = "relu"
+    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
 
 
 class PPOConfig(Model):
     games: Annotated[Count, Field(le=65_536)] = 1024
     rollout: Annotated[Count, Field(le=4096)] = 32
-    minibatch: Count = 1024
+    minibatch: Count = 2048
     epochs: Count = 1
-    learning_rate: Ramp = (1.5e-3, 0.0)
+    keep: Annotated[Real, Field(gt=0, le=1)] = 0.5
+    learning_rate: Ramp = (5e-3, 0.0)
     entropy: Ramp = (0.04, 0.01)
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.5
@@ -47,10 +48,25 @@ class PPOConfig(Model):
     max_grad_norm: Positive = 0.5
 
 
+class TableConfig(Model):
+    share: Positive = 1.0
+    rules: dict[str, Any] = Field(default_factory=dict)
+
+
+class LeagueConfig(Model):
+    share: Fraction = 0.2
+    opponents: tuple[str, ...] = ()
+    past: Annotated[Whole, Field(ge=0, le=64)] = 0
+    every: Count = 50
+    tables: tuple[TableConfig, ...] = ()
+
+
 class ReportConfig(Model):
     seconds: Positive = 20.0
     games: Count = 400
     final_games: Count = 2000
+    panel: Annotated[tuple[str, ...], Field(min_length=1)] = ("greedy",)
+    keep: Annotated[Literal["latest", "best"], AnyCase] = "latest"
 
 
 class Config(Model):
@@ -62,9 +78,11 @@ class Config(Model):
     steps: Count | None = None
     device: str = "auto"
     threads: Annotated[Count, Field(le=256)] | None = None
+    start_from: str | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = Field(default_factory=PPOConfig)
+    league: LeagueConfig = Field(default_factory=LeagueConfig)
     report: ReportConfig = Field(default_factory=ReportConfig)
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ GAMES = {"machbox": "machbox_v0", "rabbit": "rabbit_v0"}
 def find_engine(game: object) -> Engine:
     """The engine of a name, such as "machbox", or of an id, such as "machbox_v0"."""
     for name, game_id in GAMES.items():
-        if isinstance(game, str) and game.lower() in (name, game_id):
+        if isinstance(game, str) and game.strip().lower() in (name, game_id):
             return importlib.import_module(f"{__name__}.{name}").ENGINE
     raise RallyError(f"unknown game {game!r}; the games are {', '.join(GAMES)}")
 

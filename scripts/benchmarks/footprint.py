@@ -35,7 +35,7 @@ def start_up() -> Iterator[str]:
             with tempfile.TemporaryDirectory() as cache:
                 timed = _TIMED.format(code.format(game=game))
                 cold, *warm = (_numbers_from(timed, RALLY_CACHE_DIR=cache)[0] for _ in range(4))
-            yield f"{door}, {game}: import to first step {cold:.1f} s the first time, then {sorted(warm)[1]:.2f} s"
+            yield f"{door}, {game}: import to first step {cold:.1f} s at first, then {sorted(warm)[1]:.2f} s"
 
 
 def memory() -> Iterator[str]:
@@ -44,7 +44,7 @@ def memory() -> Iterator[str]:
         small, later = _numbers_from(_PEAKS.format(game=game, games=1024, steps=20_000))
         middle, large = (_numbers_from(_PEAKS.format(game=game, games=n, steps=0))[0] for n in (8192, 16_384))
         yield (
-            f"{game}: a state is {variant(game).blank_states(1).nbytes} bytes; the process peaks at {small:.0f}, "
-            f"{middle:.0f} and {large:.0f} MB with 1,024, 8,192 and 16,384 games; "
+            f"{game}: a state is {variant(game).blank_states(1).nbytes} bytes; the process peaks at "
+            f"{small:.0f}, {middle:.0f} and {large:.0f} MB with 1,024, 8,192 and 16,384 games; "
             f"20 M more decisions add {later - small:.1f} MB"
         )

@@ -55,26 +55,31 @@ def stock_work() -> Work:
 
 def trainer_work(model: SelfPlayPPO) -> Work:
     def work() -> int:
-        before = model.num_timesteps
         model.collect_rollouts()
         model.train()
-        return model.num_timesteps - before
+        return model.rollout.decisions
 
     return work
 
 
 def bare_work(model: SelfPlayPPO) -> Work:
-    """For each decision, one pass to act and one pass and its gradient to learn; and Adam's steps."""
-    policy, rows = build_model(model.config).policy, model.config.ppo.minibatch
-    inputs = torch.from_numpy(model.table.batch.observations[:rows].copy())
+    """A pass for each decision, a pass and its gradient for each one kept, and the optimiser's steps."""
+    ppo, policy, league = model.config.ppo, build_model(model.config).policy, model.league
+    acting = torch.from_numpy(league.reset())
+    learning, steps = (
+        acting.repeat(ppo.minibatch // ppo.games, 1),
+        round(ppo.minibatch / ppo.keep / ppo.games),
+    )
 
     def work() -> int:
         with torch.inference_mode():
-            policy.heads(inputs)
+            for _ in range(steps):
+                policy.heads(acting)
         policy.optimizer.zero_grad()
-        sum(head.mean() for head in policy.heads(inputs)).backward()  # type: ignore[union-attr]
+        logits, values = policy.heads(learning)
+        (logits.mean() + values.mean()).backward()
         policy.optimizer.step()
-        return rows
+        return steps * ppo.games
 
     return work
 

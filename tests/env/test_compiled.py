@@ -38,7 +38,8 @@ def test_it_runs_with_nowhere_to_cache(tmp_path):
 
 def test_a_games_kernels_are_cached_across_processes(name):
     rally_env.Batch(name, 1)
-    code = f"import rally_env; print(len(rally_env.Batch({name!r}, 1).variant.engine.kernels.step_all.serial.stats.cache_hits))"
+    kernel = f"rally_env.Batch({name!r}, 1).variant.engine.kernels.step_all.serial"
+    code = f"import rally_env; print(len({kernel}.stats.cache_hits))"
     assert python(code) == "1"
 
 

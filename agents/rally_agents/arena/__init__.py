@@ -1,5 +1,8 @@
-"""Seat-rotated matches between bots, with intervals."""
+"""Seat-rotated matches between bots, with honest statistics."""
 
+from rally_agents.arena.recording import Recording
+from rally_agents.arena.reports import as_csv, as_html, as_json
+from rally_agents.arena.suite import run_suite
 from rally_agents.arena.tournament import run_arena
 
-__all__ = ["run_arena"]
+__all__ = ["Recording", "as_csv", "as_html", "as_json", "run_arena", "run_suite"]

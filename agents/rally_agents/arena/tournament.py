@@ -1,64 +1,88 @@
-"""Plays every table on the same deals, with the seats rotated."""
+"""A tournament from start to end."""
 
+import contextlib
+import copy
 import math
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import stats
-
 import rally_env
-from rally_agents.bots.base import decision_seeds, seat_seed
-from rally_agents.bots.loading import bot_for
-from rally_env import Batch, Game, RallyError, Variant
+from rally_agents.arena.dispatch import play_blocks
+from rally_agents.arena.match import Match
+from rally_agents.arena.recording import Recording
+from rally_agents.arena.statistics import SequentialTest
+from rally_agents.arena.tally import Report, Tally
+from rally_agents.bots.loading import bot_for, name_of
+from rally_agents.bots.seating import moves_in_batches
+from rally_env import RallyError, Variant
+from rally_env.chance import checked_seed
+from rally_env.checks import checked_count
 
-DEALS_A_BLOCK = 128
+DEFAULT_GAMES = 1000
+MOST_GAMES_UNDECIDED = 100_000
 
 
 def run_arena(
-    game: str, bots: Sequence[Any], games: int = 1000, seed: int = 0, **rules: Any
-) -> dict[str, Any]:
-    """Each bot's win rate, with a 95% interval that takes a deal's rotations as one observation."""
+    game: str,
+    bots: Sequence[Any] | Mapping[str, Any],
+    games: int | None = None,
+    seed: int = 0,
+    *,
+    until_decided: bool = False,
+    move_time: float | None = None,
+    workers: int = 1,
+    cluster: str | None = None,
+    record: Recording | str | Path | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    **rules: Any,
+) -> Report:
+    """Play `games` at every table that the bots can make, on the same deals, with the seats rotated.
+
+    A bot is an object or whatever `load_bot` takes; a mapping gives them names. `on_progress` gets
+    the games played and planned. After Ctrl-C the report covers the deals finished so far.
+    """
     variant = rally_env.variant(game, **rules)
-    if len(bots) < variant.players:
-        raise RallyError(f"{variant.players} seats need {variant.players} bots; a name may repeat")
-    players = [bot_for(variant, bot) for bot in bots]
-    tables = list(combinations(range(len(bots)), variant.players))
-    deals = math.ceil(games / variant.players)
-    wins = np.zeros((deals, len(bots)))
-    for table in tables:
-        for first in range(0, deals, DEALS_A_BLOCK):
-            numbers = np.arange(first, min(first + DEALS_A_BLOCK, deals)).repeat(variant.players)
-            seating = np.array([np.roll(table, turn) for turn in range(len(numbers))])
-            rewards = _play(variant, players, seating, seed, numbers)
-            best = rewards == rewards.max(axis=1, keepdims=True)
-            np.add.at(wins, (numbers[:, None], seating), best / best.sum(axis=1, keepdims=True))
-    wins /= variant.players * math.comb(len(bots) - 1, variant.players - 1)
-    margins = stats.t.ppf(0.975, deals - 1) * stats.sem(wins)
-    rows = zip(bots, wins.mean(axis=0), margins, strict=True)
-    return {
-        "games": deals * variant.players * len(tables),
-        "bots": [
-            {"name": str(b), "win_rate": w, "low": max(w - m, 0), "high": min(w + m, 1)} for b, w, m in rows
-        ],
-    }
+    if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):
+        raise RallyError(f"move_time must be a number of seconds above 0, not {move_time!r}")
+    if until_decided and (len(bots), variant.players) != (2, 2):
+        raise RallyError("a match until decided is between two bots, at a table of two")
+    if games is None:
+        games = MOST_GAMES_UNDECIDED if until_decided else DEFAULT_GAMES
+    deals = math.ceil(checked_count("games", games) / variant.players)
+    recording = record if isinstance(record, Recording | None) else Recording(record)
+    match = Match(variant, *_entrants(variant, bots), checked_seed(seed), move_time, recording)
+    tally, test, interrupted = Tally(match), SequentialTest(), False
+    recorded: list[str] = []
+    blocks = play_blocks(match, match.blocks(deals), checked_count("workers", workers), cluster)
+    try:
+        with contextlib.closing(blocks):
+            for block in blocks:
+                test.add(tally.add(block)[:, 0])
+                recorded += recording.save(block.replays, already=len(recorded)) if recording else []
+                if on_progress:
+                    on_progress(tally.games, deals * match.games_a_deal)
+                if until_decided and test.verdict != "undecided":
+                    break
+    except KeyboardInterrupt:
+        if not tally.games:
+            raise
+        interrupted = True
+    verdict = test.verdict if until_decided else None
+    return tally.report() | {"verdict": verdict, "interrupted": interrupted, "replays": recorded}
 
 
-def _play(variant: Variant, bots: list[Any], seating: np.ndarray, seed: int, deals: np.ndarray) -> np.ndarray:
-    batch = Batch.from_games([Game.deal(variant, seed, deal) for deal in deals], autoreset=False)
-    seeds = np.array(
-        [[seat_seed(seed, deal, seat) for seat in range(batch.players)] for deal in deals], np.uint64
-    )
-    decisions, rewards = np.zeros(seeds.shape, np.uint64), np.zeros(seeds.shape)
-    games, actions = np.arange(len(batch)), np.zeros(len(batch), int)
-    while not batch.is_over.all():
-        movers = games, batch.to_move
-        now = decision_seeds(seeds[movers], decisions[movers])
-        for index, bot in enumerate(bots):
-            rows = np.flatnonzero((seating[movers] == index) & ~batch.is_over)
-            if len(rows):
-                actions[rows] = bot.act(batch.observations[rows], batch.masks[rows], now[rows])
-        decisions[movers] += 1
-        rewards += batch.step(actions, where=~batch.is_over)[0]
-    return rewards
+def _entrants(variant: Variant, given: Sequence[Any] | Mapping[str, Any]) -> tuple[list[Any], list[str]]:
+    if isinstance(given, str) or len(given) < variant.players:
+        raise RallyError(
+            f"{variant.players} seats need a list of at least {variant.players} bots; a name may repeat"
+        )
+    entries = list(given.values() if isinstance(given, Mapping) else given)
+    bots: list[Any] = []
+    for bot in (bot_for(variant, entry) for entry in entries):
+        is_shared = (
+            not moves_in_batches(bot) and hasattr(bot, "reset") and any(bot is other for other in bots)
+        )
+        bots.append(copy.deepcopy(bot) if is_shared else bot)
+    return bots, list(map(str, given)) if isinstance(given, Mapping) else list(map(name_of, entries))

@@ -1,8 +1,9 @@
 """What a bot is."""
 
+import copy
 import hashlib
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,36 +27,55 @@ class Bot(Protocol):
     def choose(self, position: Position) -> str: ...
 
 
-class BatchBot(ABC):
-    """A bot that decides from observations alone, and so can move in many games at once."""
+class BaseBot(ABC):
+    """What the package's own bots have in common."""
 
     game: str | None = None
     """The id of the game that it plays; None for any."""
+    nodes = 0
+    """The budget of a bot that searches."""
 
     _seed = 0
     _decisions = 0
 
     @abstractmethod
-    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        """One legal action for each row. A row's seed is the only source of its randomness."""
+    def choose(self, position: Position) -> str:
+        """The mover's action, from a whole position or the mover's view."""
 
     def check(self, variant: Variant) -> None:
-        """Raise BotError unless the bot can play under these rules."""
+        """Raise BotError unless the bot can play under these rules. It may also prepare for them."""
         if self.game not in (None, variant.engine.id):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
 
     def reset(self, seed: int) -> None:
         self._seed, self._decisions = checked_seed(seed), 0
 
-    def choose(self, position: Position) -> str:
-        """The mover's action, from a whole position or the mover's view."""
+    def _read(self, position: Position) -> tuple[Variant, Observation, Mask]:
         variant, observation, mask = read_view(position)
         self.check(variant)
         if not mask.any():
             raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
-        seeds = decision_seeds(np.array([self._seed], np.uint64), self._decisions)
+        return variant, observation, mask
+
+    def _next_seeds(self) -> Seeds:
         self._decisions += 1
-        return variant.action_names[self.act(observation[None], mask[None], seeds)[0]]
+        return decision_seeds(np.array([self._seed], np.uint64), self._decisions - 1)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """A copy has its own seed and counts. It shares what is costly, which no bot changes in place."""
+        return copy.copy(self)
+
+
+class BatchBot(BaseBot):
+    """A bot that decides from observations alone, and so can move in many games at once."""
+
+    @abstractmethod
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        """One legal action for each row. A row's seed is the only source of its randomness."""
+
+    def choose(self, position: Position) -> str:
+        variant, observation, mask = self._read(position)
+        return variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
 
 
 def seat_seed(seed: int, deal: int, seat: int) -> int:

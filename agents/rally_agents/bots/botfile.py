@@ -11,8 +11,8 @@ import safetensors.numpy
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.network import Activation, Layer, Network
-from rally_agents.files import write_atomically
 from rally_env import RallyError, Variant, variant
+from rally_env.files import parse_json, write_atomically
 from rally_env.schema import Model, Whole
 
 FORMAT_VERSION = 1
@@ -45,21 +45,24 @@ def write_bot_file(path: Path, network: Network, trained_for: Variant) -> None:
     }
     metadata = {key: json.dumps(value) for key, value in contents.items()}
     metadata |= {"format_version": str(FORMAT_VERSION), "game": trained_for.engine.id}
+    write_atomically(path, safetensors.numpy.save(named_tensors(network), metadata))
+
+
+def named_tensors(network: Network) -> dict[str, np.ndarray]:
     layers = {f"hidden.{index}": layer for index, layer in enumerate(network.hidden)}
     layers |= {"policy": network.policy} | ({"value": network.value} if network.value else {})
-    tensors = {
+    return {
         f"{name}.{part}": np.ascontiguousarray(tensor, np.float32)
         for name, layer in layers.items()
         for part, tensor in layer._asdict().items()
     }
-    write_atomically(path, safetensors.numpy.save(tensors, metadata))
 
 
 def read_bot_file(path: Path) -> tuple[Network, Variant]:
     """The network, and the rules that it was trained under."""
     try:
         return _read(path)
-    except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
+    except (safetensors.SafetensorError, TypeError) as error:
         raise BotError(f"{path} is damaged, or is not a bot file: {error}") from None
     except (RallyError, OSError) as error:
         raise BotError(f"{path}: {error}") from None
@@ -67,7 +70,7 @@ def read_bot_file(path: Path) -> tuple[Network, Variant]:
 
 def first_difference(layout: list[tuple[str, int]], actions: list[str], table: Variant) -> str | None:
     """Why a network with these inputs and outputs cannot play at `table`; None if it can."""
-    comparisons = [
+    comparisons: list[tuple[str, list[Any], list[Any]]] = [
         ("observation layout", layout, table.layout.description),
         ("action list", actions, list(table.action_names)),
     ]
@@ -91,15 +94,15 @@ def _read(path: Path) -> tuple[Network, Variant]:
             )
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     contents = Contents.read(
-        {key: json.loads(metadata[key]) for key in Contents.model_fields if key in metadata}
+        {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
     )
     trained_for = variant(metadata["game"], **contents.rules)
     if difference := first_difference(contents.layout, contents.actions, trained_for):
         raise BotError(difference)
-    return _network(tensors, contents.architecture, trained_for), trained_for
+    return network_from(tensors, contents.architecture, trained_for), trained_for
 
 
-def _network(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:
+def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:
     widths = [trained_for.layout.size, *architecture.hidden]
     hidden = [read_layer(tensors, f"hidden.{index}", *sizes) for index, sizes in enumerate(pairwise(widths))]
     policy = read_layer(tensors, "policy", widths[-1], len(trained_for.action_names))

@@ -1,29 +1,37 @@
 """Other people's bots, named as `module:Class`."""
 
+import copy
 import importlib
 import sys
 from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.base import BotError
-from rally_env import from_position
+from rally_env.game import view_of
 from rally_env.state import Position
 
 
 class Guest:
     """Stands before a bot, so that it gets only its seat's view, whatever the caller hands over."""
 
-    def __init__(self, bot: Any) -> None:
-        self.bot = bot
+    def __init__(self, bot: Any, spec: str) -> None:
+        self.bot, self.spec = bot, spec
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process imports the class anew."""
+        return import_guest, (self.spec,)
+
+    def __deepcopy__(self, memo: Any) -> "Guest":
+        try:
+            return Guest(copy.deepcopy(self.bot, memo), self.spec)
+        except TypeError:  # it holds a lock or a socket, say
+            return import_guest(self.spec)
 
     def choose(self, position: Position) -> str:
-        if not isinstance(position, dict) or position.get("seat") is None:
-            game = from_position(position)
-            position = game.position(game.to_move)
-        return self.bot.choose(position)
+        return self.bot.choose(view_of(position))
 
     def __getattr__(self, name: str) -> Any:
-        if name == "bot" or name.startswith("__"):  # as when unpickling
+        if name.startswith("__"):
             raise AttributeError(name)
         return getattr(self.bot, name)
 
@@ -40,4 +48,4 @@ def import_guest(name: str) -> Guest:
         sys.path.pop()
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{name} is no bot: it has no choose(position) method")
-    return Guest(bot)
+    return Guest(bot, name)

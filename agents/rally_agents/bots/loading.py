@@ -5,14 +5,18 @@ import math
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from rally_agents.bots.base import BatchBot, BotError, RandomBot
+from rally_agents.bots.base import BaseBot, BatchBot, BotError, RandomBot
 from rally_agents.bots.botfile import RUN_BOT, read_bot_file
 from rally_agents.bots.guest import import_guest
 from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.remote import COMMAND_PREFIX, CommandBot, HttpBot
+from rally_agents.bots.sb3_zip import read_sb3_zip
+from rally_agents.bots.shipped import Shipped
 from rally_env import GAMES, Variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
@@ -24,7 +28,7 @@ _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 def load_bot(
     name: str | os.PathLike[str], game: str | None = None, seed: int | None = 0, temperature: float = 0
 ) -> Any:
-    """A bot from a built-in name, a bot file, a run's folder or `module:Class`.
+    """A bot from a built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL or `cmd:…`.
 
     Without `game`, a file plays its own game and a name plays Machbox. `temperature` is for networks.
     """
@@ -32,9 +36,11 @@ def load_bot(
         raise BotError(f"a bot is named by a string or a path, not {name!r}")
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
-    bot = _find(name, game, float(temperature))
-    if game is not None and isinstance(bot, BatchBot) and bot.game not in (None, find_engine(game).id):
+    bot = _find(name, game)
+    if game is not None and isinstance(bot, BaseBot) and bot.game not in (None, find_engine(game).id):
         raise BotError(f"{name} plays {bot.game}, not {find_engine(game).id}")
+    if temperature and isinstance(bot, NeuralBot):
+        bot.temperature = float(temperature)
     if hasattr(bot, "reset"):
         bot.reset(checked_seed(seed))
     return bot
@@ -42,12 +48,12 @@ def load_bot(
 
 def bot_for(table: Variant, bot: Any) -> Any:
     """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
-    name = bot if isinstance(bot, str | os.PathLike) else type(bot).__name__
+    name = name_of(bot)
     if isinstance(bot, str | os.PathLike):
         bot = load_bot(bot, table.engine.name)
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
-    if isinstance(bot, BatchBot):
+    if isinstance(bot, BaseBot):
         try:
             bot.check(table)
         except BotError as error:
@@ -55,23 +61,47 @@ def bot_for(table: Variant, bot: Any) -> Any:
     return bot
 
 
+def name_of(bot: Any) -> str:
+    return os.fspath(bot) if isinstance(bot, str | os.PathLike) else type(bot).__name__
+
+
 def built_in_bots(game: str) -> dict[str, Callable[[], Any]]:
-    return {"random": RandomBot, **importlib.import_module(f"{__package__}.{find_engine(game).name}").BOTS}
+    module = _bots_module(game)
+    levels = {name: partial(Shipped, module.WEIGHTS, heat) for name, heat in module.WEIGHTS.levels.items()}
+    return {"random": RandomBot, **module.BOTS, "ppo": partial(Shipped, module.WEIGHTS), **levels}
 
 
-def _find(name: str | os.PathLike[str], game: str | None, temperature: float) -> Any:
+def _bots_module(game: str) -> Any:
+    return importlib.import_module(f"{__package__}.{find_engine(game).name}")
+
+
+def _from_sb3(path: Path) -> BatchBot:
+    network, is_continuous = read_sb3_zip(path)
+    if is_continuous:
+        game = next(game for game in GAMES if find_engine(game).continuous)
+        return _bots_module(game).CONTINUOUS(network)
+    return NeuralBot(network, None)
+
+
+def _find(name: str | os.PathLike[str], game: str | None) -> Any:
     known, path = built_in_bots(game or next(iter(GAMES))), Path(name).expanduser()
-    if isinstance(name, str) and name.lower() in known:
-        return known[name.lower()]()
+    if isinstance(name, str) and name.strip().lower() in known:
+        return known[name.strip().lower()]()
+    if isinstance(name, str) and name.lower().startswith(("http://", "https://")):
+        return HttpBot(name)
+    if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
+        return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and path.is_dir():
         if not (path / RUN_BOT).exists():
             raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT}")
         path /= RUN_BOT
+    if path.is_file() and path.suffix.lower() == ".zip":
+        return _from_sb3(path)
     if path.is_file():
-        return NeuralBot(*read_bot_file(path), temperature)
+        return NeuralBot(*read_bot_file(path))
     if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
         return import_guest(name)
     raise BotError(
         f"there is no bot or file {str(name)!r}{did_you_mean(name, known)}; "
-        f"give {', '.join(known)}, a bot file, a run's folder or module:Class"
+        f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, a URL or cmd:…"
     )

@@ -8,10 +8,13 @@ import numpy as np
 
 from rally_env.state import Observation
 
-Activation = Literal["relu", "tanh"]
-_ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
+Activation = Literal["relu", "tanh", "leakyrelu", "elu", "silu"]
+ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda numbers: np.maximum(numbers, 0, out=numbers),
     "tanh": lambda numbers: np.tanh(numbers, out=numbers),
+    "leakyrelu": lambda numbers: np.maximum(numbers, 0.01 * numbers),
+    "elu": lambda numbers: np.maximum(numbers, np.expm1(np.minimum(numbers, 0))),
+    "silu": lambda numbers: numbers * (1 + np.tanh(numbers / 2)) / 2,
 }
 
 
@@ -45,7 +48,13 @@ class Network:
         """The observer's expected reward."""
         return None if self.value is None else self.value(self._features(observations))[:, 0]
 
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and values in one pass."""
+        assert self.value is not None
+        features = self._features(observations)
+        return self.policy(features), self.value(features)[:, 0]
+
     def _features(self, numbers: np.ndarray) -> np.ndarray:
         for layer in self.hidden:
-            numbers = _ACTIVATIONS[self.activation](layer(numbers))
+            numbers = ACTIVATIONS[self.activation](layer(numbers))
         return numbers

@@ -12,19 +12,25 @@ _NEVER = np.float32(-np.inf)
 
 
 class NeuralBot(BatchBot):
-    """At temperature 0 it plays its likeliest move; at 1, as it did in training."""
+    """At temperature 0 it plays its likeliest move; at 1, as it did in training.
 
-    def __init__(self, network: Network, trained_for: Variant, temperature: float = 0.0) -> None:
+    A network from elsewhere has no `trained_for`, and plays wherever its inputs and outputs fit.
+    """
+
+    def __init__(self, network: Network, trained_for: Variant | None, temperature: float = 0.0) -> None:
         self.network, self.trained_for, self.temperature = network, trained_for, temperature
-        self.game = trained_for.engine.id
+        self.game = trained_for.engine.id if trained_for else None
         self._fits = trained_for
 
     def check(self, variant: Variant) -> None:
         if variant == self._fits:
             return
         super().check(variant)
-        trained = self.trained_for
-        if difference := first_difference(trained.layout.description, list(trained.action_names), variant):
+        trained, sizes = self.trained_for, (self.network.inputs, len(self.network.policy.bias))
+        if trained is None:
+            if sizes != (needed := (variant.layout.size, len(variant.action_names))):
+                raise BotError(f"this network's inputs and outputs are {sizes}; this table needs {needed}")
+        elif difference := first_difference(trained.layout.description, list(trained.action_names), variant):
             changed = [name for name, value in trained.rules.items() if value != variant.rules.get(name)]
             then, now = (", ".join(f"{name}={v.rules[name]}" for name in changed) for v in (trained, variant))
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
@@ -39,6 +45,14 @@ class NeuralBot(BatchBot):
         logits = self._logits(observations, masks).astype(np.float64)
         weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
         return weights / weights.sum(axis=1, keepdims=True)
+
+    def values(self, observations: Observation) -> np.ndarray | None:
+        """The observer's expected reward, if the network has a value head."""
+        return self.network.values(observations)
+
+    def network_for(self, variant: Variant) -> Network:
+        self.check(variant)
+        return self.network
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
         inputs, outputs = self.network.inputs, len(self.network.policy.bias)

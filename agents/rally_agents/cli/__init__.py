@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rally_agents.cli import arena, train
+from rally_agents.cli import arena, exploit, play, serve, train
 from rally_env import RallyError
 from rally_env.errors import MissingExtra
 
@@ -14,8 +14,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(train.train)
-app.command()(arena.arena)
+for command in (
+    train.train,
+    arena.arena,
+    exploit.exploit,
+    play.play,
+    play.replay,
+    serve.serve,
+    serve.bot,
+    serve.export,
+):
+    app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

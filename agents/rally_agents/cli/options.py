@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic import TypeAdapter
 
 import rally_env
 from rally_agents.config import Config, read_config
 from rally_env import GAMES, RallyError
 from rally_env.games import find_engine
+from rally_env.schema import Whole
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML recipe; other flags override it.")]
@@ -17,6 +19,18 @@ Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by defa
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeatable.")
 ]
+
+
+def count_option(meaning: str) -> Any:
+    """A whole number, which may be written as 5e6, 5_000_000 or 5,000,000."""
+
+    def count(text: str) -> int:
+        try:
+            return TypeAdapter(Whole).validate_python(text)
+        except ValueError:
+            raise typer.BadParameter(f"{text!r} is not a whole number") from None
+
+    return typer.Option(parser=count, metavar="N", help=meaning)
 
 
 def gather_config(game: str, file: Path | None, players: int | None, rules: list[str] | None) -> Config:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from rally_agents.bots.network import Layer, Network
 from rally_agents.config import NetworkConfig
+from rally_agents.training.soap import Soap
 
 ILLEGAL = -1e4
 """Added to an illegal action's logit: its probability is then exactly 0, and 0 × log 0 is not NaN."""
@@ -37,8 +38,7 @@ class Policy(MaskableActorCriticPolicy):
     def __init__(self, *args: Any, config: NetworkConfig, **kwargs: Any) -> None:
         self.config = config
         trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
-        adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-        super().__init__(*args, **{"net_arch": [], **trunk, **adam, **kwargs})
+        super().__init__(*args, **{"net_arch": [], "optimizer_class": Soap, **trunk, **kwargs})
 
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         features = self.features_extractor(observations)
@@ -50,9 +50,22 @@ class Policy(MaskableActorCriticPolicy):
         return logits.add(1 - masks, alpha=ILLEGAL).log_softmax(dim=1), values
 
     def to_numpy(self) -> Network:
-        def copied(layer: Any) -> Layer:
-            return Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
+        *hidden, policy, value = (
+            Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
+            for layer in self._layers()
+        )
+        return Network(hidden, self.config.activation, policy, value)
 
+    @torch.no_grad()
+    def take_weights(self, network: Network) -> None:
+        """From a network of the same architecture. If it has no value head, ours stays."""
+        for ours, theirs in zip(
+            self._layers(), [*network.hidden, network.policy, network.value], strict=True
+        ):
+            if theirs is not None:
+                ours.weight.copy_(torch.tensor(theirs.weight))
+                ours.bias.copy_(torch.tensor(theirs.bias))
+
+    def _layers(self) -> list[Any]:
         assert isinstance(self.features_extractor, Trunk)
-        hidden = [copied(layer) for layer in self.features_extractor.layers]
-        return Network(hidden, self.config.activation, copied(self.action_net), copied(self.value_net))
+        return [*self.features_extractor.layers, self.action_net, self.value_net]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rally_agents.training.advantages import seat_advantages
-from rally_env import Batch
+from rally_agents.training.league import League
 
 
 class Samples(NamedTuple):
@@ -27,22 +27,32 @@ class Rollout:
     trained too. They get a mask with a single legal action, which leaves the policy no gradient.
     """
 
-    def __init__(self, steps: int, batch: Batch) -> None:
+    def __init__(self, steps: int, league: League) -> None:
         self.steps = steps
-        rows = (steps + batch.players - 1, len(batch))
-        self.observations = np.zeros((*rows, batch.observations.shape[1]), np.float32)
-        self.masks = np.zeros((*rows, batch.masks.shape[1]), np.int8)
+        games, variant = league.num_envs, league.variant
+        rows = (steps + league.players - 1, games)
+        self.observations = np.zeros((*rows, variant.layout.size), np.float32)
+        self.masks = np.zeros((*rows, len(variant.action_names)), np.int8)
         self.masks[steps:, :, 0] = 1
         self.actions, self.seats = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+        self.is_learner = np.zeros(rows, bool)
         self.log_probs, self.advantages, self.returns = (np.zeros(rows, np.float32) for _ in range(3))
-        self.values = np.zeros((steps, len(batch)), np.float32)
-        self.rewards = np.zeros((steps, len(batch), batch.players), np.float32)
-        self.ended = np.zeros((steps, len(batch)), bool)
+        self.values = np.zeros((steps, games), np.float32)
+        self.rewards = np.zeros((steps, games, league.players), np.float32)
+        self.ended = np.zeros((steps, games), bool)
 
-    def begin(self, batch: Batch) -> None:
-        for places, row in enumerate(range(self.steps, len(self.seats)), start=1):
-            self.seats[row] = (batch.to_move + places) % batch.players
-            self.observations[row] = batch.observe(self.seats[row])
+    @property
+    def decisions(self) -> int:
+        """How many of the steps were the learner's."""
+        return int(self.is_learner[: self.steps].sum())
+
+    def look(self, step: int, league: League) -> None:
+        league.look(self.observations[step], self.masks[step], self.seats[step])
+        self.is_learner[step] = league.learner_holds(self.seats[step])
+        for places in range(1, league.players) if step == 0 else ():
+            row, seats = self.steps + places - 1, (self.seats[0] + places) % league.players
+            self.seats[row], self.observations[row] = seats, league.observe(seats)
+            self.is_learner[row] = league.learner_holds(seats)
 
     def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
         played = slice(self.steps)
@@ -51,11 +61,18 @@ class Rollout:
         )
         self.returns[played] = self.values + advantages
         self.returns[self.steps :] = np.take_along_axis(first_returns.T, self.seats[self.steps :], axis=0)
-        self.advantages[played] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        own = advantages[self.is_learner[played]] if self.decisions else advantages
+        self.advantages[played] = (advantages - own.mean()) / (own.std() + 1e-8)
 
-    def minibatches(self, size: int, device: Any) -> Iterator[Samples]:
-        """All samples in a random order, in equal parts of about `size`."""
+    def worth_learning(self, keep: float) -> np.ndarray:
+        """Flat indices: the waiting seats, and that share of the decisions whose advantages are largest."""
+        chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
+        if self.decisions:
+            chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
+        return np.flatnonzero(chosen)
+
+    def minibatches(self, indices: np.ndarray, parts: int, device: Any) -> Iterator[Samples]:
+        """In a random order."""
         columns = [torch.from_numpy(getattr(self, name)).flatten(0, 1).to(device) for name in Samples._fields]
-        order = torch.randperm(self.actions.size).to(device)
-        for rows in order.tensor_split(max(1, len(order) // size)):
+        for rows in torch.from_numpy(indices)[torch.randperm(len(indices))].to(device).tensor_split(parts):
             yield Samples(*(column.index_select(0, rows) for column in columns))

@@ -1,22 +1,29 @@
 """A run's folder. docs/formats.md lists what it holds."""
 
+import contextlib
 import io
 import json
+import pickle
 import platform
+import shutil
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+import filelock
 import tomli_w
 import torch
 
-from rally_agents.bots.botfile import RUN_BOT, write_bot_file
+from rally_agents.bots.botfile import RUN_BOT, Architecture, named_tensors, network_from, write_bot_file
 from rally_agents.config import Config, read_config
-from rally_agents.files import write_atomically
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_env import RallyError
+from rally_env.files import write_atomically
 
 FORMAT_VERSION = 1
 _PACKAGES = ("rally-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+_LOCK = ".lock"
 
 
 class Run:
@@ -24,43 +31,100 @@ class Run:
         self.folder = folder
         self.bot_file = folder / RUN_BOT
         self.tensorboard = folder / "tensorboard"
+        self.best_score = -1.0
+        self._checkpoints = folder / "checkpoints"
         self._config = folder / "config.toml"
+        self._versions = folder / "versions.json"
         self._trainer = folder / "trainer.pt"
         self._curve = folder / "curve.csv"
 
-    def check_unused(self) -> None:
-        if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
-            raise RallyError(f"{self.folder} is in use: pass --resume to go on with it, or another --out")
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process ends, however that happens."""
+        try:
+            lock = filelock.FileLock(self.folder / _LOCK).acquire(timeout=0)
+        except filelock.Timeout:
+            raise RallyError(f"another trainer is at work in {self.folder}") from None
+        with lock:
+            for draft in self.folder.rglob(".*.tmp") if self._config.exists() else ():
+                draft.unlink()
+            yield
 
-    def read_config(self) -> Config:
-        if not self._trainer.exists():
-            raise RallyError(f"there is no run to resume in {self.folder}")
-        return read_config(self._config)
+    def check_unused(self, overwrite: bool) -> None:
+        if not self.folder.exists() or (overwrite and self._config.exists()):
+            return
+        if not self.folder.is_dir() or any(path.name != _LOCK for path in self.folder.iterdir()):
+            ways = "--resume to go on with it, --overwrite to replace it, or " * self._config.exists()
+            raise RallyError(f"{self.folder} is in use: pass {ways}another --out")
+
+    def clear(self) -> None:
+        """Remove what a run writes, and nothing else."""
+        for file in (self._trainer, self.bot_file, self._curve):
+            file.unlink(missing_ok=True)
+        for folder in (self._checkpoints, self.tensorboard):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def describe(self, config: Config) -> None:
         versions = {"format_version": FORMAT_VERSION, "python": platform.python_version()}
         versions |= {package: metadata.version(package) for package in _PACKAGES}
         write_atomically(self._config, tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
-        write_atomically(self.folder / "versions.json", json.dumps(versions, indent=2) + "\n")
+        write_atomically(self._versions, json.dumps(versions, indent=2) + "\n")
 
-    def save(self, model: SelfPlayPPO) -> None:
-        """Write a numbered checkpoint, the latest bot, and what `restore` needs."""
-        network, variant = model.policy.to_numpy(), model.table.batch.variant
-        write_bot_file(
-            self.folder / "checkpoints" / f"{model.num_timesteps:012}.safetensors", network, variant
-        )
-        write_bot_file(self.bot_file, network, variant)
-        trainer = {"policy": model.policy.state_dict(), "optimizer": model.policy.optimizer.state_dict()}
-        buffer = io.BytesIO()
-        torch.save({**trainer, "steps": model.num_timesteps, "seconds": model.seconds}, buffer)
+    def read(self) -> tuple[Config, dict[str, Any] | None]:
+        """The config, and what `restore` takes; None if the run stopped before its first checkpoint."""
+        if not self._config.exists():
+            raise RallyError(f"there is no run to resume in {self.folder}")
+        if not self._trainer.exists():
+            return read_config(self._config), None
+        try:
+            saved = torch.load(self._trainer, map_location="cpu", weights_only=True)
+        except (RuntimeError, pickle.UnpicklingError, EOFError, OSError):
+            raise RallyError(
+                f"{self._trainer} is damaged; a new run can --start-from {self.folder}"
+            ) from None
+        if (version := saved.get("format_version")) != FORMAT_VERSION:
+            raise RallyError(
+                f"{self.folder} is a run of version {version}; this release reads {FORMAT_VERSION}"
+            )
+        return read_config(self._config), saved
+
+    def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
+        """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
+        network, variant, pool = model.policy.to_numpy(), model.league.variant, model.league.pool
+        if score is not None:
+            write_bot_file(self._checkpoints / f"{model.num_timesteps:012}.safetensors", network, variant)
+        if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
+            write_bot_file(self.bot_file, network, variant)
+        self.best_score = max(self.best_score, -1 if score is None else score)
+        saved = {
+            "format_version": FORMAT_VERSION,
+            "policy": model.policy.state_dict(),
+            "optimizer": model.policy.optimizer.state_dict(),
+            "counters": (model.num_timesteps, model.updates, model.seconds),
+            "past": [{name: torch.tensor(t) for name, t in named_tensors(old).items()} for old in pool.past],
+            "pool_win_rates": pool.win_rates,
+            "best_score": self.best_score,
+        }
+        torch.save(saved, buffer := io.BytesIO())
         write_atomically(self._trainer, buffer.getvalue())
 
-    def restore(self, model: SelfPlayPPO) -> None:
-        saved = torch.load(self._trainer, map_location=model.device, weights_only=True)
-        model.policy.load_state_dict(saved["policy"])
+    def restore(self, model: SelfPlayPPO, saved: dict[str, Any]) -> None:
+        try:
+            model.policy.load_state_dict(saved["policy"])
+        except RuntimeError:
+            raise RallyError(f"{self._config} no longer describes the network in {self._trainer}") from None
         model.policy.optimizer.load_state_dict(saved["optimizer"])
-        model.num_timesteps, model.seconds = saved["steps"], saved["seconds"]
+        model.num_timesteps, model.updates, model.seconds = saved["counters"]
+        league, architecture = model.league, Architecture.read(model.config.network.model_dump())
+        for old in saved["past"]:
+            league.pool.admit(
+                network_from({n: t.numpy() for n, t in old.items()}, architecture, league.variant)
+            )
+        if len(saved["pool_win_rates"]) == len(league.pool.bots):
+            league.pool.win_rates = saved["pool_win_rates"]
+        self.best_score = saved["best_score"]
+        model.deal()
 
-    def add_to_curve(self, steps: int, seconds: float, win_rate: float) -> None:
-        earlier = self._curve.read_text() if self._curve.exists() else "steps,seconds,win_rate\n"
-        write_atomically(self._curve, f"{earlier}{steps},{seconds:.1f},{win_rate:.4f}\n")
+    def add_to_curve(self, steps: int, seconds: float, win_rate: float, score: float) -> None:
+        earlier = self._curve.read_text() if self._curve.exists() else "steps,seconds,win_rate,panel\n"
+        write_atomically(self._curve, f"{earlier}{steps},{seconds:.1f},{win_rate:.4f},{score:.4f}\n")

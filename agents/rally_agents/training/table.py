@@ -1,39 +1,12 @@
-"""The games that the trainer plays."""
+"""Games of one set of rules, as the trainer plays them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
 
+from rally_agents.bots.seating import Seating
+from rally_agents.training.pool import Pool
 from rally_env import Batch, Game
-from rally_env.spaces import observation_box
-
-
-class BatchVecEnv(VecEnv):
-    """The parts of SB3's `VecEnv` that are the same for any games held in one object."""
-
-    render_mode = None
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
-
-    def close(self) -> None:
-        pass
-
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self, attr_name, value)
-
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        """Call a method that answers for all games, and pick out those asked for."""
-        answers = getattr(self, method_name)(*args, **kwargs)
-        return [answers[index] for index in self._get_indices(indices)]
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
 
 
 class Outcome(NamedTuple):
@@ -41,47 +14,75 @@ class Outcome(NamedTuple):
     ended: np.ndarray  # finished or cut off
 
 
-class SelfPlay(BatchVecEnv):
-    """The learner holds every seat. Moves that leave no choice are made for it."""
+class Table:
+    """The learner holds every seat, but in the first `pool_games` slots only one.
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        self.progress_reward = 0.0
-        """What a seat earns for gaining the whole course on the average rival."""
-        super().__init__(len(batch), observation_box(batch.variant), spaces.Discrete(len(batch.action_names)))
-        self._progress = batch.progress()
-        self._compile()
+    Moves that leave no choice are made at once, whoever holds the seat.
+    """
+
+    def __init__(self, batch: Batch, pool: Pool, pool_games: int) -> None:
+        self.batch, self.pool, self.pool_games = batch, pool, pool_games
+        self._seating = Seating(batch, pool.bots)
+        Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
+
+    @property
+    def learner_seats(self) -> np.ndarray:
+        """Games × players: whether the learner holds the seat."""
+        return self._seating.holders == Seating.NOBODY
 
     def deal(self, seed: int) -> None:
         self.batch.reset(seed)
+        self._chance = np.random.default_rng(seed)
+        self._seating.holders.fill(Seating.NOBODY)
+        for game in range(self.pool_games):
+            self._seat_pool(game)
+        self.batch.observe(0)
+        self._play_forced(self._step(np.zeros(len(self.batch), int), np.zeros(len(self.batch), bool)))
         self._progress = self.batch.progress()
 
-    def reset(self) -> np.ndarray:
-        return self.batch.observations.copy()
+    def play(self, actions: np.ndarray, progress_reward: float) -> Outcome:
+        """One decision in every game: the learner's from `actions`, or else the pool's.
 
-    def step_wait(self) -> Any:
-        raise NotImplementedError("a step pays every seat, which VecEnv cannot express: use play()")
-
-    def play(self, actions: np.ndarray) -> Outcome:
-        """Make the learner's moves, and go on to its next real choice in every game."""
-        rewards, ended = self._step(actions, None)
-        while (forced := self.batch.masks.sum(axis=1, dtype=np.uint8) == 1).any():
-            more_rewards, more_ended = self._step(self.batch.masks.argmax(axis=1), forced)
-            rewards += more_rewards
-            ended |= more_ended
-        if self.progress_reward:
-            rewards += self.progress_reward * self._ground_gained() * ~ended[:, None]
+        `progress_reward` is what a seat earns for gaining the whole course on the average rival.
+        """
+        if self.pool_games:
+            movers = self._seating.movers()
+            actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
+        rewards, ended = self._play_forced(self._step(actions, None))
+        if progress_reward:
+            rewards += progress_reward * self._ground_gained() * ~ended[:, None]
         return Outcome(rewards, ended)
 
-    def _compile(self) -> None:
-        """Call each kernel once, so that compiling does not count against the run's minutes."""
-        self.batch.observe(0)
-        self.batch.step(np.zeros(self.num_envs, int), where=np.zeros(self.num_envs, bool))
-        Game.deal(self.batch.variant, 0)
+    def _play_forced(self, outcome: Outcome) -> Outcome:
+        """Add what the forced moves bring to `outcome`."""
+        rewards, ended = outcome
+        while (forced := self.batch.masks.sum(axis=1, dtype=np.uint8) == 1).any():
+            actions = np.zeros(len(forced), int)
+            actions[forced] = self.batch.masks[forced].argmax(axis=1)
+            more = self._step(actions, forced)
+            rewards, ended = rewards + more.rewards * ~ended[:, None], ended | more.ended
+        return Outcome(rewards, ended)
 
     def _step(self, actions: np.ndarray, where: np.ndarray | None) -> Outcome:
         rewards, terminated, truncated = self.batch.step(actions, where)
-        return Outcome(rewards, terminated | truncated)
+        ended = terminated | truncated
+        for game in np.flatnonzero(ended[: self.pool_games]).tolist():
+            self._note_result(self._seating.holders[game].tolist(), rewards[game].tolist())
+            self._seat_pool(game)
+        return Outcome(rewards, ended)
+
+    def _note_result(self, holders: list[int], rewards: list[float]) -> None:
+        learner = rewards[holders.index(Seating.NOBODY)]
+        for holder, reward in zip(holders, rewards, strict=True):
+            if holder != Seating.NOBODY:
+                self.pool.note(holder, reward - learner)
+
+    def _seat_pool(self, game: int) -> None:
+        if self.pool.bots:
+            players = self.batch.players
+            holders = self.pool.draw(self._chance, players - 1)
+            holders.insert(self._chance.integers(players), Seating.NOBODY)
+            self._seating.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
 
     def _ground_gained(self) -> np.ndarray:
         """Each seat's progress since the last call, less the mean of its rivals'."""

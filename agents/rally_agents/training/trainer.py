@@ -1,79 +1,123 @@
 """A training run from start to end."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from stable_baselines3.common.logger import Logger, configure
+from stable_baselines3.common.callbacks import CallbackList
+from stable_baselines3.common.logger import configure
+from threadpoolctl import threadpool_limits
 
 import rally_env
-from rally_agents.config import DEFAULT_MINUTES, Config
-from rally_agents.training.monitor import Monitor, progress_bar
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.network import Network
+from rally_agents.bots.neural import NeuralBot
+from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig
+from rally_agents.training.league import table_variants
+from rally_agents.training.monitor import Monitor, Panel, progress_bar
 from rally_agents.training.ppo import SelfPlayPPO
+from rally_agents.training.ranks import Ranks
 from rally_agents.training.run import Run
-from rally_agents.training.table import SelfPlay
-from rally_env import Batch, RallyError
-from rally_env.chance import derive
+from rally_env import RallyError
 
 
-def train(config: Config, out: str | Path, *, quiet: bool = False) -> SelfPlayPPO:
-    """Train by self-play into a new folder, which `load_bot` then takes."""
-    run = Run(Path(out))
-    run.check_unused()
-    return _learn(build_model(config), run, quiet)
+def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bool = False) -> SelfPlayPPO:
+    """Train into a new folder, which `load_bot` then takes."""
+    run, ranks = Run(Path(out)), Ranks()
+    with ranks.joined(), contextlib.ExitStack() as held:
+        ranks.from_leader(lambda: run.check_unused(overwrite))
+        model = build_model(config, ranks)
+        panel = Panel(model)
+
+        def claim() -> None:
+            held.enter_context(run.locked())
+            run.check_unused(overwrite)
+            run.clear()
+
+        ranks.from_leader(claim)
+        return _learn(model, run, panel, quiet)
 
 
 def resume(
     out: str | Path, *, minutes: float | None = None, steps: int | None = None, quiet: bool = False
 ) -> SelfPlayPPO:
     """Go on with a run under its own config, on new deals. A budget given here is the new total."""
-    run = Run(Path(out))
-    model = build_model(run.read_config().overridden(minutes=minutes, steps=steps))
-    run.restore(model)
-    if model.fraction_done >= 1:
-        raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
-    fresh_seed = int(derive(model.config.seed, model.num_timesteps))
-    model.table.deal(fresh_seed)
-    torch.manual_seed(fresh_seed)
-    return _learn(model, run, quiet)
+    run, ranks = Run(Path(out)), Ranks()
+    with ranks.joined(), contextlib.ExitStack() as held:
+        ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))
+        config, saved = ranks.from_leader(run.read)
+        model = build_model(config.overridden(minutes=minutes, steps=steps), ranks, restoring=bool(saved))
+        if saved:
+            run.restore(model, saved)
+        if model.fraction_done >= 1:
+            raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
+        return _learn(model, run, Panel(model), quiet)
 
 
-def build_model(config: Config) -> SelfPlayPPO:
-    """An untrained model, whose config leaves nothing to defaults."""
+def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
+    """A model that has not begun to learn, and whose config leaves nothing to defaults."""
     if config.game is None:
         raise RallyError("game: is required")
     variant = rally_env.variant(config.game, **config.rules)
+    start = None if restoring else _starting_network(config)
     config = config.overridden(
         game=variant.engine.name,
-        rules=variant.rules,
+        rules=None if config.league.tables else variant.rules,  # some defaults vary with the table
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
         threads=config.threads or torch.get_num_threads(),
+        network=start and _architecture(start, config),
     )
-    _check_device(config.device)
+    _choose_device(config.device)
     torch.set_num_threads(config.threads or 1)
-    # Not `config.seed` itself: the arena's seeds must name deals that no run has trained on.
-    deals = int(derive(config.seed, 0))
-    model = SelfPlayPPO(
-        SelfPlay(Batch(variant.engine.name, config.ppo.games, deals, **variant.rules)), config
+    model = SelfPlayPPO(config, ranks or Ranks())
+    if start:
+        model.policy.take_weights(start)
+    return model
+
+
+def _starting_network(config: Config) -> Network | None:
+    if config.start_from is None:
+        return None
+    table = table_variants(config)[0]
+    bot = bot_for(table, config.start_from)
+    if not isinstance(bot, NeuralBot):
+        raise RallyError(f"start_from: {config.start_from} is not a network")
+    return bot.network_for(table)
+
+
+def _architecture(start: Network, config: Config) -> NetworkConfig:
+    found = NetworkConfig.read(
+        {"hidden": [len(layer.bias) for layer in start.hidden], "activation": start.activation}
     )
-    model.set_logger(Logger(None, []))
+    if config.network not in (found, NetworkConfig()):
+        raise RallyError(f"network: {config.start_from} has {found}, not {config.network}")
+    return found
+
+
+def _learn(model: SelfPlayPPO, run: Run, panel: Panel, quiet: bool) -> SelfPlayPPO:
+    leads = model.ranks.leads
+    if leads:
+        run.describe(model.config)
+        model.set_logger(configure(str(run.tensorboard), ["tensorboard"]))
+    # NumPy's idle threads would spin on the cores that torch's need.
+    with (
+        threadpool_limits({"libscipy_openblas": 1}),
+        _stopping_on_signals(model),
+        contextlib.closing(model.logger),
+    ):
+        with progress_bar(quiet or not leads) as bar:
+            model.learn_to_budget(Monitor(run, panel, bar) if leads else CallbackList([]))
+        model.ranks.total(0)  # wait for the last checkpoint
     return model
 
 
-def _learn(model: SelfPlayPPO, run: Run, quiet: bool) -> SelfPlayPPO:
-    run.describe(model.config)
-    model.set_logger(configure(str(run.tensorboard), ["tensorboard"]))
-    with progress_bar(quiet) as bar, contextlib.closing(model.logger):
-        monitor = Monitor(run, bar)
-        with _stopping_on_signals(monitor):
-            model.learn_to_budget(monitor)
-    return model
-
-
-def _check_device(device: str) -> None:
+def _choose_device(device: str) -> None:
+    if torch.cuda.is_available() and "LOCAL_RANK" in os.environ:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     if device != "auto":
         try:
             torch.zeros(1, device=device).cpu()
@@ -82,11 +126,11 @@ def _check_device(device: str) -> None:
 
 
 @contextlib.contextmanager
-def _stopping_on_signals(monitor: Monitor) -> Iterator[None]:
+def _stopping_on_signals(model: SelfPlayPPO) -> Iterator[None]:
     """Ctrl-C and SIGTERM let the update finish and be saved."""
 
     def request_stop(*_: object) -> None:
-        monitor.stop_requested = True
+        model.stop_requested = True
 
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     usual = {number: signal.signal(number, request_stop) for number in signals}

@@ -4,10 +4,12 @@ from rally_env.engine import Engine
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.kernels import KERNELS
 from rally_env.games.machbox.layout import layout
+from rally_env.games.machbox.narration import narrate
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.position import write_position
-from rally_env.games.machbox.reading import observe_position, read_position
+from rally_env.games.machbox.reading import foresee, observe_position, read_position, view_position
 from rally_env.games.machbox.render import render_text
+from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import blank
 
 ENGINE = Engine(
@@ -18,8 +20,13 @@ ENGINE = Engine(
     layout=layout,
     blank=blank,
     kernels=KERNELS,
+    worst_reward=lambda players: -1 / (players - 1),
     read_position=read_position,
     write_position=write_position,
     observe_position=observe_position,
+    view_position=view_position,
+    foresee=foresee,
+    position_model=MachboxPosition,
     render_text=render_text,
+    narrate=narrate,
 )

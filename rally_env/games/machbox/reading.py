@@ -13,6 +13,7 @@ from rally_env.games.machbox.kernels import KERNELS, chart
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.placing import footprint
+from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.road import Area, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step, blank
@@ -28,14 +29,33 @@ def read_position(data: Position, key: np.uint64) -> tuple[Options, np.ndarray]:
 
 
 def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
+    position, seat, states, mask = _set_up_view(data)
+    observation = np.zeros(layout(position.rules).size, np.float32)
+    KERNELS.observe_one(states, seat, observation)
+    return position.rules, observation, mask * (seat == position.to_move)
+
+
+def view_position(data: Position) -> Position:
+    position, seat, states, _ = _set_up_view(data)
+    return write_position(states[0], position.rules, seat)
+
+
+def foresee(view: Position, action: str) -> Position | None:
+    if action == "end_turn" or action.startswith("play:steal"):
+        return None
+    position, seat, states, mask = _set_up_view(view)
+    mover = KERNELS.play_one(states, actions.action_names(position.rules).index(action), mask)
+    return None if mover < 0 else write_position(states[0], position.rules, seat)
+
+
+def _set_up_view(data: Position) -> tuple[MachboxPosition, int, np.ndarray, Mask]:
+    """The position, its observer, and what `_set_up` gives."""
     position = MachboxPosition.read(data, InvalidPosition)
     seat = position.to_move if position.seat is None else position.seat
     states, mask = _set_up(position, np.uint64(0))
     if isinstance(count := position.racers[seat].hand, int) and count:
         raise InvalidPosition(f"racers[{seat}].hand: the observer's own cards must be named, not counted")
-    observation = np.zeros(layout(position.rules).size, np.float32)
-    KERNELS.observe_one(states, seat, observation)
-    return position.rules, observation, mask * (seat == position.to_move)
+    return position, seat, states, mask
 
 
 def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask]:

@@ -5,8 +5,9 @@ from typing import Any
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.state import Kind
-from rally_env.state import Position, State, Status
+from rally_env.state import Position, State, is_cut_off
 
+POLICE_LETTERS = "AB"
 _TRAFFIC = {Kind.ONCOMING: "<", Kind.CROSSING_LEFT: "^", Kind.CROSSING_RIGHT: "v"}
 _LEGEND = "==0 racer   ##A police (A is drive:0)   <<< oncoming   ^^ vv crossing   x was hit"
 
@@ -15,7 +16,7 @@ def render_text(state: State, options: Options, seat: int | None) -> str:
     position = write_position(state, options, seat)
     racers = [_racer(owner, racer) for owner, racer in enumerate(position["racers"])]
     cards = f"deck {state.deck_size}; last discards: {', '.join(position['discards'][-5:]) or 'none'}"
-    return "\n".join([_headline(state, position), *_road(state, options), *racers, cards, _LEGEND])
+    return "\n".join([headline(position), *_road(state, options), *racers, cards, _LEGEND])
 
 
 def _road(state: State, options: Options) -> list[str]:
@@ -35,7 +36,7 @@ def _shape(car: Any, index: int, options: Options) -> str:
     if car.kind == Kind.RACER:
         body, nose = "=", str(index)
     elif car.kind == Kind.POLICE:
-        body, nose = "#", "AB"[index - options.players]
+        body, nose = "#", POLICE_LETTERS[index - options.players]
     else:
         body = nose = _TRAFFIC[car.kind]
     return ("x" if car.stalled else body) * int(car.row - car.tail) + nose
@@ -49,17 +50,17 @@ def _racer(seat: int, racer: dict[str, Any]) -> str:
     return "; ".join(notes)
 
 
-def _headline(state: State, position: Position) -> str:
+def headline(position: Position) -> str:
     start = f"Machbox Rally, round {position['turn'] // len(position['racers']) + 1}: "
     if position["winner"] is not None:
         return f"{start}seat {position['winner']} wins"
-    if state.status == Status.CUT_OFF:
+    if is_cut_off(position):
         return f"{start}cut off, with no winner"
     return f"{start}seat {position['to_move']} {_task(position)}"
 
 
 def _task(position: Position) -> str:
-    car = f"police car {'AB'[position['driving']]}" if "driving" in position else "its racer"
+    car = f"police car {POLICE_LETTERS[position['driving']]}" if "driving" in position else "its racer"
     if "nitro" in position:
         return f"has nitro for up to {position['nitro']} rows on {car}"
     if "driving" in position:

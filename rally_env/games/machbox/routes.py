@@ -26,7 +26,7 @@ def has_straight_route(state: State, racer: Car, new_car: Area) -> bool:
 
 @rule
 def has_route(state: State, racer: Car, traffic: int, new_car: Area) -> bool:
-    """Sweep up the road with the set of lanes that the racer can be in, skipping rows where nothing changes."""
+    """Sweep up the road with the set of lanes that the racer can be in, from one change to the next."""
     road = (1 << state.lanes) - 1
     row, reached = racer.row, 1 << racer.lane
     while reached and row <= state.length:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
 from rally_env.errors import did_you_mean
 from rally_env.games.machbox.options import MAX_PLAYERS, Options
 from rally_env.games.machbox.state import HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, PACK_SIZE, Card
-from rally_env.schema import Model, PositionModel, Whole, require, require_within
+from rally_env.schema import AnyCase, Model, PositionModel, Whole, require, require_within
 
 CARDS = {card.name.lower(): card for card in Card}
 FACES = dict(
@@ -21,13 +21,13 @@ NITRO_PRODUCTS = {
 
 def _card(name: object) -> Card:
     """A card by its name or its face in an ordinary pack, in any letter case."""
-    key = name.strip().lower() if isinstance(name, str) else None
+    key = str(name).strip().lower() if isinstance(name, str | int) else None
     if key not in CARDS and key not in FACES:
         raise ValueError(f"there is no card {name!r}{did_you_mean(name, CARDS)}")
     return CARDS[key] if key in CARDS else FACES[key]
 
 
-Cards = list[Annotated[Card, BeforeValidator(_card)]]
+Cards = list[Annotated[Card, BeforeValidator(_card), WithJsonSchema({"enum": list(CARDS)})]]
 Hand = Annotated[
     Annotated[Cards, Field(max_length=HAND_SIZE), Tag("<cards>")]
     | Annotated[Whole, Field(ge=0, le=HAND_SIZE), Tag("<count>")],
@@ -52,17 +52,17 @@ class Police(Placed):
 
 
 class Traffic(Placed):
-    kind: Literal["oncoming", "crossing_left", "crossing_right"]
+    kind: Annotated[Literal["oncoming", "crossing_left", "crossing_right"], AnyCase]
     stalled: bool = False
 
 
 class Placing(Model):
-    kind: Literal["oncoming", "crossing_left", "crossing_right", "police"]
+    kind: Annotated[Literal["oncoming", "crossing_left", "crossing_right", "police"], AnyCase]
     lane: Whole | None = None
 
 
 class MachboxPosition(PositionModel):
-    rules: Options
+    rules: Options = Field(default_factory=Options)
     racers: Annotated[list[Racer], Field(min_length=2, max_length=MAX_PLAYERS)]
     police: Annotated[list[Police], Field(max_length=MAX_POLICE)] = Field(default_factory=list)
     traffic: Annotated[list[Traffic], Field(max_length=MAX_TRAFFIC)] = Field(default_factory=list)

@@ -16,7 +16,7 @@ from rally_env.state import Position, State
 
 def write_position(state: State, options: Options, seat: int | None) -> Position:
     places = state.rabbits["place"][: options.players].tolist()
-    position = {
+    position: Position = {
         "game": "rabbit_v0",
         "rules": options.model_dump(mode="json", exclude_none=True),
         "to_move": int(state.to_move),
@@ -37,6 +37,12 @@ def write_position(state: State, options: Options, seat: int | None) -> Position
         "looks": state.rabbits["look"][: options.players].tolist(),
         "last_bridge": _bridge(state.last_bridge),
     }
+
+
+def handiwork(position: Position) -> dict[str, Any]:
+    """Where the hand put the stone, and the bridge to it."""
+    bridge = position["last_bridge"]
+    return {"stone": bridge and bridge["stone"], "bridge": bridge}
 
 
 def _at(rabbit: Any) -> str | list[float]:

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rally_env.games.rabbit.geometry import FAR, Point
 from rally_env.games.rabbit.kernels import KERNELS, encode_sight, lay_field
 from rally_env.games.rabbit.layout import LAYOUT
 from rally_env.games.rabbit.options import PLANKS, Options
+from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.rules import LOOK_BITS
 from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
@@ -33,8 +35,7 @@ def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
     seat = position.to_move if position.seat is None else position.seat
     observation, mask = np.zeros(LAYOUT.size, np.float32), np.zeros(len(NAMES), np.int8)
     if position.seen is None:
-        # Missing looks are drawn from the position itself, so that the errors differ from turn to turn.
-        states = _set_table(position, np.uint64(zlib.crc32(position.model_dump_json().encode())))
+        states = _set_table(position, _own_key(position))
         KERNELS.observe_one(states, seat, observation)
     else:
         if position.plank is None and not (position.rules.risk or position.is_over):
@@ -44,6 +45,26 @@ def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
     if seat == position.to_move:
         KERNELS.play_one(states, PASS, mask)
     return position.rules, observation, mask
+
+
+def view_position(data: Position) -> Position:
+    position = RabbitPosition.read(data, InvalidPosition)
+    if position.seen is None:
+        return write_position(_set_table(position, _own_key(position))[0], position.rules, position.to_move)
+    truths: Any = {"rules": {"obstacles"}, "rabbits": {"__all__": {"at"}}}
+    truths |= dict.fromkeys(("generated", "looks", "last_bridge"), True)
+    view = position.model_dump(mode="json", exclude=truths, exclude_none=True)
+    return {**view, "game": "rabbit_v0", "plank": position.plank}
+
+
+def foresee(view: Position, action: str) -> Position | None:
+    verb, _, degrees = action.partition(":")
+    return {**view, "heading": int(degrees)} if verb == "heading" else None
+
+
+def _own_key(position: RabbitPosition) -> np.uint64:
+    """Missing looks are drawn from the position itself, so that the errors differ from turn to turn."""
+    return np.uint64(zlib.crc32(position.model_dump_json().encode()))
 
 
 def _set_turn(position: RabbitPosition) -> np.ndarray:
@@ -96,7 +117,7 @@ def _set_last_bridge(state: State, position: RabbitPosition) -> None:
     if given:
         bridge.seat, bridge.plank, bridge.held = given.seat, given.plank, given.held
         (bridge.x0, bridge.y0), (bridge.x1, bridge.y1) = given.span
-        bridge.stone_x, bridge.stone_y, bridge.called = *(given.stone or (0, 0)), given.stone is None
+        (bridge.stone_x, bridge.stone_y), bridge.called = given.stone or (0.0, 0.0), given.stone is None
 
 
 def _sight(seen: Seen, seat: int) -> np.ndarray:

@@ -1,16 +1,18 @@
 """The lake as text: a map of the true table, or one seat's judgements with no map."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from rally_env.games.rabbit.actions import HEADINGS
+from rally_env.games.rabbit.narration import last_bridge_in_words
 from rally_env.games.rabbit.options import TABLE_END, Options
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.rules import water_left
 from rally_env.games.rabbit.state import TITLES
 from rally_env.games.rabbit.table import carrots, thing
-from rally_env.state import Position, State, Status
+from rally_env.state import Position, State, is_cut_off
 
 COLUMNS = 76
 MOST_ROWS = 27
@@ -19,18 +21,20 @@ _LEGEND = "S start   C carrots   0 a rabbit on its stone   # obstacle   last bri
 
 def render_text(state: State, options: Options, seat: int | None) -> str:
     position = write_position(state, options, seat)
-    headline = _headline(state, options, position)
     if seat is not None:
-        return "\n".join([headline, *_view(position, seat)])
+        return "\n".join([headline(position), *_view(position, seat)])
     rabbits = [_rabbit(state, owner, rabbit) for owner, rabbit in enumerate(position["rabbits"])]
-    return "\n".join([headline, *_map(state, position), *rabbits, *_last_bridge(options, position), _LEGEND])
+    return "\n".join([headline(position), *_map(state, position), *rabbits, *_last_bridge(position), _LEGEND])
 
 
-def _headline(state: State, options: Options, position: Position) -> str:
-    start = f"{'Risk ' * options.risk}Rabbit Rally, round {position['turn'] // options.players + 1}: "
-    if state.status != Status.RUNNING:
-        return start + ("the carrots are gone" if state.status == Status.FINISHED else "cut off")
-    plank = "" if options.risk else f" with the {options.planks[position['plank']]:g} cm plank"
+def headline(position: Position) -> str:
+    rules = position["rules"]
+    start = f"{'Risk ' * rules['risk']}Rabbit Rally, round {position['turn'] // rules['players'] + 1}: "
+    if sum("place" not in rabbit for rabbit in position["rabbits"]) == 1:
+        return f"{start}the carrots are gone"
+    if is_cut_off(position):
+        return f"{start}cut off"
+    plank = "" if rules["risk"] else f" with the {rules['planks'][position['plank']]:g} cm plank"
     heading = f", heading {position['heading']}" if "heading" in position else ""
     return f"{start}seat {position['to_move']} to move{plank}{heading}"
 
@@ -52,7 +56,7 @@ def _map(state: State, position: Position) -> list[str]:
         off_x, off_y = xs - xs.clip(shape.x0, shape.x1), ys - ys.clip(shape.y0, shape.y1)
         grid[np.hypot(off_x, off_y[:, None]) <= shape.radius + length / COLUMNS / 2] = letter
     if bridge := position["last_bridge"]:
-        for x, y in np.linspace(*bridge["span"], COLUMNS):
+        for x, y in np.linspace(bridge["span"][0], bridge["span"][1], COLUMNS):
             mark(x, y, "=" if bridge["held"] else "x")
     for seat, rabbit in enumerate(position["rabbits"]):
         if isinstance(rabbit["at"], list):
@@ -67,12 +71,13 @@ def _rabbit(state: State, seat: int, rabbit: dict[str, Any]) -> str:
     return f"seat {seat}: {where}, {water_left(state, seat):.1f} cm to go"
 
 
-def _last_bridge(options: Options, position: Position) -> list[str]:
+def _last_bridge(position: Position) -> list[str]:
     if not (bridge := position["last_bridge"]):
         return []
-    span, plank = np.linalg.norm(np.subtract(*bridge["span"])), options.planks[bridge["plank"]]
-    outcome = "held" if bridge["held"] else "fell short" if span > plank else "was blocked"
-    return [f"seat {bridge['seat']}'s {plank:g} cm plank {outcome} over a gap of {span:.1f} cm"]
+    return [
+        f"seat {bridge['seat']}: {last_bridge_in_words(position)}; "
+        f"the gap was {math.dist(*bridge['span']):.1f} cm"
+    ]
 
 
 def _view(position: Position, seat: int) -> list[str]:

@@ -15,14 +15,14 @@ from rally_env.games.rabbit.options import (
     Options,
 )
 from rally_env.games.rabbit.rules import LOOK_BITS
-from rally_env.schema import Model, PositionModel, Real, Whole, require, require_within
+from rally_env.schema import AnyCase, Model, PositionModel, Real, Whole, require, require_within
 
 Spot = tuple[Coordinate, Coordinate]
 Length = Annotated[Real, Field(ge=0, le=1e6)]
 Degrees = Annotated[Real, Field(ge=-360, le=360)]
 Plank = Annotated[Whole, Field(ge=0, lt=PLANKS)]
 At = Annotated[
-    Annotated[Literal["start", "carrots"], Tag("<island>")] | Annotated[Spot, Tag("<stone>")],
+    Annotated[Literal["start", "carrots"], AnyCase, Tag("<island>")] | Annotated[Spot, Tag("<stone>")],
     Discriminator(lambda at: "<island>" if isinstance(at, str) else "<stone>"),
 ]
 
@@ -44,7 +44,7 @@ class SeenObstacle(Model):
     bearing: Degrees
     distance: Length
     size: tuple[Length, Length]
-    shape: Literal["circle", "box"] = "circle"
+    shape: Annotated[Literal["circle", "box"], AnyCase] = "circle"
     tilt: Degrees = 0
 
 
@@ -58,7 +58,7 @@ class Seen(Model):
 
 
 class RabbitPosition(PositionModel):
-    rules: Options
+    rules: Options = Field(default_factory=Options)
     rabbits: Annotated[list[Rabbit], Field(min_length=2, max_length=MAX_PLAYERS)]
     plank: Plank | None = None
     heading: Whole | None = None

@@ -1,5 +1,9 @@
 """Bots written for Machbox Rally."""
 
 from rally_agents.bots.machbox.greedy import Greedy
+from rally_agents.bots.machbox.search import Search
+from rally_agents.bots.machbox.weights import WEIGHTS
 
-BOTS = {"greedy": Greedy}
+BOTS = {"greedy": Greedy, "search": Search}
+
+__all__ = ["BOTS", "WEIGHTS", "Search"]

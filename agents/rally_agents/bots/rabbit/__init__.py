@@ -1,9 +1,13 @@
 """Bots written for Rabbit Rally."""
 
+from rally_agents.bots.rabbit.continuous import Rounded
 from rally_agents.bots.rabbit.greedy import Greedy
 from rally_agents.bots.rabbit.optimum import least_turns
+from rally_agents.bots.rabbit.search import Search
 from rally_agents.bots.rabbit.solver import Solver
+from rally_agents.bots.rabbit.weights import WEIGHTS
 
-BOTS = {"greedy": Greedy, "solver": Solver}
+BOTS = {"greedy": Greedy, "solver": Solver, "search": Search}
+CONTINUOUS = Rounded
 
-__all__ = ["BOTS", "least_turns"]
+__all__ = ["BOTS", "CONTINUOUS", "WEIGHTS", "Search", "least_turns"]

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from rally_agents.bots.base import Actions, BatchBot, Seeds
 from rally_agents.bots.rabbit.greedy import first_open_heading
 from rally_agents.bots.rabbit.optimum import CELL, solve
+from rally_env import Game, Variant
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import EYE_UNIT, LONG, OWN, SHORT
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS
@@ -24,6 +25,14 @@ class Solver(BatchBot):
     """
 
     game = "rabbit_v0"
+    _prepared: Variant | None = None
+
+    def check(self, variant: Variant) -> None:
+        super().check(variant)
+        if variant != self._prepared:  # solving takes a moment, which no move's clock should count
+            self._prepared, game = variant, Game.deal(variant, 0)
+            seen = np.array([game.observation(seat) for seat in range(game.players)])
+            self.act(seen, game.action_mask()[None], np.zeros(len(seen), np.uint64))
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)

@@ -1,10 +1,12 @@
 """Reading files as people save them, and writing them so that a crash loses nothing."""
 
 import codecs
+import json
 import os
 from pathlib import Path
+from typing import Any
 
-from rally_env import RallyError
+from rally_env.errors import RallyError
 
 MAX_TEXT_BYTES = 8 * 2**20
 
@@ -26,6 +28,21 @@ def read_text(path: Path) -> str:
         raise RallyError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
 
 
+def parse_json(text: str | bytes, error: type[RallyError] = RallyError) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as cause:
+        raise error(f"damaged JSON: {cause}") from None
+
+
+def check_writable(path: Path) -> None:
+    """For work whose result would be lost if this were found out only at its end."""
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if path.is_dir() else f"{folder} is no folder that may be written to"
+        raise RallyError(f"cannot write {path}: {cause}")
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Afterwards `path` holds all of the new content or all of the old."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,5 +53,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise RallyError(f"cannot write {path}: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)

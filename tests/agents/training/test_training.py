@@ -1,8 +1,4 @@
 import json
-import signal
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -16,7 +12,6 @@ from rally_agents.config import Config, read_config
 from rally_agents.training import resume, train
 from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
-from tests.helpers import ROOT
 
 TINY = {"steps": 2048, "ppo": {"games": 32, "rollout": 16}, "report": {"games": 4, "final_games": 4}}
 TINY_TOML = "[ppo]\ngames = 32\nrollout = 16\n[report]\ngames = 4\nfinal_games = 12\n"
@@ -44,7 +39,7 @@ def test_the_folder_holds_the_whole_run(short_run):
     assert json.loads((folder / "versions.json").read_text())["torch"] == torch.__version__
     assert np.array_equal(weights(max((folder / "checkpoints").iterdir())), weights(folder))
     curves = EventAccumulator(str(folder / "tensorboard")).Reload().Tags()["scalars"]
-    assert {"eval/win_rate_against_greedy", "train/value_loss", "time/decisions_per_second"} <= set(curves)
+    assert {"eval/win_rate", "train/value_loss", "time/decisions_per_second"} <= set(curves)
 
 
 def test_numpy_agrees_with_torch_on_real_positions(short_run):
@@ -87,11 +82,15 @@ def test_a_run_is_never_overwritten_but_can_be_resumed(tmp_path):
     train(tiny(), tmp_path, quiet=True)
     with pytest.raises(RallyError, match="in use"):
         train(tiny(), tmp_path)
+    with pytest.raises(RallyError, match="in use"):
+        train(tiny(), tmp_path / "checkpoints", overwrite=True)  # no run's folder
     with pytest.raises(RallyError, match="spent its budget"):
         resume(tmp_path)
     model = resume(tmp_path, steps=4096, quiet=True)
     assert model.num_timesteps == 4096
-    assert next(iter(model.policy.optimizer.state.values()))["step"] == 8
+    assert next(iter(model.policy.optimizer.state.values()))["steps"] == 8
+    train(tiny(steps=1), tmp_path, overwrite=True, quiet=True)
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 1
 
 
 def test_divergence_stops_the_run_and_saves_no_bot(tmp_path):
@@ -109,14 +108,3 @@ def test_the_command_trains_saves_and_reports(rally, tmp_path):
     assert load_bot("runs/machbox-1").trained_for.players == 3
     assert "another rules.players" in rally("train", "machbox", "--resume", "--players", 4)[2]
     assert "after 3,072 decisions" in rally("train", "machbox", "--resume", "--steps", 3000)[1]
-
-
-def test_the_script_saves_and_stops_on_a_signal(tmp_path):
-    (tmp_path / "tiny.toml").write_text(TINY_TOML + "seconds = 0.2\n")
-    command = [sys.executable, ROOT / "scripts/train.py", "machbox", "--config", "tiny.toml", "--out", "run"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as trainer:
-        while trainer.poll() is None and not (tmp_path / "run" / "curve.csv").exists():
-            time.sleep(0.1)
-        trainer.send_signal(signal.SIGTERM)
-        assert "Stopped early" in trainer.communicate(timeout=60)[0]
-    assert load_bot(tmp_path / "run").game == "machbox_v0"

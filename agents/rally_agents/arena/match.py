@@ -1,0 +1,103 @@
+"""What is to be played, and the unit of work: a block of deals, at every table, in every rotation."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rally_agents.arena.playing import Fixture, Result, play_in_batch, play_singly
+from rally_agents.arena.recording import Recording
+from rally_agents.arena.referee import Referee
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.seating import moves_in_batches
+from rally_env import Game, Replay, Variant
+
+DEALS_A_BLOCK = 128
+"""Fixed, since a network's rounding depends on the batch that a position is in."""
+
+
+class Block(NamedTuple):
+    deals: range
+    seatings: np.ndarray  # deals × games a deal × players: the bot in each seat
+    results: list[Result]  # in the same order
+    clocks: np.ndarray  # bots × (seconds, moves)
+    replays: list[tuple[str, Replay]]
+
+
+@dataclass(frozen=True)
+class Match:
+    variant: Variant
+    bots: list[Any]
+    names: list[str]
+    seed: int
+    move_time: float | None = None
+    recording: Recording | None = None
+    tables: list[tuple[int, ...]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tables", list(combinations(range(len(self.bots)), self.variant.players)))
+
+    @property
+    def games_a_deal(self) -> int:
+        return len(self.tables) * self.variant.players
+
+    def blocks(self, deals: int) -> Iterator[range]:
+        """Bots that move one game at a time are slow, and get one deal a block."""
+        size = DEALS_A_BLOCK if all(map(moves_in_batches, self.bots)) else 1
+        return (range(first, min(first + size, deals)) for first in range(0, deals, size))
+
+    def play(self, deals: range) -> Block:
+        self._warm_up()
+        referees = [Referee(self.move_time) for _ in self.bots]
+        by_table = [self._fixtures(table, deals) for table in self.tables]
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            played = [
+                list(zip(fixtures, self._play_table(fixtures, referees), strict=True))
+                for fixtures in by_table
+            ]
+        games = sorted((game for table in played for game in table), key=lambda game: game[0].deal)
+        seatings = np.array([fixture.seating for fixture, _ in games]).reshape(
+            len(deals), self.games_a_deal, -1
+        )
+        return Block(
+            deals,
+            seatings,
+            [result._replace(actions=[]) for _, result in games],
+            np.array([(referee.seconds, referee.moves) for referee in referees]),
+            self.recording.choose(games, self.names) if self.recording else [],
+        )
+
+    def _warm_up(self) -> None:
+        """Compile, and let our own bots prepare, while no clock runs."""
+        if self.move_time is not None:
+            game = Game.deal(self.variant, 0)
+            game.observation(), game.position(0)
+        for bot in self.bots:
+            bot_for(self.variant, bot)
+
+    def _fixtures(self, table: tuple[int, ...], deals: range) -> list[Fixture]:
+        """Each deal has its own order round the table, so that no bot always follows the same one."""
+        fixtures = []
+        for deal in deals:
+            start = Game.deal(self.variant, self.seed, deal)
+            seeds = [seat_seed(self.seed, deal, seat) for seat in range(len(table))]
+            order = [table[place] for place in np.argsort(seeds)] if len(table) > 2 else list(table)
+            fixtures += [
+                Fixture(deal, start, order[turn:] + order[:turn], seeds) for turn in range(len(table))
+            ]
+        return fixtures
+
+    def _play_table(self, fixtures: list[Fixture], referees: list[Referee]) -> list[Result]:
+        if len(fixtures) > self.variant.players and all(
+            moves_in_batches(self.bots[b]) for b in fixtures[0].seating
+        ):
+            return play_in_batch(fixtures, self.bots, referees, keep_actions=self.recording is not None)
+        return [play_singly(fixture, self.bots, referees) for fixture in fixtures]
+
+
+_thread_pools = functools.cache(ThreadpoolController)

@@ -1,0 +1,50 @@
+"""Pairwise win rates and Bradley-Terry ratings.
+
+Both start from `points`: groups × bots × bots, how often one bot finished ahead of another in each
+of some independent groups of deals. The spread between the groups gives the intervals.
+"""
+
+import math
+
+import choix
+import numpy as np
+from scipy.special import expit
+
+from rally_agents.arena.statistics import Estimate, t_quantile
+
+ELO = 400 / math.log(10)
+PRIOR = 0.5
+"""Wins that each bot is granted over its rivals together. They keep a perfect score's rating finite."""
+
+
+def pairwise(points: np.ndarray) -> Estimate:
+    """How often the row's bot finishes ahead of the column's; NaN where they were never compared."""
+    met = points + points.transpose(0, 2, 1)
+    wins, games = points.sum(axis=0), met.sum(axis=0)
+    rate = np.divide(wins, games, out=np.full_like(wins, np.nan), where=games > 0)
+    centre = (wins + 2) / (games + 4)  # an imagined deal of two games, won by each
+    scatter = np.square(points - centre * met).sum(axis=0) + 4 * (centre**2 + (1 - centre) ** 2)
+    margin = t_quantile(len(points) + 2) * np.sqrt(scatter) / (games + 4)
+    return Estimate(
+        rate, np.minimum(centre - margin, rate).clip(0), np.maximum(centre + margin, rate).clip(max=1)
+    )
+
+
+def ratings(points: np.ndarray, anchor: int | None) -> Estimate:
+    """On the Elo scale, with 0 at the anchor or else at the mean. The intervals are sandwich estimates."""
+    bots = points.shape[1]
+    prior = (1 - np.eye(bots)) * PRIOR / (bots - 1)
+    wins = points.sum(axis=0) + prior
+    strengths = choix.ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-7)
+    expected = expit(strengths[:, None] - strengths)
+    weights = (wins + wins.T) * expected * expected.T
+    information = np.diag(weights.sum(axis=1)) - weights
+    # The prior counts as two more groups for each bot: one that it wins and one that it loses.
+    surprises = (points - (points + points.transpose(0, 2, 1)) * expected).sum(axis=2)
+    doubt = prior * (expected**2 + expected.T**2) / PRIOR
+    scatter = surprises.T @ surprises + np.diag(doubt.sum(axis=1)) - doubt
+    origin = np.eye(bots) - (1 / bots if anchor is None else np.eye(bots)[anchor])
+    lever = origin @ np.linalg.pinv(information, hermitian=True, rcond=1e-12)
+    margin = t_quantile(len(points) + 2) * np.sqrt(np.diag(lever @ scatter @ lever.T).clip(0))
+    rating = origin @ strengths
+    return Estimate(ELO * rating, ELO * (rating - margin), ELO * (rating + margin))

@@ -1,0 +1,120 @@
+"""The standard suites. A change to a trial, or to an opponent in one, makes a new version."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rally_env
+from rally_agents.arena.tally import Report
+from rally_agents.arena.tournament import run_arena
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds
+from rally_agents.bots.loading import bot_for, load_bot, name_of
+from rally_agents.bots.rabbit.optimum import least_turns
+from rally_env.games import find_engine
+from rally_env.state import Mask, Observation
+
+VERSION = 1
+SEED = 2**42
+GAMES = 2000
+
+
+class Trial(NamedTuple):
+    title: str
+    opponent: Any
+    """It fills all other seats."""
+    rules: dict[str, Any]
+    bound: Callable[..., float] | None = None
+    """For a trial of speed: the least mean number of turns under `rules`."""
+
+
+class Idler(BatchBot):
+    """In Rabbit it calls for ever from the start island, and so leaves the lake to the other seat."""
+
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        return np.asarray(masks).argmax(axis=1)
+
+
+SUITES = {
+    "machbox": [
+        Trial("random", "random", {}),
+        Trial("greedy", "greedy", {}),
+        Trial("2 greedy", "greedy", {"players": 3}),
+        Trial("3 greedy", "greedy", {"players": 4}),
+        Trial("easy", "easy", {}),
+        Trial("medium", "medium", {}),
+        Trial("ppo", "ppo", {}),
+        Trial("3 ppo", "ppo", {"players": 4}),
+    ],
+    "rabbit": [
+        Trial("greedy", "greedy", {}),
+        Trial("solver", "solver", {}),
+        Trial("3 greedy", "greedy", {"players": 4}),
+        Trial("greedy, risk", "greedy", {"risk": True}),
+        Trial("greedy, 6 obstacles", "greedy", {"random_obstacles": 6}),
+        Trial("ppo, 6 obstacles", "ppo", {"random_obstacles": 6}),
+        Trial("alone", Idler(), {}, least_turns),
+        Trial("alone, risk", Idler(), {"risk": True}, least_turns),
+    ],
+}
+
+
+def run_suite(
+    game: str,
+    bot: Any,
+    games: int | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Report:
+    """A score card. It is `standard` if every trial was played, with the usual number of games.
+
+    `options` are `run_arena`'s `move_time`, `workers` and `cluster`.
+    """
+    engine = find_engine(game)
+    trials, games, rows = SUITES[engine.name], GAMES if games is None else games, []
+    if isinstance(bot, str):
+        load_bot(bot, game)  # a name that does not exist is an error, not a card of trials left out
+    interrupted = False
+    for number, trial in enumerate(trials):
+
+        def progress(played: int, planned: int, before: int = number) -> None:
+            if on_progress:
+                on_progress(before * planned + played, len(trials) * planned)
+
+        try:
+            row, interrupted = _attempt(game, bot, trial, games, on_progress=progress, **options)
+            rows.append({"trial": trial.title, **row})
+        except KeyboardInterrupt:
+            interrupted = True
+        if interrupted:
+            break
+    is_whole = not interrupted and not any("refused" in row for row in rows)
+    card = {
+        "suite": f"{engine.id} suite {VERSION}",
+        "bot": name_of(bot),
+        "standard": is_whole and games == GAMES,
+    }
+    return card | {"interrupted": interrupted, "trials": rows}
+
+
+def _attempt(game: str, bot: Any, trial: Trial, games: int, **options: Any) -> tuple[dict[str, Any], bool]:
+    table = rally_env.variant(game, **trial.rules)
+    try:
+        entrant = bot_for(table, bot)
+    except BotError as error:
+        return {"refused": str(error)}, False
+    report = run_arena(
+        game, [entrant, *[trial.opponent] * (table.players - 1)], games, SEED, **options, **trial.rules
+    )
+    own = report["bots"][0]
+    row = {"games": report["games"], "forfeits": sum(own["forfeits"].values())}
+    if trial.bound is None:
+        row |= {"even": 1 / table.players, **{key: own[key] for key in ("win_rate", "low", "high")}}
+    elif row["forfeits"]:
+        row = {"refused": f"it forfeited {row['forfeits']} games: {own['first_foul']}"}
+    else:
+        # `rounds` leaves out the last turn, and half of the games begin with the other seat's.
+        turns, low, high = (report["rounds"][key] + 0.75 for key in ("mean", "low", "high"))
+        bound = trial.bound(**trial.rules)
+        row |= {"turns": turns, "low": low, "high": high, "bound": bound, "over_bound": turns / bound - 1}
+    return row, report["interrupted"]

@@ -1,0 +1,113 @@
+"""Adding blocks up, in memory that does not grow with the games, and the report made from the sums."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from rally_agents.arena.match import Block, Match
+from rally_agents.arena.ratings import pairwise, ratings
+from rally_agents.arena.referee import CAUSES
+from rally_agents.arena.statistics import Estimate, Moments
+
+Report = dict[str, Any]
+FORMAT_VERSION = 1
+ANCHOR = "greedy"
+GROUPS = 256
+"""Deals take turns to fall into these, for the intervals of ratings."""
+
+
+class Tally:
+    def __init__(self, match: Match) -> None:
+        self.match, bots, players = match, len(match.bots), match.variant.players
+        self._games_a_bot = players * math.comb(bots - 1, players - 1)  # in each deal
+        self._wins, self._rewards = Moments(bots), Moments(bots)
+        self._seat_wins, self._rounds = Moments(players), Moments(1)
+        self._points = np.zeros((GROUPS, bots, bots))
+        self._clocks = np.zeros((bots, 2))
+        self._cut_off = 0
+        self._forfeits: list[Counter[str]] = [Counter() for _ in range(bots)]
+        self._first_fouls: dict[int, str] = {}
+
+    @property
+    def games(self) -> int:
+        return self._wins.count * self.match.games_a_deal
+
+    def add(self, block: Block) -> np.ndarray:
+        """Returns deals × bots: each bot's win rate in each deal."""
+        seatings, results = block.seatings, block.results
+        rewards = np.array([result.rewards for result in results]).reshape(seatings.shape)
+        is_best = rewards == rewards.max(axis=2, keepdims=True)
+        shares = is_best / is_best.sum(axis=2, keepdims=True)
+        turns = np.array([result.turns for result in results]).reshape(len(seatings), -1)
+        self._rewards.add(self._by_bot(rewards, seatings))
+        self._seat_wins.add(shares.mean(axis=1))
+        self._rounds.add(turns.mean(axis=1, keepdims=True) / self.match.variant.players)
+        self._add_points(block, rewards, is_best)
+        self._clocks += block.clocks
+        for seating, result in zip(seatings.reshape(len(results), -1).tolist(), results, strict=True):
+            self._cut_off += result.cut_off
+            if result.forfeit:
+                self._forfeits[seating[result.forfeit.seat]][result.forfeit.cause] += 1
+                self._first_fouls.setdefault(seating[result.forfeit.seat], result.forfeit.detail)
+        self._wins.add(wins := self._by_bot(shares, seatings))
+        return wins
+
+    def report(self) -> Report:
+        """docs/arena.md explains each key."""
+        match, deals = self.match, self._wins.count
+        names, points = match.names, self._points[:deals]
+        anchor = next((bot for bot, name in enumerate(names) if name.lower() == ANCHOR), None)
+        wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
+        rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
+        rated = _rows(ratings(points, anchor), "rating", "rating_low", "rating_high")
+        return {
+            "format_version": FORMAT_VERSION,
+            "game": match.variant.engine.id,
+            "rules": match.variant.rules,
+            "seed": match.seed,
+            "games": self.games,
+            "deals": deals,
+            "tables": len(match.tables),
+            "bots": [
+                {"name": name, **wins[bot], **rewards[bot], **rated[bot], **self._conduct(bot)}
+                for bot, name in enumerate(names)
+            ],
+            "anchor": None if anchor is None else names[anchor],
+            "pairwise": [
+                [
+                    None if math.isnan(cell["rate"]) else cell
+                    for cell in _rows(Estimate(*row), "rate", "low", "high")
+                ]
+                for row in zip(*pairwise(points), strict=True)
+            ],
+            "seats": _rows(self._seat_wins.estimate(0, 1), "win_rate", "low", "high"),
+            "rounds": _rows(self._rounds.estimate(), "mean", "low", "high")[0],
+            "cut_off": self._cut_off,
+            "seconds_a_move": (self._clocks[:, 0] / self._clocks[:, 1].clip(1)).tolist(),
+        }
+
+    def _by_bot(self, by_seat: np.ndarray, seatings: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(seatings), len(self.match.bots)))
+        np.add.at(sums, (np.arange(len(seatings))[:, None, None], seatings), by_seat)
+        return sums / self._games_a_bot
+
+    def _add_points(self, block: Block, rewards: np.ndarray, is_best: np.ndarray) -> None:
+        """Seats that share first place get half a point. Those that tie lower down were never compared."""
+        ours, theirs = rewards[..., :, None], rewards[..., None, :]
+        points = (ours > theirs) + 0.5 * (is_best[..., :, None] & is_best[..., None, :])
+        points *= 1 - np.eye(rewards.shape[2])
+        groups = np.array(block.deals)[:, None, None, None] % GROUPS
+        np.add.at(self._points, (groups, block.seatings[..., :, None], block.seatings[..., None, :]), points)
+
+    def _conduct(self, bot: int) -> dict[str, Any]:
+        return {
+            "games": self._wins.count * self._games_a_bot,
+            "forfeits": {cause: self._forfeits[bot][cause] for cause in CAUSES},
+            "first_foul": self._first_fouls.get(bot),
+        }
+
+
+def _rows(estimate: Estimate, *keys: str) -> list[dict[str, float]]:
+    return [dict(zip(keys, map(float, row), strict=True)) for row in zip(*estimate, strict=True)]

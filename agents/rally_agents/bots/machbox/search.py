@@ -1,0 +1,77 @@
+"""The strongest Machbox bot."""
+
+import json
+import zlib
+
+import numpy as np
+
+from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.machbox.redeals import redeal, worth
+from rally_agents.bots.machbox.turns import Plans, find_plans
+from rally_agents.bots.machbox.weights import WEIGHTS
+from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.shipped import Shipped
+from rally_env import Batch, Game, Variant, from_position
+from rally_env.checks import checked_count
+from rally_env.game import view_of
+from rally_env.state import Position
+
+NODES = 16_000
+PRIOR = 0.01
+STAGES = ((96, 0.06, 0), (12, 0.3, 1), (4, 0.5, 1))
+BLEND = 0.5
+_PASSES_A_ROUND = 8
+
+
+class Search(BaseBot):
+    """Plans its whole turn, and then follows the plan. A node is one position put to the network."""
+
+    game = "machbox_v0"
+
+    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
+        self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
+        self._plan: dict[str, str] = {}
+        self._prepared: Variant | None = None
+
+    def check(self, variant: Variant) -> None:
+        if variant != self._prepared:
+            super().check(variant)
+            if self.guide.network_for(variant).value is None:
+                raise BotError("search needs a network with a value head")
+            Batch.from_games([Game.deal(variant, 0)]).observe(0)  # compile, while no clock runs
+            self._prepared = variant
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._plan = {}
+
+    def choose(self, position: Position) -> str:
+        view = view_of(position)
+        if (key := json.dumps(view)) not in self._plan:
+            self._read(view)
+            game, plan = from_position(view), {}
+            for action in self._best_path(
+                game, np.random.default_rng([self._seed, zlib.crc32(key.encode())])
+            ):
+                plan[json.dumps(game.position(view["seat"]))] = game.action_names[action]
+                game.play(action)
+            self._plan = plan
+        return self._plan[key]
+
+    def _best_path(self, game: Game, chance: np.random.Generator) -> tuple[int, ...]:
+        variant, network = game.variant, self.guide.network_for(game.variant)
+        plans = find_plans(variant, game._states, network, width=max(2, self.nodes // 150))
+        if not isinstance(plans, Plans):
+            return plans
+        values = plans.values
+        for count, share, rounds in STAGES:
+            plans, rows = plans.best(values + PRIOR * plans.log_chances, count)
+            if len(rows) == 1:
+                return plans.paths[0]
+            passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (variant.players - 1))
+            deals = redeal(
+                game._states, min(max(1, int(self.nodes * share / passes)), self.nodes // 50 + 1), chance
+            )
+            fresh = worth(variant, plans, deals, network, rounds)
+            values = fresh + BLEND * (values[rows] - fresh) if rounds else fresh
+        return plans.paths[int(np.argmax(values + PRIOR * plans.log_chances))]

@@ -1,0 +1,106 @@
+"""Asking bots for moves, in one game or in a batch. Either way a bot gets the same seeds."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from rally_agents.bots.base import Actions, Seeds, decision_seeds
+from rally_env import Batch, Game, IllegalAction
+from rally_env.checks import is_whole
+
+
+def moves_in_batches(bot: Any) -> bool:
+    return hasattr(bot, "act")
+
+
+class Player:
+    """A bot in its seat, for one game."""
+
+    def __init__(self, bot: Any, seed: int) -> None:
+        self.bot, self._seed, self._decisions = bot, np.array([seed], np.uint64), 0
+        if hasattr(bot, "reset"):
+            bot.reset(seed)
+
+    @classmethod
+    def apart(cls, bot: Any, seed: int) -> Self:
+        """For a bot that may hold other seats meanwhile: one that keeps state between moves is copied."""
+        keeps_state = hasattr(bot, "reset") and not moves_in_batches(bot)
+        return cls(copy.deepcopy(bot) if keeps_state else bot, seed)
+
+    def question(self, game: Game) -> tuple[Any, ...]:
+        """The method to call for the mover's decision, and its arguments."""
+        self._decisions += 1
+        if not moves_in_batches(self.bot):
+            return self.bot.choose, game.position(game.to_move)
+        seeds = decision_seeds(self._seed, self._decisions - 1)
+        return self.bot.act, game.observation()[None], game.action_mask()[None], seeds
+
+    def checked(self, game: Game, answer: Any) -> int:
+        """The index of a legal, numbered action; else IllegalAction."""
+        if moves_in_batches(self.bot):
+            answer = one_for_each(answer, 1)[0]
+        action: Any = game.variant.action_indices.get(answer) if isinstance(answer, str) else answer
+        if not (is_whole(action) and 0 <= action < len(game.action_names) and game.action_mask()[action]):
+            raise IllegalAction(f"the bot in seat {game.to_move} chose {answer!r:.60}, which is not legal")
+        return int(action)
+
+    def move(self, game: Game) -> int:
+        ask, *arguments = self.question(game)
+        return self.checked(game, ask(*arguments))
+
+
+def one_for_each(answer: Any, rows: int) -> Actions:
+    actions = np.asarray(answer)
+    if actions.shape != (rows,) or actions.dtype.kind not in "iu":
+        raise IllegalAction(f"act must return {rows} whole numbers, not {answer!r:.60}")
+    return actions
+
+
+class Seating:
+    """Which of some bots holds each seat of a batch's games."""
+
+    NOBODY = -1
+
+    def __init__(self, batch: Batch, bots: Sequence[Any]) -> None:
+        self.batch, self.bots = batch, bots
+        self.holders = np.full((len(batch), batch.players), self.NOBODY)
+        self._seeds = np.zeros(self.holders.shape, np.uint64)
+        self._decisions = np.zeros(self.holders.shape, np.uint64)
+        self._players: dict[tuple[int, int], Player] = {}
+
+    def seat(self, game: int, holders: Sequence[int], seeds: Sequence[int]) -> None:
+        """Begin a game."""
+        self.holders[game], self._seeds[game], self._decisions[game] = holders, seeds, 0
+        for seat, (holder, seed) in enumerate(zip(holders, seeds, strict=True)):
+            if holder != self.NOBODY:
+                self._players[game, seat] = Player.apart(self.bots[holder], seed)
+
+    def movers(self) -> np.ndarray:
+        """The bot to move in each game; NOBODY where it is over, or the seat has no bot."""
+        holders = self.holders[np.arange(len(self.batch)), self.batch.to_move]
+        return np.where(self.batch.is_over, self.NOBODY, holders)
+
+    def seeds(self, games: np.ndarray) -> Seeds:
+        """The seeds of the decisions now due in these games."""
+        movers = games, self.batch.to_move[games]
+        return decision_seeds(self._seeds[movers], self._decisions[movers])
+
+    def count(self, games: np.ndarray, seats: np.ndarray) -> None:
+        self._decisions[games, seats] += 1
+
+    def moves(self, movers: np.ndarray) -> Actions:
+        """An action for every game in which `movers` names a bot."""
+        batch, actions = self.batch, np.zeros(len(self.batch), np.int64)
+        for index, bot in enumerate(self.bots):
+            games = np.flatnonzero(movers == index)
+            if not moves_in_batches(bot):
+                actions[games] = [
+                    self._players[game, batch.to_move[game]].move(batch.game(game)) for game in games.tolist()
+                ]
+            elif len(games):
+                answer = bot.act(batch.observations[games], batch.masks[games], self.seeds(games))
+                self.count(games, batch.to_move[games])
+                actions[games] = one_for_each(answer, len(games))
+        return actions

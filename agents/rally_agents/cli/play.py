@@ -1,0 +1,99 @@
+"""`rally play` and `rally replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rally_env
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.seating import Player
+from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config
+from rally_env import Game, RallyError, Replay
+from rally_env.chance import checked_seed
+from rally_env.errors import did_you_mean
+
+_QUIT = ("quit", "exit", "q")
+
+
+def play(
+    game: GameName,
+    against: Annotated[
+        list[str] | None, typer.Option(help="One bot for all other seats, or one for each.")
+    ] = None,
+    seat: Annotated[int, typer.Option(help="Your seat; seat 0 starts.")] = 0,
+    config: ConfigFile = None,
+    players: Players = None,
+    rule: Rules = None,
+    seed: Annotated[int | None, typer.Option(help="The deal; by default a random one.")] = None,
+    record: Annotated[Path | None, typer.Option(help="Keep a replay in this file.")] = None,
+) -> None:
+    """Play in the terminal, by default against greedy."""
+    against, seed = against or ["greedy"], checked_seed(seed)
+    players = players or (len(against) + 1 if len(against) > 1 else None)
+    table = rally_env.new_game(game, seed, **gather_config(game, config, players, rule).rules)
+    names = against * (table.players - 1) if len(against) == 1 else against.copy()
+    if len(names) != table.players - 1:
+        raise RallyError(f"--against: give one bot, or one for each of the {table.players - 1} other seats")
+    table.render(seat)  # refuses a seat that does not exist
+    names.insert(seat, "you")
+    bots = {
+        other: Player(bot_for(table.variant, name), seat_seed(seed, 0, other))
+        for other, name in enumerate(names)
+        if other != seat
+    }
+    try:
+        _play_out(table, seat, bots, names)
+    finally:
+        if record:
+            Replay.of(table, names).save(record)
+
+
+def _play_out(game: Game, seat: int, bots: dict[int, Player], names: list[str]) -> None:
+    while not game.is_over:
+        before, mover = game.position(), game.to_move
+        action = _ask(game) if mover == seat else game.action_names[bots[mover].move(game)]
+        if action is None:
+            print("You left the game.")
+            return
+        game.play(action)
+        print(
+            f"  seat {mover} ({names[mover]}) {game.variant.engine.narrate(before, action, game.position())}"
+        )
+    rivals = [reward for other, reward in enumerate(game.rewards) if other != seat]
+    verdict = (
+        "You win!" if game.rewards[seat] > max(rivals) else "No winner." if game.is_cut_off else "You lose."
+    )
+    print(f"\n{game.render()}\n{verdict}")
+
+
+def _ask(game: Game) -> str | None:
+    """The person's move, or None if they leave. Spaces may stand for colons, and `play:` be left out."""
+    legal = game.legal_actions()
+    spellings = {name.removeprefix("play:"): name for name in legal} | {name: name for name in legal}
+    if len({name.partition(":")[0] for name in legal if ":" in name}) == 1:
+        spellings |= {name.partition(":")[2]: name for name in legal if ":" in name}
+    print(f"\n{game.render(game.to_move)}\nYour moves: {'  '.join(legal)}")
+    while True:
+        try:
+            typed = ":".join(input("> ").lower().split())
+        except (EOFError, KeyboardInterrupt):
+            return None
+        if typed in spellings or typed in _QUIT:
+            return spellings.get(typed)
+        print(f"{typed!r} is not one of your moves{did_you_mean(typed, legal)}. Type one, or quit.")
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A replay, as --record writes them.")],
+    gif: Annotated[Path | None, typer.Option(help="Write an animation, and not words.")] = None,
+) -> None:
+    """Tell a recorded game in words, or draw it."""
+    recorded = Replay.load(file)
+    if gif:
+        recorded.save_gif(gif)
+        print(f"Wrote {gif}.")
+    else:
+        games = recorded.games()
+        print(next(games).render(), "", *recorded.narrate(), "", recorded.game().render(), sep="\n")

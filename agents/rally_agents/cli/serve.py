@@ -1,0 +1,81 @@
+"""`rally serve`, `rally bot` and `rally export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import rally_env
+from rally_agents.bots.loading import built_in_bots
+from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config
+from rally_env import GAMES, RallyError
+from rally_env.extras import require_extra
+
+ExtraBots = Annotated[
+    list[str] | None,
+    typer.Option("--bot", metavar="NAME=BOT", help="Offer one more bot, such as mine=runs/a; repeatable."),
+]
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    bots: ExtraBots = None,
+    token: Annotated[
+        str | None, typer.Option(envvar="RALLY_TOKEN", help="Require this bearer token.")
+    ] = None,
+    cors: Annotated[
+        list[str] | None, typer.Option(metavar="ORIGIN", help="A site whose pages may call; repeatable.")
+    ] = None,
+    search_workers: Annotated[int, typer.Option(min=1, max=64, help="Processes for the search bots.")] = 1,
+) -> None:
+    """Serve the bots over HTTP, and a page to play on."""
+    require_extra("serve", "fastapi", "fastapi_offline", "uvicorn")
+    from rally_agents.serving import app
+    from rally_agents.serving.service import Service
+
+    app.serve(
+        Service(_named(bots)), host, port, token=token, origins=cors or (), search_workers=search_workers
+    )
+
+
+def bot(
+    default: Annotated[str, typer.Argument(metavar="BOT", help="For requests that name none.")] = "ppo",
+    bots: ExtraBots = None,
+) -> None:
+    """Answer the server's requests as JSON lines, on standard input and output."""
+    from rally_agents.serving.lines import answer_lines
+    from rally_agents.serving.service import Service
+
+    extra = _named(bots)
+    if default not in extra and not any(default.lower() in built_in_bots(game) for game in GAMES):
+        extra["default"], default = default, "default"
+    answer_lines(Service(extra, default), sys.stdin.buffer, sys.stdout)
+
+
+def export(
+    game: GameName,
+    bot: Annotated[str, typer.Argument(help="ppo, a bot file, a run's folder or an SB3 .zip.")] = "ppo",
+    out: Annotated[Path | None, typer.Option(help="By default GAME.onnx.")] = None,
+    config: ConfigFile = None,
+    players: Players = None,
+    rule: Rules = None,
+) -> None:
+    """Write a network as an ONNX model, with its action names and observation layout beside it."""
+    require_extra("export", "onnx")
+    from rally_agents.serving.export import export_onnx
+
+    table = rally_env.variant(game, **gather_config(game, config, players, rule).rules)
+    out = out or Path(f"{table.engine.name}.onnx")
+    print(f"Wrote {out} and {export_onnx(bot, table, out)}.")
+
+
+def _named(given: list[str] | None) -> dict[str, str]:
+    bots = {}
+    for text in given or ():
+        name, equals, bot = text.partition("=")
+        if not (equals and name.replace("-", "_").isidentifier()) or name in bots:
+            raise RallyError(f"--bot takes NAME=BOT, each with a name of its own, not {text!r}")
+        bots[name] = bot
+    return bots

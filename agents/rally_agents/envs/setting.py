@@ -1,0 +1,90 @@
+"""The options that the single and the batched environments share."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rally_env
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.seating import Seating
+from rally_env import RallyError
+from rally_env.checks import is_whole
+from rally_env.spaces import action_space, is_continuous, observation_box
+
+MOST_SKIPS = 100
+
+
+class Arrangement(NamedTuple):
+    learner: int
+    holders: list[int]  # for each seat, an index into `bots`; NOBODY for the learner
+    seeds: list[int]
+
+
+class Setting:
+    seat: int | None
+    is_lineup: bool
+    lenient: bool
+    progress_reward: float
+    bots: list[Any]
+
+    def __init__(
+        self,
+        game: str,
+        opponents: Any = None,
+        lineup: Sequence[Any] | None = None,
+        seat: int | None = None,
+        illegal: str = "random",
+        progress_reward: float = 0.0,
+        actions: str = "numbered",
+        **rules: Any,
+    ) -> None:
+        self.variant = variant = rally_env.variant(game, **rules)
+        self.continuous = is_continuous(variant, actions)
+        self.observation_space = observation_box(variant)
+        self.action_space = action_space(variant, self.continuous)
+        if illegal not in ("random", "raise"):
+            raise RallyError(f"illegal: should be 'random' or 'raise', not {illegal!r}")
+        if not (isinstance(progress_reward, Real) and math.isfinite(progress_reward)):
+            raise RallyError(f"progress_reward: should be a finite number, not {progress_reward!r}")
+        if seat is not None and not (is_whole(seat) and 0 <= seat < variant.players):
+            raise RallyError(f"seat: should be None or from 0 to {variant.players - 1}, not {seat!r}")
+        self.lenient, self.progress_reward, self.seat = illegal == "random", float(progress_reward), seat
+        self.is_lineup = lineup is not None
+        self.bots = [bot_for(variant, bot) for bot in self._entrants(opponents, lineup)]
+
+    def arrange(self, seed: int, slot: int, number: int) -> Arrangement:
+        """Who sits where in a slot's `number`-th game. Hashed, so no seed gives the deal away."""
+        players = self.variant.players
+        digest = hashlib.shake_128(f"{seed} {slot} {number}".encode()).digest(4 * (2 * players))
+        first, *draws = np.frombuffer(digest, "<u4").tolist()
+        learner = first % players if self.seat is None else int(self.seat)
+        rivals = range(players - 1) if self.is_lineup else (draw % len(self.bots) for draw in draws[players:])
+        holders = list(rivals)
+        holders.insert(learner, Seating.NOBODY)
+        return Arrangement(learner, holders, draws[:players])
+
+    def _entrants(self, opponents: Any, lineup: Any) -> list[Any]:
+        if opponents is not None and lineup is not None:
+            raise RallyError("give opponents or lineup, not both")
+        given = next(option for option in (opponents, lineup, "greedy") if option is not None)
+        entrants, players = list(given) if isinstance(given, list | tuple) else [given], self.variant.players
+        if self.is_lineup and len(entrants) == players and entrants.count(None) == 1:
+            if self.seat not in (None, entrants.index(None)):
+                raise RallyError(f"seat is {self.seat}, but lineup has None in seat {entrants.index(None)}")
+            self.seat = entrants.index(None)
+            entrants.remove(None)
+        if self.is_lineup and len(entrants) != players - 1:
+            raise RallyError(
+                f"lineup: should name the bots of the {players - 1} other seats, not {len(entrants)}"
+            )
+        if not entrants:
+            raise RallyError("opponents: should hold at least one bot")
+        return entrants
+
+
+def never_moved() -> RallyError:
+    return RallyError(f"{MOST_SKIPS} games in a row ended before the learner's first move; try another seat")

@@ -1,0 +1,104 @@
+"""One game at a time."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rally_agents.bots.base import decision_seeds, draw
+from rally_agents.bots.seating import Player, Seating
+from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved
+from rally_env import Game, IllegalAction, RallyError
+from rally_env.chance import checked_seed
+from rally_env.checks import is_whole
+from rally_env.display import Display
+from rally_env.spaces import continuous_move
+from rally_env.state import Observation
+
+
+class LearnerEnv(gymnasium.Env[Any, Any]):
+    """docs/gymnasium.md gives the options. A step runs on to the learner's next decision."""
+
+    metadata = Display.METADATA
+    game: Game
+    seat: int
+
+    def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
+        self.setting = Setting(game, **options)
+        self.observation_space, self.action_space = self.setting.observation_space, self.setting.action_space
+        self.render_mode, self._display = render_mode, Display(render_mode)
+        self._seed, self._dealt = checked_seed(None), 0
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
+        if seed is not None:
+            self._seed, self._dealt = checked_seed(seed), 0
+        super().reset(seed=None if seed is None else self._seed)
+        for skipped in range(MOST_SKIPS):
+            self._deal()
+            if not self.game.is_over:
+                return self.game.observation(self.seat), {**self._info(), "skipped": skipped}
+        raise never_moved()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self._dealt or self.game.is_over:
+            raise RallyError("there is no game under way: call reset()")
+        game, setting = self.game, self.setting
+        progress = self._progress()
+        move, illegal = self._continuous_move(action) if setting.continuous else self._numbered_move(action)
+        game.play(move)
+        self._decisions += 1
+        self._play_rivals()
+        reward = game.rewards[self.seat] + setting.progress_reward * (self._progress() - progress)
+        truncated = game.is_cut_off
+        info = {**self._info(), "illegal": illegal}
+        return game.observation(self.seat), reward, game.is_over and not truncated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """For sb3-contrib's MaskablePPO."""
+        return self.game.action_mask().astype(bool)
+
+    def render(self) -> Any:
+        return self._display.render(self.game)
+
+    def close(self) -> None:
+        self._display.close()
+
+    def _deal(self) -> None:
+        self.game = Game.deal(self.setting.variant, self._seed, self._dealt)
+        self.seat, holders, seeds = self.setting.arrange(self._seed, 0, self._dealt)
+        self._rivals = {
+            seat: Player.apart(self.setting.bots[holder], seeds[seat])
+            for seat, holder in enumerate(holders)
+            if holder != Seating.NOBODY
+        }
+        self._own_seed, self._decisions = np.array([seeds[self.seat]], np.uint64), 0
+        self._dealt += 1
+        self._play_rivals()
+
+    def _play_rivals(self) -> None:
+        game = self.game
+        self._display.follow(game)
+        while not game.is_over and game.to_move != self.seat:
+            game.play(self._rivals[game.to_move].move(game))
+            self._display.follow(game)
+
+    def _numbered_move(self, action: Any) -> tuple[Any, bool]:
+        mask, index = self.game.action_mask(), action[()] if isinstance(action, np.ndarray) else action
+        if isinstance(action, str):
+            raise IllegalAction(f"an action is a whole number, not {action!r}")
+        if self.setting.lenient and is_whole(index) and 0 <= index < len(mask) and not mask[index]:
+            return draw(mask[None], decision_seeds(self._own_seed, self._decisions))[0], True
+        return action, False
+
+    def _continuous_move(self, action: Any) -> tuple[str, bool]:
+        is_numbers = np.asarray(action).dtype.kind in "iuf"
+        allowed = np.clip(action, -1, 1) if self.setting.lenient and is_numbers else action
+        return continuous_move(self.setting.variant, allowed), not np.array_equal(allowed, action)
+
+    def _progress(self) -> float:
+        return float(self.game.progress()[self.seat]) if self.setting.progress_reward else 0.0
+
+    def _info(self) -> dict[str, Any]:
+        return {"seat": self.seat} | (
+            {} if self.setting.continuous else {"action_mask": self.game.action_mask()}
+        )

@@ -1,0 +1,116 @@
+"""The HTTP server."""
+
+import asyncio
+import contextlib
+import ipaddress
+import json
+import socket
+from collections.abc import AsyncIterator, Collection, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
+
+import rally_env
+from rally_agents.serving.advice import BotFailure, advise
+from rally_agents.serving.guard import Guard
+from rally_agents.serving.messages import BotRequest, Problem
+from rally_agents.serving.routes import stateless_routes, table_routes
+from rally_agents.serving.service import Service
+from rally_agents.serving.thinking import Thinkers
+from rally_env import GAMES, RallyError
+from rally_env.schema import describe_fault
+
+PAGE = Path(__file__).parent / "page"
+
+
+def create_app(
+    service: Service | None = None,
+    *,
+    token: str | None = None,
+    origins: Sequence[str] = (),
+    hosts: Collection[str] | None = None,
+    search_workers: int = 1,
+) -> FastAPI:
+    """`origins` may call it from other sites' pages. With `hosts`, it answers to no other name."""
+    service, thinkers = service or Service(), Thinkers(search_workers)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with threadpool_limits(1, "blas"), contextlib.closing(thinkers):
+            await _warm_up(service, thinkers)
+            yield
+
+    app = FastAPIOffline(
+        title="rally-env",
+        version=metadata.version("rally-env"),
+        description="Bots for Machbox Rally and Rabbit Rally. A 4xx has an `error` that names the cause.",
+        lifespan=lifespan,
+        redoc_url=None,
+    )
+    shared: dict[str, Any] = {"prefix": "/v1", "responses": {"4XX": {"model": Problem}}}
+    shared["dependencies"] = (
+        [Depends(HTTPBearer(auto_error=False))] if token else []
+    )  # for the docs; Guard checks
+    app.include_router(stateless_routes(service, thinkers), **shared)
+    app.include_router(table_routes(service, thinkers), **shared)
+    app.get("/", include_in_schema=False)(lambda: FileResponse(PAGE / "index.html"))
+    app.mount("/page", StaticFiles(directory=PAGE))
+    for failure in (RallyError, BotFailure, RequestValidationError, HTTPException):
+        app.add_exception_handler(failure, _explain)
+    app.add_middleware(Guard, token=token, hosts=hosts)
+    if origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+    return app
+
+
+def serve(service: Service, host: str, port: int, **options: Any) -> None:
+    """On loopback it answers only to loopback names, so that no web site can pose as it by DNS."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family)
+    except (OSError, UnicodeError) as error:
+        raise RallyError(f"cannot listen on {host}, port {port}: {error}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    is_local = ipaddress.ip_address(address[0]).is_loopback
+    hosts = dict.fromkeys(["localhost", "127.0.0.1", "::1", host]) if is_local else None
+    app = create_app(service, hosts=hosts, **options)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    print(f"Play at {url}/ and read the API at {url}/docs. Ctrl-C stops.", flush=True)
+    if not (is_local or options.get("token")):
+        print("Anyone who can reach this address can use it; --token would keep them out.", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+async def _warm_up(service: Service, thinkers: Thinkers) -> None:
+    """Compile and start the workers now, or the first requests would hold up all others."""
+    positions = {game: rally_env.new_game(game).position() for game in GAMES}
+    for game, position in positions.items():
+        advise(service.bot(game, "ppo"), position)
+    searches = (thinkers.advise(service.bot(game, "search"), positions[game], BotRequest()) for game in GAMES)
+    await asyncio.gather(*searches)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    status, message, headers = getattr(error, "status", 422), str(error), None
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        message = describe_fault({**fault, "loc": fault["loc"][1:] or fault["loc"]})
+        if fault["type"] == "json_invalid" or isinstance(fault.get("input"), bytes):
+            message = "body: should be JSON, sent as application/json"
+    elif isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, BotFailure):
+        status = 424
+    return Response(json.dumps({"error": message}), status, headers, "application/json")

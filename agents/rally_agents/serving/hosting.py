@@ -1,0 +1,142 @@
+"""Games that the server holds, so that a front-end need never have a hidden card."""
+
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any
+
+from rally_agents.serving.messages import Frames, Step, TableState
+from rally_env import Game, IllegalAction, RallyError, Replay
+
+MAX_TABLES = 1000
+MAX_IDLE_SECONDS = 2 * 3600
+MAX_MOVES = 20_000
+MAX_FRAMES = 5000
+
+
+class Refusal(RallyError):
+    """A request that is well formed, but cannot be met; with the HTTP status that says why."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(status, message)
+        self.status, self.message = status, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class HostedTable:
+    def __init__(self, game: Game, seats: list[str | None]) -> None:
+        self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
+        self.touched = time.monotonic()
+        self._viewer = seats.index(None) if None in seats else None
+
+    @property
+    def mover(self) -> str | None:
+        """The bot to move; None if it is a person's turn."""
+        if self.game.is_over:
+            raise Refusal(409, "the game is over")
+        return self.seats[self.game.to_move]
+
+    def viewer(self, seat: int | None) -> int | None:
+        """Whose eyes an answer is for: the person asked for, or else the one who is or was last to move."""
+        if seat is not None and not (0 <= seat < len(self.seats) and self.seats[seat] is None):
+            raise Refusal(403, f"seat: {seat} is not a person's seat")
+        if self.seats[self.game.to_move] is None:
+            self._viewer = self.game.to_move
+        return self._viewer if seat is None else seat
+
+    def play(self, actions: Iterable[str], viewer: int | None) -> list[Step]:
+        """Actions of one turn. If one is illegal, none is played."""
+        game, steps = self.game.copy(), []
+        if len(game.moves) >= MAX_MOVES:
+            raise Refusal(409, f"a hosted game may have at most {MAX_MOVES:,} moves")
+        for action in actions:
+            if game.turn != self.game.turn:
+                raise IllegalAction(f"actions: the turn is over before {action!r}")
+            before = game.position()
+            game.play(action)
+            steps.append(
+                Step(
+                    seat=before["to_move"],
+                    action=action,
+                    words=_words(before, game),
+                    position=_shown(game, viewer),
+                )
+            )
+        self.game = game
+        return steps
+
+    def state(self, viewer: int | None, steps: Iterable[Step] = ()) -> TableState:
+        game = self.game
+        return TableState(
+            id=self.id,
+            seats=self.seats,
+            position=_shown(game, viewer),
+            legal=game.legal_actions() if viewer == game.to_move else [],
+            is_over=game.is_over,
+            rewards=game.rewards,
+            steps=list(steps),
+        )
+
+    def replay(self) -> Replay:
+        if None in self.seats and not self.game.is_over:
+            raise Refusal(409, "a replay holds all that is hidden, so it waits for the end of the game")
+        return Replay.of(self.game, [name or "person" for name in self.seats])
+
+
+class Hall:
+    """When it is full, the table that has been idle longest makes room."""
+
+    def __init__(self) -> None:
+        self._tables: OrderedDict[str, HostedTable] = OrderedDict()
+
+    def add(self, table: HostedTable) -> HostedTable:
+        self._tables[table.id] = table
+        self._sweep()
+        return table
+
+    def find(self, table_id: str) -> HostedTable:
+        self._sweep()
+        if table_id not in self._tables:
+            raise Refusal(404, "there is no such table; it may have been idle too long")
+        self._tables.move_to_end(table_id)
+        self._tables[table_id].touched = time.monotonic()
+        return self._tables[table_id]
+
+    def remove(self, table_id: str) -> None:
+        del self._tables[self.find(table_id).id]
+
+    def _sweep(self) -> None:
+        while self._tables:
+            idle = time.monotonic() - next(iter(self._tables.values())).touched
+            if len(self._tables) <= MAX_TABLES and idle <= MAX_IDLE_SECONDS:
+                return
+            self._tables.popitem(last=False)
+
+
+def frames_of(replay: Replay) -> Frames:
+    if len(replay.moves) > MAX_FRAMES:
+        raise RallyError(f"moves: at most {MAX_FRAMES:,} can be shown; `rally replay` takes any number")
+    games, steps = replay.games(), []
+    start = before = (game := next(games)).position()
+    for game in games:
+        steps.append(
+            Step(
+                seat=before["to_move"],
+                action=game.moves[-1],
+                words=_words(before, game),
+                position=game.position(),
+            )
+        )
+        before = steps[-1].position
+    return Frames(players=replay.players, start=start, steps=steps, rewards=game.rewards)
+
+
+def _words(before: dict[str, Any], game: Game) -> str:
+    return game.variant.engine.narrate(before, game.moves[-1], game.position())
+
+
+def _shown(game: Game, viewer: int | None) -> dict[str, Any]:
+    return game.position(None if game.variant.engine.is_open_table else viewer)

@@ -1,0 +1,55 @@
+"""The service as JSON lines: one answer for each request, in order."""
+
+import contextlib
+import json
+import sys
+from typing import IO, Any
+
+from rally_agents.serving.advice import BotFailure
+from rally_agents.serving.messages import MAX_BODY_BYTES, ApplyRequest, LegalRequest, MoveRequest, NewRequest
+from rally_agents.serving.service import Service
+from rally_env import RallyError
+from rally_env.files import parse_json
+
+_ROUTES: dict[str, Any] = {
+    "move": MoveRequest,
+    "new": NewRequest,
+    "legal": LegalRequest,
+    "apply": ApplyRequest,
+    "games": None,
+    "bots": None,
+}
+
+
+def answer_lines(service: Service, requests: IO[bytes], answers: IO[str]) -> None:
+    while line := requests.readline(MAX_BODY_BYTES + 1):
+        rest = line
+        while len(rest) > MAX_BODY_BYTES and not rest.endswith(b"\n"):
+            rest = requests.readline(MAX_BODY_BYTES + 1)
+        if line.strip():
+            with contextlib.redirect_stdout(sys.stderr):  # a bot's prints are no answers
+                answer = _answer(service, line)
+            print(json.dumps(answer), file=answers, flush=True)
+
+
+def _answer(service: Service, line: bytes) -> dict[str, Any]:
+    echo = {}
+    try:
+        request = _parsed(line)
+        echo = {"id": request.pop("id")} if "id" in request else {}
+        route = request.pop("route", "move")
+        if not isinstance(route, str) or route not in _ROUTES:
+            raise RallyError(f"route: should be one of {', '.join(_ROUTES)}, not {route!r:.60}")
+        handle, model = getattr(service, route), _ROUTES[route]
+        return echo | (handle(model.read(request)).model_dump() if model else handle())
+    except (RallyError, BotFailure) as error:
+        return echo | {"error": str(error)}
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    if len(line) > MAX_BODY_BYTES:
+        raise RallyError(f"a line may hold at most {MAX_BODY_BYTES:,} bytes")
+    request = parse_json(line)
+    if not isinstance(request, dict):
+        raise RallyError("a request is a JSON object")
+    return request

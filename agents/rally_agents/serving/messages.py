@@ -1,0 +1,134 @@
+"""The requests and answers, the same over HTTP and as JSON lines."""
+
+import functools
+import operator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, Field, SkipValidation
+
+from rally_env import GAMES
+from rally_env.games import find_engine
+from rally_env.schema import Model, Whole
+
+MAX_BODY_BYTES = 2**18
+MAX_NODES = 100_000
+MAX_ACTIONS = 32
+
+if TYPE_CHECKING:
+    AnyPosition = dict[str, Any]
+else:
+    # Typed for the OpenAPI docs only: each game's own reader gives better errors than a union would.
+    AnyPosition = SkipValidation[
+        functools.reduce(operator.or_, (find_engine(g).position_model for g in GAMES))
+    ]
+
+EXAMPLES = [
+    {
+        "game": "machbox_v0",
+        "racers": [
+            {"lane": 2, "row": 17, "hand": ["nitro_3", "turn", "sand"]},
+            {"lane": 3, "row": 19, "hand": 2},
+        ],
+    },
+    {"game": "rabbit_v0", "to_move": 1, "plank": 4, "rabbits": [{"at": "start"}, {"at": [41.5, -3.0]}]},
+]
+GivenPosition = Annotated[AnyPosition, Field(examples=EXAMPLES)]
+Name = Annotated[str, Field(max_length=200)]
+Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
+
+
+class BotRequest(Model):
+    bot: (
+        Annotated[Name, Field(examples=["ppo"], description="A name from /v1/bots; by default ppo.")] | None
+    ) = None
+    seed: Annotated[Seed, Field(description="Fixes all chance, that of the bot's hand included.")] = None
+    nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
+
+
+class MoveRequest(BotRequest):
+    position: GivenPosition
+
+
+class Advice(BaseModel):
+    action: str
+    turn: list[str] = Field(description="From `action` to the end of the turn or game, or through a steal.")
+    probabilities: dict[str, float] | None = Field(description="Of each legal action, by a network's policy.")
+    win_chance: float | None = Field(description="The network's value, rescaled to run from 0 to 1.")
+    stone: list[float] | None = Field(
+        None, description="Rabbit, from a whole position: where the stone went."
+    )
+    bridge: dict[str, Any] | None = Field(None, description="The same turn's `last_bridge`.")
+
+
+class NewRequest(Model):
+    game: Annotated[Name, Field(examples=["machbox"])]
+    rules: dict[str, Any] = Field(default_factory=dict)
+    seed: Seed = None
+
+
+class LegalRequest(Model):
+    position: GivenPosition
+    after: Annotated[Actions, Field(description="Actions of this turn to suppose played first.")] = Field(
+        default_factory=list
+    )
+
+
+class Legal(BaseModel):
+    legal: list[str]
+
+
+class ApplyRequest(Model):
+    position: GivenPosition
+    action: Annotated[Name, Field(examples=["forward"])]
+    seed: Annotated[Seed, Field(description="Deals what the position does not name.")] = None
+
+
+class Standing(BaseModel):
+    position: dict[str, Any]
+    legal: list[str]
+    is_over: bool
+    rewards: list[float]
+    words: str | None = Field(default=None, description="What just happened.")
+
+
+class TableRequest(NewRequest):
+    seats: Annotated[
+        list[Name | None],
+        Field(
+            min_length=2,
+            max_length=8,
+            examples=[[None, "ppo"]],
+            description="A bot's name, or null for a person.",
+        ),
+    ]
+
+
+class PlayRequest(Model):
+    actions: Annotated[
+        Actions, Field(min_length=1, examples=[["end_turn"]], description="All are played, or none.")
+    ]
+
+
+class Step(BaseModel):
+    seat: int
+    action: str
+    words: str
+    position: dict[str, Any]
+
+
+class TableState(Standing):
+    id: str
+    seats: list[str | None]
+    steps: list[Step] = Field(description="The actions that this request played.")
+
+
+class Frames(BaseModel):
+    players: list[str]
+    start: dict[str, Any]
+    steps: list[Step]
+    rewards: list[float]
+
+
+class Problem(BaseModel):
+    error: str

@@ -1,0 +1,38 @@
+// Small helpers for building the page.
+
+export const SEATS = [
+  ["Red", "#f0675c"], ["Yellow", "#f5b82e"], ["Green", "#4fbf7b"], ["Purple", "#b685e0"],
+  ["Orange", "#f08f45"], ["Blue", "#45bfd0"], ["Pink", "#ee8fb9"], ["Lime", "#aec24a"],
+].map(([name, colour]) => ({ name, colour }));
+
+export const byId = (id) => document.getElementById(id);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const button = (label, onclick, attributes = {}) => html("button", { onclick, ...attributes }, label);
+
+export const chip = (seat) => html("span", { class: "chip", style: `--seat:${SEATS[seat].colour}` }, seat + 1);
+
+export const range = (count) => [...Array(count).keys()];
+
+/** Wait, for as long as the chosen pace of animation makes of it. */
+export function pause(milliseconds) {
+  const pace = Number(byId("pace").value);
+  return pace ? new Promise((resume) => setTimeout(resume, milliseconds * pace)) : Promise.resolve();
+}
+
+export function complain(error) {
+  Object.assign(byId("error"), { hidden: !error, textContent: error?.message ?? "" });
+}

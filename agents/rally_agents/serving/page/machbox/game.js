@@ -1,0 +1,67 @@
+// Machbox Rally, as the page sees it.
+
+import { pause } from "../dom.js";
+import { CARDS, actionInWords } from "./cards.js";
+import { Hand } from "./hand.js";
+import { Road } from "./road.js";
+
+class Board {
+  constructor(board, controls, position) {
+    this.road = new Road(board, position.rules);
+    this.hand = new Hand(controls, this.road);
+  }
+
+  show(position) {
+    this.position = position;
+    this.road.show(position);
+    this.hand.show(position);
+  }
+
+  async animate({ action, seat, position }) {
+    if (action.startsWith("play:") && seat !== position.seat) {
+      const [, card] = action.split(":");
+      this.road.flash(CARDS[card], seat);
+      await pause(550);
+    }
+    this.road.show(position, seat);
+    await pause(/^(discard|lane|drive|play:nitro)/.test(action) ? 120 : 480);
+  }
+
+  ask = (state, play) => this.hand.ask(state, play);
+  withdraw = () => this.hand.withdraw();
+  close = () => this.hand.close();
+  coverHand = () => this.hand.cover();
+  hint = (turn) => turn.map((action, index) => actionInWords(action, turn.slice(0, index), this.position)).join(", ");
+}
+
+const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export const machbox = {
+  name: "machbox",
+  title: "Machbox Rally",
+  blurb: "Race with a hidden hand of cards, and get in your rivals' way.",
+  mostPlayers: 8,
+  hidesHands: true,
+  playsHints: true,
+  Board,
+  options: [
+    { label: "Rows to the finish", name: "length", min: 10, max: 100, value: 50 },
+    { label: "Lanes", name: "lanes", min: 2, max: 12, placeholder: "6 or more" },
+    { label: "Length of a racer", name: "car_lengths", min: 1, max: 6, value: 3 },
+    { label: "Least gap for crossing cars", name: "crossing_min_gap", min: 1, max: 10, value: 1 },
+  ],
+  rules: [
+    "Be the first to reach the chequered line. Each turn you draw up to five cards, play as many as you like, and may roll one row forward for free. Then the traffic moves.",
+    "Choose a card, and the road shows where it can go. Nitro cards multiply, so choose several for a longer run; each car gets one run a turn.",
+    "Drive into a rival from behind, and they miss a turn. Anyone may drive a police car with their steering and nitro cards, and it can hit any racer.",
+    "While sand lies on the road, each steering card costs one more for each sand. Cards that you discard are replaced in your next turn.",
+    "Keys: 1 to 5 choose cards; the arrows move among the marked places and Enter takes one; F rolls forward, D marks a discard, E ends the turn, Escape lets go.",
+  ],
+  words: ({ words }) => words.replaceAll("_", " ").replace(/lane (\d+)/, (_, lane) => `lane ${Number(lane) + 1}`),
+  standings: ({ racers, rules }) =>
+    racers.map(({ row, hand, stalled, sand }) =>
+      [`row ${row} of ${rules.length}`, count(hand.length ?? hand, "card"), stalled && "hit", sand && `${sand} sand`]
+        .filter(Boolean)
+        .join(", "),
+    ),
+};

@@ -1,0 +1,77 @@
+// Where cards can go. The server says what is legal; this says which fields that means.
+
+import { api } from "../api.js";
+import { CARDS } from "./cards.js";
+
+const SIZES = { oncoming: [3, 1], police: [3, 1], crossing_left: [2, 2], crossing_right: [2, 2] };
+
+/** Every car on the road, with its size in rows and lanes. */
+export function carsOf({ racers, police, traffic, rules }) {
+  const sized = (car, kind) => ({ ...car, kind, rows: SIZES[kind][0], lanes: SIZES[kind][1] });
+  return [
+    ...racers.map((car, seat) => ({ ...car, kind: "racer", seat, rows: rules.car_lengths[seat], lanes: 1 })),
+    ...police.map((car, index) => ({ ...sized(car, "police"), index })),
+    ...traffic.map((car) => sized(car, car.kind)),
+  ];
+}
+
+const overlap = (a, b) =>
+  a.lane < b.lane + b.lanes && b.lane < a.lane + a.lanes && a.row - a.rows < b.row && b.row - b.rows < a.row;
+const numbers = (legal, verb) => legal.filter((it) => it.startsWith(`${verb}:`)).map((it) => Number(it.split(":")[1]));
+
+/** Each target is a car as it would lie, the actions that put it there, and whether it hits. */
+export async function targetsFor(cards, { position, legal }, side) {
+  const legalAfter = async (after) => (after.length ? (await api("legal", { position, after })).legal : legal);
+  const { kind } = CARDS[cards[0]];
+  if (kind === "police" || kind === "traffic") return placings(cards[0], side, position, legal, legalAfter);
+  if (kind !== "nitro" && kind !== "steering") return [];
+  const cars = carsOf(position);
+  const drivable = [
+    [cars[position.to_move], []],
+    ...numbers(legal, "drive").map((index) => [cars[position.racers.length + index], [`drive:${index}`]]),
+  ];
+  const found = drivable.map(async ([car, drive]) => {
+    const moves = await (kind === "nitro" ? runs : steers)(cards, drive, await legalAfter(drive), legalAfter);
+    return moves.map(({ across, ahead, actions, label }) => {
+      const there = { ...car, lane: car.lane + across, row: car.row + ahead };
+      const hits = cars.some((other) => other !== car && overlap(other, there));
+      const who = drive.length ? `police car ${"AB"[car.index]}: ` : "";
+      return { ...there, actions, hits, mark: hits ? "hit" : across ? "●" : ahead, label: who + label + (hits ? ", and hit" : "") };
+    });
+  });
+  return (await Promise.all(found)).flat();
+}
+
+function steers([card], drive, legal) {
+  return legal
+    .filter((action) => action.startsWith("play:") && action.split(":")[1] === card)
+    .map((action) => ({
+      across: action.endsWith("left") ? -1 : 1,
+      ahead: Number(card.startsWith("drift")),
+      actions: [...drive, action],
+      label: action.slice("play:".length).replace(/[:_]/, " "),
+    }));
+}
+
+async function runs(cards, drive, legal, legalAfter) {
+  const plays = [...drive, ...cards.map((card) => `play:${card}`)];
+  const distances = legal.includes(plays.at(-1)) ? numbers(await legalAfter(plays), "distance") : [];
+  return distances.reverse().map((ahead) => ({ across: 0, ahead, actions: [...plays, `distance:${ahead}`], label: `run ${ahead}` }));
+}
+
+async function placings(card, side, position, legal, legalAfter) {
+  const [play, kind] = card === "crossing" ? [`play:crossing:${side}`, `crossing_${side}`] : [`play:${card}`, card];
+  if (!legal.includes(play)) return [];
+  const [rows, lanes] = SIZES[kind];
+  const lead = Math.max(...position.racers.map((racer) => racer.row));
+  const leaders = carsOf(position).filter((car) => car.kind === "racer" && car.row === lead);
+  const tail = Math.min(...leaders.map((car) => car.row - car.rows + 1));
+  const found = numbers(await legalAfter([play]), "lane").map(async (lane) =>
+    numbers(await legalAfter([play, `lane:${lane}`]), "distance").map((gap) => {
+      const row = kind === "police" ? tail - gap : lead + gap + rows - 1;
+      const actions = [play, `lane:${lane}`, `distance:${gap}`];
+      return { kind, lane, row, rows, lanes, actions, mark: "", label: `lane ${lane + 1}, row ${row}` };
+    }),
+  );
+  return (await Promise.all(found)).flat();
+}

@@ -1,0 +1,133 @@
+"""The routes under /v1."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
+
+from rally_agents.bots.loading import bot_for
+from rally_agents.serving import messages as m
+from rally_agents.serving.hosting import Hall, HostedTable, Refusal, frames_of
+from rally_agents.serving.service import Service, variant_of
+from rally_agents.serving.thinking import Thinkers
+from rally_env import Game, RallyError, Replay
+from rally_env.chance import checked_seed
+from rally_env.games import engine_of
+
+Seat = Annotated[
+    int | None, Query(description="The person to answer for; by default the one who is or was last to move.")
+]
+
+
+def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
+    router = APIRouter(tags=["stateless"])
+
+    @router.post("/move")
+    async def move(request: m.MoveRequest) -> m.Advice:
+        """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
+        bot = service.bot(engine_of(request.position).name, request.bot)
+        return await thinkers.advise(bot, request.position, request)
+
+    @router.get("/games")
+    async def games() -> dict[str, Any]:
+        """The games, with their default rules and actions."""
+        return service.games()
+
+    @router.get("/bots")
+    async def bots() -> dict[str, Any]:
+        """The bots that a request may name."""
+        return service.bots()
+
+    @router.post("/new")
+    async def new(request: m.NewRequest) -> m.Standing:
+        """Deal a game, for a caller that keeps the whole position."""
+        return service.new(request)
+
+    @router.post("/legal")
+    async def legal(request: m.LegalRequest) -> m.Legal:
+        """The mover's numbered actions."""
+        return service.legal(request)
+
+    @router.post("/apply")
+    async def apply(request: m.ApplyRequest) -> m.Standing:
+        """The position after an action."""
+        return service.apply(request)
+
+    @router.post("/frames")
+    async def frames(replay: Replay) -> m.Frames:
+        """Every position of a replay, with its moves in words."""
+        return await run_in_threadpool(frames_of, replay)
+
+    return router
+
+
+def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
+    router, hall = APIRouter(prefix="/tables", tags=["hosted games"]), Hall()
+
+    async def advice_at(table: HostedTable, name: str | None, request: m.BotRequest) -> m.Advice:
+        game = table.game
+        advice = await thinkers.advise(
+            service.bot(game.variant.engine.name, name), game.position(game.to_move), request
+        )
+        if table.game is not game:
+            raise Refusal(409, "the game moved on meanwhile")
+        return advice
+
+    @router.post("", status_code=201)
+    async def open_table(request: m.TableRequest) -> m.TableState:
+        """Start a game that the server keeps. Whoever knows its id may act for its people."""
+        variant = variant_of(request.game, {"players": len(request.seats), **request.rules})
+        if variant.players != len(request.seats):
+            raise RallyError(f"seats: there are {len(request.seats)}, for {variant.players} players")
+        for name in request.seats:
+            if name is not None:
+                await run_in_threadpool(bot_for, variant, service.bot(variant.engine.name, name))
+        table = hall.add(HostedTable(Game.deal(variant, checked_seed(request.seed)), request.seats))
+        return table.state(table.viewer(None))
+
+    @router.get("/{table_id}")
+    async def look(table_id: str, seat: Seat = None) -> m.TableState:
+        """The table as a person sees it; all of it if only bots play."""
+        table = hall.find(table_id)
+        return table.state(table.viewer(seat))
+
+    @router.post("/{table_id}/play")
+    async def play(table_id: str, request: m.PlayRequest) -> m.TableState:
+        """Play actions for the person whose turn it is."""
+        table = hall.find(table_id)
+        if table.mover is not None:
+            raise Refusal(409, f"it is the turn of {table.mover}, a bot")
+        viewer = table.viewer(None)
+        steps = table.play(request.actions, viewer)
+        return table.state(viewer, steps)
+
+    @router.post("/{table_id}/bot-turn")
+    async def bot_turn(table_id: str, seat: Seat = None) -> m.TableState:
+        """Let the bot that is to move play on, to the end of its turn or through a steal."""
+        table = hall.find(table_id)
+        if table.mover is None:
+            raise Refusal(409, "it is a person's turn")
+        viewer = table.viewer(seat)
+        advice = await advice_at(table, table.mover, m.BotRequest())
+        steps = table.play(advice.turn, viewer)
+        return table.state(viewer, steps)
+
+    @router.post("/{table_id}/hint")
+    async def hint(table_id: str, request: m.BotRequest) -> m.Advice:
+        """What a bot would do in the place of the person whose turn it is."""
+        table = hall.find(table_id)
+        if table.mover is not None:
+            raise Refusal(409, f"it is the turn of {table.mover}, a bot")
+        return await advice_at(table, request.bot, request)
+
+    @router.get("/{table_id}/replay")
+    async def replay(table_id: str) -> Replay:
+        """The record of a game that is over, or that only bots play."""
+        return await run_in_threadpool(hall.find(table_id).replay)
+
+    @router.delete("/{table_id}", status_code=204)
+    async def close_table(table_id: str) -> None:
+        """Forget a game."""
+        hall.remove(table_id)
+
+    return router

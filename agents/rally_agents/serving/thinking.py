@@ -1,0 +1,58 @@
+"""Where a bot thinks, so that a slow one holds up no other request."""
+
+import asyncio
+import signal
+from collections import defaultdict
+from typing import Any
+
+import loky
+
+from rally_agents.bots.base import BaseBot, BatchBot
+from rally_agents.bots.remote import RemoteBot
+from rally_agents.serving.advice import BotFailure, advise
+from rally_agents.serving.hosting import Refusal
+from rally_agents.serving.messages import Advice, BotRequest
+from rally_env.state import Position
+
+MAX_WAITING = 64
+"""Requests for slow bots, under way or queued."""
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class Thinkers:
+    """Quick bots answer at once, searches in worker processes, and other people's bots in threads."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers, self._waiting = workers, 0
+        self._pool = self._new_pool()
+        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def advise(self, bot: Any, position: Position, request: BotRequest) -> Advice:
+        question = bot, position, request.seed, request.nodes
+        if isinstance(bot, BatchBot):
+            return advise(*question)
+        if self._waiting >= MAX_WAITING:
+            raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
+        self._waiting += 1
+        try:
+            if isinstance(bot, BaseBot) and not isinstance(bot, RemoteBot):
+                return await self._in_worker(question)
+            async with self._locks[id(bot)]:
+                return await asyncio.to_thread(advise, *question)
+        finally:
+            self._waiting -= 1
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+    async def _in_worker(self, question: tuple[Any, ...]) -> Advice:
+        pool = self._pool
+        try:
+            return await asyncio.wrap_future(pool.submit(advise, *question))
+        except loky.BrokenProcessPool:
+            self._pool = self._new_pool() if pool is self._pool else self._pool
+            raise BotFailure("the search's process died; try again") from None
+
+    def _new_pool(self) -> loky.ProcessPoolExecutor:
+        ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        return loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD, **ignore_ctrl_c)

@@ -1,0 +1,78 @@
+"""Data parallelism under `torchrun`. A lone process is the only rank of its job."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+from rally_env import RallyError
+
+T = TypeVar("T")
+PATIENCE = timedelta(minutes=5)
+"""How long a rank waits for one that has gone silent."""
+
+
+class Ranks:
+    def __init__(self) -> None:
+        self.rank, self.size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self.leads = self.rank == 0
+
+    @contextlib.contextmanager
+    def joined(self) -> Iterator[None]:
+        if self.size == 1:
+            yield
+            return
+        distributed.init_process_group("gloo", timeout=PATIENCE)
+        try:
+            yield
+        finally:
+            distributed.destroy_process_group()
+
+    def average(self, tensors: Iterable[Any]) -> None:
+        """Replace each tensor with its mean over the ranks."""
+        if self.size > 1:
+            tensors = list(tensors)
+            means = self._summed(torch.cat([tensor.flatten() for tensor in tensors])) / self.size
+            for tensor, mean in zip(
+                tensors, means.split([tensor.numel() for tensor in tensors]), strict=True
+            ):
+                tensor.copy_(mean.view_as(tensor))
+
+    def total(self, *numbers: float) -> list[float]:
+        return self._summed(torch.tensor(numbers, dtype=torch.float64)).tolist()
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Only rank 0 does `work`. Every rank gets its result, or its complaint."""
+        if self.size == 1:
+            return work()
+        outcome: list[Any] = [None]
+        if self.leads:
+            try:
+                outcome = [work()]
+            except RallyError as error:
+                outcome = [error]
+        with _together():
+            distributed.broadcast_object_list(outcome)
+        if isinstance(outcome[0], RallyError):
+            raise outcome[0]
+        return outcome[0]
+
+    def _summed(self, tensor: Tensor) -> Tensor:
+        if self.size > 1:
+            with _together():
+                distributed.all_reduce(tensor)
+        return tensor
+
+
+@contextlib.contextmanager
+def _together() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise RallyError(
+            "another rank has stopped; the last checkpoint is kept, so --resume goes on"
+        ) from error

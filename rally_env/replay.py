@@ -1,0 +1,138 @@
+"""A game on file, to be played again exactly. docs/formats.md describes the JSON."""
+
+import io
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay
+from rally_env.extras import require_extra
+from rally_env.files import parse_json, read_text, write_atomically
+from rally_env.game import Game, from_position
+from rally_env.schema import Model
+
+VERSION = 1
+GIF_FRAMES = 600
+"""A longer game's GIF leaves moves out evenly."""
+
+
+class Replay(Model):
+    format: Literal["rally-replay"] = "rally-replay"
+    version: Literal[1] = 1
+    players: list[str] = Field(default_factory=list)
+    start: dict[str, Any]
+    chance: Annotated[str, Field(pattern="^[0-9a-fA-F]{16}$")]
+    """The game's random stream at the start."""
+    moves: list[str]
+    checks: Annotated[str, Field(pattern="^([0-9a-fA-F]{2})*$")] | None = None
+    """A byte for each move, which tells if it or its outcome has been changed."""
+
+    @classmethod
+    def of(cls, game: Game, players: Sequence[str] = ()) -> Self:
+        """The record of a game so far. `players` names the seats."""
+        again, checks = game.rewound(), ""
+        start, chance = again.position(), f"{again._states['rng'][0]:016x}"
+        for move in game.moves:
+            again.play(move)
+            checks += _check(again, move)
+        return cls(players=list(players), start=start, chance=chance, moves=game.moves, checks=checks)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file, and play it through to check it."""
+        text = read_text(Path(path))
+        try:
+            data = parse_json(text, InvalidReplay)
+            if not isinstance(data, dict) or data.get("format") != "rally-replay":
+                raise InvalidReplay('not a replay: it lacks "format": "rally-replay"')
+            if data.get("version") != VERSION:
+                raise InvalidReplay(
+                    f"a replay of version {data.get('version')}; this release reads {VERSION}"
+                )
+            replay = cls.read(data, InvalidReplay)
+            replay.game()
+        except InvalidReplay as error:
+            raise InvalidReplay(f"{path}: {error}") from None
+        return replay
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.model_dump_json() + "\n")
+
+    def games(self) -> Iterator[Game]:
+        """One game, yielded at the start and after each move; `copy` it to keep a moment."""
+        game = self._set_up()
+        yield game
+        for index, move in enumerate(self.moves):
+            try:
+                game.play(move := move.strip().lower())
+            except IllegalAction as error:
+                raise InvalidReplay(f"move {index + 1}: {error}") from None
+            if self.checks is not None and self.checks[2 * index : 2 * index + 2].lower() != _check(
+                game, move
+            ):
+                raise InvalidReplay(
+                    f"move {index + 1}: {move!r}, or what came of it, is not what was recorded"
+                )
+            yield game
+        if self.checks is not None and len(self.checks) > 2 * len(self.moves):
+            raise InvalidReplay(
+                f"move {len(self.moves) + 1}: is missing; {len(self.checks) // 2} were recorded"
+            )
+
+    def game(self) -> Game:
+        """The game after the last move."""
+        *_, game = self.games()
+        return game
+
+    def narrate(self) -> Iterator[str]:
+        """Each move in words, under a heading for each turn."""
+        before: dict[str, Any] = {}
+        turn = None
+        for game in self.games():
+            after = game.position()
+            if before:
+                if before["turn"] != turn:
+                    turn, seat = before["turn"], before["to_move"]
+                    name = f" ({self.players[seat]})" if seat < len(self.players) else ""
+                    yield f"Round {turn // game.players + 1}, seat {seat}{name}:"
+                yield "  " + game.variant.engine.narrate(before, game.moves[-1], after)
+            before = after
+
+    def save_gif(self, path: str | os.PathLike[str], seconds_a_move: float = 0.4) -> None:
+        require_extra("render", "pygame", "PIL")
+        from PIL import Image
+
+        stride = len(self.moves) // GIF_FRAMES + 1
+        first, *rest = (
+            Image.fromarray(game.picture()).quantize(dither=Image.Dither.NONE)
+            for number, game in enumerate(self.games())
+            if number % stride == 0 or number == len(self.moves)
+        )
+        pauses = [round(seconds_a_move * 1000)] * len(rest) + [3000]
+        first.save(
+            gif := io.BytesIO(),
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=pauses if rest else 3000,
+            loop=0,
+        )
+        write_atomically(Path(path), gif.getvalue())
+
+    def _set_up(self) -> Game:
+        try:
+            game = from_position(self.start)
+        except InvalidPosition as error:
+            raise InvalidReplay(f"start: {error}") from None
+        game._states["rng"] = int(self.chance, 16)
+        return Game(game.variant, game._states)
+
+
+def _check(game: Game, move: str) -> str:
+    """From whole numbers only, so that it is the same on every machine."""
+    facts = f"{move} {game.turn} {game.is_over} {game._states['rng'][0]} {game.legal_actions()}"
+    return f"{zlib.crc32(facts.encode()) & 0xFF:02x}"

@@ -1,0 +1,101 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+
+from rally_agents.arena import as_csv, as_html, run_arena
+from tests import guests
+from tests.helpers import ROOT, running
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_names_stay_text():
+    names = ["<script>alert(1)</script>", '=1+1,"x"']
+    report = run_arena("rabbit", dict(zip(names, ["greedy", guests.Raises()], strict=True)), 4)
+    page = Page(as_html(report))
+    assert not {"script", "b"} & set(page.tags)
+    assert all(name in page.text for name in names)
+    assert [row["name"] for row in csv.DictReader(as_csv(report).splitlines())] == [names[0], "'" + names[1]]
+
+
+def test_the_command_writes_every_report(rally, short_run, tmp_path):
+    files = (
+        "--json",
+        "out/r.json",
+        "--csv",
+        "r.csv",
+        "--html",
+        "r.html",
+        "--record",
+        "games",
+        "--record-limit",
+        2,
+    )
+    status, out, _ = rally("arena", "Machbox", short_run[0], "GREEDY", "random", "--games", "1e2", *files)
+    report, page = json.loads((tmp_path / "out/r.json").read_text()), Page((tmp_path / "r.html").read_text())
+    assert (status, report["games"], report["anchor"]) == (0, 300, "GREEDY")
+    assert f"{report['bots'][1]['win_rate']:.1%}" in out
+    assert len((tmp_path / "r.csv").read_text().splitlines()) == 4
+    assert (page.tags.count("svg"), page.tags.count("polyline")) == (2, 1)
+    assert not {"src", "href"} & page.attributes
+    assert len(list((tmp_path / "games").iterdir())) == 2
+
+
+def test_the_suite_prints_one_card(rally, tmp_path):
+    status, out, _ = rally(
+        "arena", "machbox", "greedy", "--suite", "--games", 12, "--csv", "c.csv", "--html", "c.html"
+    )
+    assert (status, out.count("wins ")) == (0, 8)
+    assert "machbox_v0 suite 1 (not the standard run)" in out
+    assert len((tmp_path / "c.csv").read_text().splitlines()) == 9
+
+
+def test_a_report_that_could_not_be_written_is_refused_before_any_game(rally, tmp_path):
+    status, out, error = rally("arena", "machbox", "greedy", "greedy", "--json", tmp_path)
+    assert (status, out, error.count("\n")) == (2, "", 1)
+
+
+def test_ctrl_c_writes_the_games_so_far(tmp_path):
+    arguments = [
+        "rabbit",
+        "greedy",
+        "random",
+        "--games",
+        "1e9",
+        "--workers",
+        2,
+        "--record",
+        tmp_path / "games",
+    ]
+    command = [sys.executable, ROOT / "scripts/evaluate.py", *arguments, "--json", tmp_path / "r.json"]
+    with running(command, stdout=subprocess.PIPE, text=True) as arena:
+        while arena.poll() is None and not (tmp_path / "games").exists():
+            time.sleep(0.1)
+        arena.send_signal(signal.SIGINT)
+        assert "Interrupted" in arena.communicate(timeout=60)[0]
+    assert arena.returncode == 130
+    assert 0 < json.loads((tmp_path / "r.json").read_text())["games"] < 1e9
+
+
+def test_exploit_finds_a_weak_bots_weakness_and_calls_it_a_lower_bound(rally, tmp_path):
+    (tmp_path / "c.toml").write_text("[ppo]\ngames = 128\nminibatch = 512\n[report]\nfinal_games = 200")
+    status, out, _ = rally("exploit", "rabbit", "random", "--steps", "4e4", "--config", "c.toml")
+    assert status == 0
+    assert float(out.partition("Win rate against random: ")[2].partition("%")[0]) > 90
+    assert "lower bound" in out

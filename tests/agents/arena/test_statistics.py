@@ -1,0 +1,79 @@
+"""Simulations in which the truth is known."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from rally_agents.arena.ratings import ELO, pairwise, ratings
+from rally_agents.arena.statistics import Moments, SequentialTest
+
+
+def deals(rng, rate, shape, together):
+    """A bot's share of two games. They go the same way, opposite ways, or each its own."""
+    first, second = rng.random((2, *shape))
+    second = {"same": first, "opposite": 1 - first, "apart": second}[together]
+    return ((first < rate) * 1.0 + (second < rate)) / 2
+
+
+def coverage(estimate, truth):
+    return np.mean((estimate.low <= truth) & (truth <= estimate.high))
+
+
+@pytest.mark.parametrize("together", ["same", "apart", "opposite"])
+@pytest.mark.parametrize("rate", [0.55, 0.8, 0.97])
+@pytest.mark.parametrize("count", [10, 50, 500])
+def test_win_rate_intervals_cover(together, rate, count):
+    moments = Moments(4000)
+    moments.add(deals(np.random.default_rng(0), rate, (count, 4000), together))
+    covered = coverage(moments.estimate(0, 1), rate)
+    assert covered > 0.93
+    assert count < 500 or covered < 0.98
+
+
+def test_a_perfect_score_still_has_an_interval():
+    moments = Moments(1)
+    moments.add(np.ones((100, 1)))
+    mean, low, high = moments.estimate(0, 1)
+    assert 0.96 < low < 0.98
+    assert mean == high == 1
+
+
+@pytest.mark.parametrize("together", ["same", "apart"])
+@pytest.mark.parametrize("count", [30, 256])
+def test_rating_and_pairwise_intervals_cover(together, count):
+    rng, truth = np.random.default_rng(1), np.array([0, 60, -200, 350])
+    rates, upper = expit((truth[:, None] - truth) / ELO), np.triu(np.ones((4, 4)), 1)
+    rated, paired = [], []
+    for _ in range(500):
+        wins = 2 * deals(rng, rates, (count, 4, 4), together)
+        points = wins * upper + ((2 - wins) * upper).transpose(0, 2, 1)
+        rated.append(coverage(type(fit := ratings(points, 0))(*(part[1:] for part in fit)), truth[1:]))
+        paired.append(coverage(pairwise(points), rates) * 16 / 12)
+    assert 0.93 < np.mean(rated) < 0.98
+    assert 0.93 < np.mean(paired) < 0.98
+
+
+def test_ratings_stay_finite_when_a_bot_wins_everything():
+    points = np.tile(2 * np.triu(np.ones((3, 3)), 1), (200, 1, 1))
+    fit = ratings(points, anchor=2)
+    assert np.isfinite(fit).all()
+    assert fit.mean[0] > fit.mean[1] > fit.low[1] > fit.mean[2] == fit.high[2] == 0
+
+
+def verdicts(rate, together, trials=300):
+    rng, found = np.random.default_rng(2), Counter()
+    for _ in range(trials):
+        test = SequentialTest()
+        while test.verdict == "undecided":
+            test.add(deals(rng, rate, (128,), together))
+        found[test.verdict] += 1 / trials
+    return found
+
+
+@pytest.mark.parametrize("together", ["same", "apart"])
+def test_the_sequential_test_holds_its_error_rates(together):
+    assert verdicts(0.5, together)["even"] >= 1 - SequentialTest.ERROR
+    assert verdicts(0.5 + SequentialTest.MARGIN, together)["first"] >= 1 - SequentialTest.ERROR
+    assert verdicts(0.4, together)["second"] == pytest.approx(1)

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.arena import Recording, run_arena, run_suite
+from rally_agents.arena.match import Match
+from rally_env import RallyError, Replay
+from tests import guests
+
+
+def test_every_table_plays_every_deal_in_every_rotation():
+    match = Match(rally_env.variant("rabbit", players=3), [load_bot("random")] * 5, list("abcde"), 0)
+    seatings = match.play(range(6)).seatings
+    assert seatings.shape == (6, 30, 3)
+    assert all((np.bincount(seatings[deal, :, seat]) == 6).all() for deal in range(6) for seat in range(3))
+
+
+def test_the_report_adds_up(name):
+    report = run_arena(name, ["random", "greedy", "ppo", "greedy"], games=100, players=3)
+    assert (report["games"], report["deals"], report["tables"]) == (408, 34, 4)
+    assert [bot["name"] for bot in report["bots"]] == ["random", "greedy", "ppo", "greedy"]
+    assert sum(bot["win_rate"] * bot["games"] for bot in report["bots"]) == pytest.approx(408)
+    assert sum(bot["mean_reward"] for bot in report["bots"]) == pytest.approx(0)
+    assert sum(seat["win_rate"] for seat in report["seats"]) == pytest.approx(1)
+    assert report["pairwise"][0][2]["rate"] + report["pairwise"][2][0]["rate"] == pytest.approx(1)
+    assert report["bots"][0]["rating_high"] < report["bots"][1]["rating"] == 0
+
+
+def test_rotation_cancels_the_first_seats_advantage():
+    report = run_arena("rabbit", ["greedy", "greedy"], 400)
+    assert report["seats"][0]["low"] > 0.6
+    assert report["bots"][0]["win_rate"] == 0.5
+    assert report["bots"][0]["high"] < 0.51
+
+
+def test_a_game_that_is_cut_off_is_shared():
+    report = run_arena("machbox", ["greedy", "random", "random"], 30, players=3, max_rounds=1, length=100)
+    assert report["cut_off"] == 30
+    assert [bot["win_rate"] for bot in report["bots"]] == pytest.approx([1 / 3] * 3)
+
+
+def test_more_than_four_seats():
+    assert run_arena("machbox", ["greedy", *["random"] * 7], 16, players=8)["bots"][0]["win_rate"] > 0.5
+
+
+def test_a_bot_plays_the_same_games_in_a_batch_and_through_choose(name):
+    class Singly:
+        def __init__(self):
+            bot = load_bot("random")
+            self.choose, self.reset = bot.choose, bot.reset
+
+    one, other = (
+        run_arena(name, {"it": bot, "greedy": "greedy"}, 12, seed=4) for bot in ("random", Singly())
+    )
+    assert (one["bots"], one["rounds"]) == (other["bots"], other["rounds"])
+
+
+@pytest.mark.parametrize(
+    ("bot", "cause"), [(guests.Raises, "error"), (guests.Cheats, "illegal"), (guests.Hangs, "time")]
+)
+def test_a_faulty_bot_forfeits_and_the_tournament_goes_on(bot, cause):
+    move_time = 0.5 if cause == "time" else None
+    faulty, *others = run_arena("rabbit", [bot(), "greedy", "random"], 2, move_time=move_time)["bots"]
+    assert faulty["forfeits"][cause] == faulty["games"] == 4
+    assert (faulty["win_rate"], faulty["mean_reward"]) == (0, -1)
+    assert [(other["win_rate"], other["first_foul"]) for other in others] == [(1, None), (0.5, None)]
+
+
+@pytest.mark.parametrize("illegal", [False, True])
+def test_a_fault_in_a_batch_costs_only_the_games_at_fault(illegal):
+    forfeits = run_arena("machbox", [guests.FailsInSeatOne(illegal), "random"], 40)["bots"][0]["forfeits"]
+    assert forfeits == {"error": 20 * (not illegal), "time": 0, "illegal": 20 * illegal}
+
+
+def test_ctrl_c_reports_the_deals_finished_so_far():
+    def interrupt(played, planned):
+        raise KeyboardInterrupt
+
+    report = run_arena("rabbit", ["greedy", "random"], 10_000, on_progress=interrupt)
+    assert report["interrupted"]
+    assert report["bots"] == run_arena("rabbit", ["greedy", "random"], report["games"])["bots"]
+
+
+@pytest.mark.parametrize(
+    ("bots", "verdict"), [(["random", "greedy"], "second"), (["greedy", "greedy"], "even")]
+)
+def test_until_decided_stops_early(bots, verdict):
+    report = run_arena("machbox", bots, until_decided=True)
+    assert (report["verdict"], report["games"]) == (verdict, 256)
+
+
+@pytest.mark.parametrize("bot", ["random", guests.Seeded()])
+def test_the_chosen_games_are_kept_as_replays(tmp_path, bot):
+    report = run_arena(
+        "machbox", {"it": bot, "greedy": "greedy"}, 10, record=Recording(tmp_path, "losses", 3)
+    )
+    assert sorted(report["replays"]) == sorted(map(str, tmp_path.iterdir()))
+    replays = [Replay.load(file) for file in report["replays"]]
+    assert [replay.game().rewards[replay.players.index("it")] for replay in replays] == [-1] * 3
+
+
+def test_rabbits_score_card_has_the_distance_from_the_bound():
+    card = run_suite("rabbit", "solver", games=300)
+    trials = {trial["trial"]: trial for trial in card["trials"]}
+    assert (card["suite"], card["standard"]) == ("rabbit_v0 suite 1", False)
+    assert trials["solver"]["win_rate"] == 0.5
+    assert abs(trials["alone"]["over_bound"]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("bots", "options", "complaint"),
+    [
+        (["greedy"], {}, "2 seats need"),
+        (["greedy"] * 2, {"games": 0}, "games"),
+        (["greedy"] * 2, {"seed": -1}, "seed"),
+        (["greedy"] * 2, {"workers": 0}, "workers"),
+        (["greedy"] * 2, {"move_time": 0}, "move_time"),
+        (["greedy"] * 3, {"until_decided": True}, "two bots"),
+        (["ppo"] * 2, {"length": 20}, "rally train machbox"),
+    ],
+)
+def test_misuse_is_refused(bots, options, complaint):
+    with pytest.raises(RallyError, match=complaint):
+        run_arena("machbox", bots, **options)

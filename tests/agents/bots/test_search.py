@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.arena import run_arena
+from rally_agents.bots import machbox
+from rally_agents.bots.machbox.redeals import redeal
+from rally_agents.bots.machbox.turns import find_plans
+from rally_env import Game
+from tests.env.machbox.tables import racer, table
+from tests.env.rabbit.tables import box, lake
+from tests.helpers import played, random_walk
+
+
+def quick():
+    return machbox.Search(nodes=1500)
+
+
+def whole_turn(bot, game):
+    turn = game.turn
+    while game.turn == turn and not game.is_over:
+        game.play(bot.choose(game.position()))
+    return game.moves
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_redealing_what_it_cannot_see_leaves_its_choice_unchanged(players):
+    for number, game in enumerate(random_walk(rally_env.new_game("machbox", 1, players=players), limit=60)):
+        other = rally_env.from_position(view := game.position(game.to_move), seed=number)
+        assert other.position() != game.position()
+        choices = {quick().choose(position) for position in (game.position(), other.position(), view)}
+        assert len(choices) == 1
+        assert choices <= set(game.legal_actions())
+
+
+def test_its_redeals_keep_all_that_the_mover_knows():
+    game = played(rally_env.new_game("machbox", players=3), limit=40)
+    guesses = [
+        Game(game.variant, state) for state in redeal(game._states, 20, np.random.default_rng(0))[:, None]
+    ]
+    assert all(guess.position(game.to_move) == game.position(game.to_move) for guess in guesses)
+    assert len({str(rally_env.from_position(guess.position()).position()) for guess in guesses}) == 20
+
+
+def test_transpositions_are_merged():
+    game = rally_env.from_position(table(racer(2, 5, "sand", "drift_left")))
+    plans = find_plans(game.variant, game._states, load_bot("ppo").network, width=1000)
+    ends = [Game(game.variant, state).position(0) | {"discards": None} for state in plans.states[:, None]]
+    assert len({str(end) for end in ends}) == len(ends) > 8
+    assert np.exp(plans.log_chances).sum() == pytest.approx(1, abs=0.01)
+
+
+def test_it_finds_a_win_that_takes_the_whole_hand():
+    hand = "turn_right", "drift_right", "nitro_3", "nitro_2", "drift"
+    game = rally_env.from_position(table(racer(0, 41, *hand), racer(0, 44), police=[{"lane": 1, "row": 47}]))
+    whole_turn(load_bot("search"), game)
+    assert game.rewards == [1, -1]
+
+
+def test_it_plays_whole_games_and_repeats_them():
+    first, second = (run_arena("machbox", [quick(), "greedy", "greedy"], 3, players=3) for _ in range(2))
+    assert first["bots"][0]["first_foul"] is None
+    assert (first["bots"], first["rounds"]) == (second["bots"], second["rounds"])
+
+
+def test_rabbits_search_sees_only_the_view():
+    for game in random_walk(rally_env.new_game("rabbit", players=3, random_obstacles=6), limit=30):
+        view = game.position(game.to_move)
+        with_truths = view | {key: game.position()[key] for key in ("rules", "rabbits", "generated", "looks")}
+        assert (
+            len({load_bot("search", "rabbit").choose(each) for each in (game.position(), view, with_truths)})
+            == 1
+        )
+
+
+def test_it_walks_out_of_a_u_that_traps_greedy():
+    trap = [box(50, -16, 54, 16), box(25, 12, 50, 16), box(25, -16, 50, -12)]
+    report = run_arena("rabbit", ["search", "greedy"], 20, obstacles=trap)
+    assert report["bots"][0]["win_rate"] > 0.8
+    assert report["rounds"]["mean"] < 14
+
+
+def test_it_takes_more_risk_when_behind():
+    def aim(rival):
+        game = rally_env.from_position(lake((40, 0), rival, risk=True, eye=0.08) | {"looks": [1, 2]})
+        return int(whole_turn(load_bot("search", "rabbit"), game)[1].removeprefix("aim:"))
+
+    assert aim((80, 10)) > aim((12, 10))

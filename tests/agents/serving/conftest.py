@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from tests.helpers import running
+
+
+@pytest.fixture(scope="package")
+def server():
+    """The address of a real `rally serve`."""
+    extra = "--bot", "first=tests.guests:First", "--bot", "raises=tests.guests:Raises"
+    command = [sys.executable, "-m", "rally_agents", "serve", "--port", 0, *extra]
+    with running(command, stdout=subprocess.PIPE, text=True) as process:
+        url = process.stdout.readline().split()[2].rstrip("/")
+        httpx.get(f"{url}/v1/bots", timeout=300, trust_env=False).raise_for_status()
+        yield url
+
+
+@pytest.fixture
+def http(server):
+    with httpx.Client(base_url=server, timeout=60, trust_env=False) as client:
+        yield client

@@ -1,0 +1,178 @@
+"""Whole games in a real browser."""
+
+import os
+import re
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = os.environ.get("RALLY_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+PHONE, DESK = {"width": 375, "height": 667}, {"width": 1280, "height": 800}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH, nor in RALLY_CHROMIUM"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def sit(browser, server):
+    """Opens the page and starts a game. No script may fail, and nothing be fetched from elsewhere."""
+    page, faults = browser.new_page(), []
+    expect.set_options(timeout=30_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.startswith(server) or faults.append(request.url))
+
+    def start(game, seats, viewport=DESK, pace="none", **rules):
+        page.set_viewport_size(viewport)
+        page.goto(f"{server}/?seed=1")
+        expect(page.locator("[name=seat1]")).to_be_visible()
+        page.check(f"[name=game][value={game}]")
+        page.select_option("#players", str(len(seats)))
+        for seat, bot in enumerate(seats):
+            page.select_option(f"[name=seat{seat}]", bot or "")
+        for name, value in rules.items():
+            page.check(f"[name={name}]") if value is True else page.fill(f"[name={name}]", str(value))
+        page.click("#start")
+        page.locator("#table:visible, #error:visible").wait_for()
+        if page.is_visible("#table"):
+            page.select_option("#pace", label=pace)
+        return page
+
+    yield start
+    page.close()
+    assert not faults
+
+
+def is_over(page):
+    """Waits until the person may move, or the game has ended."""
+    page.get_by_role("button", name=re.compile("^Hint|Step through")).wait_for()
+    return "Game over" in page.inner_text("#status")
+
+
+def pay_for_sand(page):
+    while not is_over(page) and "Sand!" in page.inner_text(".prompt"):
+        page.locator("button.card:enabled").first.click()
+
+
+def place_is_offered(page):
+    expect(page.locator(".prompt")).to_contain_text(re.compile("marked place|cannot be played"))
+    return page.locator(".target").count() > 0
+
+
+def test_machbox_by_mouse_on_a_phone_and_then_its_replay(sit):
+    page, hands = sit("machbox", [None, "greedy"], PHONE, length=30), []
+    page.on(
+        "response",
+        lambda answer: (
+            answer.url.endswith(("play", "bot-turn")) and "replay" not in answer.url and hands.append(answer)
+        ),
+    )
+    while not is_over(page):
+        for card in [each.get_attribute("data-card") for each in page.locator("button.card").all()]:
+            if is_over(page) or not page.locator(f"[data-card={card}]").count():
+                continue
+            page.locator(f"[data-card={card}]").first.click()
+            if card == "sand":
+                page.get_by_role("button", name="Spread the sand").click()
+            elif card != "steal" and place_is_offered(page):
+                page.locator(".target:focus").click()
+                pay_for_sand(page)
+            else:
+                page.get_by_role("button", name="Discard", exact=True).click()
+        if not is_over(page):
+            page.get_by_role("button", name=re.compile("[Ee]nd turn")).click()
+    assert page.is_hidden("#error")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert all(
+        word in page.inner_text("#log")
+        for word in ("Red boosts", "Red puts it on row", "Red drifts", "and wins")
+    )
+    assert {type(answer.json()["position"]["racers"][1]["hand"]) for answer in hands} == {int}
+
+    page.get_by_role("button", name="Step through").click()
+    for name in ("Next", "Next", "Back"):
+        page.get_by_role("button", name=name).click()
+    expect(page.locator("#status")).to_contain_text("Move 1 of")
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.locator("#status")).to_contain_text("Game over")
+
+
+def test_machbox_by_keyboard(sit):
+    page = sit("machbox", ["random", None], length=15)
+    is_over(page)
+    page.locator("#log").focus()
+    while not is_over(page):
+        page.keyboard.press("f")
+        if not is_over(page) and (nitro := page.locator("button.card.nitro")).count():
+            page.keyboard.press(nitro.first.get_attribute("aria-keyshortcuts"))
+            for key in ["ArrowDown", "ArrowUp", "Enter"] if place_is_offered(page) else ["Escape"]:
+                page.keyboard.press(key)
+        if not is_over(page):
+            page.keyboard.type("1d2d3de")
+    assert "Yellow (you) wins" in page.inner_text("#status")
+    assert "Yellow boosts" in page.inner_text("#log")
+
+
+def test_a_hint_can_be_played_and_people_take_turns_at_the_screen(sit):
+    page = sit("machbox", [None, None, "hard"])
+    page.get_by_role("button", name="Show Red's cards").click()
+    while not page.get_by_role("button", name="Show Yellow's cards").count():
+        page.get_by_role("button", name="Hint").click()
+        page.get_by_role("button", name="Play it").click()
+        page.get_by_role("button", name=re.compile("^Hint|Show Yellow")).wait_for()
+    assert page.locator("button.card").count() == 0
+
+
+@pytest.mark.parametrize(("viewport", "rules"), [(DESK, {}), (PHONE, {"risk": True})])
+def test_rabbit_by_eye(sit, viewport, rules):
+    page = sit("rabbit", [None, "random"], viewport, **rules)
+
+    def place(x):
+        is_over(page)
+        to_screen = "(table, x) => new DOMPoint(x, 0).matrixTransform(table.getScreenCTM()).toJSON()"
+        page.locator(".lake").scroll_into_view_if_needed()
+        spot = page.locator(".lake > g").evaluate(to_screen, x)
+        page.mouse.click(spot["x"], spot["y"])
+        page.get_by_role("button", name="Lay the plank").click()
+
+    place(3)
+    expect(page.locator("#error")).to_contain_text("does not fit")
+    place(60)
+    expect(page.locator("#log")).to_contain_text("Red places a stone")
+    assert "falls short" in page.inner_text("#log")
+    page.get_by_role("button", name="Hint").click()
+    expect(page.locator("#advice")).to_contain_text("arrow")
+    assert not re.search(
+        r"\d",
+        page.inner_text("#controls")
+        + page.inner_text("#advice")
+        + page.inner_html(".lake").count("<text") * "1",
+    )
+    for x in np.arange(13.5, 86, 8.6):
+        place(x)
+    while not is_over(page):
+        page.get_by_role("button", name="Time for a carrot").click()
+    assert "Red (you) wins" in page.inner_text("#status")
+
+
+def test_watching_bots(sit):
+    page = sit("rabbit", ["search", "medium", "hard"], pace="fast", random_obstacles=3, distance=40)
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Go on").click()
+    page.select_option("#pace", label="none")
+    expect(page.locator("#status")).to_contain_text("Game over")
+    assert "Super Hopper" in page.inner_text("#racers")
+
+
+def test_a_bot_that_cannot_play_the_variant_says_why(sit):
+    assert "no shipped network fits" in sit("machbox", [None, "hard"], length=20).inner_text("#error")

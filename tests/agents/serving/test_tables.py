@@ -1,0 +1,61 @@
+import pytest
+
+import rally_env
+from rally_agents.serving import hosting
+from rally_env import Replay
+
+
+def sit(http, seats, game="machbox", **more):
+    state = http.post("/v1/tables", json={"game": game, "seats": seats, "seed": 1, **more}).json()
+    return f"/v1/tables/{state['id']}", state
+
+
+def test_a_person_never_gets_a_rivals_hand_or_the_deck(http):
+    table, state = sit(http, ["greedy", None, "easy"])
+    assert http.get(table, params={"seat": 0}).status_code == 403
+    while not state["is_over"]:
+        assert http.get(f"{table}/replay").status_code == 409
+        if state["legal"]:
+            state = http.post(
+                f"{table}/play", json={"actions": http.post(f"{table}/hint", json={}).json()["turn"]}
+            ).json()
+        else:
+            state = http.post(f"{table}/bot-turn").json()
+        for position in [state["position"], *(step["position"] for step in state["steps"])]:
+            assert [type(racer["hand"]) for racer in position["racers"]] == [int, list, int]
+            assert "deck" not in position
+    replay = http.get(f"{table}/replay").json()
+    assert (
+        Replay.read(replay).game().rewards
+        == state["rewards"]
+        == http.post("/v1/frames", json=replay).json()["rewards"]
+    )
+
+
+@pytest.mark.parametrize("actions", [["forward", "forward"], ["end_turn", "end_turn"], ["stone:1:1"]])
+def test_all_of_the_actions_are_played_or_none(http, actions):
+    table, state = sit(http, [None, "greedy"])
+    assert http.post(f"{table}/play", json={"actions": actions}).status_code == 422
+    assert http.get(table).json() == state
+
+
+def test_nobody_plays_out_of_turn(http):
+    table, _ = sit(http, [None, "greedy"], "rabbit")
+    assert http.post(f"{table}/bot-turn").status_code == 409
+    assert http.post(f"{table}/play", json={"actions": ["stone:12:0"]}).json()["position"]["rabbits"][0][
+        "at"
+    ] == [12, 0]
+    assert http.post(f"{table}/play", json={"actions": ["call"]}).status_code == 409
+    assert (http.delete(table).status_code, http.get(table).status_code) == (204, 404)
+
+
+def test_hosted_games_are_limited_in_number_and_age(monkeypatch):
+    monkeypatch.setattr(hosting, "MAX_TABLES", 2)
+    hall = hosting.Hall()
+    first, second, third = (hosting.HostedTable(rally_env.new_game("rabbit"), [None, None]) for _ in range(3))
+    hall.add(first), hall.add(second), hall.find(first.id), hall.add(third)
+    first.touched -= hosting.MAX_IDLE_SECONDS + 1
+    for table in (first, second):
+        with pytest.raises(hosting.Refusal, match="no such table"):
+            hall.find(table.id)
+    assert hall.find(third.id) is third

@@ -1,0 +1,28 @@
+import io
+
+from rally_env import Replay
+
+
+def test_a_person_plays_a_whole_game_and_a_slip_asks_again(rally, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("forwrd\nFORWARD\n" + "end_turn\n" * 99))
+    status, out, _ = rally("play", "machbox", "--against", "greedy", "--seed", 1, "--record", "r.json")
+    assert status == 0
+    assert "did you mean 'forward'" in out
+    assert out.endswith("You lose.\n")
+    assert Replay.load("r.json").moves[:2] == ["forward", "end_turn"]
+
+
+def test_leaving_keeps_the_record(rally, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("heading 0\n85\n"))
+    status, out, _ = rally(
+        "play", "rabbit", "--against", "easy", "--against", "solver", "--seat", 1, "--record", "r.json"
+    )
+    assert (status, out.splitlines()[-1]) == (0, "> You left the game.")
+    replay = Replay.load("r.json")
+    assert (replay.players, replay.moves[2:4]) == (["easy", "you", "solver"], ["heading:0", "aim:85"])
+
+
+def test_an_unknown_bot_lists_the_known_ones(rally):
+    status, _, error = rally("play", "rabbit", "--against", "nobody")
+    assert (status, error.count("\n")) == (2, 1)
+    assert "greedy, solver, search, ppo" in error

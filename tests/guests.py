@@ -1,0 +1,58 @@
+"""Bots as other people might write them."""
+
+import time
+
+import numpy as np
+
+import rally_env
+
+
+class First:
+    def choose(self, position):
+        game, _, mask = rally_env.game.read_view(position)
+        return game.action_names[mask.argmax()]
+
+
+class Seeded:
+    def reset(self, seed):
+        self.chance = np.random.default_rng(seed)
+
+    def choose(self, position):
+        game, _, mask = rally_env.game.read_view(position)
+        return game.action_names[self.chance.choice(mask.nonzero()[0])]
+
+
+class Slow(Seeded):
+    def choose(self, position):
+        time.sleep(0.002)
+        return super().choose(position)
+
+
+class Raises:
+    def choose(self, position):
+        raise KeyError("<b>oops</b>")
+
+
+class Cheats:
+    def choose(self, position):
+        return "stone:12:0"
+
+
+class Hangs:
+    def choose(self, position):
+        while True:
+            time.sleep(0.01)
+
+
+class FailsInSeatOne(First):
+    """Moves in batches, and fails whenever a batch holds a game in its second turn."""
+
+    def __init__(self, illegal=False):
+        self.illegal = illegal
+
+    def act(self, observations, masks, seeds):
+        clocks = rally_env.variant("machbox").layout.blocks[0][0].read(observations)["clock"]
+        is_second_turn = np.isclose(clocks, 1 / 400)
+        if is_second_turn.any() and not self.illegal:
+            raise RuntimeError("not now")
+        return np.where(is_second_turn, 9999, masks.argmax(axis=1))
