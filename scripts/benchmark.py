@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import engines, footprint, learning
+from benchmarks import ecosystem, engines, footprint, learning, server
 from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch
 
@@ -13,10 +13,11 @@ RATIOS = {
     "batch": engines.batches,
     "threads": engines.threads,
     "aec": engines.aec,
+    "vector": ecosystem.vector,
     "trainer": learning.trainer,
     "move": learning.move,
 }
-FACTS = {"start-up": footprint.start_up, "memory": footprint.memory}
+FACTS = {"start-up": footprint.start_up, "memory": footprint.memory, "arena": ecosystem.arena, "server": server.latency}
 PARTS = [*RATIOS, *FACTS]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rally_env import RallyError, Variant
 from rally_env.chance import checked_seed, derive
-from rally_env.game import read_view
+from rally_env.game import read_view, view_of
 from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
@@ -46,6 +46,13 @@ class BaseBot(ABC):
         """Raise BotError unless the bot can play under these rules. It may also prepare for them."""
         if self.game not in (None, variant.engine.id):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
+
+    def fits(self, variant: Variant) -> bool:
+        try:
+            self.check(variant)
+        except BotError:
+            return False
+        return True
 
     def reset(self, seed: int) -> None:
         self._seed, self._decisions = checked_seed(seed), 0

@@ -48,16 +48,16 @@ def load_bot(
 
 def bot_for(table: Variant, bot: Any) -> Any:
     """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
-    name = name_of(bot)
+    prefix = ""
     if isinstance(bot, str | os.PathLike):
-        bot = load_bot(bot, table.engine.name)
+        prefix, bot = f"{bot}: ", load_bot(bot, table.engine.name)
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
     if isinstance(bot, BaseBot):
         try:
             bot.check(table)
         except BotError as error:
-            raise BotError(f"{name}: {error}") from None
+            raise BotError(f"{prefix}{error}") from None
     return bot
 
 

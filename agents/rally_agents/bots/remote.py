@@ -32,8 +32,7 @@ class RemoteBot(BaseBot):
     def _ask(self, request: dict[str, Any]) -> bytes: ...
 
     def choose(self, position: Position) -> str:
-        view = view_of(position)
-        self._read(view)
+        self._read(view := view_of(position))
         text = self._ask({"position": view, "seed": int(self._next_seeds()[0]) >> 32})
         try:
             answer = json.loads(text)

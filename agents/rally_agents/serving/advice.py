@@ -73,7 +73,7 @@ def _whole_turn(bot: Any, variant: Variant, view: Position, seed: int) -> list[s
 
 
 def _opinion(bot: Any, variant: Variant, observation: Observation, mask: Mask) -> dict[str, Any]:
-    if not isinstance(bot, NeuralBot):
+    if not (isinstance(bot, NeuralBot) and bot.fits(variant)):
         return {"probabilities": None, "win_chance": None}
     chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0].tolist()
     values, worst = bot.values(observation[None]), variant.engine.worst_reward(variant.players)

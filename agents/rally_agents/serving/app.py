@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import ipaddress
 import json
+import os
 import socket
+import sys
 from collections.abc import AsyncIterator, Collection, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -76,21 +78,33 @@ def create_app(
 
 def serve(service: Service, host: str, port: int, **options: Any) -> None:
     """On loopback it answers only to loopback names, so that no web site can pose as it by DNS."""
+    listener = _bound(host, port)
+    address, port = listener.getsockname()[:2]
+    is_local = ipaddress.ip_address(address).is_loopback
+    hosts = dict.fromkeys(["localhost", "127.0.0.1", "::1", host]) if is_local else None
+    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: Any = None) -> None:
+            await super().startup(sockets)
+            print(f"Play at {url}/ and read the API at {url}/docs. Ctrl-C stops.", flush=True)
+
+    if not (is_local or options.get("token")):
+        print("Anyone who can reach this address can use it; --token would keep them out.", file=sys.stderr)
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        Server(uvicorn.Config(create_app(service, hosts=hosts, **options), log_level="warning")).run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """It listens only once the bots are ready, but a port that is taken is found out at once."""
     try:
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family)
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
+        listener.bind(address)
     except (OSError, UnicodeError) as error:
         raise RallyError(f"cannot listen on {host}, port {port}: {error}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    is_local = ipaddress.ip_address(address[0]).is_loopback
-    hosts = dict.fromkeys(["localhost", "127.0.0.1", "::1", host]) if is_local else None
-    app = create_app(service, hosts=hosts, **options)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    print(f"Play at {url}/ and read the API at {url}/docs. Ctrl-C stops.", flush=True)
-    if not (is_local or options.get("token")):
-        print("Anyone who can reach this address can use it; --token would keep them out.", flush=True)
-    with contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    return listener
 
 
 async def _warm_up(service: Service, thinkers: Thinkers) -> None:

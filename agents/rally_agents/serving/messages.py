@@ -4,9 +4,9 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from rally_env import GAMES
+from rally_env import GAMES, Replay
 from rally_env.games import find_engine
 from rally_env.schema import Model, Whole
 
@@ -38,7 +38,15 @@ Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
 
 
-class BotRequest(Model):
+class Request(Model):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about deferred models
+
+
+class ReplayRequest(Replay):
+    model_config = Request.model_config
+
+
+class BotRequest(Request):
     bot: (
         Annotated[Name, Field(examples=["ppo"], description="A name from /v1/bots; by default ppo.")] | None
     ) = None
@@ -61,13 +69,13 @@ class Advice(BaseModel):
     bridge: dict[str, Any] | None = Field(None, description="The same turn's `last_bridge`.")
 
 
-class NewRequest(Model):
+class NewRequest(Request):
     game: Annotated[Name, Field(examples=["machbox"])]
     rules: dict[str, Any] = Field(default_factory=dict)
     seed: Seed = None
 
 
-class LegalRequest(Model):
+class LegalRequest(Request):
     position: GivenPosition
     after: Annotated[Actions, Field(description="Actions of this turn to suppose played first.")] = Field(
         default_factory=list
@@ -78,7 +86,7 @@ class Legal(BaseModel):
     legal: list[str]
 
 
-class ApplyRequest(Model):
+class ApplyRequest(Request):
     position: GivenPosition
     action: Annotated[Name, Field(examples=["forward"])]
     seed: Annotated[Seed, Field(description="Deals what the position does not name.")] = None
@@ -104,7 +112,7 @@ class TableRequest(NewRequest):
     ]
 
 
-class PlayRequest(Model):
+class PlayRequest(Request):
     actions: Annotated[
         Actions, Field(min_length=1, examples=[["end_turn"]], description="All are played, or none.")
     ]

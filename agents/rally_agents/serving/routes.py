@@ -54,7 +54,7 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
         return service.apply(request)
 
     @router.post("/frames")
-    async def frames(replay: Replay) -> m.Frames:
+    async def frames(replay: m.ReplayRequest) -> m.Frames:
         """Every position of a replay, with its moves in words."""
         return await run_in_threadpool(frames_of, replay)
 

@@ -69,9 +69,9 @@ class Road:
             canvas.arrow(INK, x, y, _HEADINGS[car["kind"]], min(9, self.row * 0.6))
         for letter, car in zip(POLICE_LETTERS, position["police"], strict=False):
             x, y = self._car(car, 3, 1, "white")
-            canvas.box(BLUE, x - 4, y - 10, 8, 10, 2)
-            canvas.box(SEAT_COLOURS[0], x - 4, y, 8, 10, 2)
-            canvas.text(letter, x, y + 1, 15, "white")
+            canvas.box(BLUE, x - 7, y - 10, 14, 10, 2)
+            canvas.box(SEAT_COLOURS[0], x - 7, y, 14, 10, 2)
+            canvas.text(letter, x, y + 1, 19, "white")
         for seat, (car, rows) in enumerate(
             zip(position["racers"], position["rules"]["car_lengths"], strict=True)
         ):
@@ -162,7 +162,7 @@ def _emblem(canvas: Canvas, card: str, x: float, y: float) -> None:
 def _standings(canvas: Canvas, position: Position, top: float) -> None:
     for seat, racer in enumerate(position["racers"]):
         x, y = 470 + seat // 4 * 245, top + 6 + seat % 4 * 22
-        notes = [f"row {racer['row']}", f"{len(racer['hand'])} cards"]
+        notes = [f"row {racer['row']}", f"{len(racer['hand'])} in hand"]
         notes += ["hit"] * racer["stalled"] + [f"{racer['sand']} sand"] * bool(racer["sand"])
         canvas.oval(SEAT_COLOURS[seat], x, y, 9)
         canvas.text(str(seat), x, y + 1, 17)

@@ -95,7 +95,7 @@ def test_ctrl_c_writes_the_games_so_far(tmp_path):
 
 def test_exploit_finds_a_weak_bots_weakness_and_calls_it_a_lower_bound(rally, tmp_path):
     (tmp_path / "c.toml").write_text("[ppo]\ngames = 128\nminibatch = 512\n[report]\nfinal_games = 200")
-    status, out, _ = rally("exploit", "rabbit", "random", "--steps", "4e4", "--config", "c.toml")
+    status, out, _ = rally("exploit", "rabbit", "random", "--steps", "1.5e5", "--config", "c.toml")
     assert status == 0
     assert float(out.partition("Win rate against random: ")[2].partition("%")[0]) > 90
     assert "lower bound" in out

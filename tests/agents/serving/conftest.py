@@ -13,9 +13,7 @@ def server():
     extra = "--bot", "first=tests.guests:First", "--bot", "raises=tests.guests:Raises"
     command = [sys.executable, "-m", "rally_agents", "serve", "--port", 0, *extra]
     with running(command, stdout=subprocess.PIPE, text=True) as process:
-        url = process.stdout.readline().split()[2].rstrip("/")
-        httpx.get(f"{url}/v1/bots", timeout=300, trust_env=False).raise_for_status()
-        yield url
+        yield process.stdout.readline().split()[2].rstrip("/")
 
 
 @pytest.fixture

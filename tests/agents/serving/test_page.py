@@ -79,9 +79,9 @@ def test_machbox_by_mouse_on_a_phone_and_then_its_replay(sit):
     )
     while not is_over(page):
         for card in [each.get_attribute("data-card") for each in page.locator("button.card").all()]:
-            if is_over(page) or not page.locator(f"[data-card={card}]").count():
+            if is_over(page) or not page.locator(f"[data-card={card}]:not(.discarded)").count():
                 continue
-            page.locator(f"[data-card={card}]").first.click()
+            page.locator(f"[data-card={card}]:not(.discarded)").first.click()
             if card == "sand":
                 page.get_by_role("button", name="Spread the sand").click()
             elif card != "steal" and place_is_offered(page):

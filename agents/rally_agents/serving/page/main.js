@@ -68,7 +68,10 @@ async function openReplay({ target }) {
   review(await api("frames", text));
 }
 
-addEventListener("unhandledrejection", (event) => complain(event.reason));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  complain(event.reason);
+});
 byId("games").append(
   ...Object.entries(GAMES).map(([name, game], index) =>
     html(

@@ -38,12 +38,15 @@ export class Stage {
     await this.board.animate(step);
     if (!this.isOpen) return;
     this.show(step.position);
-    this.log(step);
+    const words = this.log(step);
+    if (words) this.say(words, step.seat);
   }
 
   log(step) {
     const words = this.game.words(step)?.replace(/seat (\d)/g, (_, seat) => SEATS[seat].name);
-    if (words) byId("log").prepend(html("li", {}, chip(step.seat), `${SEATS[step.seat].name} ${words}`));
+    const sentence = words && `${SEATS[step.seat].name} ${words}`;
+    if (sentence) byId("log").prepend(html("li", {}, chip(step.seat), sentence));
+    return sentence;
   }
 
   say(words, seat) {
@@ -72,5 +75,6 @@ export class Stage {
     byId("title").textContent = isShown ? this.game.title : "Rally";
     byId("table").className = this.game.name;
     complain(null);
+    scrollTo(0, 0);
   }
 }

@@ -3,7 +3,7 @@
 import { SEATS, html } from "../dom.js";
 
 const card = (sign, name, tip, kind) => ({ sign, name, tip, kind });
-const nitro = (rows) => card(`×${rows}`, "Nitro", "A run straight ahead. Choose more nitro to multiply it.", "nitro");
+const nitro = (rows) => card(`×${rows}`, "Nitro", "A run ahead; more nitro multiplies it.", "nitro");
 const turn = (sign, name) => card(sign, name, "One lane sideways.", "steering");
 const drift = (sign, name) => card(sign, name, "One lane sideways and one row ahead.", "steering");
 

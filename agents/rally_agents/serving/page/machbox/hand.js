@@ -134,7 +134,8 @@ export class Hand {
     const { tip, kind } = CARDS[name];
     if (kind === "sand" || !this.#targets) return tip;
     if (kind === "steal") return this.buttons.childElementCount > 2 ? tip : "No rival has a card to steal.";
-    if (this.#targets.length) return `${name === "crossing" ? `It will head ${this.#side}.` : tip} Choose a marked place.`;
+    const police = this.#targets.some(({ actions }) => actions[0].startsWith("drive")) ? " Blue ones move a police car." : "";
+    if (this.#targets.length) return `${name === "crossing" ? `It will head ${this.#side}.` : tip} Choose a marked place.${police}`;
     const reasons = { steering: sand ? `sand makes it cost ${sand} more` : "the way is shut", nitro: "no car can make a run" };
     return `${tip} It cannot be played now: ${reasons[kind] ?? "there is no room"}.`;
   }

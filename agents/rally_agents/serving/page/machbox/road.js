@@ -20,7 +20,8 @@ export class Road {
     const style = `--all-lanes:${lanes};--all-rows:${length + RUN_OUT + Math.max(...rows, 3)}`;
     this.tarmac = html("div", { class: "tarmac", style, onkeydown: (event) => this.#arrow(event) }, marks, finish, this.ghost);
     this.window = html("div", { class: "road" }, this.tarmac);
-    this.frame = html("div", { class: "frame" }, this.window);
+    this.overview = html("div", { class: "overview", title: "The whole road. Click to look there.", onclick: this.#jump });
+    this.frame = html("div", { class: "frame" }, this.window, this.overview);
     parent.append(this.frame);
   }
 
@@ -39,6 +40,7 @@ export class Road {
       return { ...car, element: this.#put(element, car) };
     });
     unmatched.forEach((old) => old.element.remove());
+    this.overview.replaceChildren(...this.#cars.map((car) => this.#dot(car)).reverse());
     this.tarmac.classList.toggle("sandy", position.racers.some((racer) => racer.sand));
     const isNewTurn = position.turn !== this.turn;
     this.turn = position.turn;
@@ -83,6 +85,17 @@ export class Road {
     first.element.focus({ preventScroll: true });
     this.look(first.row);
   }
+
+  #dot({ kind, seat, row }) {
+    const dot = kind === "racer" ? chip(seat) : html("span", { class: kind });
+    dot.style.top = `${(100 * (this.length - row)) / this.length}%`;
+    return dot;
+  }
+
+  #jump = ({ clientY }) => {
+    const { top, height } = this.overview.getBoundingClientRect();
+    this.look(this.length * (1 - (clientY - top) / height), true);
+  };
 
   #arrow(event) {
     const here = this.#targets.find((target) => target.element === event.target);

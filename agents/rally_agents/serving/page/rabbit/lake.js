@@ -8,6 +8,7 @@ export const PLANKS = [
 ].map(([name, fill]) => ({ name, fill }));
 
 const [ISLAND, STONE, PLANK_WIDTH, END] = [7, 2, 2.5, 20];
+const CORNERS = [[-2.6, 2.2], [2.6, -2.8], [2.6, 2.2], [-2.6, -2.8]]; // where rabbits sit on an island
 const NARROW = matchMedia("(max-width: 760px)");
 
 const disc = (kind, cx, cy, r) => svg("circle", { class: kind, cx, cy, r });
@@ -50,7 +51,7 @@ export class Lake {
   show(position) {
     const { rabbits, plank, to_move: mover } = (this.position = position);
     rabbits.forEach(({ at }, seat) => {
-      const onIsland = [(at === "start" ? 0 : this.goal) + (seat % 2 ? 2 : -2), (seat < 2 ? 1.5 : -2.5) - (at === "carrots" ? 2 : 0)];
+      const onIsland = [(at === "start" ? 0 : this.goal) + CORNERS[seat][0], CORNERS[seat][1]];
       move(this.rabbits[seat], ...(Array.isArray(at) ? at : onIsland));
       if (Array.isArray(at)) move(this.stones[seat], ...at);
       this.stones[seat].classList.toggle("away", !Array.isArray(at));

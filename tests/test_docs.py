@@ -1,0 +1,60 @@
+"""The manual's examples run, its generated tables are current, and its links lead somewhere."""
+
+import json
+import re
+import runpy
+import tomllib
+
+import pytest
+
+import rally_env
+from rally_agents.config import Config
+from tests.helpers import ROOT, check_recorded
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem)
+def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+    """One that begins with a file's name is saved under it, and not run."""
+    monkeypatch.chdir(tmp_path)
+    for number, code in enumerate(blocks(page, "python")):
+        named = re.match(r"# (\w+\.py)\n", code)
+        (file := tmp_path / (named[1] if named else f"example{number}.py")).write_text(code, encoding="utf-8")
+        if not named:
+            runpy.run_path(str(file))
+            assert capsys.readouterr().out or "print" not in code
+
+
+def test_the_toml_and_json_examples_are_read():
+
+    recipes = [Config.read(tomllib.loads(code)) for page in PAGES for code in blocks(page, "toml")]
+    games = [rally_env.from_position(json.loads(code)) for page in PAGES for code in blocks(page, "json")]
+    assert recipes
+    assert {game.variant.engine.name for game in games} == set(rally_env.GAMES)
+
+
+def test_the_layout_table_is_generated_from_the_code(name):
+    page = ROOT / "docs" / f"{name}.md"
+    table = re.compile(r"\| block \| feature.*?\n\n", re.DOTALL)
+    current, count = table.subn(lambda _: rally_env.variant(name).layout.markdown() + "\n\n", text(page))
+    assert count == 1
+    check_recorded(page, current)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for file, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text(page))):
+        target = page.parent / file if file else page
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -1,0 +1,52 @@
+"""Files as each format version stored them. They are never rewritten: every release must read them."""
+
+import json
+import shutil
+
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.config import read_config
+from rally_agents.training import resume
+from rally_env import Replay
+from tests.env.machbox.tables import car, racer, table
+from tests.helpers import DATA
+
+FORMATS = DATA / "formats"
+
+
+def stored(file):
+    return json.loads((FORMATS / file).read_text(encoding="utf-8"))
+
+
+def test_positions_and_views(name):
+    kept = stored(f"{name}_v0_positions.json")
+    game = rally_env.from_position(kept["whole"])
+    assert (game.position(), game.legal_actions()) == (kept["whole"], kept["legal"])
+    for form in ("whole", "view"):
+        assert rally_env.observe(kept[form])[0].tolist() == pytest.approx(kept["observation"], abs=1e-5)
+
+
+def test_a_replay(name):
+    assert Replay.load(FORMATS / f"{name}_replay_1.json").game().rewards == stored("expected.json")[f"{name}_rewards"]
+
+
+def test_a_bot_file():
+    bot, kept = load_bot(FORMATS / "run_1/bot.safetensors"), stored("rabbit_v0_positions.json")
+    observation, mask = rally_env.observe(kept["view"])
+    assert bot.probabilities(observation[None], mask[None])[0] == pytest.approx(stored("expected.json")["probabilities"], abs=1e-5)
+
+
+def test_a_run(tmp_path):
+    run = shutil.copytree(FORMATS / "run_1", tmp_path / "run")
+    model = resume(run, steps=read_config(run / "config.toml").steps + 100, quiet=True)
+    assert (model.updates, len(model.league.pool.past)) == (stored("expected.json")["updates"] + 1, 1)
+
+
+def test_a_position_as_a_person_writes_it_is_the_clean_one():
+    hand = "nitro_3", "nitro_2", "police", "turn_left", "sand"
+    clean = table(racer(0, 9, *hand), traffic=[car("oncoming", 2, 20)], rules={"max_rounds": 5000})
+    typed = table(racer(0, 9.0, "A", "10", "Joker", " Turn_Left", 5), traffic=[car("Oncoming", "2", 20)], game="MACHBOX")
+    for count in (5e3, "5e3", "5_000", "5,000"):
+        assert rally_env.from_position(typed | {"rules": {"max_rounds": count}}).position() == rally_env.from_position(clean).position()
