@@ -17,7 +17,12 @@ RATIOS = {
     "trainer": learning.trainer,
     "move": learning.move,
 }
-FACTS = {"start-up": footprint.start_up, "memory": footprint.memory, "arena": ecosystem.arena, "server": server.latency}
+FACTS = {
+    "start-up": footprint.start_up,
+    "memory": footprint.memory,
+    "arena": ecosystem.arena,
+    "server": server.latency,
+}
 PARTS = [*RATIOS, *FACTS]
 
 

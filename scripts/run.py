@@ -21,7 +21,9 @@ CONSTRAINTS = ROOT / "constraints.txt"
 
 
 def install(extra: str) -> None:
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, (ROOT / "pyproject.toml", CONSTRAINTS)))).hexdigest()
+    digest = hashlib.sha256(
+        b"".join(map(Path.read_bytes, (ROOT / "pyproject.toml", CONSTRAINTS)))
+    ).hexdigest()
     receipt = HOME / f"installed-{extra}"
     if receipt.exists() and receipt.read_text() == digest:
         return

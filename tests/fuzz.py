@@ -22,12 +22,65 @@ from rally_env import RallyError, Replay
 from rally_env.game import view_of
 from tests.helpers import DATA, played, random_walk
 
-NUMBERS = [-1, 0, 1, 2, 3, 4, 5, 7, 11, 12, 49, 50, 99, 127, 128, 255, -129, 2**31, 2**64, 10**400, 0.5, 1e-300, 1e300]
-OTHERS = [float("nan"), float("inf"), None, True, "", "A", "police", "carrots", "\ud800", [], {}, [[]], [0, 0], ["turn"] * 6]
-EXTRA_KEYS = ["nitro", "driving", "placing", "sand_owed", "discarding", "seat", "heading", "boosted", "place", "lane"]
+NUMBERS = [
+    -1,
+    0,
+    1,
+    2,
+    3,
+    4,
+    5,
+    7,
+    11,
+    12,
+    49,
+    50,
+    99,
+    127,
+    128,
+    255,
+    -129,
+    2**31,
+    2**64,
+    10**400,
+    0.5,
+    1e-300,
+    1e300,
+]
+OTHERS = [
+    float("nan"),
+    float("inf"),
+    None,
+    True,
+    "",
+    "A",
+    "police",
+    "carrots",
+    "\ud800",
+    [],
+    {},
+    [[]],
+    [0, 0],
+    ["turn"] * 6,
+]
+EXTRA_KEYS = [
+    "nitro",
+    "driving",
+    "placing",
+    "sand_owed",
+    "discarding",
+    "seat",
+    "heading",
+    "boosted",
+    "place",
+    "lane",
+]
 RULES = {
     "machbox": [{}, {"players": 8, "lanes": 12, "length": 100, "car_lengths": 6}, {"lanes": 2, "length": 10}],
-    "rabbit": [{}, {"players": 4, "risk": True, "random_obstacles": 8, "obstacles": [{"circle": [30, 9, 3]}]}],
+    "rabbit": [
+        {},
+        {"players": 4, "risk": True, "random_obstacles": 8, "obstacles": [{"circle": [30, 9, 3]}]},
+    ],
 }
 
 
@@ -76,13 +129,23 @@ def use_position(position):
 def cases(chance, file):
     """Pairs of a reader's name and a call of it."""
     name = chance.choice(list(RULES))
-    game = played(rally_env.new_game(name, chance.randrange(99), **chance.choice(RULES[name])), limit=chance.randrange(200))
+    game = played(
+        rally_env.new_game(name, chance.randrange(99), **chance.choice(RULES[name])),
+        limit=chance.randrange(200),
+    )
     whole = game.position()
-    for position in [whole, {key: whole[key] for key in whole if key != "deck"}, game.position(game.to_move)] * 8:
+    for position in [
+        whole,
+        {key: whole[key] for key in whole if key != "deck"},
+        game.position(game.to_move),
+    ] * 8:
         yield "position", lambda position=position: use_position(mutated(position, chance))
 
     replay = Replay.of(game).model_dump() | {"checks": None}
-    for content in (json.dumps(mutated(replay, chance)).encode(), scrambled(json.dumps(replay).encode(), chance)):
+    for content in (
+        json.dumps(mutated(replay, chance)).encode(),
+        scrambled(json.dumps(replay).encode(), chance),
+    ):
         file.write_bytes(content)
         yield "replay", lambda: list(Replay.load(file).narrate())
 
@@ -90,7 +153,10 @@ def cases(chance, file):
     with safetensors.safe_open(source, "numpy") as bot:
         metadata, key = bot.metadata(), chance.choice(["rules", "architecture", "layout", "actions"])
     metadata[key] = json.dumps(mutated(json.loads(metadata[key]), chance))
-    for content in (safetensors.numpy.save(safetensors.numpy.load_file(source), metadata), scrambled(source.read_bytes(), chance)):
+    for content in (
+        safetensors.numpy.save(safetensors.numpy.load_file(source), metadata),
+        scrambled(source.read_bytes(), chance),
+    ):
         file.write_bytes(content)
         yield "bot file", lambda: load_bot(file).choose(rally_env.new_game("rabbit").position())
 

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -64,7 +65,9 @@ def python(code, cwd=None, **environment):
 
 @contextlib.contextmanager
 def running(command, cwd=ROOT, **options):
-    """A process that does not outlive the block."""
+    """A process that does not outlive the block. It heeds Ctrl-C even if the tests run in the background."""
+    if os.name != "nt":
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([str(word) for word in command], cwd=cwd, **options) as process:
         try:
             yield process

@@ -23,7 +23,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
+)
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     """One that begins with a file's name is saved under it, and not run."""
     monkeypatch.chdir(tmp_path)

@@ -29,13 +29,18 @@ def test_positions_and_views(name):
 
 
 def test_a_replay(name):
-    assert Replay.load(FORMATS / f"{name}_replay_1.json").game().rewards == stored("expected.json")[f"{name}_rewards"]
+    assert (
+        Replay.load(FORMATS / f"{name}_replay_1.json").game().rewards
+        == stored("expected.json")[f"{name}_rewards"]
+    )
 
 
 def test_a_bot_file():
     bot, kept = load_bot(FORMATS / "run_1/bot.safetensors"), stored("rabbit_v0_positions.json")
     observation, mask = rally_env.observe(kept["view"])
-    assert bot.probabilities(observation[None], mask[None])[0] == pytest.approx(stored("expected.json")["probabilities"], abs=1e-5)
+    assert bot.probabilities(observation[None], mask[None])[0] == pytest.approx(
+        stored("expected.json")["probabilities"], abs=1e-5
+    )
 
 
 def test_a_run(tmp_path):
@@ -47,6 +52,11 @@ def test_a_run(tmp_path):
 def test_a_position_as_a_person_writes_it_is_the_clean_one():
     hand = "nitro_3", "nitro_2", "police", "turn_left", "sand"
     clean = table(racer(0, 9, *hand), traffic=[car("oncoming", 2, 20)], rules={"max_rounds": 5000})
-    typed = table(racer(0, 9.0, "A", "10", "Joker", " Turn_Left", 5), traffic=[car("Oncoming", "2", 20)], game="MACHBOX")
+    typed = table(
+        racer(0, 9.0, "A", "10", "Joker", " Turn_Left", 5), traffic=[car("Oncoming", "2", 20)], game="MACHBOX"
+    )
     for count in (5e3, "5e3", "5_000", "5,000"):
-        assert rally_env.from_position(typed | {"rules": {"max_rounds": count}}).position() == rally_env.from_position(clean).position()
+        assert (
+            rally_env.from_position(typed | {"rules": {"max_rounds": count}}).position()
+            == rally_env.from_position(clean).position()
+        )

@@ -39,13 +39,19 @@ class Home:
 
 
 def test_the_wheel_plays_without_torch_and_with_its_extras_trains_and_serves(tmp_path):
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True
+    )
     home, wheel = Home(tmp_path), next(tmp_path.glob("*.whl"))
     home.install(wheel)
     home.run("python", "-c", BASE)
     home.run("rally", "arena", "machbox", "ppo", "greedy", "--games", 50, "--workers", 2, "--json", "r.json")
     assert json.loads((tmp_path / "r.json").read_text())["bots"][0]["win_rate"] > 0.8
-    for extra, command in {"train": ["train", "rabbit"], "serve": ["serve"], "export": ["export", "rabbit"]}.items():
+    for extra, command in {
+        "train": ["train", "rabbit"],
+        "serve": ["serve"],
+        "export": ["export", "rabbit"],
+    }.items():
         (line,) = home.run("rally", *command, status=2).stderr.splitlines()
         assert f"[{extra}]" in line
 
@@ -54,7 +60,9 @@ def test_the_wheel_plays_without_torch_and_with_its_extras_trains_and_serves(tmp
     serve = [tmp_path / "venv/bin/rally", "serve", "--port", 0]
     with running(serve, tmp_path, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[2]
-        assert all(httpx.get(url + path, trust_env=False).is_success for path in ("", "page/rabbit/lake.js", "docs"))
+        assert all(
+            httpx.get(url + path, trust_env=False).is_success for path in ("", "page/rabbit/lake.js", "docs")
+        )
 
 
 @pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs a git checkout")

@@ -50,6 +50,7 @@ class PPOConfig(Model):
 
 class TableConfig(Model):
     share: Positive = 1.0
+    pool_share: Fraction | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
 
 

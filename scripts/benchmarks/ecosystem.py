@@ -20,7 +20,9 @@ def vector_work(game: str, mode: str) -> Work:
     info, chance = env.reset(seed=0)[1], np.random.default_rng(0)
 
     def work() -> int:
-        info.update(env.step(draw(info["action_mask"], chance.integers(2**63, size=LEARNERS, dtype=np.uint64)))[4])
+        info.update(
+            env.step(draw(info["action_mask"], chance.integers(2**63, size=LEARNERS, dtype=np.uint64)))[4]
+        )
         return LEARNERS
 
     for _ in range(100):

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -24,7 +24,8 @@ CLIENTS, REQUESTS = 32, 10_000
 
 def turn_starts(game: str, bot: str) -> list[bytes]:
     """Requests for whole turns, from games that `ppo` plays against itself."""
-    player, bodies = load_bot("ppo", game), {}
+    player = load_bot("ppo", game)
+    bodies: dict[tuple[int, int], bytes] = {}
     for seed in range(10):
         table = rally_env.new_game(game, seed)
         while not table.is_over:
@@ -54,7 +55,8 @@ def summary(times: list[float]) -> str:
 def measure(address: str, server: psutil.Process) -> Iterator[str]:
     for game in GAMES:
         for bot, count in (("ppo", 1000), ("search", 100)):
-            yield f"/v1/move, a whole {game} turn by {bot}: {summary(ask(address, turn_starts(game, bot), count))}"
+            times = ask(address, turn_starts(game, bot), count)
+            yield f"/v1/move, a whole {game} turn by {bot}: {summary(times)}"
     quick, slow, done = turn_starts("machbox", "ppo"), turn_starts("machbox", "search"), threading.Event()
     with ThreadPoolExecutor(CLIENTS) as clients:
         clients.submit(lambda: [ask(address, slow, 5) for _ in iter(done.is_set, True)])
@@ -62,7 +64,7 @@ def measure(address: str, server: psutil.Process) -> Iterator[str]:
         done.set()
         before, started = server.memory_info().rss / 2**20, time.perf_counter()
         shares = [len(share) for share in np.array_split(range(REQUESTS), CLIENTS)]
-        times = np.concatenate(list(clients.map(lambda count: ask(address, quick, count), shares)))
+        times = list(chain(*clients.map(lambda count: ask(address, quick, count), shares)))
     yield (
         f"{len(times):,} requests from {CLIENTS} clients: {np.isnan(times).sum()} errors, "
         f"{len(times) / (time.perf_counter() - started):.0f} a second; "
@@ -75,6 +77,8 @@ def latency() -> Iterator[str]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout is not None
-            yield from measure(urlsplit(server.stdout.readline().split()[2]).netloc, psutil.Process(server.pid))
+            yield from measure(
+                urlsplit(server.stdout.readline().split()[2]).netloc, psutil.Process(server.pid)
+            )
         finally:
             server.terminate()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rally_env import RallyError, Variant
 from rally_env.chance import checked_seed, derive
-from rally_env.game import read_view, view_of
+from rally_env.game import read_view
 from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]

@@ -92,7 +92,9 @@ def serve(service: Service, host: str, port: int, **options: Any) -> None:
     if not (is_local or options.get("token")):
         print("Anyone who can reach this address can use it; --token would keep them out.", file=sys.stderr)
     with listener, contextlib.suppress(KeyboardInterrupt):
-        Server(uvicorn.Config(create_app(service, hosts=hosts, **options), log_level="warning")).run([listener])
+        Server(uvicorn.Config(create_app(service, hosts=hosts, **options), log_level="warning")).run(
+            [listener]
+        )
 
 
 def _bound(host: str, port: int) -> socket.socket:

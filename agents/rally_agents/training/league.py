@@ -8,7 +8,7 @@ from gymnasium import spaces
 import rally_env
 from rally_agents.bots.botfile import first_difference
 from rally_agents.bots.loading import bot_for
-from rally_agents.config import Config
+from rally_agents.config import Config, TableConfig
 from rally_agents.training.pool import Pool
 from rally_agents.training.table import Outcome, Table
 from rally_agents.training.vec_env import BatchVecEnv
@@ -28,13 +28,16 @@ class League(BatchVecEnv):
             for bot in named:
                 bot_for(variant, bot)
         self.pool = Pool(named, config.league.past)
-        shares = np.array([table.share for table in config.league.tables] or [1])
-        sizes = np.maximum(1, np.rint(config.ppo.games * shares / shares.sum())).astype(int).tolist()
-        pool_share = config.league.share if named or config.league.past else 0
-        self.tables = [
-            Table(Batch(variant.engine.name, size, **variant.rules), self.pool, round(size * pool_share))
-            for variant, size in zip(self.variants, sizes, strict=True)
-        ]
+        plans = config.league.tables or (TableConfig(),)
+        total = sum(plan.share for plan in plans)
+        sizes = [max(1, round(config.ppo.games * plan.share / total)) for plan in plans]
+        self.tables = []
+        for variant, plan, size in zip(self.variants, plans, sizes, strict=True):
+            share = config.league.share if plan.pool_share is None else plan.pool_share
+            pool_games = round(size * share) if named or config.league.past else 0
+            self.tables.append(
+                Table(Batch(variant.engine.name, size, **variant.rules), self.pool, pool_games)
+            )
         self._rows = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
         super().__init__(
             sum(sizes), observation_box(self.variant), spaces.Discrete(len(self.variant.action_names))

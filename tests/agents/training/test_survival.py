@@ -40,7 +40,7 @@ import hashlib, sys
 from pathlib import Path
 from rally_agents.config import read_config
 from rally_agents.training import train
-model = train(read_config(Path("c.toml")).overridden(steps=100_000, report={"games": 4}), "run", quiet=True)
+model = train(read_config(Path("c.toml")).overridden(steps=300_000, report={"games": 4}), "run", quiet=True)
 parts = b"".join(p.detach().numpy().tobytes() for p in model.policy.parameters()), model.rollout.observations
 Path(f"rank{model.ranks.rank}").write_text(" ".join(hashlib.sha256(part).hexdigest() for part in parts))
 """

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +17,23 @@ from rally_env.checks import checked_count
 from rally_env.game import view_of
 from rally_env.state import Position
 
-NODES = 16_000
-PRIOR = 0.01
-STAGES = ((96, 0.06, 0), (12, 0.3, 1), (4, 0.5, 1))
-BLEND = 0.5
+NODES = 10_000
+PRIOR = 0.02
+"""The weight of a plan's log-probability. Without it, the search mostly finds the value head's mistakes."""
 _PASSES_A_ROUND = 8
 
 
+class Stage(NamedTuple):
+    plans: int  # how many of the best go into it
+    share: float  # of the budget
+    rounds: int  # that are played on before the value is read
+
+
+STAGES = Stage(96, 0.06, 0), Stage(12, 0.3, 1), Stage(4, 0.5, 1)
+
+
 class Search(BaseBot):
-    """Plans its whole turn, and then follows the plan. A node is one position put to the network."""
+    """Plans its whole turn, and then follows the plan. A node is about one position put to the network."""
 
     game = "machbox_v0"
 
@@ -69,9 +78,7 @@ class Search(BaseBot):
             if len(rows) == 1:
                 return plans.paths[0]
             passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (variant.players - 1))
-            deals = redeal(
-                game._states, min(max(1, int(self.nodes * share / passes)), self.nodes // 50 + 1), chance
-            )
-            fresh = worth(variant, plans, deals, network, rounds)
-            values = fresh + BLEND * (values[rows] - fresh) if rounds else fresh
+            deals = 1 + min(int(self.nodes * share / passes), self.nodes // 50)
+            fresh = worth(variant, plans, redeal(game._states, deals, chance), network, rounds)
+            values = (fresh + values[rows]) / 2 if rounds else fresh
         return plans.paths[int(np.argmax(values + PRIOR * plans.log_chances))]

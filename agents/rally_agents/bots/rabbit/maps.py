@@ -29,8 +29,8 @@ class Maps:
 
         facts = [(o["bearing"], o["distance"], *o["size"], o["shape"] == "box") for o in seen["obstacles"]]
         bearing, distance, length, breadth, is_box = np.reshape(facts, (-1, 5)).T
-        turns, farther, longer, broader = errors[:, : len(facts), 0], *np.moveaxis(scales[:, : len(facts), 1:], 2, 0)
-        bearings = np.exp(1j * (np.radians(bearing) + ANGLE_ERROR * eye * turns))
+        _, farther, longer, broader = np.moveaxis(scales[:, : len(facts)], 2, 0)
+        bearings = np.exp(1j * (np.radians(bearing) + ANGLE_ERROR * eye * errors[:, : len(facts), 0]))
         self._centres = self.home + self.ahead * bearings * distance * farther
         self._halves = is_box * (length * longer + 1j * breadth * broader) / 2
         self._radii = (1 - is_box) * length * longer / 2
@@ -42,8 +42,8 @@ class Maps:
             lengths += _DETOUR
             low, high = self._centres - self._halves, self._centres + self._halves
             shapes = np.stack([low.real, low.imag, high.real, high.imag, self._radii], axis=2)
-            arrays = shapes, *self._corners(), stones.copy()
-            measure_routes(*map(np.ascontiguousarray, arrays), lengths)
+            corners, left = map(np.ascontiguousarray, self._corners())
+            measure_routes(np.ascontiguousarray(shapes), corners, left, stones.copy(), lengths)
         return np.maximum(lengths - STONE_RADIUS, 0)
 
     def room(self, starts: np.ndarray, directions: np.ndarray) -> np.ndarray:
@@ -59,6 +59,8 @@ class Maps:
         centres, halves, radii = (part[:, :, None] for part in (self._centres, self._halves, self._radii))
         boxes = centres + halves.real * np.sign(_OCTAGON.real) + 1j * halves.imag * np.sign(_OCTAGON.imag)
         bends = (boxes + _OCTAGON * (radii + STONE_RADIUS) / np.cos(np.pi / 8)).reshape(len(centres), -1)
-        on_table = (np.abs(bends.imag) <= self.width / 2 - STONE_RADIUS) & (bends.real >= STONE_RADIUS - TABLE_END)
+        on_table = (np.abs(bends.imag) <= self.width / 2 - STONE_RADIUS) & (
+            bends.real >= STONE_RADIUS - TABLE_END
+        )
         shore = np.tile(self.carrots + _SHORE, (len(bends), 1))
         return np.hstack([shore, bends]), np.hstack([np.zeros(shore.shape), np.where(on_table, np.inf, DONE)])

@@ -5,7 +5,17 @@ import math
 import numpy as np
 
 from rally_env.compiled import big_rule, kernel, rule
-from rally_env.games.rabbit.geometry import FAR, Point, Shape, along, between, clearance, nearest_in, slide, toward
+from rally_env.games.rabbit.geometry import (
+    FAR,
+    Point,
+    Shape,
+    along,
+    between,
+    clearance,
+    nearest_in,
+    slide,
+    toward,
+)
 from rally_env.games.rabbit.options import STONE_RADIUS
 
 BERTH = 1.6
@@ -35,7 +45,9 @@ def measure_routes(
 
 
 @big_rule
-def spread(shapes: np.ndarray, corners: np.ndarray, left: np.ndarray, spots: np.ndarray, lengths: np.ndarray) -> None:
+def spread(
+    shapes: np.ndarray, corners: np.ndarray, left: np.ndarray, spots: np.ndarray, lengths: np.ndarray
+) -> None:
     """Dijkstra's algorithm, from the shore outward."""
     while True:
         nearest, rest = 0, FAR

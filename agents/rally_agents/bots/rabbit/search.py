@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rally_agents.bots.base import BaseBot
+from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.rabbit.maps import Maps
 from rally_agents.bots.rabbit.optimum import CELL, solve
 from rally_agents.bots.rabbit.weights import WEIGHTS
-from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
 from rally_env import Game, Variant
-from rally_env.game import view_of
 from rally_env.checks import checked_count
+from rally_env.game import view_of
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_RADIUS
 from rally_env.state import Position
@@ -25,8 +25,9 @@ HASTE = 0.01
 """What a turn saved is worth in places, so that the bot still hurries when the race looks settled."""
 OVERSHOOT = 7.0
 """A stone this far past the end of its way may clear the obstacle, and then its bridge is blocked."""
-PRIOR, LEAST_CHANCE = 0.01, 1e-4
-"""The weight of the network's log-probabilities. It knows what the maps leave out: how to block a rival."""
+PRIOR, PRIOR_ON_GIVEN_FIELDS, LEAST_CHANCE = 0.03, 0.004, 1e-4
+"""The weight of the network's log-probabilities. It knows what the maps leave out, such as how to block
+a rival, but it has met only generated fields."""
 _GAPS = np.linspace(0, 1, 8)
 _HAND = ndtri((np.arange(16) + 0.5) / 16)
 _DIRECTIONS = actions.COSINES + 1j * actions.SINES
@@ -60,7 +61,10 @@ class Search(BaseBot):
         aims = placing[actions.HEADINGS.tolist().index(heading or 0)]
         scores = np.concatenate([[call], placing.max(axis=1), aims])
         if self.guide.fits(variant):
-            scores += PRIOR * np.log(self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE)
+            is_given = len(view["seen"]["obstacles"]) > view["rules"]["random_obstacles"]
+            scores += (PRIOR_ON_GIVEN_FIELDS if is_given else PRIOR) * np.log(
+                self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE
+            )
         return actions.NAMES[np.where(mask, scores, -np.inf).argmax()]
 
     def _weigh(self, view: Position) -> tuple[float, np.ndarray]:

@@ -26,7 +26,7 @@ def _misfit(variant: Variant) -> str | None:
 
 WEIGHTS = Weights(
     ("rabbit_ppo", "rabbit_ppo_risk", "rabbit_ppo_obstacles", "rabbit_ppo_risk_obstacles"),
-    levels={"easy": 4.0, "medium": 2.0, "hard": 0.0},
+    levels={"easy": 5.5, "medium": 3.5, "hard": 0.0},
     pick=_pick,
     misfit=_misfit,
 )
