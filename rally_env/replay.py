@@ -51,7 +51,7 @@ class Replay(Model):
                 raise InvalidReplay('not a replay: it lacks "format": "rally-replay"')
             if data.get("version") != VERSION:
                 raise InvalidReplay(
-                    f"a replay of version {data.get('version')}; this release reads {VERSION}"
+                    f"a replay of version {data.get('version')!r}; this release reads {VERSION}"
                 )
             replay = cls.read(data, InvalidReplay)
             replay.game()

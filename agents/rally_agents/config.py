@@ -105,4 +105,5 @@ def read_config(path: Path) -> Config:
     try:
         return Config.read(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RallyError) as error:
-        raise RallyError(f"{path}: {error}") from None
+        hint = "; the file holds a no-break space, which TOML does not take for a space" * ("\xa0" in text)
+        raise RallyError(f"{path}: {error}{hint}") from None

@@ -32,6 +32,9 @@ class BaseBot(ABC):
 
     game: str | None = None
     """The id of the game that it plays; None for any."""
+    is_quick = False
+    """Whether it always answers within about a millisecond."""
+
     nodes = 0
     """The budget of a bot that searches."""
 
@@ -75,6 +78,8 @@ class BaseBot(ABC):
 
 class BatchBot(BaseBot):
     """A bot that decides from observations alone, and so can move in many games at once."""
+
+    is_quick = True
 
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:

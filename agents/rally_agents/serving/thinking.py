@@ -7,7 +7,7 @@ from typing import Any
 
 import loky
 
-from rally_agents.bots.base import BaseBot, BatchBot
+from rally_agents.bots.base import BaseBot
 from rally_agents.bots.remote import RemoteBot
 from rally_agents.serving.advice import BotFailure, advise
 from rally_agents.serving.hosting import Refusal
@@ -29,7 +29,7 @@ class Thinkers:
 
     async def advise(self, bot: Any, position: Position, request: BotRequest) -> Advice:
         question = bot, position, request.seed, request.nodes
-        if isinstance(bot, BatchBot):
+        if isinstance(bot, BaseBot) and bot.is_quick:
             return advise(*question)
         if self._waiting >= MAX_WAITING:
             raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")

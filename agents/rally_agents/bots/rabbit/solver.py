@@ -25,6 +25,7 @@ class Solver(BatchBot):
     """
 
     game = "rabbit_v0"
+    is_quick = False  # new rules take a moment to solve
     _prepared: Variant | None = None
 
     def check(self, variant: Variant) -> None:
