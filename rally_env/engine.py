@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from rally_env.extras import require_extra
 from rally_env.kernels import Kernels
 from rally_env.layout import Layout
 from rally_env.schema import Model
-from rally_env.state import Mask, Observation, Position, State
+from rally_env.state import Position, State
+
+if TYPE_CHECKING:
+    from rally_env.view import View
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,7 @@ class Engine:
     read_position: Callable[[Position, np.uint64], tuple[Any, np.ndarray]]
     """The options and an array of one state; the key deals what is not named."""
     write_position: Callable[[State, Any, int | None], Position]
-    observe_position: Callable[[Position], tuple[Any, Observation, Mask]]
-    """The options, and what the seat of a view, or else the mover, is given."""
-    view_position: Callable[[Position], Position]
-    """What the seat of a view, or else the mover, knows, and no more, whatever else is in it."""
-    foresee: Callable[[Position, str], Position | None]
-    """The mover's view after a legal action; None if that ends the turn or its result is chance."""
+    view: Callable[[Position], "View"]
     position_model: type[Model]
     render_text: Callable[[State, Any, int | None], str]
     narrate: Callable[[Position, str, Position], str]

@@ -174,20 +174,3 @@ def from_position(position: Position, seed: int | None = 0) -> Game:
     engine = engine_of(position)
     options, states = engine.read_position(position, derive(checked_seed(seed), 0, 0))
     return Game(bind(engine.id, options), states)
-
-
-def observe(position: Position) -> tuple[Observation, Mask]:
-    """The observation and mask of a view's seat, or of a whole position's mover."""
-    return read_view(position)[1:]
-
-
-def read_view(position: Position) -> tuple[Variant, Observation, Mask]:
-    """`observe`, along with the rules in force."""
-    engine = engine_of(position)
-    options, observation, mask = engine.observe_position(position)
-    return bind(engine.id, options), observation, mask
-
-
-def view_of(position: Position) -> Position:
-    """What a view's seat, or a whole position's mover, knows, and no more."""
-    return engine_of(position).view_position(position)

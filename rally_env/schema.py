@@ -54,10 +54,11 @@ class Model(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, data: object) -> object:
         if isinstance(data, Mapping):
+            fields = cls.model_fields
             for key in data:
-                if key not in cls.model_fields:
-                    known = f"; the keys are {', '.join(cls.model_fields)}"
-                    raise ValueError(f"unknown key {key!r}{did_you_mean(key, cls.model_fields) or known}")
+                if key not in fields:
+                    known = f"; the keys are {', '.join(fields)}"
+                    raise ValueError(f"unknown key {key!r}{did_you_mean(key, fields) or known}")
         return data
 
 

@@ -19,7 +19,6 @@ import safetensors.numpy
 import rally_env
 from rally_agents import load_bot
 from rally_env import RallyError, Replay
-from rally_env.game import view_of
 from tests.helpers import DATA, played, random_walk
 
 NUMBERS = [
@@ -121,7 +120,7 @@ def scrambled(content, chance):
 def use_position(position):
     with contextlib.suppress(RallyError):
         assert np.isfinite(rally_env.observe(position)[0]).all()
-        rally_env.observe(view_of(position))
+        rally_env.observe(rally_env.read_view(position).position())
     for game in random_walk(rally_env.from_position(position), limit=25):
         game.observation(), game.observation(0)
 

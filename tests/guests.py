@@ -9,8 +9,7 @@ import rally_env
 
 class First:
     def choose(self, position):
-        game, _, mask = rally_env.game.read_view(position)
-        return game.action_names[mask.argmax()]
+        return rally_env.read_view(position).legal_actions()[0]
 
 
 class Seeded:
@@ -18,14 +17,7 @@ class Seeded:
         self.chance = np.random.default_rng(seed)
 
     def choose(self, position):
-        game, _, mask = rally_env.game.read_view(position)
-        return game.action_names[self.chance.choice(mask.nonzero()[0])]
-
-
-class Slow(Seeded):
-    def choose(self, position):
-        time.sleep(0.002)
-        return super().choose(position)
+        return self.chance.choice(rally_env.read_view(position).legal_actions())
 
 
 class Raises:

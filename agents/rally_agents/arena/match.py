@@ -54,16 +54,13 @@ class Match:
     def play(self, deals: range) -> Block:
         self._warm_up()
         referees = [Referee(self.move_time) for _ in self.bots]
-        by_table = [self._fixtures(table, deals) for table in self.tables]
+        games: list[tuple[Fixture, Result]] = []
         with _thread_pools().limit(limits=1, user_api="blas"):
-            played = [
-                list(zip(fixtures, self._play_table(fixtures, referees), strict=True))
-                for fixtures in by_table
-            ]
-        games = sorted((game for table in played for game in table), key=lambda game: game[0].deal)
-        seatings = np.array([fixture.seating for fixture, _ in games]).reshape(
-            len(deals), self.games_a_deal, -1
-        )
+            for table in self.tables:
+                fixtures = self._fixtures(table, deals)
+                games += zip(fixtures, self._play_table(fixtures, referees), strict=True)
+        games.sort(key=lambda game: game[0].deal)
+        seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
         return Block(
             deals,
             seatings,
@@ -93,9 +90,8 @@ class Match:
         return fixtures
 
     def _play_table(self, fixtures: list[Fixture], referees: list[Referee]) -> list[Result]:
-        if len(fixtures) > self.variant.players and all(
-            moves_in_batches(self.bots[b]) for b in fixtures[0].seating
-        ):
+        can_batch = all(moves_in_batches(self.bots[bot]) for bot in fixtures[0].seating)
+        if can_batch and len(fixtures) > self.variant.players:
             return play_in_batch(fixtures, self.bots, referees, keep_actions=self.recording is not None)
         return [play_singly(fixture, self.bots, referees) for fixture in fixtures]
 

@@ -8,9 +8,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rally_env import RallyError, Variant
+from rally_env import RallyError, Variant, View, read_view
 from rally_env.chance import checked_seed, derive
-from rally_env.game import read_view
 from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
@@ -42,8 +41,14 @@ class BaseBot(ABC):
     _decisions = 0
 
     @abstractmethod
+    def decide(self, view: View) -> str:
+        """The mover's action, under rules that `check` has passed."""
+
     def choose(self, position: Position) -> str:
         """The mover's action, from a whole position or the mover's view."""
+        view = movers_view(position)
+        self.check(view.variant)
+        return self.decide(view)
 
     def check(self, variant: Variant) -> None:
         """Raise BotError unless the bot can play under these rules. It may also prepare for them."""
@@ -59,13 +64,6 @@ class BaseBot(ABC):
 
     def reset(self, seed: int) -> None:
         self._seed, self._decisions = checked_seed(seed), 0
-
-    def _read(self, position: Position) -> tuple[Variant, Observation, Mask]:
-        variant, observation, mask = read_view(position)
-        self.check(variant)
-        if not mask.any():
-            raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
-        return variant, observation, mask
 
     def _next_seeds(self) -> Seeds:
         self._decisions += 1
@@ -85,9 +83,15 @@ class BatchBot(BaseBot):
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         """One legal action for each row. A row's seed is the only source of its randomness."""
 
-    def choose(self, position: Position) -> str:
-        variant, observation, mask = self._read(position)
-        return variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
+    def decide(self, view: View) -> str:
+        observation, mask = view.observe()
+        return view.variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
+
+
+def movers_view(position: Position) -> View:
+    if not (view := read_view(position)).legal_actions():
+        raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
+    return view
 
 
 def seat_seed(seed: int, deal: int, seat: int) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.base import BotError
-from rally_env.game import view_of
+from rally_env import read_view
 from rally_env.state import Position
 
 
@@ -28,7 +28,7 @@ class Guest:
             return import_guest(self.spec)
 
     def choose(self, position: Position) -> str:
-        return self.bot.choose(view_of(position))
+        return self.bot.choose(read_view(position).position())
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):

@@ -15,9 +15,7 @@ from typing import IO, Any
 from urllib.parse import parse_qs, urlsplit
 
 from rally_agents.bots.base import BaseBot, BotError
-from rally_env import Game, Variant
-from rally_env.game import view_of
-from rally_env.state import Position
+from rally_env import Game, Variant, View
 
 COMMAND_PREFIX = "cmd:"
 PATIENCE = 60.0
@@ -31,9 +29,8 @@ class RemoteBot(BaseBot):
     @abstractmethod
     def _ask(self, request: dict[str, Any]) -> bytes: ...
 
-    def choose(self, position: Position) -> str:
-        self._read(view := view_of(position))
-        text = self._ask({"position": view, "seed": int(self._next_seeds()[0]) >> 32})
+    def decide(self, view: View) -> str:
+        text = self._ask({"position": view.position(), "seed": int(self._next_seeds()[0]) >> 32})
         try:
             answer = json.loads(text)
         except (ValueError, RecursionError):
@@ -97,10 +94,6 @@ class CommandBot(RemoteBot):
             self._is_warm = True
             with contextlib.suppress(BotError):
                 self._ask({"position": Game.deal(variant, 0).position(0), "seed": 0})
-
-    def choose(self, position: Position) -> str:
-        self._is_warm = True
-        return super().choose(position)
 
     def _ask(self, request: dict[str, Any]) -> bytes:
         try:

@@ -5,16 +5,15 @@ import json
 import zlib
 from typing import Any
 
-from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.base import BaseBot, movers_view
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import RemoteBot
-from rally_agents.serving.messages import MAX_ACTIONS, Advice
-from rally_env import IllegalAction, Variant, from_position
+from rally_agents.serving.messages import Advice
+from rally_env import View, from_position
 from rally_env.chance import checked_seed
-from rally_env.game import read_view, view_of
 from rally_env.games import engine_of
-from rally_env.state import Mask, Observation, Position
+from rally_env.state import Position
 
 
 class BotFailure(Exception):
@@ -25,17 +24,14 @@ def advise(bot: Any, position: Position, seed: int | None = None, nodes: int | N
     """With no seed the bot's own chance follows from what it sees, and only its hand's is fresh."""
     engine = engine_of(position)
     game = from_position(position, seed) if engine.handiwork and position.get("seat") is None else None
-    view = view_of(position) if game is None else game.position(game.to_move)
-    variant, observation, mask = read_view(view)
-    if not mask.any():
-        raise BotError("there is nothing to choose: the game is over, or `seat` is not `to_move`")
-    bot = bot_for(variant, bot)
+    view = movers_view(position if game is None else game.position(game.to_move))
+    bot = bot_for(view.variant, bot)
     if isinstance(bot, BaseBot):
         bot = copy.copy(bot)  # with a seed and a budget for this request alone
         bot.nodes = bot.nodes and (nodes or bot.nodes)
-    own_seed = zlib.crc32(json.dumps(view).encode()) if seed is None else checked_seed(seed)
-    turn = _whole_turn(bot, variant, view, own_seed)
-    extras = _opinion(getattr(bot, "guide", bot), variant, observation, mask)
+    extras = _opinion(getattr(bot, "guide", bot), view)
+    own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
+    turn = _whole_turn(bot, view, own_seed)
     if game and engine.handiwork:
         for action in turn:
             game.play(action)
@@ -43,36 +39,22 @@ def advise(bot: Any, position: Position, seed: int | None = None, nodes: int | N
     return Advice(action=turn[0], turn=turn, **extras)
 
 
-def legal_actions(view: Position) -> list[str]:
-    variant, _, mask = read_view(view)
-    return [variant.action_names[action] for action in mask.nonzero()[0]]
-
-
-def after_action(view: Position, action: str) -> Position | None:
-    """`Engine.foresee`, checked."""
-    if action not in (legal := legal_actions(view)):
-        raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
-    return engine_of(view).foresee(view, action)
-
-
-def _whole_turn(bot: Any, variant: Variant, view: Position, seed: int) -> list[str]:
+def _whole_turn(bot: Any, view: View, seed: int) -> list[str]:
     turn: list[str] = []
-    ahead: Position | None = view
-    is_ours = isinstance(bot, BaseBot) and not isinstance(bot, RemoteBot)
     try:
         if hasattr(bot, "reset"):
             bot.reset(seed)
-        while ahead is not None and len(turn) < MAX_ACTIONS:
-            turn.append(bot.choose(ahead))
-            ahead = (variant.engine.foresee if is_ours else after_action)(ahead, turn[-1])
+        while not turn or view.foresee(turn[-1]):
+            turn.append(bot.decide(view) if isinstance(bot, BaseBot) else bot.choose(view.position()))
     except Exception as error:
-        if is_ours:
+        if isinstance(bot, BaseBot) and not isinstance(bot, RemoteBot):
             raise
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
     return turn
 
 
-def _opinion(bot: Any, variant: Variant, observation: Observation, mask: Mask) -> dict[str, Any]:
+def _opinion(bot: Any, view: View) -> dict[str, Any]:
+    variant, (observation, mask) = view.variant, view.observe()
     if not (isinstance(bot, NeuralBot) and bot.fits(variant)):
         return {"probabilities": None, "win_chance": None}
     chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0].tolist()

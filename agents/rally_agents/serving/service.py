@@ -6,7 +6,7 @@ from typing import Any
 import rally_env
 from rally_agents.bots.base import BotError
 from rally_agents.bots.loading import built_in_bots, load_bot
-from rally_agents.serving.advice import advise, after_action, legal_actions
+from rally_agents.serving.advice import advise
 from rally_agents.serving.messages import (
     Advice,
     ApplyRequest,
@@ -16,10 +16,9 @@ from rally_agents.serving.messages import (
     NewRequest,
     Standing,
 )
-from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant
+from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
-from rally_env.game import view_of
 from rally_env.games import bind, engine_of, find_engine
 
 
@@ -65,12 +64,11 @@ class Service:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))
 
     def legal(self, request: LegalRequest) -> Legal:
-        view = view_of(request.position)
+        view = read_view(request.position)
         for action in request.after:
-            if (ahead := after_action(view, action)) is None:
+            if not view.foresee(action):
                 raise IllegalAction(f"after: what follows {action!r} cannot be foreseen")
-            view = ahead
-        return Legal(legal=legal_actions(view))
+        return Legal(legal=view.legal_actions())
 
     def apply(self, request: ApplyRequest) -> Standing:
         game = rally_env.from_position(request.position, request.seed)

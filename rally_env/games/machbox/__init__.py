@@ -7,10 +7,11 @@ from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.narration import narrate
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.position import write_position
-from rally_env.games.machbox.reading import foresee, observe_position, read_position, view_position
+from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import render_text
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import blank
+from rally_env.games.machbox.view import MachboxView
 
 ENGINE = Engine(
     name="machbox",
@@ -23,9 +24,7 @@ ENGINE = Engine(
     worst_reward=lambda players: -1 / (players - 1),
     read_position=read_position,
     write_position=write_position,
-    observe_position=observe_position,
-    view_position=view_position,
-    foresee=foresee,
+    view=MachboxView,
     position_model=MachboxPosition,
     render_text=render_text,
     narrate=narrate,

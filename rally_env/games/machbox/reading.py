@@ -10,56 +10,24 @@ from rally_env.errors import InvalidPosition
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
 from rally_env.games.machbox.kernels import KERNELS, chart
-from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.placing import footprint
-from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.road import Area, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step, blank
 from rally_env.kernels import PASS
-from rally_env.state import Mask, Observation, Position, State, Status
+from rally_env.state import Mask, Position, State, Status
 
 _PACK = Counter(map(Card, PACK))
 
 
 def read_position(data: Position, key: np.uint64) -> tuple[Options, np.ndarray]:
     position = MachboxPosition.read(data, InvalidPosition)
-    return position.rules, _set_up(position, key)[0]
+    return position.rules, set_up(position, key)
 
 
-def observe_position(data: Position) -> tuple[Options, Observation, Mask]:
-    position, seat, states, mask = _set_up_view(data)
-    observation = np.zeros(layout(position.rules).size, np.float32)
-    KERNELS.observe_one(states, seat, observation)
-    return position.rules, observation, mask * (seat == position.to_move)
-
-
-def view_position(data: Position) -> Position:
-    position, seat, states, _ = _set_up_view(data)
-    return write_position(states[0], position.rules, seat)
-
-
-def foresee(view: Position, action: str) -> Position | None:
-    if action == "end_turn" or action.startswith("play:steal"):
-        return None
-    position, seat, states, mask = _set_up_view(view)
-    mover = KERNELS.play_one(states, actions.action_names(position.rules).index(action), mask)
-    return None if mover < 0 else write_position(states[0], position.rules, seat)
-
-
-def _set_up_view(data: Position) -> tuple[MachboxPosition, int, np.ndarray, Mask]:
-    """The position, its observer, and what `_set_up` gives."""
-    position = MachboxPosition.read(data, InvalidPosition)
-    seat = position.to_move if position.seat is None else position.seat
-    states, mask = _set_up(position, np.uint64(0))
-    if isinstance(count := position.racers[seat].hand, int) and count:
-        raise InvalidPosition(f"racers[{seat}].hand: the observer's own cards must be named, not counted")
-    return position, seat, states, mask
-
-
-def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask]:
-    """An array of one state, and its mover's mask."""
+def set_up(position: MachboxPosition, key: np.uint64) -> np.ndarray:
+    """An array of one state."""
     states = blank(position.rules)
     state = states[0]
     state.rng = key
@@ -72,7 +40,7 @@ def _set_up(position: MachboxPosition, key: np.uint64) -> tuple[np.ndarray, Mask
     for order in _orders_to_try(position, unseen):
         _set_cards(state, position, order)
         if KERNELS.play_one(states, PASS, mask) < 0 or _can_finish_sequence(state, mask):
-            return states, mask
+            return states
     raise InvalidPosition(f"{position.open_sequences[0]}: the mover cannot finish this sequence")
 
 

@@ -9,9 +9,10 @@ from rally_env.games.rabbit.layout import layout
 from rally_env.games.rabbit.narration import narrate
 from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.position import handiwork, write_position
-from rally_env.games.rabbit.reading import foresee, observe_position, read_position, view_position
+from rally_env.games.rabbit.reading import read_position
 from rally_env.games.rabbit.render import render_text
 from rally_env.games.rabbit.schema import RabbitPosition
+from rally_env.games.rabbit.view import RabbitView
 
 ENGINE = Engine(
     name="rabbit",
@@ -24,9 +25,7 @@ ENGINE = Engine(
     worst_reward=lambda players: -1,
     read_position=read_position,
     write_position=write_position,
-    observe_position=observe_position,
-    view_position=view_position,
-    foresee=foresee,
+    view=RabbitView,
     position_model=RabbitPosition,
     render_text=render_text,
     narrate=narrate,

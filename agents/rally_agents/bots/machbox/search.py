@@ -12,10 +12,8 @@ from rally_agents.bots.machbox.turns import Plans, find_plans
 from rally_agents.bots.machbox.weights import WEIGHTS
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
-from rally_env import Batch, Game, Variant, from_position
+from rally_env import Batch, Game, Variant, View, from_position
 from rally_env.checks import checked_count
-from rally_env.game import view_of
-from rally_env.state import Position
 
 NODES = 10_000
 PRIOR = 0.02
@@ -54,15 +52,14 @@ class Search(BaseBot):
         super().reset(seed)
         self._plan = {}
 
-    def choose(self, position: Position) -> str:
-        view = view_of(position)
-        if (key := json.dumps(view)) not in self._plan:
-            self._read(view)
-            game, plan = from_position(view), {}
+    def decide(self, view: View) -> str:
+        known = view.position()
+        if (key := json.dumps(known)) not in self._plan:
+            game, plan = from_position(known), {}
             for action in self._best_path(
                 game, np.random.default_rng([self._seed, zlib.crc32(key.encode())])
             ):
-                plan[json.dumps(game.position(view["seat"]))] = game.action_names[action]
+                plan[json.dumps(game.position(known["seat"]))] = game.action_names[action]
                 game.play(action)
             self._plan = plan
         return self._plan[key]

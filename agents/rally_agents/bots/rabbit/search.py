@@ -11,9 +11,8 @@ from rally_agents.bots.rabbit.maps import Maps
 from rally_agents.bots.rabbit.optimum import CELL, solve
 from rally_agents.bots.rabbit.weights import WEIGHTS
 from rally_agents.bots.shipped import Shipped
-from rally_env import Game, Variant
+from rally_env import Game, Variant, View
 from rally_env.checks import checked_count
-from rally_env.game import view_of
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_RADIUS
 from rally_env.state import Position
@@ -51,17 +50,16 @@ class Search(BaseBot):
                 self._weigh(game.position(seat))
             self._prepared = variant
 
-    def choose(self, position: Position) -> str:
-        view = view_of(position)
-        variant, observation, mask = self._read(view)
-        heading = view.pop("heading", None)
-        if self._last is None or self._last[0] != json.dumps(view):
-            self._last = json.dumps(view), *self._weigh(view)
+    def decide(self, view: View) -> str:
+        known, (observation, mask) = view.position(), view.observe()
+        heading = known.pop("heading", None)
+        if self._last is None or self._last[0] != json.dumps(known):
+            self._last = json.dumps(known), *self._weigh(known)
         _, call, placing = self._last
         aims = placing[actions.HEADINGS.tolist().index(heading or 0)]
         scores = np.concatenate([[call], placing.max(axis=1), aims])
-        if self.guide.fits(variant):
-            is_given = len(view["seen"]["obstacles"]) > view["rules"]["random_obstacles"]
+        if self.guide.fits(view.variant):
+            is_given = len(known["seen"]["obstacles"]) > known["rules"]["random_obstacles"]
             scores += (PRIOR_ON_GIVEN_FIELDS if is_given else PRIOR) * np.log(
                 self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE
             )

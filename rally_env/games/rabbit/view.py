@@ -1,0 +1,85 @@
+"""A view is held as a state with only the public facts, and a sight."""
+
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+
+from rally_env.errors import InvalidPosition
+from rally_env.games import bind
+from rally_env.games.rabbit.actions import NAMES
+from rally_env.games.rabbit.geometry import FAR
+from rally_env.games.rabbit.kernels import KERNELS, encode_sight, take_look
+from rally_env.games.rabbit.layout import LAYOUT
+from rally_env.games.rabbit.position import write_position
+from rally_env.games.rabbit.reading import set_table, set_turn
+from rally_env.games.rabbit.schema import RabbitPosition, Seen
+from rally_env.games.rabbit.sight import SIGHT
+from rally_env.kernels import PASS
+from rally_env.state import Mask, Observation, Position
+from rally_env.view import View
+
+_TRUTHS: Any = {
+    "rules": {"obstacles"},
+    "rabbits": {"__all__": {"at"}},
+    "generated": True,
+    "looks": True,
+    "last_bridge": True,
+}
+
+
+class RabbitView(View):
+    def __init__(self, data: Position) -> None:
+        self._given = given = RabbitPosition.read(data, InvalidPosition)
+        self._seat = given.to_move if given.seat is None else given.seat
+        if given.seen is None:
+            # Missing looks are drawn from the position itself, so that the errors differ from turn to turn.
+            self._states = set_table(given, np.uint64(zlib.crc32(given.model_dump_json().encode())))
+            self._sights = np.zeros(1, SIGHT)
+            take_look(self._states, self._seat, self._sights)
+        elif given.plank is None and not (given.rules.risk or given.is_over):
+            raise InvalidPosition("plank: is required in a view of the basic game")
+        else:
+            self._states, self._sights = set_turn(given), _sight(given.seen, self._seat)
+        self.variant = bind("rabbit_v0", given.rules)
+
+    def position(self) -> Position:
+        if self._given.seen is None:
+            return write_position(self._states[0], self._given.rules, self._seat)
+        view = self._given.model_dump(mode="json", exclude=_TRUTHS, exclude_none=True)
+        return {**view, "game": "rabbit_v0", "plank": self._given.plank}
+
+    def observe(self) -> tuple[Observation, Mask]:
+        observation, mask = np.zeros(LAYOUT.size, np.float32), np.zeros(len(NAMES), np.int8)
+        encode_sight(self._states, self._seat, self._sights, observation)
+        if self._seat == self._given.to_move:
+            KERNELS.play_one(self._states, PASS, mask)
+        return observation, mask
+
+    def _foresee(self, action: str) -> bool:
+        verb, _, degrees = action.partition(":")
+        if verb == "heading":
+            self._given = self._given.model_copy(update={"heading": int(degrees)})
+            KERNELS.play_one(self._states, NAMES.index(action), np.zeros(len(NAMES), np.int8))
+        return verb == "heading"
+
+
+def _sight(seen: Seen, seat: int) -> np.ndarray:
+    sights = np.zeros(1, SIGHT)
+    sight, water_left = sights[0], [length or 0 for length in seen.rivals]
+    water_left.insert(seat, seen.island)
+    sight.water_left[: len(water_left)] = water_left
+    sight.ways = [FAR if way is None else way for way in seen.ways]
+    sight.side, sight.ashore, sight.obstacle_count = seen.side, seen.ashore, len(seen.obstacles)
+    for index, obstacle in enumerate(seen.obstacles):
+        offset = _offset(obstacle.bearing, obstacle.distance)
+        sight.obstacles[index] = *offset, *obstacle.size, obstacle.shape == "box"
+        if obstacle.shape == "box":
+            sight.tilt = _offset(obstacle.tilt, 1)
+    return sights
+
+
+def _offset(degrees: float, length: float) -> tuple[float, float]:
+    angle = math.radians(degrees)
+    return round(math.cos(angle), 15) * length, round(math.sin(angle), 15) * length
