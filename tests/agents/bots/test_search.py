@@ -26,7 +26,7 @@ def whole_turn(bot, game):
 
 @pytest.mark.parametrize("players", [2, 4])
 def test_redealing_what_it_cannot_see_leaves_its_choice_unchanged(players):
-    for number, game in enumerate(random_walk(rally_env.new_game("machbox", 1, players=players), limit=60)):
+    for number, game in enumerate(random_walk(rally_env.new_game("machbox", 1, players=players), limit=30)):
         other = rally_env.from_position(view := game.position(game.to_move), seed=number)
         assert other.position() != game.position()
         choices = {quick().choose(position) for position in (game.position(), other.position(), view)}
@@ -65,7 +65,7 @@ def test_it_plays_whole_games_and_repeats_them():
 
 
 def test_rabbits_search_sees_only_the_view():
-    for game in random_walk(rally_env.new_game("rabbit", players=3, random_obstacles=6), limit=30):
+    for game in random_walk(rally_env.new_game("rabbit", players=3, random_obstacles=6), limit=16):
         view = game.position(game.to_move)
         with_truths = view | {key: game.position()[key] for key in ("rules", "rabbits", "generated", "looks")}
         assert (

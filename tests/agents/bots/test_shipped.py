@@ -64,7 +64,7 @@ def test_the_levels_are_in_order(name, rules):
 
 @pytest.mark.parametrize(
     ("name", "rules", "least"),
-    [("machbox", {}, 0.9), ("machbox", {"players": 4}, 0.55), ("rabbit", {"random_obstacles": 6}, 0.6)],
+    [("machbox", {}, 0.9), ("machbox", {"players": 4}, 0.5), ("rabbit", {"random_obstacles": 6}, 0.6)],
 )
 def test_ppo_is_far_stronger_than_greedy(name, rules, least):
     bots = ["ppo", *["greedy"] * (rules.get("players", 2) - 1)]

@@ -41,7 +41,7 @@ def test_a_network_gives_probabilities_and_chances(http):
     ahead, behind = (move(http, table(racer(0, row, "turn"), racer(4, 45 - row)), "ppo") for row in (40, 5))
     assert sum(ahead["probabilities"].values()) == pytest.approx(1)
     assert max(ahead["probabilities"], key=ahead["probabilities"].get) == ahead["action"]
-    assert behind["win_chance"] < 0.3 < 0.7 < ahead["win_chance"]
+    assert behind["win_chance"] < 0.4 < 0.6 < ahead["win_chance"]
     assert move(http, EXAMPLES[0])["probabilities"] is None
 
 

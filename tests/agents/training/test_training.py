@@ -1,4 +1,5 @@
 import json
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_the_folder_holds_the_whole_run(short_run):
     config = read_config(folder / "config.toml")
     assert config == model.config
     assert (config.seed, config.rules["lanes"]) == (0, 6)
-    assert json.loads((folder / "versions.json").read_text())["torch"] == torch.__version__
+    assert json.loads((folder / "versions.json").read_text())["torch"] == metadata.version("torch")
     assert np.array_equal(weights(max((folder / "checkpoints").iterdir())), weights(folder))
     curves = EventAccumulator(str(folder / "tensorboard")).Reload().Tags()["scalars"]
     assert {"eval/win_rate", "train/value_loss", "time/decisions_per_second"} <= set(curves)
