@@ -14,13 +14,13 @@ _FIRST_STEPS = {
     "AEC": "from rally_env import {game}_v0; env = {game}_v0.env(); env.reset(seed=0)\n"
     "env.step(env.last()[0]['action_mask'].argmax())",
 }
-_PEAKS = """
-import resource, rally_env
+_SIZES = """
+import psutil, rally_env
 batch = rally_env.Batch('{game}', {games})
 for steps in (1500, {steps}):
     for _ in range(steps):
         batch.step(batch.random_actions())
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    print(psutil.Process().memory_info().rss / 2**20)
 """
 
 
@@ -40,11 +40,11 @@ def start_up() -> Iterator[str]:
 
 def memory() -> Iterator[str]:
     for game in GAMES:
-        _numbers_from(_PEAKS.format(game=game, games=1, steps=0))  # so that no compiling is counted
-        small, later = _numbers_from(_PEAKS.format(game=game, games=1024, steps=20_000))
-        middle, large = (_numbers_from(_PEAKS.format(game=game, games=n, steps=0))[0] for n in (8192, 16_384))
+        _numbers_from(_SIZES.format(game=game, games=1, steps=0))  # so that no compiling is counted
+        small, later = _numbers_from(_SIZES.format(game=game, games=1024, steps=20_000))
+        middle, large = (_numbers_from(_SIZES.format(game=game, games=n, steps=0))[0] for n in (8192, 16_384))
         yield (
-            f"{game}: a state is {variant(game).blank_states(1).nbytes} bytes; the process peaks at "
+            f"{game}: a state is {variant(game).blank_states(1).nbytes} bytes; the process holds "
             f"{small:.0f}, {middle:.0f} and {large:.0f} MB with 1,024, 8,192 and 16,384 games; "
             f"20 M more decisions add {later - small:.1f} MB"
         )
