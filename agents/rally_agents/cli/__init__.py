@@ -1,5 +1,6 @@
 """The `rally` command."""
 
+import signal
 import sys
 
 import typer
@@ -29,6 +30,7 @@ for command in (
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command; a user's mistake is one line and exit status 2."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C, worker processes end too
     try:
         app(arguments, prog_name="rally")
     except (RallyError, MissingExtra, OSError) as error:

@@ -152,12 +152,8 @@ def test_rabbit_by_eye(sit, viewport, rules):
     assert "falls short" in page.inner_text("#log")
     page.get_by_role("button", name="Hint").click()
     expect(page.locator("#advice")).to_contain_text("arrow")
-    assert not re.search(
-        r"\d",
-        page.inner_text("#controls")
-        + page.inner_text("#advice")
-        + page.inner_html(".lake").count("<text") * "1",
-    )
+    assert not re.search(r"\d", page.inner_text("#controls") + page.inner_text("#advice"))
+    assert page.locator(".lake text").count() == 0
     for x in np.arange(13.5, 86, 8.6):
         place(x)
     while not is_over(page):

@@ -2,4 +2,4 @@
 
 from rally_agents.bots.shipped import Weights
 
-WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 6.0, "medium": 3.5, "hard": 0.0})
+WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 8.0, "medium": 5.5, "hard": 0.0})

@@ -55,7 +55,7 @@ export async function playLive(stage, state, review) {
     const ask = (bot) => api(`${table}/hint`, { bot });
     const { turn, win_chance: chance } = await ask("search").catch(() => ask("greedy"));
     if (asked !== state || !stage.isOpen) return;
-    const odds = chance === null ? "" : ` Your chances: about ${Math.round(chance * 100)}%.`;
+    const odds = chance === null || !stage.game.showsOdds ? "" : ` Your chances: about ${Math.round(chance * 100)}%.`;
     stage.advise(`Hint: ${stage.board.hint(turn)}.${odds} `, stage.game.playsHints && button("Play it", () => play(turn)));
   }
 

@@ -43,6 +43,7 @@ export const machbox = {
   mostPlayers: 8,
   hidesHands: true,
   playsHints: true,
+  showsOdds: true,
   Board,
   options: [
     { label: "Rows to the finish", name: "length", min: 10, max: 100, value: 50 },
