@@ -59,23 +59,19 @@ class Shipped(NeuralBot):
         return self._members[self._pick(Game.deal(variant, 0).observation()[None])[0]].network
 
     def values(self, observations: Observation) -> np.ndarray:
-        return self._gather(observations, lambda member, rows: member.values(observations[rows]))
+        return self._gather(observations, lambda member: member.values(observations))
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
-        return self._gather(
-            observations, lambda member, rows: member._logits(observations[rows], masks[rows])
-        )
+        return self._gather(observations, lambda member: member._logits(observations, masks))
 
     def _pick(self, observations: Observation) -> np.ndarray:
         fits = observations.shape[1:] == (self.network.inputs,)
         return self.weights.pick(observations) if self.weights.pick and fits else np.zeros(1, int)
 
-    def _gather(self, observations: Observation, ask: Callable[..., np.ndarray | None]) -> np.ndarray:
+    def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray | None]) -> np.ndarray:
         """Each row's answer from its own network."""
         picks = self._pick(observations)
-        answers = {
-            pick: np.asarray(ask(self._members[pick], slice(None))) for pick in set(picks.tolist()) or {0}
-        }
+        answers = {pick: np.asarray(ask(self._members[pick])) for pick in set(picks.tolist()) or {0}}
         merged = answers.popitem()[1]
         for pick, answer in answers.items():
             merged[picks == pick] = answer[picks == pick]
