@@ -1,20 +1,29 @@
 """Reinforcement-learning environments for two tabletop races."""
 
-import pettingzoo
-
+from rally_env.aec import register_with_pettingzoo
 from rally_env.batch import Batch
-from rally_env.engine import Variant
-from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay, InvalidRules, RallyError
+from rally_env.checker import check_game
+from rally_env.engine import Variant, View
+from rally_env.errors import (
+    IllegalAction,
+    InvalidGame,
+    InvalidPosition,
+    InvalidReplay,
+    InvalidRules,
+    RallyError,
+)
 from rally_env.game import Game, from_position, new_game
-from rally_env.games import GAMES, variant
+from rally_env.registration import register_game
+from rally_env.registry import GAMES, for_each_version, game_ids, variant
 from rally_env.replay import Replay
-from rally_env.view import View, observe, read_view
+from rally_env.view import observe, read_view
 
 __all__ = [
     "GAMES",
     "Batch",
     "Game",
     "IllegalAction",
+    "InvalidGame",
     "InvalidPosition",
     "InvalidReplay",
     "InvalidRules",
@@ -22,12 +31,14 @@ __all__ = [
     "Replay",
     "Variant",
     "View",
+    "check_game",
     "from_position",
+    "game_ids",
     "new_game",
     "observe",
     "read_view",
+    "register_game",
     "variant",
 ]
 
-for _game_id in GAMES.values():
-    pettingzoo.register("aec", f"rally/{_game_id.replace('_', '-')}", f"rally_env.{_game_id}:env")
+for_each_version(register_with_pettingzoo)

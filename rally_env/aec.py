@@ -2,31 +2,37 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
+import pettingzoo
 from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
 from rally_env.chance import checked_seed, derive
 from rally_env.display import Display
-from rally_env.errors import IllegalAction, InvalidPosition, RallyError
-from rally_env.game import Game, from_position
-from rally_env.games import variant
+from rally_env.errors import IllegalAction, RallyError
+from rally_env.game import Game
+from rally_env.ids import game_id
+from rally_env.registry import BUILT_IN, variant
 from rally_env.spaces import action_space, continuous_move, is_continuous, observation_box
 
 _DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
 
 
 class RallyEnv(AECEnv):
-    """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself."""
+    """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself.
 
-    metadata: ClassVar[dict[str, Any]] = {**Display.METADATA, "is_parallelizable": False}
+    A subclass names its game in `metadata`. This class itself takes `game` among its keywords.
+    """
+
+    metadata = Display.METADATA | {"is_parallelizable": False}
     game: Game
 
     def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
-        self.render_mode, self._display = render_mode, Display(render_mode)
-        self.variant = variant(self.metadata["name"], **rules)
+        self.variant = variant(self.metadata.get("name") or rules.pop("game", None), **rules)
+        self.metadata = {**self.metadata, **Display.metadata(self.variant)}
+        self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
         self._continuous = is_continuous(self.variant, actions)
         self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -45,7 +51,9 @@ class RallyEnv(AECEnv):
         """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
         seed, number = (self._seed, self._dealt) if seed is None else (checked_seed(seed), 0)
         if options and options.get("position") is not None:
-            self.game = self._set_up(options["position"], derive(seed, number) if number else seed)
+            self.game = Game.set_up(
+                self.variant, options["position"], derive(seed, number) if number else seed
+            )
         else:
             self.game = Game.deal(self.variant, seed, number)
         self._seed, self._dealt = seed, number + 1
@@ -117,18 +125,6 @@ class RallyEnv(AECEnv):
             raise IllegalAction(f"{action!r} is not in the action space")
         self.game.play(action)
 
-    def _set_up(self, position: Any, seed: int) -> Game:
-        """The position under this environment's rules, which it may repeat but not contradict."""
-        if isinstance(position, Mapping) and isinstance(position.get("rules", {}), Mapping):
-            position = {**position, "rules": {**self.variant.rules, **position.get("rules", {})}}
-            if str(position.get("game")).lower() not in (self.variant.engine.id, self.variant.engine.name):
-                raise InvalidPosition(f"game: should be {self}, not {position.get('game')!r}")
-        game = from_position(position, seed)
-        for name, value in game.variant.rules.items():
-            if value != (ours := self.variant.rules[name]):
-                raise InvalidPosition(f"rules.{name}: is {value}, but this environment's is {ours}")
-        return game
-
     def _pass_on(self) -> None:
         """Select the mover, and at the end pay every seat."""
         game = self.game
@@ -139,3 +135,12 @@ class RallyEnv(AECEnv):
             self._cumulative_rewards = self.rewards.copy()
             self.terminations = dict.fromkeys(self.agents, not game.is_cut_off)
             self.truncations = dict.fromkeys(self.agents, game.is_cut_off)
+
+
+def register_with_pettingzoo(name: str, version: int) -> None:
+    """As `rally/<name>-v<version>`."""
+    known_as, game = f"rally/{name}-v{version}", game_id(name, version)
+    if version in BUILT_IN.get(name, ()):
+        pettingzoo.register("aec", known_as, f"rally_env.{game}:env")
+    else:
+        pettingzoo.register("aec", known_as, RallyEnv, kwargs={"game": game})

@@ -11,8 +11,8 @@ from rally_env.checks import checked_count, is_whole
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
 from rally_env.game import Game
-from rally_env.games import variant
 from rally_env.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, vet_actions
+from rally_env.registry import AnyGame, variant
 from rally_env.state import Mask, Observation, Status
 
 Flags = NDArray[np.bool_]
@@ -28,7 +28,7 @@ class Batch:
 
     def __init__(
         self,
-        game: str,
+        game: AnyGame,
         games: int = 1024,
         seed: int | None = 0,
         *,
@@ -84,6 +84,10 @@ class Batch:
         self._masks = np.zeros((games, len(variant.action_names)), np.int8)
         self._final_observations = np.zeros((games, variant.players, size), np.float32)
         self._seed(checked_seed(seed), np.arange(games))
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self._states = self.variant.upgraded(self._states)
 
     def __len__(self) -> int:
         return len(self._states)

@@ -1,36 +1,42 @@
 """How rules become machine code.
 
 A `rule` stays an ordinary Python function, and is compiled into whichever `kernel` calls it.
-Only kernels are cached. Numba notices a change to a kernel's own file but not to the files of
-its callees, so the cache lives in a folder named after a digest of all the package's sources.
+Only kernels are cached.
 """
 
+import contextlib
 import functools
-import hashlib
-import os
 import sys
 import threading
-from collections.abc import Callable
-from pathlib import Path
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
-from numba.core import event
 from numba.core import types as _types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
+
+from rally_env.cache import KernelCache, reached_from
 
 types: Any = _types  # its stubs leave out some that we need
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Compiled code never allocates, so it can do without reference counting, which is slow to run
 # and slower to compile. Nor does it divide by zero.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OUR_PACKAGES = ("rally_env", "rally_agents")
+_known_rules: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def rule(function: F) -> F:
-    """Make a function callable from compiled code, where it is inlined. It does not check its input."""
+    """Make a function callable from compiled code, where it is inlined.
+
+    It may use what Numba's nopython mode allows, but may not make arrays or lists. In a rule from
+    outside this package, an index out of bounds raises IndexError.
+    """
     return _register(function, inline=True)
 
 
@@ -39,11 +45,20 @@ def big_rule(function: F) -> F:
     return _register(function, inline=False)
 
 
+def as_rule(function: F) -> F:
+    """The function as a rule, whether or not it is one yet."""
+    function = getattr(function, "py_func", function)
+    return function if function in _known_rules else _register(function, getattr(function, "inline", False))
+
+
 def _register(function: F, inline: bool) -> F:
     """Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an
     int64, so that a rule is compiled once and not once for each width of record field.
     """
-    dispatcher = numba.njit(no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": inline}
+    if function.__module__.partition(".")[0] not in _OUR_PACKAGES:
+        options["boundscheck"] = True  # no reader of ours has vetted the positions that it will meet
+    dispatcher = CPUDispatcher(function, targetoptions=options)
 
     class Typing(AbstractTemplate):
         key = function
@@ -60,6 +75,8 @@ def _register(function: F, inline: bool) -> F:
         return context.call_internal(builder, compiled.fndesc, signature, arguments)
 
     infer_global(function, types.Function(Typing))
+    vars(function)["inline"] = inline
+    _known_rules.add(function)
     return function
 
 
@@ -69,19 +86,29 @@ def _widened(argument: Any) -> Any:
     return types.int64 if is_whole else argument
 
 
+class _Kernel(CPUDispatcher):
+    def __init__(self, group: str, function: Callable[..., Any], parallel: bool) -> None:
+        name = f"{group}-{function.__name__}"
+        function.__qualname__ = name  # for its symbol, which no other game's may share
+        super().__init__(function, targetoptions={**_OPTIONS, "nogil": True, "parallel": parallel})
+        self._cache = KernelCache(name + "-threads" * parallel, function)
+        self._compiler.compile = functools.partial(self._compile_anew, self._compiler.compile)
+
+    def _compile_anew(self, compile_for: Callable[..., Any], *signature: Any) -> Any:
+        _give_notice()
+        for thing in reached_from(self.py_func):
+            if hasattr(thing, "inline"):  # a rule that reached a worker process by value is not known there
+                as_rule(thing)
+        with _jit_enabled():
+            return compile_for(*signature)
+
+
 def kernel(group: str, parallel: bool = False) -> Callable[[F], F]:
-    """Compile a function on its first call from Python, and cache it with the others of `group`."""
+    """Compile a function on its first call from Python, and cache it under the name of its `group`."""
 
     def decorate(function: F) -> F:
-        dispatcher = numba.njit(nogil=True, parallel=parallel, **_OPTIONS)(function)
-        usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / group)
-        try:
-            # Without a folder of ours, Numba would fall back on one that is not keyed on the sources.
-            if _can_write(Path(numba.config.CACHE_DIR)):
-                dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = usual_folder
-        return dispatcher
+        compiled: Any = _Kernel(group, function, parallel)
+        return compiled
 
     return decorate
 
@@ -93,7 +120,7 @@ class ThreadedKernel:
 
     def __init__(self, group: str, function: Callable[..., None]) -> None:
         self.serial = kernel(group)(function)
-        self._parallel = kernel(f"{group}-threads", parallel=True)(function)
+        self._parallel = kernel(group, parallel=True)(function)
 
     def __call__(self, threads: int, *arguments: Any) -> None:
         if threads == 1:
@@ -104,38 +131,19 @@ class ThreadedKernel:
             self._parallel(*arguments)
 
 
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for the user's own code. As Python, rules would overflow a record's int8s."""
+    with global_compiler_lock:
+        usual, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = usual
+
+
 @functools.cache
-def cache_folder() -> Path:
-    """Where the kernels compiled from exactly these sources are kept."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    root = os.environ.get("RALLY_CACHE_DIR") or platformdirs.user_cache_dir("rally-env")
-    return Path(root) / digest.hexdigest()[:16]
-
-
-def _can_write(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return False
-    return os.access(folder, os.W_OK)
-
-
-class _CompileNotice(event.Listener):
-    """Tells a person at a terminal, once, why the first step is slow."""
-
-    given = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        if self.given or not compilation.data["dispatcher"].py_func.__module__.startswith("rally_env"):
-            return
-        self.given = True
-        if sys.stderr is not None and sys.stderr.isatty():
-            print("rally-env: compiling the rules; later runs will start at once.", file=sys.stderr)
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+def _give_notice() -> None:
+    """Tell a person at a terminal, once, why the first step is slow."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("rally-env: compiling the rules; later runs will start at once.", file=sys.stderr)

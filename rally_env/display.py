@@ -1,23 +1,46 @@
 """An environment's render modes."""
 
+import importlib
+from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
 from gymnasium import logger
 
+from rally_env.engine import Variant
 from rally_env.errors import RallyError
 from rally_env.extras import require_extra
 from rally_env.game import Game
+from rally_env.state import Position
+
+
+def drawn_by(module: str) -> Callable[[Position], np.ndarray]:
+    """The `draw` of a module that needs pygame, which only the first picture imports."""
+
+    def draw(position: Position) -> np.ndarray:
+        require_extra("render", "pygame")
+        return importlib.import_module(module).draw(position)
+
+    return draw
 
 
 class Display:
     METADATA: ClassVar[dict[str, Any]] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 
-    def __init__(self, mode: str | None) -> None:
+    @classmethod
+    def metadata(cls, variant: Variant) -> dict[str, Any]:
+        """An environment's name and render modes."""
+        modes = cls.METADATA["render_modes"] if variant.engine.draw else ["ansi"]
+        return {**cls.METADATA, "name": variant.engine.id, "render_modes": list(modes)}
+
+    def __init__(self, mode: str | None, metadata: dict[str, Any] = METADATA) -> None:
+        """`metadata` is the environment's, whose `render_fps` a user may change at any time."""
         if mode not in (None, *self.METADATA["render_modes"]):
             modes = ", ".join(self.METADATA["render_modes"])
             raise RallyError(f"unknown render_mode {mode!r}; the modes are {modes}")
-        if mode in ("rgb_array", "human"):
+        if mode == "human":  # libraries ask for rgb_array just in case, so that waits for the first picture
             require_extra("render", "pygame")
+        self._metadata = metadata
         self.mode = mode
         self._clock: Any = None  # while the window is open
         self._dismissed = False
@@ -45,7 +68,7 @@ class Display:
         window.blit(frame, (0, 0))
         pygame.display.flip()
         self._clock = self._clock or pygame.time.Clock()
-        self._clock.tick(self.METADATA["render_fps"])
+        self._clock.tick(self._metadata["render_fps"])
         if any(event.type == pygame.QUIT for event in pygame.event.get()):
             self._dismissed = True
             self.close()
@@ -58,4 +81,4 @@ class Display:
             self._clock = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Display, (self.mode,)
+        return Display, (self.mode, self._metadata)

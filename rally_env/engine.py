@@ -1,21 +1,20 @@
-"""What a game must supply to the shared layers, and a game bound to its rule options."""
+"""One version of a game, that game under a set of rule options, and one seat's view of it."""
 
-import importlib
-from collections.abc import Callable, Sequence
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
-from rally_env.extras import require_extra
+from rally_env.errors import IllegalAction, InvalidPosition, InvalidRules
+from rally_env.ids import game_id, split_id
 from rally_env.kernels import Kernels
 from rally_env.layout import Layout
 from rally_env.schema import Model
-from rally_env.state import Position, State
-
-if TYPE_CHECKING:
-    from rally_env.view import View
+from rally_env.state import Mask, Observation, Position, State
 
 
 @dataclass(frozen=True)
@@ -26,57 +25,75 @@ class Continuous:
     move_name: Callable[[list[float]], str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class PositionFormat:
+    """How a game's positions are written as JSON and read back."""
+
+    model: type[Model]
+    """Checks the JSON. It has a `rules` key."""
+    read: Callable[["Variant", Any, np.uint64], np.ndarray]
+    """An array of one state, from an instance of `model`. The key deals what that does not name."""
+    write: Callable[[State, "Variant", int | None], Position]
+    """The whole position, or only what a seat knows."""
+    view: Callable[["Variant", Any], "View"]
+    """From an instance of `model`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Engine:
+    """One version of a game. `register_game` makes one, and explains each part."""
+
     name: str
     version: int
     options: type[Model]
-    """The rule options; they include `players`."""
-
-    # From the options:
     action_names: Callable[[Any], Sequence[str]]
     layout: Callable[[Any], Layout]
-    blank: Callable[[Any], np.ndarray]
-    """An array of one state that holds the options and is ready to be dealt."""
-
+    blank_state: Callable[[Any], np.ndarray]
     kernels: Kernels
-    """The compiled rules."""
     worst_reward: Callable[[int], float]
-    """For a number of players. The best is 1."""
-
-    # Positions:
-    read_position: Callable[[Position, np.uint64], tuple[Any, np.ndarray]]
-    """The options and an array of one state; the key deals what is not named."""
-    write_position: Callable[[State, Any, int | None], Position]
-    view: Callable[[Position], "View"]
-    position_model: type[Model]
-    render_text: Callable[[State, Any, int | None], str]
+    positions: PositionFormat
+    render_text: Callable[[State, "Variant", int | None], str]
     narrate: Callable[[Position, str, Position], str]
-    """An action in words, from the positions before and after it. It tells nothing hidden."""
+    draw: Callable[[Position], np.ndarray] | None
+    play_unnumbered: Callable[[np.ndarray, str], bool] | None
+    continuous: Continuous | None
+    is_open_table: bool
+    turn_outcome: Callable[[Position], dict[str, Any]] | None
+    house_rules: Mapping[str, Any]
 
-    # For a game whose moves are not all numbered:
-    play_freehand: Callable[[np.ndarray, str], bool] | None = None
-    """Check and play a move by name, on an array of one state. False if it is no such move."""
-    continuous: Continuous | None = None
-
-    is_open_table: bool = False
-    """Whether people at the table see all of it, as when only their eyes limit what they know."""
-    handiwork: Callable[[Position], dict[str, Any]] | None = None
-    """What a front-end needs besides a bot's actions to show its turn, from the position after it."""
-
-    @property
+    @cached_property
     def id(self) -> str:
-        return f"{self.name}_v{self.version}"
+        return game_id(self.name, self.version)
 
-    def draw(self, position: Position) -> np.ndarray:
-        """Only a picture imports pygame, and the game's `picture` module."""
-        require_extra("render", "pygame")
-        return importlib.import_module(f"rally_env.games.{self.name}.picture").draw(position)
+    def is_version_of(self, game: object) -> bool:
+        """Whether `game` is this game's name, or the id of any of its versions."""
+        return split_id(game)[0] == self.name
+
+    def variant(self, rules: Any) -> "Variant":
+        """Under the given rule options, which are checked."""
+        return _variant(self, self.options.read(rules, InvalidRules))
+
+    def parse(self, position: Position) -> tuple["Variant", Any]:
+        """A position's rules, and the position as an instance of its model."""
+        parsed: Any = self.positions.model.read(position, InvalidPosition)
+        try:
+            return self.variant(parsed.rules), parsed
+        except InvalidRules as error:
+            raise InvalidPosition(f"rules: {error}") from None
+
+    def read_view(self, position: Position) -> "View":
+        return self.positions.view(*self.parse(position))
+
+    def __repr__(self) -> str:
+        return f"<Engine {self.id}>"
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A game under one set of rule options. `rally_env.variant` makes one."""
+    """A game under one set of rule options. `rally_env.variant` makes one.
+
+    It can stand wherever a game's name and options can.
+    """
 
     engine: Engine
     options: Any
@@ -107,12 +124,53 @@ class Variant:
 
     @cached_property
     def _blank(self) -> np.ndarray:
-        return self.engine.blank(self.options)
+        return self.engine.blank_state(self.options)
 
     def blank_states(self, count: int) -> np.ndarray:
         return self._blank.repeat(count)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from rally_env.games import bind  # the registry imports this module
+    def upgraded(self, states: np.ndarray) -> np.ndarray:
+        """States from a pickle, which an earlier release may have made with fewer fields."""
+        if states.dtype == self._blank.dtype:
+            return states
+        from numpy.lib.recfunctions import assign_fields_by_name  # slow to import
 
-        return bind, (self.engine.id, self.options)
+        upgraded = self.blank_states(len(states))
+        assign_fields_by_name(upgraded, states, zero_unassigned=False)
+        return upgraded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine.variant, (self.engine, self.rules)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+_variant = functools.lru_cache(maxsize=256)(Variant)
+
+
+class View(ABC):
+    """What one seat knows, which is all that a bot is given: a view's seat, or a whole position's mover."""
+
+    variant: Variant
+
+    @abstractmethod
+    def position(self) -> Position:
+        """What the seat knows, and no more, whatever else the view was read from."""
+
+    @abstractmethod
+    def observe(self) -> tuple[Observation, Mask]: ...
+
+    @abstractmethod
+    def _foresee(self, action: str) -> bool:
+        """`foresee`, for an action that is known to be legal."""
+
+    def legal_actions(self) -> list[str]:
+        return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
+
+    def foresee(self, action: str) -> bool:
+        """Go on past an action of the seat's own. False, and the view is spent, if that ends the turn
+        or its result is chance."""
+        if action not in (legal := self.legal_actions()):
+            raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
+        return self._foresee(action)

@@ -24,6 +24,10 @@ class InvalidReplay(RallyError):
     """A replay is damaged, or of a version that this release does not read."""
 
 
+class InvalidGame(RallyError):
+    """A game from outside the package is malformed, or breaks an invariant."""
+
+
 class MissingExtra(ImportError):
     """An optional dependency is not installed; the message says what to install."""
 

@@ -1,5 +1,6 @@
 """One game, played move by move."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -7,10 +8,10 @@ from numpy.typing import NDArray
 
 from rally_env.chance import checked_seed, derive
 from rally_env.checks import is_whole
-from rally_env.engine import Variant
-from rally_env.errors import IllegalAction, RallyError, did_you_mean
-from rally_env.games import bind, engine_of, variant
+from rally_env.engine import Engine, Variant
+from rally_env.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
 from rally_env.kernels import PASS
+from rally_env.registry import AnyGame, engine_of, variant
 from rally_env.state import Mask, Observation, Position, Status
 
 
@@ -31,6 +32,26 @@ class Game:
         states = variant.blank_states(1)
         variant.engine.kernels.deal_one(states, derive(checked_seed(seed), 0, number))
         return cls(variant, states)
+
+    @classmethod
+    def read(cls, engine: Engine, position: Position, seed: int | None) -> Self:
+        """`from_position`, for a caller that has found the position's engine."""
+        table, parsed = engine.parse(position)
+        return cls(table, engine.positions.read(table, parsed, derive(checked_seed(seed), 0, 0)))
+
+    @classmethod
+    def set_up(cls, variant: Variant, position: Position, seed: int | None) -> Self:
+        """A position of any version of the game, under rules that it may repeat but not contradict."""
+        engine = variant.engine
+        if engine_of(position).name != engine.name:
+            raise InvalidPosition(f"game: should be {engine.id}, not {position['game']!r}")
+        if isinstance(rules := position.get("rules", {}), Mapping):
+            position = {**position, "rules": {**variant.rules, **rules}}
+        game = cls.read(engine, position, seed)
+        for name, value in game.variant.rules.items():
+            if value != (ours := variant.rules.get(name)):
+                raise InvalidPosition(f"rules.{name}: is {value}, but this environment's is {ours}")
+        return game
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -84,7 +105,7 @@ class Game:
         """Take an action, by name or index. An illegal one raises and changes nothing."""
         if self._mover < 0:
             raise IllegalAction(f"{action!r} cannot be played: the game is over")
-        if isinstance(action, str) and self._played_freehand(action):
+        if isinstance(action, str) and self._played_unnumbered(action):
             return
         index = self._index_of(action)
         if not self._mask[index]:
@@ -103,16 +124,18 @@ class Game:
     def position(self, seat: int | None = None) -> Position:
         """The whole position, JSON-ready, or only what `seat` knows of it."""
         seat = None if seat is None else self._checked_seat(seat)
-        return self.variant.engine.write_position(self._states[0], self.variant.options, seat)
+        return self.variant.engine.positions.write(self._states[0], self.variant, seat)
 
     def render(self, seat: int | None = None) -> str:
         """The table as text, whole or as `seat` knows it."""
         seat = None if seat is None else self._checked_seat(seat)
-        return self.variant.engine.render_text(self._states[0], self.variant.options, seat)
+        return self.variant.engine.render_text(self._states[0], self.variant, seat)
 
     def picture(self) -> NDArray[np.uint8]:
         """The table as height × width × RGB. Needs the `render` extra."""
-        return self.variant.engine.draw(self.position())
+        if (draw := self.variant.engine.draw) is None:
+            raise RallyError(f"{self.variant.engine.id} has no pictures; its text is in render()")
+        return draw(self.position())
 
     def rewound(self) -> Self:
         """The game as it was before `moves`."""
@@ -127,6 +150,10 @@ class Game:
 
     __copy__ = copy
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self._states, self._start = map(self.variant.upgraded, (self._states, self._start))
+
     def __str__(self) -> str:
         return self.render()
 
@@ -137,8 +164,8 @@ class Game:
     def _advance(self, action: int) -> None:
         self._mover = self.variant.engine.kernels.play_one(self._states, action, self._mask)
 
-    def _played_freehand(self, name: str) -> bool:
-        play = self.variant.engine.play_freehand
+    def _played_unnumbered(self, name: str) -> bool:
+        play = self.variant.engine.play_unnumbered
         if play is None or name in self.variant.action_indices or not play(self._states, name):
             return False
         self._moves.append(name)
@@ -164,13 +191,11 @@ class Game:
         return int(seat)
 
 
-def new_game(game: str, seed: int | None = 0, **rules: Any) -> Game:
+def new_game(game: AnyGame, seed: int | None = 0, **rules: Any) -> Game:
     """Deal a game. Rule options are keywords; a seed of None is a random one."""
     return Game.deal(variant(game, **rules), checked_seed(seed))
 
 
 def from_position(position: Position, seed: int | None = 0) -> Game:
     """Set up a position. The seed deals what it does not name, and all later chance."""
-    engine = engine_of(position)
-    options, states = engine.read_position(position, derive(checked_seed(seed), 0, 0))
-    return Game(bind(engine.id, options), states)
+    return Game.read(engine_of(position), position, seed)

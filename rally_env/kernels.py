@@ -1,17 +1,17 @@
-"""The doors from Python into a game's compiled rules. They trust their arguments.
+"""The entry points from Python into a game's compiled rules. They trust their arguments.
 
 Each is compiled when first called, so a program pays only for those that it uses.
 """
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import prange
 
 from rally_env.chance import branch, roll
-from rally_env.compiled import ThreadedKernel, kernel, rule
+from rally_env.compiled import ThreadedKernel, as_rule, kernel, rule
 from rally_env.state import Mask, Observation, State, Status, record
 
 PASS = -1
@@ -53,21 +53,23 @@ def note_mover(state: State, slot: Any) -> None:
     slot.to_move, slot.is_over = state.to_move, not is_running(state)
 
 
-class Kernels:
-    """Wraps the six rules that make a game."""
+class Rules(NamedTuple):
+    """The six rules that make a game. `register_game` explains them."""
 
-    def __init__(
-        self,
-        name: str,
-        *,
-        deal: Callable[[State], None],
-        play: Callable[[State, int], None],
-        mark_legal: Callable[[State, Mask], None],
-        observe: Callable[[State, int, Observation], None],
-        reward: Callable[[State, int], float],
-        progress: Callable[[State, int], float],
-    ) -> None:
-        """`mark_legal` and `observe` are handed zeros; `progress` runs from 0 at the start to 1."""
+    deal: Callable[[State], None]
+    play: Callable[[State, int], None]
+    mark_legal: Callable[[State, Mask], None]
+    observe: Callable[[State, int, Observation], None]
+    reward: Callable[[State, int], float]
+    progress: Callable[[State, int], float]
+
+
+class Kernels:
+    """A game's rules, wrapped so that Python can call them."""
+
+    def __init__(self, name: str, **rules: Any) -> None:
+        self.name, self.rules = name, Rules(**{key: as_rule(function) for key, function in rules.items()})
+        deal, play, mark_legal, observe, reward, progress = self.rules
         self.reward = reward
 
         @kernel(name)
@@ -139,6 +141,15 @@ class Kernels:
         self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one
         self.observe_all, self.progress_all = observe_all, progress_all
         self.step_all = ThreadedKernel(name, step_all)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return kernels_for, (self.name, self.rules)
+
+
+@functools.cache
+def kernels_for(name: str, rules: Rules) -> Kernels:
+    """Versions that share their rules share what is compiled from them."""
+    return Kernels(name, **rules._asdict())
 
 
 @functools.partial(ThreadedKernel, "shared")

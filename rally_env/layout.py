@@ -29,6 +29,10 @@ class Block:
         self.size = sum(feature.size for feature in features)
         self.dtype = np.dtype([(f.name, "f4", (f.size,) if f.size > 1 else ()) for f in features])
 
+    def replacing(self, feature: Feature) -> "Block":
+        """A block with this feature in place of the one of its name."""
+        return Block(self.name, *(feature if each.name == feature.name else each for each in self.features))
+
     def read(self, observations: np.ndarray, start: int = 0) -> np.ndarray:
         """One record for each row of `observations`, from the block that begins at `start`."""
         numbers = np.ascontiguousarray(observations[:, start : start + self.size], np.float32)
@@ -52,11 +56,11 @@ class Layout:
     def size(self) -> int:
         return sum(block.size * count for block, count in self.blocks)
 
-    @property
+    @cached_property
     def low(self) -> NDArray[np.float32]:
         return np.array([f.low for _, f in self for _ in range(f.size)], np.float32)
 
-    @property
+    @cached_property
     def high(self) -> NDArray[np.float32]:
         return np.array([f.high for _, f in self for _ in range(f.size)], np.float32)
 
@@ -64,6 +68,15 @@ class Layout:
     def description(self) -> list[tuple[str, int]]:
         """Names and sizes: two layouts with the same description can share a network."""
         return [(name, feature.size) for name, feature in self]
+
+    def fault_in(self, observation: np.ndarray) -> str | None:
+        """Why these numbers are no observation; None if they could be one."""
+        if observation.shape != (self.size,):
+            return f"should be {self.size} numbers, not {len(observation)}"
+        for index in np.flatnonzero(~((self.low <= observation) & (observation <= self.high))):
+            name, feature = [(name, f) for name, f in self for _ in range(f.size)][index]
+            return f"{name} is {observation[index]:g}, outside {feature.low:g} to {feature.high:g}"
+        return None
 
     def markdown(self) -> str:
         """The table in the docs."""

@@ -37,6 +37,11 @@ def record(fields: list[Any]) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
+def state_record(fields: list[Any]) -> np.dtype[Any]:
+    """The record that holds a game: the common fields, and then its own, as NumPy writes fields."""
+    return record([*COMMON_FIELDS, *fields])
+
+
 @rule
 def seat_after(state: State, seat: int, places: int) -> int:
     """The seat some `places`, at most a round, further in turn order."""

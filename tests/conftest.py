@@ -3,9 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-import rally_env
 from rally_agents.cli import main
 from rally_agents.config import Config
+from rally_env.ids import game_id
+from rally_env.registry import BUILT_IN
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, torch's threads mostly wait for each other
@@ -15,9 +16,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=list(rally_env.GAMES))
+@pytest.fixture(params=list(BUILT_IN))
 def name(request):
-    """Each game in turn."""
+    """Each game in turn, which means its newest version."""
+    return request.param
+
+
+@pytest.fixture(params=[game_id(name, number) for name, versions in BUILT_IN.items() for number in versions])
+def version(request):
+    """The id of each version of each game in turn."""
     return request.param
 
 

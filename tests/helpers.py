@@ -15,6 +15,14 @@ ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 
 
+def pettingzoo_id(game):
+    return "rally/" + rally_env.variant(game).engine.id.replace("_v", "-v")
+
+
+def gymnasium_id(game):
+    return "rally/" + rally_env.variant(game).engine.id.replace("_v", "-v").capitalize()
+
+
 def random_walk(game, seed=0, limit=10**9):
     """Yield the game before each uniformly random move."""
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ import pytest
 
 import rally_env
 from rally_agents.config import Config
+from rally_env.registry import BUILT_IN
 from tests.helpers import ROOT, check_recorded
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,7 +43,7 @@ def test_the_toml_and_json_examples_are_read():
     recipes = [Config.read(tomllib.loads(code)) for page in PAGES for code in blocks(page, "toml")]
     games = [rally_env.from_position(json.loads(code)) for page in PAGES for code in blocks(page, "json")]
     assert recipes
-    assert {game.variant.engine.name for game in games} == set(rally_env.GAMES)
+    assert {game.variant.engine.name for game in games} == set(BUILT_IN)
 
 
 def test_the_layout_table_is_generated_from_the_code(name):

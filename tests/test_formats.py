@@ -1,7 +1,9 @@
 """Files as each format version stored them. They are never rewritten: every release must read them."""
 
 import json
+import pickle
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from rally_agents.config import read_config
 from rally_agents.training import resume
 from rally_env import Replay
 from tests.env.machbox.tables import car, racer, table
-from tests.helpers import DATA
+from tests.helpers import DATA, played
 
 FORMATS = DATA / "formats"
 
@@ -20,8 +22,8 @@ def stored(file):
     return json.loads((FORMATS / file).read_text(encoding="utf-8"))
 
 
-def test_positions_and_views(name):
-    kept = stored(f"{name}_v0_positions.json")
+def test_positions_and_views(version):
+    kept = stored(f"{version}_positions.json")
     game = rally_env.from_position(kept["whole"])
     assert (game.position(), game.legal_actions()) == (kept["whole"], kept["legal"])
     for form in ("whole", "view"):
@@ -33,6 +35,26 @@ def test_a_replay(name):
         Replay.load(FORMATS / f"{name}_replay_1.json").game().rewards
         == stored("expected.json")[f"{name}_rewards"]
     )
+
+
+def test_a_replay_under_recovery():
+    replay = Replay.load(FORMATS / "machbox_v1_replay_1.json")
+    assert any(racer.get("recovering") for game in replay.games() for racer in game.position()["racers"])
+    assert replay.game().is_over
+
+
+def test_pickles():
+    kept = pickle.loads((FORMATS / "pickles_0_1.pkl").read_bytes())
+    for game in (kept["game"], kept["batch"].game(0), kept["aec"].game, kept["gymnasium"].unwrapped.game):
+        assert game.variant.engine.id == "machbox_v0"
+    assert [bot.choose(kept["game"].position()) for bot in kept["bots"]] == kept["choices"]
+    assert played(kept["game"]).position() == kept["end"]
+    kept["batch"].step(kept["batch"].random_actions())
+    assert kept["batch"].observations.tolist() == kept["observations"]
+    for env in (kept["aec"], kept["gymnasium"]):
+        env.step(1)
+        env.reset()
+    assert [env.unwrapped.game.position() for env in (kept["aec"], kept["gymnasium"])] == kept["next"]
 
 
 def test_a_bot_file():
@@ -47,6 +69,14 @@ def test_a_run(tmp_path):
     run = shutil.copytree(FORMATS / "run_1", tmp_path / "run")
     model = resume(run, steps=read_config(run / "config.toml").steps + 100, quiet=True)
     assert (model.updates, len(model.league.pool.past)) == (stored("expected.json")["updates"] + 1, 1)
+
+
+def test_a_run_that_names_no_version_goes_on_as_the_first(rally):
+    run = shutil.copytree(FORMATS / "machbox_run_1", "run")
+    assert 'game = "machbox"' in Path(run, "config.toml").read_text()
+    assert rally("train", "machbox_v1", "--out", run, "--resume", "--steps", 9000)[0] == 2
+    assert rally("train", "machbox", "--out", run, "--resume", "--steps", 9000)[0] == 0
+    assert load_bot(run).game == read_config(Path(run, "config.toml")).game == "machbox_v0"
 
 
 def test_a_position_as_a_person_writes_it_is_the_clean_one():

@@ -17,9 +17,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="uses
 BASE = """
 import importlib.util, gymnasium, pettingzoo, rally_agents, rally_env
 assert "site-packages" in rally_env.__file__ and not importlib.util.find_spec("torch")
-for game in rally_env.GAMES:
-    pettingzoo.make("aec", f"rally/{game}-v0").reset(seed=0)
-    gymnasium.make(f"rally/{game.capitalize()}-v0", opponents=["ppo", "search"], seat=1).reset(seed=0)
+for game in (version.replace("_", "-") for version in rally_env.game_ids()):
+    pettingzoo.make("aec", f"rally/{game}").reset(seed=0)
+    gymnasium.make(f"rally/{game.capitalize()}", opponents=["ppo", "search"], seat=1).reset(seed=0)
 """
 
 

@@ -2,15 +2,20 @@
 
 import gymnasium
 
-from rally_agents.bots import BatchBot, Bot, BotError, load_bot
-from rally_env import GAMES
+from rally_agents.bots import BatchBot, Bot, BotError, load_bot, register_bot
+from rally_env.ids import game_id
+from rally_env.registry import for_each_version
 
-__all__ = ["BatchBot", "Bot", "BotError", "load_bot"]
+__all__ = ["BatchBot", "Bot", "BotError", "load_bot", "register_bot"]
 
-for _game_id in GAMES.values():
+
+def _register_with_gymnasium(name: str, version: int) -> None:
     gymnasium.register(
-        f"rally/{_game_id.capitalize().replace('_', '-')}",
+        f"rally/{name.capitalize()}-v{version}",
         entry_point="rally_agents.envs:LearnerEnv",
         vector_entry_point="rally_agents.envs:make_vector_env",
-        kwargs={"game": _game_id},
+        kwargs={"game": game_id(name, version)},
     )
+
+
+for_each_version(_register_with_gymnasium)

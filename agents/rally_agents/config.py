@@ -8,9 +8,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rally_env import RallyError
 from rally_env.files import read_text
+from rally_env.ids import game_id, split_id
 from rally_env.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
+RUN_CONFIG, RUN_VERSIONS = "config.toml", "versions.json"
+"""Two of the files in a run's folder."""
 
 Count = Annotated[Whole, Field(ge=1)]
 Positive = Annotated[Real, Field(gt=0)]
@@ -101,6 +104,20 @@ class Config(Model):
 
 
 def read_config(path: Path) -> Config:
+    """A user's recipe, or the config of a run."""
+    path = Path(path)
+    is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
+    return read_run_config(path.parent) if is_runs else _read_toml(path)
+
+
+def read_run_config(folder: Path) -> Config:
+    """A run that names no version of its game dates from when there was only the first."""
+    config = _read_toml(folder / RUN_CONFIG)
+    name, version = split_id(config.game)
+    return config.overridden(game=game_id(name, version or 0)) if config.game else config
+
+
+def _read_toml(path: Path) -> Config:
     text = read_text(path)
     try:
         return Config.read(tomllib.loads(text))

@@ -1,5 +1,7 @@
 import io
 
+import pytest
+
 from rally_env import Replay
 
 
@@ -26,3 +28,12 @@ def test_an_unknown_bot_lists_the_known_ones(rally):
     status, _, error = rally("play", "rabbit", "--against", "nobody")
     assert (status, error.count("\n")) == (2, 1)
     assert "greedy, solver, search, ppo" in error
+
+
+@pytest.mark.parametrize(
+    ("words", "recovery"), [(["machbox"], True), (["machbox", "--rule", "recovery=false"], False)]
+)
+def test_recovery_is_on_unless_the_person_says_otherwise(rally, monkeypatch, words, recovery):
+    monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
+    _, out, _ = rally("play", *words, "--record", "r.json")
+    assert ("house rule recovery=true" in out) == recovery == Replay.load("r.json").start["rules"]["recovery"]

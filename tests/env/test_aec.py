@@ -12,10 +12,11 @@ import rally_env
 from rally_env import IllegalAction, InvalidPosition, machbox_v0
 from rally_env.spaces import ActionSpace
 from tests.env.machbox.tables import racer, table
+from tests.helpers import pettingzoo_id
 
 
 def make(name, **options):
-    return pettingzoo.make("aec", f"rally/{name}-v0", **options)
+    return pettingzoo.make("aec", pettingzoo_id(name), **options)
 
 
 def play_out(env, limit=10**9):
@@ -32,9 +33,14 @@ def play_out(env, limit=10**9):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_pettingzoos_own_tests(name, players):
-    api_test(make(name, players=players), num_cycles=1000)
-    seed_test(lambda: make(name, players=players))
+def test_pettingzoos_own_tests(version, players):
+    api_test(make(version, players=players), num_cycles=1000)
+    seed_test(lambda: make(version, players=players))
+
+
+@pytest.mark.filterwarnings("error")
+def test_pettingzoos_own_tests_under_recovery():
+    api_test(make("machbox", recovery=True), num_cycles=3000)
 
 
 @pytest.mark.parametrize("rules", [{"players": 2}, {"players": 4}, {"players": 3, "max_rounds": 2}])

@@ -9,11 +9,11 @@ from pettingzoo.test import render_test
 import rally_env
 from tests.env.machbox import tables as machbox
 from tests.env.rabbit import tables as rabbit
-from tests.helpers import played, python, set_up
+from tests.helpers import pettingzoo_id, played, python, set_up
 
 
 def make(name, **options):
-    return pettingzoo.make("aec", f"rally/{name}-v0", **options)
+    return pettingzoo.make("aec", pettingzoo_id(name), **options)
 
 
 def test_pettingzoos_render_test(name):

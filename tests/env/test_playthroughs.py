@@ -10,9 +10,11 @@ from rally_agents import load_bot
 from tests.helpers import DATA, check_recorded
 
 PLAYTHROUGHS = {
-    "machbox_default": ("machbox", {}, ["greedy", "greedy"]),
-    "machbox_mixed": ("machbox", {"length": 25, "car_lengths": [1, 3, 4]}, ["random", "greedy", "random"]),
-    "machbox_cut_off": ("machbox", {"lanes": 3, "max_rounds": 12}, ["random", "random"]),
+    "machbox_default": ("machbox_v0", {}, ["greedy", "greedy"]),
+    "machbox_mixed": ("machbox_v0", {"length": 25, "car_lengths": [1, 3, 4]}, ["random", "greedy", "random"]),
+    "machbox_cut_off": ("machbox_v0", {"lanes": 3, "max_rounds": 12}, ["random", "random"]),
+    "machbox_v1_narrow": ("machbox_v1", {"lanes": 3, "max_rounds": 30}, ["random", "greedy"]),
+    "machbox_v1_recovery": ("machbox_v1", {"recovery": True, "max_rounds": 25}, ["greedy", "random", "greedy"]),
     "rabbit_default": ("rabbit", {}, ["greedy", "greedy"]),
     "rabbit_risk_field": (
         "rabbit",

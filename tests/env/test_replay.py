@@ -75,7 +75,7 @@ def test_a_truncated_or_oversized_one_is_refused(recorded):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_it_reads_as_an_editor_saves_it(recorded, tmp_path, encoding):
     data = json.loads(recorded.read_text())
-    data["moves"], data["start"]["game"] = [move.upper() for move in data["moves"]], "Machbox_v0"
+    data["moves"], data["start"]["game"] = [move.upper() for move in data["moves"]], "Machbox_v1"
     (tmp_path / "é r.json").write_text(json.dumps(data, indent=1), encoding=encoding, newline="\r\n")
     assert Replay.load(tmp_path / "é r.json").game().position() == Replay.load(recorded).game().position()
 

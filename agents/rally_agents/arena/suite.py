@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import rally_env
 from rally_agents.arena.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds
 from rally_agents.bots.loading import bot_for, load_bot, name_of
 from rally_agents.bots.rabbit.optimum import least_turns
-from rally_env.games import find_engine
+from rally_env import RallyError
+from rally_env.engine import Engine
+from rally_env.registry import AnyGame, find_engine
 from rally_env.state import Mask, Observation
 
 VERSION = 1
@@ -36,7 +37,7 @@ class Idler(BatchBot):
 
 
 SUITES = {
-    "machbox": [
+    "machbox_v0": [
         Trial("random", "random", {}),
         Trial("greedy", "greedy", {}),
         Trial("2 greedy", "greedy", {"players": 3}),
@@ -46,7 +47,7 @@ SUITES = {
         Trial("ppo", "ppo", {}),
         Trial("3 ppo", "ppo", {"players": 4}),
     ],
-    "rabbit": [
+    "rabbit_v0": [
         Trial("greedy", "greedy", {}),
         Trial("solver", "solver", {}),
         Trial("3 greedy", "greedy", {"players": 4}),
@@ -60,7 +61,7 @@ SUITES = {
 
 
 def run_suite(
-    game: str,
+    game: AnyGame,
     bot: Any,
     games: int | None = None,
     on_progress: Callable[[int, int], None] | None = None,
@@ -68,12 +69,13 @@ def run_suite(
 ) -> Report:
     """A score card. It is `standard` if every trial was played, with the usual number of games.
 
+    A bare name means the newest version of the game that has a suite.
     `options` are `run_arena`'s `move_time`, `workers` and `cluster`.
     """
-    engine = find_engine(game)
-    trials, games, rows = SUITES[engine.name], GAMES if games is None else games, []
+    engine = _with_suite(game)
+    trials, games, rows = SUITES[engine.id], GAMES if games is None else games, []
     if isinstance(bot, str):
-        load_bot(bot, game)  # a name that does not exist is an error, not a card of trials left out
+        load_bot(bot, engine)  # a name that does not exist is an error, not a card of trials left out
     interrupted = False
     for number, trial in enumerate(trials):
 
@@ -82,7 +84,7 @@ def run_suite(
                 on_progress(before * planned + played, len(trials) * planned)
 
         try:
-            row, interrupted = _attempt(game, bot, trial, games, on_progress=progress, **options)
+            row, interrupted = _attempt(engine, bot, trial, games, on_progress=progress, **options)
             rows.append({"trial": trial.title, **row})
         except KeyboardInterrupt:
             interrupted = True
@@ -97,15 +99,25 @@ def run_suite(
     return card | {"interrupted": interrupted, "trials": rows}
 
 
-def _attempt(game: str, bot: Any, trial: Trial, games: int, **options: Any) -> tuple[dict[str, Any], bool]:
-    table = rally_env.variant(game, **trial.rules)
+def _with_suite(game: AnyGame) -> Engine:
+    engine = find_engine(game)
+    versions = [version for version in SUITES if engine.is_version_of(version)]
+    if engine.id in versions:
+        return engine
+    if versions and str(game).strip().lower() == engine.name:
+        return find_engine(versions[-1])
+    raise RallyError(f"{engine.id} has no suite; there is one for each of {', '.join(SUITES)}")
+
+
+def _attempt(
+    engine: Engine, bot: Any, trial: Trial, games: int, **options: Any
+) -> tuple[dict[str, Any], bool]:
+    table = engine.variant(trial.rules)
     try:
         entrant = bot_for(table, bot)
     except BotError as error:
         return {"refused": str(error)}, False
-    report = run_arena(
-        game, [entrant, *[trial.opponent] * (table.players - 1)], games, SEED, **options, **trial.rules
-    )
+    report = run_arena(table, [entrant, *[trial.opponent] * (table.players - 1)], games, SEED, **options)
     own = report["bots"][0]
     row = {"games": report["games"], "forfeits": sum(own["forfeits"].values())}
     if trial.bound is None:

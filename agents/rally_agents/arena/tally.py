@@ -10,10 +10,10 @@ from rally_agents.arena.match import Block, Match
 from rally_agents.arena.ratings import pairwise, ratings
 from rally_agents.arena.referee import CAUSES
 from rally_agents.arena.statistics import Estimate, Moments
+from rally_agents.bots.roster import YARDSTICK
 
 Report = dict[str, Any]
 FORMAT_VERSION = 1
-ANCHOR = "greedy"
 GROUPS = 256
 """Deals take turns to fall into these, for the intervals of ratings."""
 
@@ -58,7 +58,7 @@ class Tally:
         """docs/arena.md explains each key."""
         match, deals = self.match, self._wins.count
         names, points = match.names, self._points[:deals]
-        anchor = next((bot for bot, name in enumerate(names) if name.lower() == ANCHOR), None)
+        anchor = next((bot for bot, name in enumerate(names) if name.lower() == YARDSTICK), None)
         wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
         rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
         rated = _rows(ratings(points, anchor), "rating", "rating_low", "rating_high")

@@ -19,13 +19,14 @@ from rally_agents.bots.seating import moves_in_batches
 from rally_env import RallyError, Variant
 from rally_env.chance import checked_seed
 from rally_env.checks import checked_count
+from rally_env.registry import AnyGame
 
 DEFAULT_GAMES = 1000
 MOST_GAMES_UNDECIDED = 100_000
 
 
 def run_arena(
-    game: str,
+    game: AnyGame,
     bots: Sequence[Any] | Mapping[str, Any],
     games: int | None = None,
     seed: int = 0,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rally_env import RallyError, Variant, View, read_view
 from rally_env.chance import checked_seed, derive
+from rally_env.engine import Engine
 from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
@@ -30,7 +31,7 @@ class BaseBot(ABC):
     """What the package's own bots have in common."""
 
     game: str | None = None
-    """The id of the game that it plays; None for any."""
+    """The name or id of the game that it plays, in all versions; None for any game."""
     is_quick = False
     """Whether it always answers within about a millisecond."""
 
@@ -52,7 +53,7 @@ class BaseBot(ABC):
 
     def check(self, variant: Variant) -> None:
         """Raise BotError unless the bot can play under these rules. It may also prepare for them."""
-        if self.game not in (None, variant.engine.id):
+        if not plays(self, variant.engine):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
 
     def fits(self, variant: Variant) -> bool:
@@ -88,8 +89,18 @@ class BatchBot(BaseBot):
         return view.variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
 
 
+def plays(bot: Any, engine: Engine) -> bool:
+    """Whether a bot is for this game, as far as it says."""
+    game = getattr(bot, "game", None)
+    return game is None or engine.is_version_of(game)
+
+
 def movers_view(position: Position) -> View:
-    if not (view := read_view(position)).legal_actions():
+    return with_choice(read_view(position))
+
+
+def with_choice(view: View) -> View:
+    if not view.legal_actions():
         raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
     return view
 

@@ -1,12 +1,10 @@
 """Other people's bots, named as `module:Class`."""
 
 import copy
-import importlib
-import sys
-from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.base import BotError
+from rally_agents.imports import import_users
 from rally_env import read_view
 from rally_env.state import Position
 
@@ -39,13 +37,10 @@ class Guest:
 def import_guest(name: str) -> Guest:
     """Call `Class` with no arguments. The module may lie in the working directory."""
     module, _, attribute = name.partition(":")
-    sys.path.append(str(Path.cwd()))
     try:
-        bot = getattr(importlib.import_module(module), attribute)()
+        bot = getattr(import_users(module), attribute)()
     except Exception as error:
         raise BotError(f"cannot load {name}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.pop()
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{name} is no bot: it has no choose(position) method")
     return Guest(bot, name)

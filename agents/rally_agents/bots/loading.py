@@ -1,32 +1,29 @@
 """From a name or a path to a bot."""
 
-import importlib
 import math
 import os
 import re
-from collections.abc import Callable
-from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from rally_agents.bots.base import BaseBot, BatchBot, BotError, RandomBot
+from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
 from rally_agents.bots.botfile import RUN_BOT, read_bot_file
 from rally_agents.bots.guest import import_guest
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import COMMAND_PREFIX, CommandBot, HttpBot
+from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.bots.sb3_zip import read_sb3_zip
-from rally_agents.bots.shipped import Shipped
-from rally_env import GAMES, Variant
+from rally_env import Variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
-from rally_env.games import find_engine
+from rally_env.registry import BUILT_IN, AnyGame, find_engine
 
 _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 
 
 def load_bot(
-    name: str | os.PathLike[str], game: str | None = None, seed: int | None = 0, temperature: float = 0
+    name: str | os.PathLike[str], game: AnyGame | None = None, seed: int | None = 0, temperature: float = 0
 ) -> Any:
     """A bot from a built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL or `cmd:…`.
 
@@ -36,9 +33,10 @@ def load_bot(
         raise BotError(f"a bot is named by a string or a path, not {name!r}")
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
-    bot = _find(name, game)
-    if game is not None and isinstance(bot, BaseBot) and bot.game not in (None, find_engine(game).id):
-        raise BotError(f"{name} plays {bot.game}, not {find_engine(game).id}")
+    engine = find_engine(next(iter(BUILT_IN)) if game is None else game)
+    bot = _find(name, engine)
+    if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
+        raise BotError(f"{name} plays {bot.game}, not {engine.id}")
     if temperature and isinstance(bot, NeuralBot):
         bot.temperature = float(temperature)
     if hasattr(bot, "reset"):
@@ -50,7 +48,7 @@ def bot_for(table: Variant, bot: Any) -> Any:
     """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
     prefix = ""
     if isinstance(bot, str | os.PathLike):
-        prefix, bot = f"{bot}: ", load_bot(bot, table.engine.name)
+        prefix, bot = f"{bot}: ", load_bot(bot, table)
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
     if isinstance(bot, BaseBot):
@@ -65,26 +63,16 @@ def name_of(bot: Any) -> str:
     return os.fspath(bot) if isinstance(bot, str | os.PathLike) else type(bot).__name__
 
 
-def built_in_bots(game: str) -> dict[str, Callable[[], Any]]:
-    module = _bots_module(game)
-    levels = {name: partial(Shipped, module.WEIGHTS, heat) for name, heat in module.WEIGHTS.levels.items()}
-    return {"random": RandomBot, **module.BOTS, "ppo": partial(Shipped, module.WEIGHTS), **levels}
-
-
-def _bots_module(game: str) -> Any:
-    return importlib.import_module(f"{__package__}.{find_engine(game).name}")
-
-
 def _from_sb3(path: Path) -> BatchBot:
     network, is_continuous = read_sb3_zip(path)
     if is_continuous:
-        game = next(game for game in GAMES if find_engine(game).continuous)
-        return _bots_module(game).CONTINUOUS(network)
+        game = next(game for game in BUILT_IN if find_engine(game).continuous)
+        return bots_module(game).CONTINUOUS(network)
     return NeuralBot(network, None)
 
 
-def _find(name: str | os.PathLike[str], game: str | None) -> Any:
-    known, path = built_in_bots(game or next(iter(GAMES))), Path(name).expanduser()
+def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
+    known, path = built_in_bots(game), Path(name).expanduser()
     if isinstance(name, str) and name.strip().lower() in known:
         return known[name.strip().lower()]()
     if isinstance(name, str) and name.lower().startswith(("http://", "https://")):

@@ -31,7 +31,13 @@ class NeuralBot(BatchBot):
             if sizes != (needed := (variant.layout.size, len(variant.action_names))):
                 raise BotError(f"this network's inputs and outputs are {sizes}; this table needs {needed}")
         elif difference := first_difference(trained.layout.description, list(trained.action_names), variant):
-            changed = [name for name, value in trained.rules.items() if value != variant.rules.get(name)]
+            changed = [
+                name for name, value in trained.rules.items() if value != variant.rules.get(name, value)
+            ]
+            if not changed:
+                raise BotError(
+                    f"this network plays {trained.engine.id}, not {variant.engine.id}: {difference}"
+                )
             then, now = (", ".join(f"{name}={v.rules[name]}" for name in changed) for v in (trained, variant))
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant

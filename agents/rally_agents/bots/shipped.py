@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.base import BotError, plays
 from rally_agents.bots.botfile import read_bot_file
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
-from rally_env import Game, Variant, variant
+from rally_env import Game, Variant
 from rally_env.state import Mask, Observation
 
 FOLDER = Path(__file__).parent / "weights"
@@ -44,7 +44,7 @@ class Shipped(NeuralBot):
     def check(self, variant: Variant) -> None:
         if variant == self._fits:
             return
-        if self.game != variant.engine.id:
+        if not plays(self, variant.engine):
             super().check(variant)
         try:
             if self.weights.misfit and (cause := self.weights.misfit(variant)):
@@ -84,8 +84,8 @@ def _read(name: str) -> tuple[Network, Variant]:
 
 
 def _command(table: Variant) -> str:
-    words = ["rally", "train", table.engine.name, "--players", str(table.players)]
-    usual = variant(table.engine.name, players=table.players).rules
+    words = ["rally", "train", table.engine.id, "--players", str(table.players)]
+    usual = table.engine.variant({"players": table.players}).rules
     for name, value in table.rules.items():
         if value != usual[name]:
             words += ["--rule", f"{name}={json.dumps(value, separators=(',', ':'))}"]

@@ -2,10 +2,12 @@
 
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from rally_agents.cli import arena, exploit, play, serve, train
+from rally_agents.imports import import_users
 from rally_env import RallyError
 from rally_env.errors import MissingExtra
 
@@ -26,6 +28,22 @@ for command in (
     serve.export,
 ):
     app.command()(command)
+
+
+@app.callback()
+def _before_any_command(
+    modules: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--import", metavar="MODULE", help="A module or .py file that registers a game; repeatable."
+        ),
+    ] = None,
+) -> None:
+    for module in modules or ():
+        try:
+            import_users(module)
+        except Exception as error:
+            raise RallyError(f"cannot import {module}: {type(error).__name__}: {error}") from error
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -11,7 +11,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
-from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, count_option, gather_config
+from rally_agents.cli.options import (
+    ConfigFile,
+    GameName,
+    Players,
+    Rules,
+    count_option,
+    gather_config,
+    variant_in,
+)
 from rally_env import RallyError
 from rally_env.files import check_writable, write_atomically
 
@@ -52,7 +60,7 @@ def arena(
     """Play bots against each other, seats rotated, and report with 95% intervals."""
     from rally_agents.arena import Recording, as_csv, as_html, as_json, run_arena, run_suite
 
-    rules = gather_config(game, config, players, rule).rules
+    recipe = gather_config(game, config, players, rule)
     outputs = [
         (file, write)
         for file, write in ((json_file, as_json), (csv_file, as_csv), (html_file, as_html))
@@ -60,23 +68,22 @@ def arena(
     ]
     for path in [file for file, _ in outputs] + ([record / "replay.json"] if record else []):
         check_writable(path)
-    if suite and (len(bots) != 1 or rules or seed is not None or until_decided or record):
+    if suite and (len(bots) != 1 or recipe.rules or seed is not None or until_decided or record):
         raise RallyError("--suite takes one bot, and no rules, --seed, --until-decided or --record")
     options: dict[str, Any] = {"move_time": move_time, "workers": workers, "cluster": cluster}
     with progress_bar() as options["on_progress"]:
         if suite:
-            report = run_suite(game, bots[0], games, **options)
+            report = run_suite(str(recipe.game), bots[0], games, **options)
         else:
             recording = Recording(record, record_only, record_limit) if record else None
             report = run_arena(
-                game,
+                variant_in(recipe),
                 bots,
                 games,
                 seed or 0,
                 until_decided=until_decided,
                 record=recording,
                 **options,
-                **rules,
             )
     _show(report)
     for file, write in outputs:

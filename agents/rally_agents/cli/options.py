@@ -7,13 +7,15 @@ from typing import Annotated, Any
 import typer
 from pydantic import TypeAdapter
 
-import rally_env
 from rally_agents.config import Config, read_config
-from rally_env import GAMES, RallyError
-from rally_env.games import find_engine
+from rally_env import GAMES, RallyError, Variant, variant
+from rally_env.ids import split_id
+from rally_env.registry import find_engine
 from rally_env.schema import Whole
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
+GameName = Annotated[
+    str, typer.Argument(metavar="GAME", help=f"{' or '.join(GAMES)}; or one version, as in machbox_v0.")
+]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML recipe; other flags override it.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by default.")]
 Rules = Annotated[
@@ -34,14 +36,29 @@ def count_option(meaning: str) -> Any:
 
 
 def gather_config(game: str, file: Path | None, players: int | None, rules: list[str] | None) -> Config:
-    """The file's config, if any, under the command line's rule options, which are checked."""
+    """The file's config, if any, under the command line's rule options, which are checked.
+
+    Its game is an id if the file or the command line gives one, and else the bare name.
+    """
     config, name = read_config(file) if file else Config(), find_engine(game).name
-    if config.game is not None and find_engine(config.game).name != name:
-        raise RallyError(f"{file} is for {config.game}, not {name}")
+    if (agreed := common_game(game, config.game or name)) is None:
+        raise RallyError(f"{file} is for {config.game}, not {game}")
     options = dict(map(_parse_rule, rules or [])) | ({} if players is None else {"players": players})
-    config = config.overridden(game=name, rules=options)
-    rally_env.variant(name, **config.rules)
+    config = config.overridden(game=agreed, rules=options)
+    variant_in(config)
     return config
+
+
+def common_game(one: str, other: str) -> str | None:
+    """The more exact of two names or ids; None if they contradict each other."""
+    (name, version), (other_name, other_version) = split_id(one), split_id(other)
+    if name != other_name or len({version, other_version} - {None}) > 1:
+        return None
+    return (other if version is None else one).strip().lower()
+
+
+def variant_in(config: Config) -> Variant:
+    return variant(str(config.game), **config.rules)
 
 
 def _parse_rule(text: str) -> tuple[str, Any]:

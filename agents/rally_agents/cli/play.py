@@ -1,18 +1,21 @@
 """`rally play` and `rally replay`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import rally_env
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.loading import bot_for
+from rally_agents.bots.roster import default_opponent
 from rally_agents.bots.seating import Player
-from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config
-from rally_env import Game, RallyError, Replay
+from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
+from rally_agents.config import Config
+from rally_env import Game, RallyError, Replay, Variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
+from rally_env.files import check_writable
 
 _QUIT = ("quit", "exit", "q")
 
@@ -29,10 +32,10 @@ def play(
     seed: Annotated[int | None, typer.Option(help="The deal; by default a random one.")] = None,
     record: Annotated[Path | None, typer.Option(help="Keep a replay in this file.")] = None,
 ) -> None:
-    """Play in the terminal, by default against greedy."""
-    against, seed = against or ["greedy"], checked_seed(seed)
+    """Play in the terminal, by default against greedy. Machbox's house rule `recovery` is on."""
+    against, seed = against or [default_opponent(game)], checked_seed(seed)
     players = players or (len(against) + 1 if len(against) > 1 else None)
-    table = rally_env.new_game(game, seed, **gather_config(game, config, players, rule).rules)
+    table = Game.deal(_with_house_rules(gather_config(game, config, players, rule)), seed)
     names = against * (table.players - 1) if len(against) == 1 else against.copy()
     if len(names) != table.players - 1:
         raise RallyError(f"--against: give one bot, or one for each of the {table.players - 1} other seats")
@@ -43,11 +46,25 @@ def play(
         for other, name in enumerate(names)
         if other != seat
     }
+    if record:
+        check_writable(record)
     try:
         _play_out(table, seat, bots, names)
     finally:
         if record:
             Replay.of(table, names).save(record)
+
+
+def _with_house_rules(recipe: Config) -> Variant:
+    """Those that the person has said nothing about are turned on, and announced."""
+    plain = variant_in(recipe)
+    unasked = {name: value for name, value in plain.engine.house_rules.items() if name not in recipe.rules}
+    for name, value in unasked.items():
+        print(
+            f"Playing with the house rule {name}={json.dumps(value)}. "
+            f"For the rulebook's game, add --rule {name}={json.dumps(plain.rules[name])}."
+        )
+    return plain.engine.variant(recipe.rules | unasked)
 
 
 def _play_out(game: Game, seat: int, bots: dict[int, Player], names: list[str]) -> None:

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-import rally_env
-from rally_agents.bots.loading import built_in_bots
-from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config
+from rally_agents.bots.roster import built_in_bots
+from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
 from rally_env import GAMES, RallyError
 from rally_env.extras import require_extra
 
@@ -66,7 +65,7 @@ def export(
     require_extra("export", "onnx")
     from rally_agents.serving.export import export_onnx
 
-    table = rally_env.variant(game, **gather_config(game, config, players, rule).rules)
+    table = variant_in(gather_config(game, config, players, rule))
     out = out or Path(f"{table.engine.name}.onnx")
     print(f"Wrote {out} and {export_onnx(bot, table, out)}.")
 

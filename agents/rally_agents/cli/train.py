@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, count_option, gather_config
-from rally_agents.config import Config, read_config
+from rally_agents.cli.options import (
+    ConfigFile,
+    GameName,
+    Players,
+    Rules,
+    common_game,
+    count_option,
+    gather_config,
+    variant_in,
+)
+from rally_agents.config import RUN_CONFIG, Config, read_run_config
 from rally_env import RallyError, variant
 
 if TYPE_CHECKING:
@@ -49,7 +58,7 @@ def train(
     )
     if resume and overwrite:
         raise RallyError("give --resume or --overwrite, not both")
-    out = out or numbered_folder(str(recipe.game), latest=resume)
+    out = out or numbered_folder(variant_in(recipe).engine.name, latest=resume)
 
     from rally_agents import training  # only now: torch is slow to import
 
@@ -74,10 +83,10 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
     table, report = model.league.variant, model.config.report
     print(f"Saved {out} after {model.num_timesteps:,} decisions.")
     if model.fraction_done < 1:
-        print(f"Stopped early. To go on: rally train {table.engine.name} --out {out} --resume")
+        print(f"Stopped early. To go on: rally train {table.engine.id} --out {out} --resume")
         return False
     bots = [out, *[report.panel[0]] * (table.players - 1)]
-    match = run_arena(table.engine.name, bots, report.final_games, FINAL_SEED, **table.rules)
+    match = run_arena(table, bots, report.final_games, FINAL_SEED)
     bot = match["bots"][0]
     print(
         f"Win rate against {report.panel[0]}: {bot['win_rate']:.1%} "
@@ -88,11 +97,12 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
 
 def _check_same_run(asked: Config, out: Path) -> None:
     """A resumed run keeps its own config: what was asked for may repeat it, but not differ."""
-    if not (out / "config.toml").exists():
+    if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
-    own = read_config(out / "config.toml")
-    wishes = asked.model_dump(exclude_defaults=True, exclude={"minutes", "steps", "rules"})
-    changed = [key for key in wishes if getattr(asked, key) != getattr(own, key)]
+    own = read_run_config(out)
+    wishes = asked.model_dump(exclude_defaults=True, exclude={"game", "minutes", "steps", "rules"})
+    changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)
+    changed += [key for key in wishes if getattr(asked, key) != getattr(own, key)]
     if not changed:
         have = variant(str(own.game), **own.rules).rules
         want = variant(str(own.game), **{"players": have["players"], **asked.rules}).rules

@@ -10,9 +10,11 @@ import numpy as np
 
 import rally_env
 from rally_agents.bots.loading import bot_for
+from rally_agents.bots.roster import default_opponent
 from rally_agents.bots.seating import Seating
 from rally_env import RallyError
 from rally_env.checks import is_whole
+from rally_env.registry import AnyGame
 from rally_env.spaces import action_space, is_continuous, observation_box
 
 MOST_SKIPS = 100
@@ -33,7 +35,7 @@ class Setting:
 
     def __init__(
         self,
-        game: str,
+        game: AnyGame,
         opponents: Any = None,
         lineup: Sequence[Any] | None = None,
         seat: int | None = None,
@@ -70,7 +72,9 @@ class Setting:
     def _entrants(self, opponents: Any, lineup: Any) -> list[Any]:
         if opponents is not None and lineup is not None:
             raise RallyError("give opponents or lineup, not both")
-        given = next(option for option in (opponents, lineup, "greedy") if option is not None)
+        given = next(
+            option for option in (opponents, lineup, default_opponent(self.variant)) if option is not None
+        )
         entrants, players = list(given) if isinstance(given, list | tuple) else [given], self.variant.players
         if self.is_lineup and len(entrants) == players and entrants.count(None) == 1:
             if self.seat not in (None, entrants.index(None)):

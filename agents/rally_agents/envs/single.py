@@ -12,21 +12,23 @@ from rally_env import Game, IllegalAction, RallyError
 from rally_env.chance import checked_seed
 from rally_env.checks import is_whole
 from rally_env.display import Display
+from rally_env.registry import AnyGame
 from rally_env.spaces import continuous_move
 from rally_env.state import Observation
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):
-    """docs/gymnasium.md gives the options. A step runs on to the learner's next decision."""
+    """docs/environments.md gives the options. A step runs on to the learner's next decision."""
 
     metadata = Display.METADATA
     game: Game
     seat: int
 
-    def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, game: AnyGame, render_mode: str | None = None, **options: Any) -> None:
         self.setting = Setting(game, **options)
         self.observation_space, self.action_space = self.setting.observation_space, self.setting.action_space
-        self.render_mode, self._display = render_mode, Display(render_mode)
+        self.metadata = Display.metadata(self.setting.variant)
+        self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
         self._seed, self._dealt = checked_seed(None), 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:

@@ -20,7 +20,7 @@ class Tables:
         if setting.continuous:
             raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
         self.setting, seed, variant = setting, checked_seed(None), setting.variant
-        self.batch = Batch(variant.engine.name, games, autoreset=False, **variant.rules)
+        self.batch = Batch(variant, games, autoreset=False)
         self.seats = np.zeros(games, np.int64)
         self._seating = Seating(self.batch, setting.bots)
         self._seeds, self._dealt = [seed] * games, [0] * games

@@ -12,17 +12,18 @@ from rally_agents.envs.tables import Tables
 from rally_env import RallyError
 from rally_env.checks import checked_count
 from rally_env.display import Display
+from rally_env.registry import AnyGame
 from rally_env.state import Observation
 
 
 class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
     """The step after a game's last ignores that slot's action, and deals its next game."""
 
-    def __init__(self, game: str, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, game: AnyGame, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
         if render_mode == "human":
             raise RallyError("a vector environment has no window: use rgb_array or ansi")
         setting = Setting(game, **options)
-        self.metadata = {**Display.METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = {**Display.metadata(setting.variant), "autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = checked_count("num_envs", num_envs)
         self.tables = Tables(setting, num_envs)
         self.render_mode, self._display = render_mode, Display(render_mode)
@@ -63,7 +64,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         return infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
 
 
-def make_vector_env(game: str, num_envs: int = 1, **options: Any) -> VectorEnv[Any, Any, Any]:
+def make_vector_env(game: AnyGame, num_envs: int = 1, **options: Any) -> VectorEnv[Any, Any, Any]:
     """What `gymnasium.make_vec` calls. Continuous actions, which `Batch` lacks, are not batched."""
     if options.get("actions") == "continuous":
         return SyncVectorEnv([lambda: LearnerEnv(game, **options)] * num_envs)

@@ -24,7 +24,8 @@ from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 import rally_env
-from rally_agents.serving.advice import BotFailure, advise
+from rally_agents.bots.roster import built_in_bots
+from rally_agents.serving.advice import BotFailure, Question, advise
 from rally_agents.serving.guard import Guard
 from rally_agents.serving.messages import BotRequest, Problem
 from rally_agents.serving.routes import stateless_routes, table_routes
@@ -111,10 +112,14 @@ def _bound(host: str, port: int) -> socket.socket:
 
 async def _warm_up(service: Service, thinkers: Thinkers) -> None:
     """Compile and start the workers now, or the first requests would hold up all others."""
-    positions = {game: rally_env.new_game(game).position() for game in GAMES}
-    for game, position in positions.items():
-        advise(service.bot(game, "ppo"), position)
-    searches = (thinkers.advise(service.bot(game, "search"), positions[game], BotRequest()) for game in GAMES)
+    searches = []
+    for game in GAMES:
+        position, known = rally_env.new_game(game).position(), built_in_bots(game)
+        advise(service.bot(game, "ppo" if "ppo" in known else "random"), Question.read(position))
+        if "search" in known:
+            searches.append(
+                thinkers.advise(service.bot(game, "search"), Question.read(position), BotRequest())
+            )
     await asyncio.gather(*searches)
 
 

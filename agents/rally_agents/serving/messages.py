@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from rally_env import GAMES, Replay
-from rally_env.games import find_engine
+from rally_env import Replay
+from rally_env.registry import find_engine, game_ids
 from rally_env.schema import Model, Whole
 
 MAX_BODY_BYTES = 2**18
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 else:
     # Typed for the OpenAPI docs only: each game's own reader gives better errors than a union would.
     AnyPosition = SkipValidation[
-        functools.reduce(operator.or_, (find_engine(g).position_model for g in GAMES))
+        functools.reduce(operator.or_, (find_engine(g).positions.model for g in game_ids()))
     ]
 
 EXAMPLES = [
     {
-        "game": "machbox_v0",
+        "game": "machbox_v1",
         "racers": [
             {"lane": 2, "row": 17, "hand": ["nitro_3", "turn", "sand"]},
             {"lane": 3, "row": 19, "hand": 2},

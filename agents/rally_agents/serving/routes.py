@@ -7,12 +7,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from rally_agents.bots.loading import bot_for
 from rally_agents.serving import messages as m
+from rally_agents.serving.advice import Question
 from rally_agents.serving.hosting import Hall, HostedTable, Refusal, frames_of
 from rally_agents.serving.service import Service, variant_of
 from rally_agents.serving.thinking import Thinkers
 from rally_env import Game, RallyError, Replay
 from rally_env.chance import checked_seed
-from rally_env.games import engine_of
 
 Seat = Annotated[
     int | None, Query(description="The person to answer for; by default the one who is or was last to move.")
@@ -25,8 +25,8 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
     @router.post("/move")
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
-        bot = service.bot(engine_of(request.position).name, request.bot)
-        return await thinkers.advise(bot, request.position, request)
+        question = Question.read(request.position, request.seed)
+        return await thinkers.advise(service.bot(question.view.variant, request.bot), question, request)
 
     @router.get("/games")
     async def games() -> dict[str, Any]:
@@ -66,9 +66,7 @@ def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
 
     async def advice_at(table: HostedTable, name: str | None, request: m.BotRequest) -> m.Advice:
         game = table.game
-        advice = await thinkers.advise(
-            service.bot(game.variant.engine.name, name), game.position(game.to_move), request
-        )
+        advice = await thinkers.advise(service.bot(game.variant, name), Question.at(game), request)
         if table.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
         return advice
@@ -81,7 +79,7 @@ def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
             raise RallyError(f"seats: there are {len(request.seats)}, for {variant.players} players")
         for name in request.seats:
             if name is not None:
-                await run_in_threadpool(bot_for, variant, service.bot(variant.engine.name, name))
+                await run_in_threadpool(bot_for, variant, service.bot(variant, name))
         table = hall.add(HostedTable(Game.deal(variant, checked_seed(request.seed)), request.seats))
         return table.state(table.viewer(None))
 

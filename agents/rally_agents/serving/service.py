@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import rally_env
-from rally_agents.bots.base import BotError
-from rally_agents.bots.loading import built_in_bots, load_bot
-from rally_agents.serving.advice import advise
+from rally_agents.bots.base import BotError, plays
+from rally_agents.bots.loading import load_bot
+from rally_agents.bots.roster import built_in_bots
+from rally_agents.serving.advice import Question, advise
 from rally_agents.serving.messages import (
     Advice,
     ApplyRequest,
@@ -19,7 +20,7 @@ from rally_agents.serving.messages import (
 from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
-from rally_env.games import bind, engine_of, find_engine
+from rally_env.registry import AnyGame, find_engine, game_ids
 
 
 class Service:
@@ -31,34 +32,26 @@ class Service:
             if any(name.lower() in bots for bots in self._roster.values()):
                 raise RallyError(f"there is a bot called {name!r} already")
             bot = given if hasattr(given, "choose") else load_bot(given)
-            for game, game_id in GAMES.items():
-                if getattr(bot, "game", None) in (None, game, game_id):
-                    self._roster[game][name.lower()] = bot
+            for game in (game for game in GAMES if plays(bot, find_engine(game))):
+                self._roster[game][name.lower()] = bot
 
-    def bot(self, game: str, name: str | None) -> Any:
-        bots, key = self._roster[game], (self.default_bot if name is None else name).strip().lower()
-        if key not in bots:
+    def bot(self, game: AnyGame, name: str | None) -> Any:
+        game, key = find_engine(game).name, (self.default_bot if name is None else name).strip().lower()
+        if key not in (bots := self._roster.get(game, {})):
             raise BotError(f"bot: there is no {key!r}{did_you_mean(key, bots)}; {game} has {', '.join(bots)}")
         return bots[key]
 
     def games(self) -> dict[str, Any]:
-        variants = map(rally_env.variant, GAMES)
-        return {
-            "games": [
-                {"name": v.engine.name, "id": v.engine.id, "rules": v.rules, "actions": v.action_names}
-                for v in variants
-            ]
-        }
+        return {"games": [_description(rally_env.variant(game)) for game in self._roster]}
 
     def bots(self) -> dict[str, Any]:
         names = dict.fromkeys(name for bots in self._roster.values() for name in bots)
-        return {
-            "bots": [{"name": name, "games": [g for g in GAMES if name in self._roster[g]]} for name in names]
-        }
+        games = {name: [game for game, bots in self._roster.items() if name in bots] for name in names}
+        return {"bots": [{"name": name, "games": games[name]} for name in names]}
 
     def move(self, request: MoveRequest) -> Advice:
-        bot = self.bot(engine_of(request.position).name, request.bot)
-        return advise(bot, request.position, request.seed, request.nodes)
+        question = Question.read(request.position, request.seed)
+        return advise(self.bot(question.view.variant, request.bot), question, request.seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))
@@ -77,10 +70,21 @@ class Service:
         return standing(game, game.variant.engine.narrate(before, request.action, game.position()))
 
 
+def _description(newest: Variant) -> dict[str, Any]:
+    engine = newest.engine
+    return {
+        "name": engine.name,
+        "id": engine.id,
+        "versions": list(filter(engine.is_version_of, game_ids())),
+        "rules": newest.rules,
+        "house_rules": engine.house_rules,
+        "actions": newest.action_names,
+    }
+
+
 def variant_of(game: str, rules: Mapping[str, Any]) -> Variant:
     try:
-        engine = find_engine(game)
-        return bind(engine.id, engine.options.read(rules, InvalidRules))
+        return find_engine(game).variant(rules)
     except RallyError as error:
         raise RallyError(f"{'rules' if isinstance(error, InvalidRules) else 'game'}: {error}") from None
 

@@ -8,11 +8,9 @@ from typing import Any
 import loky
 
 from rally_agents.bots.base import BaseBot
-from rally_agents.bots.remote import RemoteBot
-from rally_agents.serving.advice import BotFailure, advise
+from rally_agents.serving.advice import BotFailure, Question, advise, is_local
 from rally_agents.serving.hosting import Refusal
 from rally_agents.serving.messages import Advice, BotRequest
-from rally_env.state import Position
 
 MAX_WAITING = 64
 """Requests for slow bots, under way or queued."""
@@ -27,15 +25,15 @@ class Thinkers:
         self._pool = self._new_pool()
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def advise(self, bot: Any, position: Position, request: BotRequest) -> Advice:
-        question = bot, position, request.seed, request.nodes
+    async def advise(self, bot: Any, asked: Question, request: BotRequest) -> Advice:
+        question = bot, asked, request.seed, request.nodes
         if isinstance(bot, BaseBot) and bot.is_quick:
             return advise(*question)
         if self._waiting >= MAX_WAITING:
             raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
         self._waiting += 1
         try:
-            if isinstance(bot, BaseBot) and not isinstance(bot, RemoteBot):
+            if is_local(bot):
                 return await self._in_worker(question)
             async with self._locks[id(bot)]:
                 return await asyncio.to_thread(advise, *question)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-import rally_env
 from rally_agents.bots.botfile import first_difference
 from rally_agents.bots.loading import bot_for
 from rally_agents.config import Config, TableConfig
@@ -14,6 +13,7 @@ from rally_agents.training.table import Outcome, Table
 from rally_agents.training.vec_env import BatchVecEnv
 from rally_env import Batch, RallyError, Variant
 from rally_env.chance import derive
+from rally_env.registry import find_engine
 from rally_env.spaces import observation_box
 
 
@@ -35,9 +35,7 @@ class League(BatchVecEnv):
         for variant, plan, size in zip(self.variants, plans, sizes, strict=True):
             share = config.league.share if plan.pool_share is None else plan.pool_share
             pool_games = round(size * share) if named or config.league.past else 0
-            self.tables.append(
-                Table(Batch(variant.engine.name, size, **variant.rules), self.pool, pool_games)
-            )
+            self.tables.append(Table(Batch(variant, size), self.pool, pool_games))
         self._rows = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
         super().__init__(
             sum(sizes), observation_box(self.variant), spaces.Discrete(len(self.variant.action_names))
@@ -81,7 +79,8 @@ class League(BatchVecEnv):
 def table_variants(config: Config) -> list[Variant]:
     """The rules of each table. One network must fit them all."""
     changes = [table.rules for table in config.league.tables] or [{}]
-    first, *others = (rally_env.variant(str(config.game), **{**config.rules, **change}) for change in changes)
+    engine = find_engine(config.game)
+    first, *others = (engine.variant({**config.rules, **change}) for change in changes)
     for number, other in enumerate(others, start=1):
         if difference := first_difference(other.layout.description, list(other.action_names), first):
             raise RallyError(f"league.tables[{number}] cannot share a network with the first: {difference}")

@@ -33,13 +33,7 @@ class Panel:
 
     def win_rates(self, bot: NeuralBot) -> list[float]:
         reports = (
-            run_arena(
-                table.engine.name,
-                [bot, *[rival] * (table.players - 1)],
-                self._games,
-                WATCH_SEED,
-                **table.rules,
-            )
+            run_arena(table, [bot, *[rival] * (table.players - 1)], self._games, WATCH_SEED)
             for table, rival in self._matches
         )
         return [report["bots"][0]["win_rate"] for report in reports]

@@ -16,7 +16,7 @@ import tomli_w
 import torch
 
 from rally_agents.bots.botfile import RUN_BOT, Architecture, named_tensors, network_from, write_bot_file
-from rally_agents.config import Config, read_config
+from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, read_run_config
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_env import RallyError
 from rally_env.files import write_atomically
@@ -33,8 +33,8 @@ class Run:
         self.tensorboard = folder / "tensorboard"
         self.best_score = -1.0
         self._checkpoints = folder / "checkpoints"
-        self._config = folder / "config.toml"
-        self._versions = folder / "versions.json"
+        self._config = folder / RUN_CONFIG
+        self._versions = folder / RUN_VERSIONS
         self._trainer = folder / "trainer.pt"
         self._curve = folder / "curve.csv"
 
@@ -75,7 +75,7 @@ class Run:
         if not self._config.exists():
             raise RallyError(f"there is no run to resume in {self.folder}")
         if not self._trainer.exists():
-            return read_config(self._config), None
+            return read_run_config(self.folder), None
         try:
             saved = torch.load(self._trainer, map_location="cpu", weights_only=True)
         except (RuntimeError, pickle.UnpicklingError, EOFError, OSError):
@@ -86,7 +86,7 @@ class Run:
             raise RallyError(
                 f"{self.folder} is a run of version {version}; this release reads {FORMAT_VERSION}"
             )
-        return read_config(self._config), saved
+        return read_run_config(self.folder), saved
 
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""

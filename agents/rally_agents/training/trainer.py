@@ -16,13 +16,14 @@ import rally_env
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
-from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig
+from rally_agents.bots.roster import default_opponent
+from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig, ReportConfig
 from rally_agents.training.league import table_variants
 from rally_agents.training.monitor import Monitor, Panel, progress_bar
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.run import Run
-from rally_env import RallyError
+from rally_env import RallyError, Variant
 
 
 def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bool = False) -> SelfPlayPPO:
@@ -65,10 +66,11 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     variant = rally_env.variant(config.game, **config.rules)
     start = None if restoring else _starting_network(config)
     config = config.overridden(
-        game=variant.engine.name,
+        game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults vary with the table
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
         threads=config.threads or torch.get_num_threads(),
+        report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
     )
     _choose_device(config.device)
@@ -77,6 +79,12 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     if start:
         model.policy.take_weights(start)
     return model
+
+
+def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
+    """A game may lack the bot of the default panel."""
+    is_default = report.panel == ReportConfig().panel
+    return report.model_copy(update={"panel": (default_opponent(variant),)}) if is_default else report
 
 
 def _starting_network(config: Config) -> Network | None:

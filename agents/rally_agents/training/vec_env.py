@@ -8,6 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rally_agents.envs.setting import Setting
 from rally_agents.envs.tables import Tables
 from rally_env.checks import checked_count
+from rally_env.registry import AnyGame
 
 
 class BatchVecEnv(VecEnv):
@@ -39,7 +40,7 @@ class BatchVecEnv(VecEnv):
 class RallyVecEnv(BatchVecEnv):
     """Takes the Gymnasium environment's options. The step that ends a game also deals the next."""
 
-    def __init__(self, game: str, num_envs: int = 64, **options: Any) -> None:
+    def __init__(self, game: AnyGame, num_envs: int = 64, **options: Any) -> None:
         setting = Setting(game, **options)
         self.tables = Tables(setting, checked_count("num_envs", num_envs))
         super().__init__(num_envs, setting.observation_space, setting.action_space)

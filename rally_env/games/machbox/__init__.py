@@ -1,31 +1,45 @@
 """Machbox Rally, by Marcin Dudek: a card-driven car race with hidden hands."""
 
-from rally_env.engine import Engine
+from functools import partial
+
+from rally_env.display import drawn_by
+from rally_env.engine import PositionFormat
 from rally_env.games.machbox.actions import action_names
-from rally_env.games.machbox.kernels import KERNELS
 from rally_env.games.machbox.layout import layout
+from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.narration import narrate
-from rally_env.games.machbox.options import Options
+from rally_env.games.machbox.observation import observe
+from rally_env.games.machbox.options import Options, OptionsV1
 from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import render_text
-from rally_env.games.machbox.schema import MachboxPosition
-from rally_env.games.machbox.state import blank
+from rally_env.games.machbox.rules import deal, play, progress, reward
+from rally_env.games.machbox.schema import MachboxPosition, MachboxPositionV1
+from rally_env.games.machbox.state import STATE, set_options
 from rally_env.games.machbox.view import MachboxView
+from rally_env.registration import register_game
 
-ENGINE = Engine(
-    name="machbox",
-    version=0,
-    options=Options,
+_register = partial(
+    register_game,
+    "machbox",
+    state=STATE,
     action_names=action_names,
     layout=layout,
-    blank=blank,
-    kernels=KERNELS,
+    deal=deal,
+    play=play,
+    mark_legal=mark_legal,
+    observe=observe,
+    reward=reward,
+    progress=progress,
+    set_options=set_options,
     worst_reward=lambda players: -1 / (players - 1),
-    read_position=read_position,
-    write_position=write_position,
-    view=MachboxView,
-    position_model=MachboxPosition,
     render_text=render_text,
     narrate=narrate,
+    draw=drawn_by(f"{__name__}.picture"),
+)
+_positions = partial(PositionFormat, read=read_position, write=write_position, view=MachboxView)
+
+ENGINE = _register(0, options=Options, positions=_positions(MachboxPosition))
+ENGINE_V1 = _register(
+    1, options=OptionsV1, positions=_positions(MachboxPositionV1), house_rules={"recovery": True}
 )

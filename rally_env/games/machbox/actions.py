@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.games.machbox.options import MAX_PLAYERS, Options
+from rally_env.games.machbox.options import MAX_PLAYERS, AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Card
 from rally_env.state import record
 
@@ -45,7 +45,7 @@ FIXED_NAMES = (
 )
 
 
-def action_names(options: Options) -> list[str]:
+def action_names(options: AnyOptions) -> list[str]:
     lanes = (f"lane:{lane}" for lane in range(options.lanes))
     distances = (f"distance:{distance}" for distance in range(1, options.length + 1))
     return [*FIXED_NAMES, *lanes, *distances]

@@ -17,9 +17,10 @@ from rally_env.state import State, Status
 
 
 @rule
-def can_hit(hitter: Car, target: Car) -> bool:
-    """Traffic can always be hit, police never, and a racer by police or from behind."""
-    may_hit_racer = (hitter.kind == Kind.POLICE) | (hitter.row < target.row)
+def can_hit(state: State, hitter: Car, target: Car) -> bool:
+    """Traffic can always be hit, police never, and a racer from behind unless it is recovering."""
+    is_placed_to = (hitter.row < target.row) | (state.police_hit_from_any_row & (hitter.kind == Kind.POLICE))
+    may_hit_racer = is_placed_to & (not target.recovering)
     return (target.kind != Kind.POLICE) & ((target.kind != Kind.RACER) | may_hit_racer)
 
 
@@ -29,7 +30,7 @@ def victims_of(state: State, car: Car, across: int, ahead: int) -> int:
     victims = 0
     for index in range(state.car_count):
         other = state.cars[index]
-        victims |= int(overlap(other, shifted(car, across, ahead)) & can_hit(car, other)) << index
+        victims |= int(overlap(other, shifted(car, across, ahead)) & can_hit(state, car, other)) << index
     return victims
 
 
@@ -73,7 +74,7 @@ def steer(state: State, index: int, across: int, ahead: int) -> None:
 def longest_run(state: State, car: Car, product: int) -> int:
     """The greatest distance of a nitro run, counting a hit as one row."""
     most, free = min(product, state.length - car.row), road_ahead(state, car)
-    return most if most <= free else free + can_hit(car, state.cars[car_ahead(state, car)])
+    return most if most <= free else free + can_hit(state, car, state.cars[car_ahead(state, car)])
 
 
 @rule

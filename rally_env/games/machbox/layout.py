@@ -4,7 +4,7 @@
 is the rival furthest ahead. `reach` is what the observer's nitro, in hand and in an open run, allows.
 """
 
-from rally_env.games.machbox.options import Options
+from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Step
 from rally_env.layout import Block, Feature, Layout
 
@@ -22,6 +22,7 @@ _RACER = (
     Feature("stalled", "will miss its next turn"),
     Feature("sand", "its sands on the road", high=4),
 )
+_RECOVERING = Feature("stalled", "will miss its next turn; -1 if it is recovering", low=-1)
 
 OWN = Block(
     "own",
@@ -90,6 +91,9 @@ LANE = Block(
 )
 
 
-def layout(options: Options) -> Layout:
+def layout(options: AnyOptions) -> Layout:
     rivals = max(MIN_RIVALS, options.players - 1)
-    return Layout(((OWN, 1), (POLICE, MAX_POLICE), (RIVAL, rivals), (LANE, options.lanes)))
+    own, rival = (
+        (OWN.replacing(_RECOVERING), RIVAL.replacing(_RECOVERING)) if options.recovery else (OWN, RIVAL)
+    )
+    return Layout(((own, 1), (POLICE, MAX_POLICE), (rival, rivals), (LANE, options.lanes)))

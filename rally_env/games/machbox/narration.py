@@ -72,4 +72,7 @@ def _arrival(before: Position, after: Position) -> str:
 def _missed_turns(before: Position, after: Position) -> str:
     players = len(before["racers"])
     missed = [(before["to_move"] + places) % players for places in range(1, after["turn"] - before["turn"])]
-    return "".join(f"; seat {seat} misses a turn" for seat in missed)
+    return "".join(
+        f"; seat {seat} misses a turn" + " and is recovering" * ("recovering" in after["racers"][seat])
+        for seat in missed
+    )

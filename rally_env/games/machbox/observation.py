@@ -79,10 +79,10 @@ def has_free_move(state: State, seat: int) -> bool:
 
 
 @rule
-def would_swipe(car: Car, target: Car) -> bool:
+def would_swipe(state: State, car: Car, target: Car) -> bool:
     """Whether a turn or drift toward `target` would hit it."""
     beside = (abs(target.lane - car.lane) == 1) & (target.tail <= car.row + 1) & (car.tail <= target.row)
-    return beside & can_hit(car, target)
+    return beside & can_hit(state, car, target)
 
 
 @rule
@@ -91,7 +91,7 @@ def see_racer(state: State, racer: Car, seen: Any) -> None:
     seen.finish = nearness(state.length - racer.row - 1)
     seen.lane = racer.lane / LANE_UNIT
     seen.rows = (racer.row - racer.tail + 1) * (1 / 6)
-    seen.stalled = racer.stalled
+    seen.stalled = int(racer.stalled) - int(racer.recovering)
     seen.sand = racer.sand
 
 
@@ -172,7 +172,7 @@ def see_rival(state: State, seat: int, rival_seat: int, reach: int, seen: Any) -
     seen.in_reach = (
         (lead > 0) & (reach > 0) & (not racer.boosted) & (gap < reach + has_free_move(state, seat))
     )
-    seen.can_swipe, seen.threatens = would_swipe(racer, rival), would_swipe(rival, racer)
+    seen.can_swipe, seen.threatens = would_swipe(state, racer, rival), would_swipe(state, rival, racer)
 
 
 @rule
@@ -182,8 +182,8 @@ def see_police(state: State, seat: int, leader: int, index: int, reach: int, see
     seen.present, seen.driven, seen.boosted = 1, state.driven == index, police.boosted
     seen.near = nearness(free)
     meets_leader = (rival.lane == police.lane) & (rival.tail == police.row + 1 + free)
-    seen.can_ram = meets_leader & (free < reach) & (not police.boosted)
-    seen.can_swipe[int(rival.lane > police.lane)] = would_swipe(police, rival)
+    seen.can_ram = meets_leader & (free < reach) & (not police.boosted) & can_hit(state, police, rival)
+    seen.can_swipe[int(rival.lane > police.lane)] = would_swipe(state, police, rival)
     seen.leader_side, seen.own_side = (
         clipped(rival.lane - police.lane, 2),
         clipped(racer.lane - police.lane, 2),

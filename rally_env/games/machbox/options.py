@@ -1,17 +1,20 @@
 """The rule options."""
 
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from rally_env.schema import EachSeat, Model, Whole
+from rally_env.schema import EachSeat, Model, Whole, require
 
 MAX_PLAYERS = 8
 MAX_LANES = 12
 MAX_LENGTH = 100
 
 
-class Options(Model):
+class RoadOptions(Model):
+    """Those that every version has."""
+
     players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] = 2
     lanes: Annotated[Whole, Field(ge=2, le=MAX_LANES)] = Field(
         default_factory=lambda options: max(6, options.get("players", 2) + 2)
@@ -28,3 +31,29 @@ class Options(Model):
         if self.lanes < self.players:
             raise ValueError(f"lanes: {self.players} players need {self.players} lanes, not {self.lanes}")
         return self
+
+
+class Options(RoadOptions):
+    """Of `machbox_v0`."""
+
+    police_hit_from_any_row: ClassVar[bool] = True
+    recovery: ClassVar[bool] = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _do_without_recovery(cls, data: Any) -> Any:
+        """The options of a later version are read too, unless they ask for what this one lacks."""
+        if not isinstance(data, Mapping):
+            return data
+        require(data.get("recovery", False) is False, "recovery: machbox_v0 has none; use machbox_v1")
+        return {key: value for key, value in data.items() if key != "recovery"}
+
+
+class OptionsV1(RoadOptions):
+    """Of `machbox_v1`."""
+
+    police_hit_from_any_row: ClassVar[bool] = False
+    recovery: bool = False
+
+
+AnyOptions = Options | OptionsV1

@@ -11,7 +11,7 @@ from rally_env.state import Position
 WIDTH, MARGIN, TOP, LANE, PANEL = 960, 16, 66, 36, 150
 CARD_WIDTH, CARD_HEIGHT = 76, 104
 GRASS, TARMAC, GLASS, SAND, FLAME, BLUE = "#86b66a", "#474d57", "#1f2b38", "#e3c47f", "#f07f2f", "#2f6fdf"
-TRAFFIC = "#b9c2cc"
+TRAFFIC, MINT = "#b9c2cc", "#9df0c0"
 _HEADINGS = {"oncoming": -1, "crossing_left": -1j, "crossing_right": 1j}
 
 
@@ -102,7 +102,14 @@ class Road:
         part(shade(colour, 0.15), 0, 0, 0.36, 0.8, 2)
         if car.get("stalled"):
             self._star(x + (length if lanes == 1 else breadth) / 2 - 5, y - 11)
+        if car.get("recovering"):
+            self._shield(x + length / 2 - 5, y - 11)
         return x, y
+
+    def _shield(self, x: float, y: float) -> None:
+        outline = [(-8, -9), (8, -9), (8, 3), (0, 11), (-8, 3)]
+        self.canvas.polygon(MINT, [(x + across, y + down) for across, down in outline])
+        self.canvas.text("+", x, y - 1, 20)
 
     def _star(self, x: float, y: float) -> None:
         points = complex(x, y) + np.exp(2j * np.pi * np.arange(16) / 16) * np.tile([11, 6], 8)
@@ -163,7 +170,8 @@ def _standings(canvas: Canvas, position: Position, top: float) -> None:
     for seat, racer in enumerate(position["racers"]):
         x, y = 470 + seat // 4 * 245, top + 6 + seat % 4 * 22
         notes = [f"row {racer['row']}", f"{len(racer['hand'])} in hand"]
-        notes += ["hit"] * racer["stalled"] + [f"{racer['sand']} sand"] * bool(racer["sand"])
+        notes += ["hit"] * racer["stalled"] + ["recovering"] * ("recovering" in racer)
+        notes += [f"{racer['sand']} sand"] * bool(racer["sand"])
         canvas.oval(SEAT_COLOURS[seat], x, y, 9)
         canvas.text(str(seat), x, y + 1, 17)
         canvas.text(", ".join(notes), x + 16, y + 1, 20, anchor="midleft")

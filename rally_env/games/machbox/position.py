@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rally_env.games.machbox.options import Options
+from rally_env.engine import Variant
 from rally_env.games.machbox.state import CAR, Card, Kind, Step
 from rally_env.state import Position, State
 
@@ -10,13 +10,14 @@ CARD_NAMES = [card.name.lower() for card in Card]
 KIND_NAMES = [kind.name.lower() for kind in Kind]
 
 
-def write_position(state: State, options: Options, seat: int | None) -> Position:
+def write_position(state: State, variant: Variant, seat: int | None) -> Position:
+    options = variant.options
     players, first_traffic = options.players, int(state.first_traffic)
     cars = [dict(zip(CAR.names or (), car, strict=True)) for car in state.cars[: state.car_count].tolist()]
     hands = [_hand(state, owner, seat) for owner in range(players)]
     position = {
-        "game": "machbox_v0",
-        "rules": options.model_dump(mode="json"),
+        "game": variant.engine.id,
+        "rules": variant.rules,
         **({} if seat is None else {"seat": seat}),
         "to_move": int(state.to_move),
         "turn": int(state.turn),
@@ -44,7 +45,7 @@ def _car(car: dict[str, Any], **details: Any) -> dict[str, Any]:
         "lane": car["lane"],
         "row": car["row"],
         **details,
-        **({"boosted": True} if car["boosted"] else {}),
+        **{mark: True for mark in ("boosted", "recovering") if car[mark]},
     }
 
 

@@ -6,29 +6,24 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from rally_env.engine import Variant
 from rally_env.errors import InvalidPosition
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
-from rally_env.games.machbox.kernels import KERNELS, chart
-from rally_env.games.machbox.options import Options
+from rally_env.games.machbox.kernels import chart
 from rally_env.games.machbox.placing import footprint
 from rally_env.games.machbox.road import Area, overlap
 from rally_env.games.machbox.schema import MachboxPosition
-from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step, blank
+from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step
 from rally_env.kernels import PASS
-from rally_env.state import Mask, Position, State, Status
+from rally_env.state import Mask, State, Status
 
 _PACK = Counter(map(Card, PACK))
 
 
-def read_position(data: Position, key: np.uint64) -> tuple[Options, np.ndarray]:
-    position = MachboxPosition.read(data, InvalidPosition)
-    return position.rules, set_up(position, key)
-
-
-def set_up(position: MachboxPosition, key: np.uint64) -> np.ndarray:
+def read_position(variant: Variant, position: MachboxPosition, key: np.uint64) -> np.ndarray:
     """An array of one state."""
-    states = blank(position.rules)
+    states = variant.blank_states(1)
     state = states[0]
     state.rng = key
     _set_cars(state, position)
@@ -36,10 +31,10 @@ def set_up(position: MachboxPosition, key: np.uint64) -> np.ndarray:
     _set_turn(state, position)
     unseen = _unseen_cards(position)
     np.random.default_rng(key).shuffle(unseen)
-    mask = np.zeros(len(actions.action_names(position.rules)), np.int8)
+    mask = np.zeros(len(variant.action_names), np.int8)
     for order in _orders_to_try(position, unseen):
         _set_cards(state, position, order)
-        if KERNELS.play_one(states, PASS, mask) < 0 or _can_finish_sequence(state, mask):
+        if variant.engine.kernels.play_one(states, PASS, mask) < 0 or _can_finish_sequence(state, mask):
             return states
     raise InvalidPosition(f"{position.open_sequences[0]}: the mover cannot finish this sequence")
 
@@ -48,13 +43,16 @@ def _set_cars(state: State, position: MachboxPosition) -> None:
     cars = {}
     for seat, (racer, rows) in enumerate(zip(position.racers, position.rules.car_lengths, strict=True)):
         area = Area(racer.lane, racer.lane, racer.row - rows + 1, racer.row)
-        cars[f"racers[{seat}]"] = area, (Kind.RACER, racer.stalled, racer.boosted, racer.sand)
+        cars[f"racers[{seat}]"] = (
+            area,
+            (Kind.RACER, racer.stalled, racer.recovering, racer.boosted, racer.sand),
+        )
     for index, police in enumerate(position.police):
         area = footprint(Kind.POLICE, police.lane, police.row)
-        cars[f"police[{index}]"] = area, (Kind.POLICE, False, police.boosted, 0)
+        cars[f"police[{index}]"] = area, (Kind.POLICE, False, False, police.boosted, 0)
     for index, car in enumerate(position.traffic):
         kind = Kind[car.kind.upper()]
-        cars[f"traffic[{index}]"] = footprint(kind, car.lane, car.row), (kind, car.stalled, False, 0)
+        cars[f"traffic[{index}]"] = footprint(kind, car.lane, car.row), (kind, car.stalled, False, False, 0)
     for one, other in combinations(cars, 2):
         if overlap(cars[one][0], cars[other][0]):
             raise InvalidPosition(f"{one} and {other} overlap")

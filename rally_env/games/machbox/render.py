@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from rally_env.games.machbox.options import Options
+from rally_env.engine import Variant
+from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.state import Kind
 from rally_env.state import Position, State, is_cut_off
@@ -12,14 +13,15 @@ _TRAFFIC = {Kind.ONCOMING: "<", Kind.CROSSING_LEFT: "^", Kind.CROSSING_RIGHT: "v
 _LEGEND = "==0 racer   ##A police (A is drive:0)   <<< oncoming   ^^ vv crossing   x was hit"
 
 
-def render_text(state: State, options: Options, seat: int | None) -> str:
-    position = write_position(state, options, seat)
+def render_text(state: State, variant: Variant, seat: int | None) -> str:
+    position, options = write_position(state, variant, seat), variant.options
     racers = [_racer(owner, racer) for owner, racer in enumerate(position["racers"])]
     cards = f"deck {state.deck_size}; last discards: {', '.join(position['discards'][-5:]) or 'none'}"
-    return "\n".join([headline(position), *_road(state, options), *racers, cards, _LEGEND])
+    legend = _LEGEND + "   + recovering" * options.recovery
+    return "\n".join([headline(position), *_road(state, options), *racers, cards, legend])
 
 
-def _road(state: State, options: Options) -> list[str]:
+def _road(state: State, options: AnyOptions) -> list[str]:
     run_up = max(3, *options.car_lengths) - 1
     lanes = [[" "] * run_up + ["."] * options.length + ["|"] for _ in range(options.lanes)]
     for index, car in enumerate(state.cars[: state.car_count]):
@@ -32,20 +34,21 @@ def _road(state: State, options: Options) -> list[str]:
     ]
 
 
-def _shape(car: Any, index: int, options: Options) -> str:
+def _shape(car: Any, index: int, options: AnyOptions) -> str:
     if car.kind == Kind.RACER:
         body, nose = "=", str(index)
     elif car.kind == Kind.POLICE:
         body, nose = "#", POLICE_LETTERS[index - options.players]
     else:
         body = nose = _TRAFFIC[car.kind]
-    return ("x" if car.stalled else body) * int(car.row - car.tail) + nose
+    return ("x" if car.stalled else "+" if car.recovering else body) * int(car.row - car.tail) + nose
 
 
 def _racer(seat: int, racer: dict[str, Any]) -> str:
     hand = racer["hand"]
     notes = [f"seat {seat}: lane {racer['lane']}, row {racer['row']}"]
     notes += ["misses its next turn"] * racer["stalled"] + [f"{racer['sand']} sand"] * bool(racer["sand"])
+    notes += ["is recovering, and cannot be hit"] * ("recovering" in racer)
     notes.append(f"{hand} cards" if isinstance(hand, int) else f"holds {', '.join(hand) or 'nothing'}")
     return "; ".join(notes)
 

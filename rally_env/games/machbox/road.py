@@ -140,6 +140,7 @@ def add_car(state: State, kind: int, area: Area) -> None:
     state.car_count += 1
     state.first_traffic += kind == Kind.POLICE
     car = state.cars[index]
-    car.kind, car.stalled, car.boosted, car.sand = kind, False, False, 0
+    car.kind, car.sand = kind, 0
+    car.stalled = car.recovering = car.boosted = False
     put(car, area)
     flip(state, car)

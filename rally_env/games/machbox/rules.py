@@ -36,7 +36,7 @@ def line_up(state: State) -> None:
         taken |= 1 << lane
         racer = state.cars[seat]
         put(racer, Area(lane, lane, racer.tail - racer.row, 0))
-        racer.stalled, racer.sand = False, 0
+        racer.stalled, racer.recovering, racer.sand = False, False, 0
 
 
 @big_rule
@@ -131,7 +131,7 @@ def end_turn(state: State) -> None:
             state.status = Status.CUT_OFF
             return
         racer = state.cars[state.to_move]
-        racer.sand = 0
+        racer.sand, racer.recovering = 0, racer.stalled & state.recovery
         if not racer.stalled:
             draw_up(state)
             return

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
 from rally_env.errors import did_you_mean
-from rally_env.games.machbox.options import MAX_PLAYERS, Options
+from rally_env.games.machbox.options import MAX_PLAYERS, Options, OptionsV1
 from rally_env.games.machbox.state import HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, PACK_SIZE, Card
 from rally_env.schema import AnyCase, Model, PositionModel, Whole, require, require_within
 
@@ -43,6 +43,7 @@ class Placed(Model):
 class Racer(Placed):
     hand: Hand = Field(default_factory=list)
     stalled: bool = False
+    recovering: bool = False
     sand: Annotated[Whole, Field(ge=0, le=4)] = 0
     boosted: bool = False
 
@@ -101,6 +102,7 @@ class MachboxPosition(PositionModel):
     def _check(self) -> Self:
         self.check_seats(self.rules, "racers", len(self.racers))
         self._check_cars()
+        self._check_recovery()
         self._check_finish()
         self._check_sequence()
         return self
@@ -114,6 +116,14 @@ class MachboxPosition(PositionModel):
                 require_within(f"{group}[{index}].row", car.row, 0, length - (group != "racers"))
         for seat, racer in enumerate(self.racers):
             require(seat == self.to_move or not racer.boosted, f"racers[{seat}].boosted: it is not the mover")
+
+    def _check_recovery(self) -> None:
+        is_cut_off = self.turn == self.rules.max_rounds * self.rules.players
+        for seat in (seat for seat, racer in enumerate(self.racers) if racer.recovering):
+            field = f"racers[{seat}].recovering"
+            require(self.rules.recovery, f"{field}: needs the rule option `recovery`")
+            require(not self.racers[seat].stalled, f"{field}: such a racer cannot have been hit")
+            require(seat != self.to_move or is_cut_off, f"{field}: that ends as the racer's turn begins")
 
     def _check_finish(self) -> None:
         require(len(self.finishers) <= 1, f"racers: seats {self.finishers} cannot all have won")
@@ -134,3 +144,7 @@ class MachboxPosition(PositionModel):
             require(not car.boosted, "nitro: that car has had its run in this turn")
         if self.placing and self.placing.lane is not None:
             require_within("placing.lane", self.placing.lane, 0, self.rules.lanes - 1)
+
+
+class MachboxPositionV1(MachboxPosition):
+    rules: OptionsV1 = Field(default_factory=OptionsV1)  # type: ignore[assignment]

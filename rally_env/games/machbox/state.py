@@ -2,10 +2,8 @@
 
 from enum import IntEnum
 
-import numpy as np
-
-from rally_env.games.machbox.options import MAX_LANES, MAX_PLAYERS, Options
-from rally_env.state import COMMON_FIELDS, record
+from rally_env.games.machbox.options import MAX_LANES, MAX_PLAYERS, AnyOptions
+from rally_env.state import State, record, state_record
 
 PACK_SIZE = 54
 HAND_SIZE = 5
@@ -65,18 +63,20 @@ CAR = record(
         ("row", "i1"),  # the row nearest the finish
         ("kind", "i1"),  # a Kind
         ("stalled", "?"),  # hit: misses its next turn or move
+        ("recovering", "?"),  # a racer that has just missed a turn, under `recovery`: it cannot be hit
         ("boosted", "?"),  # has had its nitro run in this turn
         ("sand", "i1"),  # a racer's sands on the road
     ]
 )
 
-STATE = record(
+STATE = state_record(
     [
-        *COMMON_FIELDS,
         # The options.
         ("lanes", "i1"),
         ("length", "i1"),
         ("crossing_min_gap", "i1"),
+        ("recovery", "?"),
+        ("police_hit_from_any_row", "?"),  # all that sets machbox_v0 apart
         # The turn.
         ("step", "i1"),  # a Step
         ("forward_used", "?"),
@@ -102,13 +102,10 @@ STATE = record(
 )
 
 
-def blank(options: Options) -> np.ndarray:
-    states = np.zeros(1, STATE)
-    state = states[0]
-    state.players, state.max_turns = options.players, options.max_rounds * options.players
+def set_options(state: State, options: AnyOptions) -> None:
     state.lanes, state.length = options.lanes, options.length
-    state.crossing_min_gap = options.crossing_min_gap
+    state.crossing_min_gap, state.recovery = options.crossing_min_gap, options.recovery
+    state.police_hit_from_any_row = options.police_hit_from_any_row
     state.first_traffic = state.car_count = options.players
     for racer, rows in zip(state.cars, options.car_lengths, strict=False):
         racer.kind, racer.tail = Kind.RACER, 1 - rows
-    return states

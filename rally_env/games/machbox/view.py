@@ -2,21 +2,19 @@
 
 import numpy as np
 
+from rally_env.engine import Variant, View
 from rally_env.errors import InvalidPosition
 from rally_env.game import Game
-from rally_env.games import bind
-from rally_env.games.machbox.reading import set_up
+from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.state import Mask, Observation, Position
-from rally_env.view import View
 
 
 class MachboxView(View):
-    def __init__(self, data: Position) -> None:
-        position = MachboxPosition.read(data, InvalidPosition)
+    def __init__(self, variant: Variant, position: MachboxPosition) -> None:
         self._seat = seat = position.to_move if position.seat is None else position.seat
-        self.variant = bind("machbox_v0", position.rules)
-        self._game = Game(self.variant, set_up(position, np.uint64(0)))
+        self.variant = variant
+        self._game = Game(variant, read_position(variant, position, np.uint64(0)))
         if isinstance(count := position.racers[seat].hand, int) and count:
             raise InvalidPosition(f"racers[{seat}].hand: the observer's own cards must be named, not counted")
 

@@ -1,36 +1,43 @@
 """Rabbit Rally, by Sylvain Ménager: bridging a lake by judging lengths by eye."""
 
-from rally_env.engine import Continuous, Engine
+from rally_env.display import drawn_by
+from rally_env.engine import Continuous, PositionFormat
 from rally_env.games.rabbit.actions import action_names, continuous_move
-from rally_env.games.rabbit.checks import blank
-from rally_env.games.rabbit.freehand import play_freehand
-from rally_env.games.rabbit.kernels import KERNELS
+from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.layout import layout
 from rally_env.games.rabbit.narration import narrate
+from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
-from rally_env.games.rabbit.position import handiwork, write_position
+from rally_env.games.rabbit.position import turn_outcome, write_position
 from rally_env.games.rabbit.reading import read_position
 from rally_env.games.rabbit.render import render_text
+from rally_env.games.rabbit.rules import deal, mark_legal, play, progress, reward
 from rally_env.games.rabbit.schema import RabbitPosition
+from rally_env.games.rabbit.state import STATE
+from rally_env.games.rabbit.unnumbered import play_unnumbered
 from rally_env.games.rabbit.view import RabbitView
+from rally_env.registration import register_game
 
-ENGINE = Engine(
-    name="rabbit",
-    version=0,
+ENGINE = register_game(
+    "rabbit",
+    0,
+    state=STATE,
     options=Options,
     action_names=action_names,
     layout=layout,
-    blank=blank,
-    kernels=KERNELS,
-    worst_reward=lambda players: -1,
-    read_position=read_position,
-    write_position=write_position,
-    view=RabbitView,
-    position_model=RabbitPosition,
+    deal=deal,
+    play=play,
+    mark_legal=mark_legal,
+    observe=observe,
+    reward=reward,
+    progress=progress,
+    set_options=set_checked_options,
+    positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView),
     render_text=render_text,
     narrate=narrate,
-    play_freehand=play_freehand,
+    draw=drawn_by(f"{__name__}.picture"),
+    play_unnumbered=play_unnumbered,
     continuous=Continuous(3, continuous_move),
     is_open_table=True,
-    handiwork=handiwork,
+    turn_outcome=turn_outcome,
 )

@@ -7,16 +7,15 @@ from rally_env.games.rabbit.field import touches_island
 from rally_env.games.rabbit.geometry import Point, clearance, shape_of
 from rally_env.games.rabbit.kernels import is_passable
 from rally_env.games.rabbit.options import Options
-from rally_env.games.rabbit.state import with_options
+from rally_env.games.rabbit.state import STATE, set_options
 from rally_env.games.rabbit.table import SLACK, first_overlap, room_for_stones
 from rally_env.state import State
 
 
-def blank(options: Options) -> np.ndarray:
-    states = with_options(options)
-    if fault := field_fault(states):
+def set_checked_options(state: State, options: Options) -> None:
+    set_options(state, options)
+    if fault := field_fault(np.array([state], STATE)):
         raise InvalidRules(fault)
-    return states
 
 
 def field_fault(states: np.ndarray) -> str | None:

@@ -1,4 +1,4 @@
-"""The rules, compiled: the shared kernels, and those for positions, views and freehand moves."""
+"""The kernels for positions, views and unnumbered moves, beside those that every game has."""
 
 import math
 
@@ -7,15 +7,10 @@ import numpy as np
 from rally_env.compiled import kernel
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
-from rally_env.games.rabbit.observation import encode, observe
-from rally_env.games.rabbit.rules import deal, mark_legal, place_by_eye, place_stone, play, progress, reward
+from rally_env.games.rabbit.observation import encode
+from rally_env.games.rabbit.rules import place_by_eye, place_stone
 from rally_env.games.rabbit.sight import look
-from rally_env.kernels import Kernels
 from rally_env.state import Observation
-
-KERNELS = Kernels(
-    "rabbit", deal=deal, play=play, mark_legal=mark_legal, observe=observe, reward=reward, progress=progress
-)
 
 
 @kernel("rabbit")

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.engine import Variant
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.kernels import take_look
-from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.games.rabbit.state import NONE, STATE
 from rally_env.state import Position, State
 
 
-def write_position(state: State, options: Options, seat: int | None) -> Position:
-    places = state.rabbits["place"][: options.players].tolist()
+def write_position(state: State, variant: Variant, seat: int | None) -> Position:
+    places = state.rabbits["place"][: variant.players].tolist()
     position: Position = {
-        "game": "rabbit_v0",
-        "rules": options.model_dump(mode="json", exclude_none=True),
+        "game": variant.engine.id,
+        "rules": variant.rules,
         "to_move": int(state.to_move),
         "turn": int(state.turn),
         "plank": None if state.plank == NONE else int(state.plank),
@@ -34,12 +34,12 @@ def write_position(state: State, options: Options, seat: int | None) -> Position
         "generated": [
             _obstacle(*s) for s in state.obstacles[state.given_obstacles : state.obstacle_count].tolist()
         ],
-        "looks": state.rabbits["look"][: options.players].tolist(),
+        "looks": state.rabbits["look"][: variant.players].tolist(),
         "last_bridge": _bridge(state.last_bridge),
     }
 
 
-def handiwork(position: Position) -> dict[str, Any]:
+def turn_outcome(position: Position) -> dict[str, Any]:
     """Where the hand put the stone, and the bridge to it."""
     bridge = position["last_bridge"]
     return {"stone": bridge and bridge["stone"], "bridge": bridge}

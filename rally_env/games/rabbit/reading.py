@@ -2,29 +2,29 @@
 
 import numpy as np
 
+from rally_env.engine import Variant
 from rally_env.errors import InvalidPosition
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.checks import field_fault, stone_fault
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.kernels import lay_field
-from rally_env.games.rabbit.options import PLANKS, Options
+from rally_env.games.rabbit.options import PLANKS
 from rally_env.games.rabbit.rules import LOOK_BITS
 from rally_env.games.rabbit.schema import RabbitPosition
-from rally_env.games.rabbit.state import NONE, with_options
+from rally_env.games.rabbit.state import NONE
 from rally_env.games.rabbit.table import carrots
-from rally_env.state import Position, State, Status
+from rally_env.state import State, Status
 
 
-def read_position(data: Position, key: np.uint64) -> tuple[Options, np.ndarray]:
-    position = RabbitPosition.read(data, InvalidPosition)
+def read_position(variant: Variant, position: RabbitPosition, key: np.uint64) -> np.ndarray:
     if position.seen is not None:
         raise InvalidPosition("this is one seat's view, which does not hold the table; give a whole position")
-    return position.rules, set_table(position, key)
+    return set_table(variant, position, key)
 
 
-def set_turn(position: RabbitPosition) -> np.ndarray:
+def set_turn(variant: Variant, position: RabbitPosition) -> np.ndarray:
     """An array of one state, with all that is public."""
-    states = with_options(position.rules)
+    states = variant.blank_states(1)
     state = states[0]
     state.to_move, state.turn = position.to_move, position.turn
     state.plank = NONE if position.plank is None else position.plank
@@ -35,8 +35,8 @@ def set_turn(position: RabbitPosition) -> np.ndarray:
     return states
 
 
-def set_table(position: RabbitPosition, key: np.uint64) -> np.ndarray:
-    states, chance = set_turn(position), np.random.default_rng(key)
+def set_table(variant: Variant, position: RabbitPosition, key: np.uint64) -> np.ndarray:
+    states, chance = set_turn(variant, position), np.random.default_rng(key)
     state = states[0]
     state.rng = key
     for obstacle in position.generated or ():

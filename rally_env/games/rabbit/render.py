@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.engine import Variant
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.narration import last_bridge_in_words
-from rally_env.games.rabbit.options import TABLE_END, Options
+from rally_env.games.rabbit.options import TABLE_END
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.rules import water_left
 from rally_env.games.rabbit.state import TITLES
@@ -19,8 +20,8 @@ MOST_ROWS = 27
 _LEGEND = "S start   C carrots   0 a rabbit on its stone   # obstacle   last bridge: = held, x fell"
 
 
-def render_text(state: State, options: Options, seat: int | None) -> str:
-    position = write_position(state, options, seat)
+def render_text(state: State, variant: Variant, seat: int | None) -> str:
+    position = write_position(state, variant, seat)
     if seat is not None:
         return "\n".join([headline(position), *_view(position, seat)])
     rabbits = [_rabbit(state, owner, rabbit) for owner, rabbit in enumerate(position["rabbits"])]

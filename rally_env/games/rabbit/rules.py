@@ -139,4 +139,5 @@ def water_left(state: State, seat: int) -> float:
 
 @rule
 def progress(state: State, seat: int) -> float:
-    return 1 - water_left(state, seat) / state.distance
+    """A rabbit that has hopped away from the carrots is no further back than at the start."""
+    return max(1 - water_left(state, seat) / state.distance, 0.0)

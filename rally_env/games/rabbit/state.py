@@ -1,9 +1,7 @@
 """The record that holds a game."""
 
-import numpy as np
-
 from rally_env.games.rabbit.options import MAX_OBSTACLES, MAX_PLAYERS, PLANKS, Options
-from rally_env.state import COMMON_FIELDS, record
+from rally_env.state import State, record, state_record
 
 NONE = -1
 """No plank rolled, no heading chosen, or no bridge tried."""
@@ -39,9 +37,8 @@ BRIDGE = record(
     ]
 )
 
-STATE = record(
+STATE = state_record(
     [
-        *COMMON_FIELDS,
         # The options.
         ("risk", "?"),
         ("given_obstacles", "i1"),
@@ -63,11 +60,8 @@ STATE = record(
 )
 
 
-def with_options(options: Options) -> np.ndarray:
-    """An array of one state. The field is not checked."""
-    states = np.zeros(1, STATE)
-    state = states[0]
-    state.players, state.max_turns = options.players, options.max_rounds * options.players
+def set_options(state: State, options: Options) -> None:
+    """The field is not checked."""
     state.risk, state.distance, state.width = options.risk, options.distance, options.width
     state.planks, state.longest_plank = options.planks, max(options.planks)
     state.rabbits["eye"][: options.players] = options.eye
@@ -75,4 +69,3 @@ def with_options(options: Options) -> np.ndarray:
     state.random_obstacles = options.random_obstacles
     for index, obstacle in enumerate(options.obstacles):
         state.obstacles[index] = obstacle.shape
-    return states

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.engine import Variant, View
 from rally_env.errors import InvalidPosition
-from rally_env.games import bind
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
-from rally_env.games.rabbit.kernels import KERNELS, encode_sight, take_look
+from rally_env.games.rabbit.kernels import encode_sight, take_look
 from rally_env.games.rabbit.layout import LAYOUT
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.reading import set_table, set_turn
@@ -18,7 +18,6 @@ from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.kernels import PASS
 from rally_env.state import Mask, Observation, Position
-from rally_env.view import View
 
 _TRUTHS: Any = {
     "rules": {"obstacles"},
@@ -30,38 +29,39 @@ _TRUTHS: Any = {
 
 
 class RabbitView(View):
-    def __init__(self, data: Position) -> None:
-        self._given = given = RabbitPosition.read(data, InvalidPosition)
+    def __init__(self, variant: Variant, given: RabbitPosition) -> None:
+        self.variant, self._given = variant, given
         self._seat = given.to_move if given.seat is None else given.seat
         if given.seen is None:
             # Missing looks are drawn from the position itself, so that the errors differ from turn to turn.
-            self._states = set_table(given, np.uint64(zlib.crc32(given.model_dump_json().encode())))
+            self._states = set_table(variant, given, np.uint64(zlib.crc32(given.model_dump_json().encode())))
             self._sights = np.zeros(1, SIGHT)
             take_look(self._states, self._seat, self._sights)
         elif given.plank is None and not (given.rules.risk or given.is_over):
             raise InvalidPosition("plank: is required in a view of the basic game")
         else:
-            self._states, self._sights = set_turn(given), _sight(given.seen, self._seat)
-        self.variant = bind("rabbit_v0", given.rules)
+            self._states, self._sights = set_turn(variant, given), _sight(given.seen, self._seat)
 
     def position(self) -> Position:
         if self._given.seen is None:
-            return write_position(self._states[0], self._given.rules, self._seat)
+            return write_position(self._states[0], self.variant, self._seat)
         view = self._given.model_dump(mode="json", exclude=_TRUTHS, exclude_none=True)
-        return {**view, "game": "rabbit_v0", "plank": self._given.plank}
+        return {**view, "game": self.variant.engine.id, "plank": self._given.plank}
 
     def observe(self) -> tuple[Observation, Mask]:
         observation, mask = np.zeros(LAYOUT.size, np.float32), np.zeros(len(NAMES), np.int8)
         encode_sight(self._states, self._seat, self._sights, observation)
         if self._seat == self._given.to_move:
-            KERNELS.play_one(self._states, PASS, mask)
+            self.variant.engine.kernels.play_one(self._states, PASS, mask)
         return observation, mask
 
     def _foresee(self, action: str) -> bool:
         verb, _, degrees = action.partition(":")
         if verb == "heading":
             self._given = self._given.model_copy(update={"heading": int(degrees)})
-            KERNELS.play_one(self._states, NAMES.index(action), np.zeros(len(NAMES), np.int8))
+            self.variant.engine.kernels.play_one(
+                self._states, NAMES.index(action), np.zeros(len(NAMES), np.int8)
+            )
         return verb == "heading"
 
 

@@ -11,10 +11,11 @@ import rally_env
 from rally_agents import load_bot
 from rally_env import Batch, IllegalAction, RallyError
 from tests.guests import First, Seeded
+from tests.helpers import gymnasium_id, pettingzoo_id
 
 
 def make(name, **options):
-    return gymnasium.make(f"rally/{name.capitalize()}-v0", **options)
+    return gymnasium.make(gymnasium_id(name), **options)
 
 
 def play_out(env, seed, choose=np.argmax):
@@ -31,8 +32,9 @@ def play_out(env, seed, choose=np.argmax):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("machbox", {}),
-        ("machbox", {"players": 4}),
+        ("machbox_v0", {}),
+        ("machbox_v1", {}),
+        ("machbox_v1", {"players": 4, "recovery": True}),
         ("rabbit", {"risk": True}),
         ("rabbit", {"actions": "continuous"}),
     ],
@@ -55,7 +57,7 @@ def test_game_batch_aec_and_gymnasium_play_the_same_game(name):
     assert np.array_equal(seen, many[0])
 
     game, batch = rally_env.new_game(name, 5, players=3), Batch(name, 1, 5, autoreset=False, players=3)
-    aec = pettingzoo.make("aec", f"rally/{name}-v0", players=3)
+    aec = pettingzoo.make("aec", pettingzoo_id(name), players=3)
     aec.reset(seed=5)
     for move in single.unwrapped.game.moves:
         assert np.array_equal(game.observation(), batch.observations[0])

@@ -11,10 +11,11 @@ from rally_agents import load_bot
 from rally_agents.envs import LearnerVectorEnv
 from rally_agents.training import RallyVecEnv
 from rally_env import IllegalAction
+from tests.helpers import gymnasium_id
 
 
 def test_make_vec_is_native_and_resets_on_the_next_step(name):
-    env = gymnasium.make_vec(f"rally/{name.capitalize()}-v0", 16, max_rounds=12)
+    env = gymnasium.make_vec(gymnasium_id(name), 16, max_rounds=12)
     assert isinstance(env, LearnerVectorEnv)
     env = RecordEpisodeStatistics(env)
     (seen, info), ended, returns = env.reset(seed=0), np.zeros(16, bool), []

@@ -134,7 +134,7 @@ def test_a_search_does_not_hold_up_other_requests(http):
 
 
 def test_the_lists_and_the_offline_docs(http):
-    assert [game["id"] for game in http.get("/v1/games").json()["games"]] == ["machbox_v0", "rabbit_v0"]
+    assert [game["id"] for game in http.get("/v1/games").json()["games"]] == ["machbox_v1", "rabbit_v0"]
     assert {"name": "solver", "games": ["rabbit"]} in http.get("/v1/bots").json()["bots"]
     assert "https://" not in http.get("/docs").text
     assert {"MachboxPosition", "RabbitPosition"} <= http.get("/openapi.json").json()["components"][

@@ -63,7 +63,8 @@ class Table:
 
     def can_hit(self, car, other):
         if other["kind"] == "racer":
-            return car["kind"] == "police" or car["row"] < other["row"]
+            from_any_row = car["kind"] == "police" and self.position["game"] == "machbox_v0"
+            return (from_any_row or car["row"] < other["row"]) and not other.get("recovering")
         return other["kind"] != "police"
 
     def distances(self, car, product):

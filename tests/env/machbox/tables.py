@@ -11,13 +11,16 @@ def car(kind, lane, row, **more):
 
 def table(*racers, **more):
     """A position; a lone racer is given a rival out of the way."""
-    return {"game": "machbox_v0", "racers": [*racers, *[racer(5, 0)] * (len(racers) == 1)], **more}
+    return {"game": "machbox_v1", "racers": [*racers, *[racer(5, 0)] * (len(racers) == 1)], **more}
 
 
 @st.composite
 def any_rules(draw):
-    players = draw(st.integers(2, 8))
+    """Keywords of `new_game`, with the version among them."""
+    players, game = draw(st.integers(2, 8)), draw(st.sampled_from(["machbox_v1", "machbox_v0"]))
     return {
+        "game": game,
+        "recovery": game == "machbox_v1" and draw(st.booleans()),
         "players": players,
         "lanes": draw(st.integers(players, 12)),
         "length": draw(st.integers(10, 100)),

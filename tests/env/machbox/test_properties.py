@@ -32,7 +32,7 @@ def crowded_walk(game, seed, limit):
 @settings(max_examples=60)
 @given(any_rules(), seeds)
 def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
-    game, decisions = rally_env.new_game("machbox", seed, **rules), Counter()
+    game, decisions = rally_env.new_game(seed=seed, **rules), Counter()
     for _ in crowded_walk(game, seed, 300):
         position = game.position()
         hands = [card for racer in position["racers"] for card in racer["hand"]]
@@ -45,12 +45,14 @@ def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
 
 @settings(max_examples=20)
 @given(any_rules(), seeds)
-@example({"lanes": 2, "length": 30}, 1)
-@example({"lanes": 3, "length": 25}, 2)
-@example({"players": 3, "lanes": 3, "length": 40, "car_lengths": [1, 6, 2]}, 3)
-@example({"players": 4, "lanes": 4, "length": 20}, 4)
+@example({"game": "machbox", "lanes": 2, "length": 30}, 1)
+@example({"game": "machbox", "lanes": 3, "length": 25}, 2)
+@example({"game": "machbox", "players": 3, "lanes": 3, "length": 40, "car_lengths": [1, 6, 2]}, 3)
+@example({"game": "machbox", "players": 4, "lanes": 4, "length": 20}, 4)
+@example({"game": "machbox", "lanes": 2, "recovery": True}, 5)
+@example({"game": "machbox_v0", "lanes": 3}, 6)
 def test_legal_actions_and_traffic_agree_with_the_reference(rules, seed):
-    game = rally_env.new_game("machbox", seed, **rules)
+    game = rally_env.new_game(seed=seed, **rules)
     for action in crowded_walk(game, seed, 250):
         reference = Table(game.position())
         assert set(game.legal_actions()) == reference.legal_actions()
@@ -62,10 +64,24 @@ def test_legal_actions_and_traffic_agree_with_the_reference(rules, seed):
             assert after.position()["traffic"] == reference.traffic
 
 
+@pytest.mark.parametrize(("recovery", "longest_is_one"), [(True, True), (False, False)])
+def test_only_recovery_keeps_a_racer_from_missing_two_turns_running(recovery, longest_is_one):
+    batch, bot = rally_env.Batch("machbox", 50, autoreset=False, recovery=recovery), load_bot("ppo")
+    last_turns, longest = np.tile([0, 1], (50, 1)), 0
+    while (games := np.flatnonzero(~batch.is_over)).size:
+        movers, turns = batch.to_move[games], batch.turns[games]
+        longest = max(longest, (turns - last_turns[games, movers]).max() // 2 - 1)
+        last_turns[games, movers] = turns
+        actions = np.zeros(50, int)
+        actions[games] = bot.act(batch.observations[games], batch.masks[games], np.zeros(len(games), np.uint64))
+        batch.step(actions)
+    assert (longest == 1) == longest_is_one
+
+
 @settings(max_examples=30)
 @given(any_rules(), seeds)
 def test_positions_survive_json_at_every_step(rules, seed):
-    game = rally_env.new_game("machbox", seed, **rules)
+    game = rally_env.new_game(seed=seed, **rules)
     layout = game.variant.layout
     low, high = layout.low, layout.high
     for _ in crowded_walk(game, seed, 120):
@@ -81,7 +97,7 @@ def test_positions_survive_json_at_every_step(rules, seed):
 @settings(max_examples=20)
 @given(any_rules(), seeds)
 def test_redealing_what_a_seat_cannot_see_changes_nothing_for_it(rules, seed):
-    game = rally_env.new_game("machbox", seed, **rules)
+    game = rally_env.new_game(seed=seed, **rules)
     for number, _ in enumerate(crowded_walk(game, seed, 120)):
         seat = number % game.players
         view = through_json(game.position(seat))
@@ -99,7 +115,7 @@ def test_redealing_what_a_seat_cannot_see_changes_nothing_for_it(rules, seed):
 @settings(max_examples=15)
 @given(any_rules(), seeds)
 def test_greedy_is_the_bot_that_the_rules_describe(rules, seed):
-    game, greedy = rally_env.new_game("machbox", seed, **rules), load_bot("greedy")
+    game, greedy = rally_env.new_game(seed=seed, **rules), load_bot("greedy")
     for _ in crowded_walk(game, seed, 150):
         choice, legal = greedy.choose(game.position()), game.legal_actions()
         assert choice in legal

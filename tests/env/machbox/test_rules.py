@@ -8,10 +8,10 @@ import rally_env
 from tests.env.machbox.tables import car, racer, table
 from tests.helpers import DATA, set_up
 
-CASES = json.loads((DATA / "machbox_cases.json").read_text())
+CASES = [case for file in sorted(DATA.glob("machbox_v*_cases.json")) for case in json.loads(file.read_text())]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['position']['game']}: {case['name']}")
 def test_worked_case(case):
     game = set_up(case["position"], *case["actions"])
     found = game.position() | {"legal": sorted(game.legal_actions())}
@@ -82,8 +82,17 @@ def test_played_cards_go_to_the_discards():
     assert game.position()["discards"] == ["sand", "nitro_2"]
 
 
-def test_police_may_hit_the_drivers_own_racer_from_in_front():
-    game = set_up(table(racer(2, 9, "turn"), police=[{"lane": 3, "row": 10}]), "drive:0", "play:turn:left")
+@pytest.mark.parametrize(
+    ("version", "row", "hits"),
+    [("machbox_v1", 8, True), ("machbox_v1", 9, False), ("machbox_v1", 10, False), ("machbox_v0", 10, True)],
+)
+def test_police_hit_only_from_behind_but_in_the_first_version(version, row, hits):
+    game = set_up(table(racer(2, 9, "turn"), police=[{"lane": 3, "row": row}], game=version), "drive:0")
+    assert ("play:turn:left" in game.legal_actions()) == hits
+
+
+def test_police_may_hit_the_drivers_own_racer():
+    game = set_up(table(racer(2, 9, "turn"), police=[{"lane": 3, "row": 8}]), "drive:0", "play:turn:left")
     assert game.position()["racers"][0]["stalled"]
     assert "forward" in game.legal_actions()
     game.play("end_turn")
@@ -104,7 +113,7 @@ def test_a_police_car_that_leaves_makes_the_other_the_older():
 
 
 def test_sand_is_paid_for_police_and_for_hits():
-    start = table(racer(0, 5, "turn", "drift"), racer(3, 9, sand=1), police=[{"lane": 2, "row": 9}])
+    start = table(racer(0, 5, "turn", "drift"), racer(3, 9, sand=1), police=[{"lane": 2, "row": 8}])
     game = set_up(start, "drive:0", "play:turn:right")
     assert game.legal_actions() == ["discard:drift"]
     game.play("discard:drift")

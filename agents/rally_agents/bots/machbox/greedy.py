@@ -26,7 +26,7 @@ _ROOM_TO_DRIFT = 6
 
 
 class Greedy(BatchBot):
-    game = "machbox_v0"
+    game = "machbox"
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own, rows = OWN.read(observations), np.arange(len(masks))

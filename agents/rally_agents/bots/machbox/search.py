@@ -12,7 +12,7 @@ from rally_agents.bots.machbox.turns import Plans, find_plans
 from rally_agents.bots.machbox.weights import WEIGHTS
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
-from rally_env import Batch, Game, Variant, View, from_position
+from rally_env import Batch, Game, Variant, View
 from rally_env.checks import checked_count
 
 NODES = 10_000
@@ -33,7 +33,7 @@ STAGES = Stage(96, 0.06, 0), Stage(12, 0.3, 1), Stage(4, 0.5, 1)
 class Search(BaseBot):
     """Plans its whole turn, and then follows the plan. A node is about one position put to the network."""
 
-    game = "machbox_v0"
+    game = "machbox"
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
         self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
@@ -55,7 +55,7 @@ class Search(BaseBot):
     def decide(self, view: View) -> str:
         known = view.position()
         if (key := json.dumps(known)) not in self._plan:
-            game, plan = from_position(known), {}
+            game, plan = Game.read(view.variant.engine, known, 0), {}
             for action in self._best_path(
                 game, np.random.default_rng([self._seed, zlib.crc32(key.encode())])
             ):

@@ -12,13 +12,11 @@ from rally_env.state import Mask, Observation
 class Rounded(BatchBot):
     """Takes the heading and the aim nearest to the policy's mean action."""
 
-    game = "rabbit_v0"
+    game = "rabbit"
 
     def __init__(self, network: Network) -> None:
         if (network.inputs, len(network.policy.bias)) != (LAYOUT.size, 3):
-            raise BotError(
-                "this continuous policy was not trained on rabbit_v0: its inputs or outputs differ"
-            )
+            raise BotError("this continuous policy was not trained on Rabbit: its inputs or outputs differ")
         self.network = network
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:

@@ -13,7 +13,7 @@ _ROUNDING = 1e-5
 
 
 class Greedy(BatchBot):
-    game = "rabbit_v0"
+    game = "rabbit"
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)

@@ -35,7 +35,7 @@ _DIRECTIONS = actions.COSINES + 1j * actions.SINES
 class Search(BaseBot):
     """Tries every move on maps that its look allows. A node is one place for a stone on one map."""
 
-    game = "rabbit_v0"
+    game = "rabbit"
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
         self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)

@@ -24,7 +24,7 @@ class Solver(BatchBot):
     It does not plan round obstacles or rivals: like `greedy`, it only takes the first open heading.
     """
 
-    game = "rabbit_v0"
+    game = "rabbit"
     is_quick = False  # new rules take a moment to solve
     _prepared: Variant | None = None
 

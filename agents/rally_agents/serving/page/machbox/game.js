@@ -46,6 +46,7 @@ export const machbox = {
   showsOdds: true,
   Board,
   options: [
+    { label: "House rule: nobody misses two turns running", name: "recovery", type: "checkbox", checked: true },
     { label: "Rows to the finish", name: "length", min: 10, max: 100, value: 50 },
     { label: "Lanes", name: "lanes", min: 2, max: 12, placeholder: "6 or more" },
     { label: "Length of a racer", name: "car_lengths", min: 1, max: 6, value: 3 },
@@ -54,14 +55,15 @@ export const machbox = {
   rules: [
     "Be the first to reach the chequered line. Each turn you draw up to five cards, play as many as you like, and may roll one row forward for free. Then the traffic moves.",
     "Choose a card, and the road shows where it can go. Nitro cards multiply, so choose several for a longer run; each car gets one run a turn.",
-    "Drive into a rival from behind, and they miss a turn. Anyone may drive a police car with their steering and nitro cards, and it can hit any racer.",
+    "Drive into a rival from behind, and they miss a turn. Anyone may drive a police car with their steering and nitro cards, and it too hits a racer from behind.",
+    "With the house rule on, a racer that has missed a turn is recovering: it cannot be hit until its next turn begins.",
     "While sand lies on the road, each steering card costs one more for each sand. Cards that you discard are replaced in your next turn.",
     "Keys: 1 to 5 choose cards; the arrows move among the marked places and Enter takes one; F rolls forward, D marks a discard, E ends the turn, Escape lets go.",
   ],
   words: ({ words }) => words.replaceAll("_", " ").replace(/lane (\d+)/, (_, lane) => `lane ${Number(lane) + 1}`),
   standings: ({ racers, rules }) =>
-    racers.map(({ row, hand, stalled, sand }) =>
-      [`row ${row} of ${rules.length}`, count(hand.length ?? hand, "card"), stalled && "hit", sand && `${sand} sand`]
+    racers.map(({ row, hand, stalled, recovering, sand }) =>
+      [`row ${row} of ${rules.length}`, count(hand.length ?? hand, "card"), stalled && "hit", recovering && "recovering", sand && `${sand} sand`]
         .filter(Boolean)
         .join(", "),
     ),

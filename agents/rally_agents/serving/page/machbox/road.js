@@ -6,6 +6,7 @@ import { carsOf } from "./targets.js";
 
 const RUN_OUT = 3;
 const SIGNS = { oncoming: "▼", crossing_left: "◀︎", crossing_right: "▶︎" };
+const MARKS = ["stalled", "recovering", "boosted"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Road {
@@ -34,7 +35,7 @@ export class Road {
       const old = index < 0 ? null : unmatched.splice(index, 1)[0];
       const element = old?.element ?? this.tarmac.appendChild(html("div"));
       const sign = car.kind === "racer" ? car.seat + 1 : SIGNS[car.kind] ?? "AB"[car.index];
-      element.className = `piece car ${car.kind}${car.stalled ? " stalled" : ""}${car.boosted ? " boosted" : ""}`;
+      element.className = ["piece car", car.kind, ...MARKS.filter((mark) => car[mark])].join(" ");
       element.replaceChildren(html("i", { style: `--seat:${SEATS[car.seat]?.colour}` }, html("b", {}, sign)));
       if (!old || (!SIGNS[car.kind] && (old.row !== car.row || old.lane !== car.lane))) changed = car;
       return { ...car, element: this.#put(element, car) };

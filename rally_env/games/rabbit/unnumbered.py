@@ -12,7 +12,7 @@ from rally_env.games.rabbit.kernels import play_by_eye, play_stone
 from rally_env.games.rabbit.state import NONE
 
 
-def play_freehand(states: np.ndarray, name: str) -> bool:
+def play_unnumbered(states: np.ndarray, name: str) -> bool:
     verb, *words = name.split(":")
     if verb not in ("stone", "place"):
         return False

@@ -1,0 +1,163 @@
+"""Kuhn poker: a whole game in one file, and the exact exploitability of a policy for it.
+
+    python examples/kuhn_poker.py                    # checks the game, trains on it, and measures the result
+    rally --import examples/kuhn_poker.py play kuhn  # any command takes it this way
+
+Each seat antes a chip and gets one of three cards. A bet is one more chip. Rewards run from -1 to 1,
+so they are chips / 2. With perfect play the first seat loses 1/18 of a chip a hand.
+"""
+
+import tempfile
+from collections.abc import Callable
+from itertools import permutations
+from typing import Any, Literal
+
+import rally_env
+from rally_env.authoring import (
+    Block,
+    Feature,
+    Mask,
+    Model,
+    Observation,
+    State,
+    Status,
+    record_at,
+    roll,
+    rule,
+    state_record,
+)
+
+CARDS, MOST_TURNS = 3, 3
+PASS, BET = 0, 1
+
+STATE = state_record(
+    [
+        ("cards", "i1", (2,)),  # each seat's: 0 is the jack, 1 the queen, 2 the king
+        ("actions", "i1", (MOST_TURNS,)),  # PASS or BET, for each turn so far
+    ]
+)
+SEEN = Block(
+    "own",
+    Feature("card", "one of: jack, queen, king", CARDS),
+    Feature("seat", "the observer moves second"),
+    Feature("passes", "for each turn, that it was a pass", MOST_TURNS),
+    Feature("bets", "for each turn, that it was a bet", MOST_TURNS),
+)
+SEEN_FIELDS = SEEN.dtype
+
+
+class Options(Model):
+    players: Literal[2] = 2
+
+
+def deal(state: State) -> None:
+    state.status, state.turn, state.to_move = Status.RUNNING, 0, 0
+    state.cards[0] = roll(state, CARDS)
+    state.cards[1] = (state.cards[0] + 1 + roll(state, CARDS - 1)) % CARDS
+    state.actions[:] = PASS
+
+
+def play(state: State, action: int) -> None:
+    """The hand ends with the answer to a bet, or with a second pass."""
+    if state.turn > 0 and (state.actions[state.turn - 1] == BET or action == PASS):
+        state.status = Status.FINISHED
+    state.actions[state.turn] = action
+    state.turn += 1
+    state.to_move = state.turn % 2
+
+
+def mark_legal(state: State, mask: Mask) -> None:
+    mask[PASS] = mask[BET] = True
+
+
+def observe(state: State, seat: int, observation: Observation) -> None:
+    seen = record_at(observation, 0, SEEN_FIELDS)
+    seen.card[state.cards[seat]], seen.seat = 1, seat
+    for turn in range(state.turn):
+        seen.passes[turn], seen.bets[turn] = state.actions[turn] == PASS, state.actions[turn] == BET
+
+
+@rule
+def stake(state: State, seat: int) -> int:
+    """The chips that a seat has put in."""
+    return 1 + (state.actions[seat] == BET or (seat == 0 and state.actions[2] == BET))
+
+
+def reward(state: State, seat: int) -> float:
+    """The greater stake wins, and between equal stakes the higher card."""
+    ours, theirs = stake(state, seat), stake(state, 1 - seat)
+    wins = ours > theirs if ours != theirs else state.cards[seat] > state.cards[1 - seat]
+    return theirs / 2 if wins else -ours / 2
+
+
+def progress(state: State, seat: int) -> float:
+    return 0.0
+
+
+KUHN = rally_env.register_game(
+    "kuhn",
+    state=STATE,
+    options=Options,
+    action_names=["pass", "bet"],
+    layout=SEEN,
+    deal=deal,
+    play=play,
+    mark_legal=mark_legal,
+    observe=observe,
+    reward=reward,
+    progress=progress,
+)
+
+# That is the whole game. The rest measures a policy: a function from a game to its mover's chances.
+
+Policy = Callable[[rally_env.Game], Any]
+Reached = list[tuple[rally_env.Game, float]]  # games with the same moves so far, and how likely each is
+
+
+def chips(reached: Reached, policy: Policy, seat: int, responds: bool) -> float:
+    """What a seat that holds one card wins from here: by the policy, or by its best response to it."""
+    if reached[0][0].is_over:
+        return sum(2 * game.rewards[seat] * chance for game, chance in reached)
+    is_free, outcomes = responds and reached[0][0].to_move == seat, []
+    for action in (PASS, BET):
+        onward = [
+            (game.copy(), chance * (1 if is_free else policy(game)[action])) for game, chance in reached
+        ]
+        for game, _ in onward:
+            game.play(action)
+        outcomes.append(chips(onward, policy, seat, responds))
+    return max(outcomes) if is_free else sum(outcomes)
+
+
+def value(policy: Policy, seat: int = 0, responds: bool = False) -> float:
+    """A seat's mean chips a hand, over all six deals."""
+    by_card: list[Reached] = [[] for _ in range(CARDS)]
+    for cards in permutations(range(CARDS), 2):
+        state = {"status": Status.RUNNING, "cards": cards, "actions": [PASS] * MOST_TURNS}
+        by_card[cards[seat]].append((rally_env.from_position({"game": "kuhn", "state": state}), 1 / 6))
+    return sum(chips(reached, policy, seat, responds) for reached in by_card)
+
+
+def exploitability(policy: Policy) -> float:
+    """What a best response wins, in chips a hand, averaged over the seats. It is 0 at an equilibrium."""
+    return (value(policy, 0, responds=True) + value(policy, 1, responds=True)) / 2
+
+
+def trained_policy(steps: int = 3_000_000, seed: int = 0) -> Policy:
+    """A policy that bluffs must keep its randomness, and hear of small gains as well as large ones."""
+    from rally_agents import load_bot, training
+    from rally_agents.config import Config
+
+    ppo = {"keep": 1, "entropy": [0.2, 0.02], "rollout": 8, "learning_rate": [3e-3, 0]}
+    recipe = {"game": "kuhn", "seed": seed, "steps": steps, "network": {"hidden": [64]}, "ppo": ppo}
+    with tempfile.TemporaryDirectory() as folder:
+        training.train(Config.read(recipe), folder, quiet=True)
+        bot = load_bot(folder)
+    return lambda game: bot.probabilities(game.observation()[None], game.action_mask()[None])[0]
+
+
+if __name__ == "__main__":
+    rally_env.check_game(KUHN)
+    learnt = trained_policy()
+    print(f"The first seat's value: {value(learnt):.4f}, where perfect play gives {-1 / 18:.4f}.")
+    print(f"Exploitability: {exploitability(learnt):.4f} chips a hand.")

@@ -1,0 +1,33 @@
+"""All that a game's file needs, in one place. docs/new-games.md shows how."""
+
+from rally_env.chance import normal, roll, uniform
+from rally_env.compiled import big_rule, rule
+from rally_env.engine import Continuous, PositionFormat, View
+from rally_env.intrinsics import record_at
+from rally_env.layout import Block, Feature, Layout
+from rally_env.schema import Model, PositionModel
+from rally_env.state import Mask, Observation, State, Status, record, seat_after, state_record
+
+__all__ = [
+    "Block",
+    "Continuous",
+    "Feature",
+    "Layout",
+    "Mask",
+    "Model",
+    "Observation",
+    "PositionFormat",
+    "PositionModel",
+    "State",
+    "Status",
+    "View",
+    "big_rule",
+    "normal",
+    "record",
+    "record_at",
+    "roll",
+    "rule",
+    "seat_after",
+    "state_record",
+    "uniform",
+]

@@ -1,0 +1,10 @@
+"""Machbox Rally by its rulebook, as a PettingZoo AEC environment."""
+
+from rally_env.aec import RallyEnv
+
+
+class raw_env(RallyEnv):
+    metadata = RallyEnv.metadata | {"name": "machbox_v1"}
+
+
+env = raw_env
