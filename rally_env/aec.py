@@ -9,12 +9,13 @@ import pettingzoo
 from gymnasium import logger, spaces
 from pettingzoo import AECEnv
 
-from rally_env.chance import checked_seed, derive
+from rally_env.chance import checked_seed
 from rally_env.display import Display
 from rally_env.errors import IllegalAction, RallyError
 from rally_env.game import Game
 from rally_env.ids import game_id
 from rally_env.registry import BUILT_IN, variant
+from rally_env.resetting import numbered_game, position_in
 from rally_env.spaces import action_space, continuous_move, is_continuous, observation_box
 
 _DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
@@ -26,7 +27,7 @@ class RallyEnv(AECEnv):
     A subclass names its game in `metadata`. This class itself takes `game` among its keywords.
     """
 
-    metadata = Display.METADATA | {"is_parallelizable": False}
+    metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}
     game: Game
 
     def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
@@ -39,7 +40,7 @@ class RallyEnv(AECEnv):
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
         self.action_spaces = {agent: self._new_action_space() for agent in self._seats}
         self.state_space = observation_box(self.variant, copies=self.variant.players)
-        self._seed, self._dealt = checked_seed(None), 0
+        self._seed = self._dealt = 0  # the first reset draws a seed, so that copies made before it differ
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -49,13 +50,8 @@ class RallyEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
-        seed, number = (self._seed, self._dealt) if seed is None else (checked_seed(seed), 0)
-        if options and options.get("position") is not None:
-            self.game = Game.set_up(
-                self.variant, options["position"], derive(seed, number) if number else seed
-            )
-        else:
-            self.game = Game.deal(self.variant, seed, number)
+        seed, number = (self._seed, self._dealt) if seed is None and self._dealt else (checked_seed(seed), 0)
+        self.game = numbered_game(self.variant, seed, number, position_in(options))
         self._seed, self._dealt = seed, number + 1
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -138,7 +134,9 @@ class RallyEnv(AECEnv):
 
 
 def register_with_pettingzoo(name: str, version: int) -> None:
-    """As `rally/<name>-v<version>`."""
+    """As `rally/<name>-v<version>`, for `pettingzoo.make`, which came with PettingZoo 1.28."""
+    if not hasattr(pettingzoo, "register"):
+        return
     known_as, game = f"rally/{name}-v{version}", game_id(name, version)
     if version in BUILT_IN.get(name, ()):
         pettingzoo.register("aec", known_as, f"rally_env.{game}:env")

@@ -1,13 +1,13 @@
 """Many games, stepped together in compiled code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rally_env.chance import checked_seed, derive
-from rally_env.checks import checked_count, is_whole
+from rally_env.checks import check_memory, checked_count, is_whole
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
 from rally_env.game import Game
@@ -16,6 +16,7 @@ from rally_env.registry import AnyGame, variant
 from rally_env.state import Mask, Observation, Status
 
 Flags = NDArray[np.bool_]
+Seeds = int | Sequence[int | None] | None
 _RANDOM_ACTIONS = 2**63  # a branch of a slot's key that no deal reaches
 
 
@@ -37,7 +38,9 @@ class Batch:
         **rules: Any,
     ) -> None:
         chosen = variant(game, **rules)
-        self._set_up(chosen, chosen.blank_states(checked_count("games", games)), seed, autoreset, threads)
+        games = checked_count("games", games)
+        check_memory(f"{games:,} games", games * bytes_a_game(chosen))
+        self._set_up(chosen, chosen.blank_states(games), seed, autoreset, threads)
         self.reset()
 
     @classmethod
@@ -83,7 +86,7 @@ class Batch:
         self._observations = np.zeros((games, size), np.float32)
         self._masks = np.zeros((games, len(variant.action_names)), np.int8)
         self._final_observations = np.zeros((games, variant.players, size), np.float32)
-        self._seed(checked_seed(seed), np.arange(games))
+        self._seed(np.arange(games), derive(checked_seed(seed), np.arange(games)))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -137,11 +140,19 @@ class Batch:
         rewards, endings = self._run(vetted, self.autoreset)
         return rewards, endings == Status.FINISHED.value, endings == Status.CUT_OFF.value
 
-    def reset(self, seed: int | None = None, where: ArrayLike | None = None) -> None:
-        """Deal the next game in each slot, or in those `where` picks; with a seed, that seed's first."""
+    def reset(self, seed: Seeds = None, where: ArrayLike | None = None) -> None:
+        """Deal the next game in each slot, or in those `where` picks; with a seed, that seed's first.
+
+        With a list of seeds, each slot plays the games that its seed gives a single environment.
+        """
         chosen = self._chosen(where)
-        if seed is not None:
-            self._seed(checked_seed(seed), np.flatnonzero(chosen))
+        if isinstance(seed, list | tuple):
+            if len(seed) != len(self):
+                raise RallyError(f"seed: should be one number or {len(self)}, not {len(seed)}")
+            slots = np.flatnonzero(chosen & [each is not None for each in seed])
+            self._seed(slots, derive(np.array([checked_seed(seed[slot]) for slot in slots], np.uint64), 0))
+        elif seed is not None:
+            self._seed(slots := np.flatnonzero(chosen), derive(checked_seed(seed), slots))
         self._states["status"][chosen] = Status.CUT_OFF
         self._run(np.where(chosen, PASS, LEAVE), autoreset=True)
 
@@ -170,12 +181,23 @@ class Batch:
 
     def game(self, index: int) -> Game:
         """A copy of the game in a slot."""
+        return Game(self.variant, self._states[[self._checked_slot(index)]])
+
+    def put(self, index: int, game: Game) -> None:
+        """Go on in a slot from a copy of `game`. The slot's later games stay as they were."""
+        if not isinstance(game, Game) or game.variant != self.variant:
+            raise RallyError("put needs a Game under the batch's own rules")
+        actions = np.full(len(self), LEAVE)
+        self._states[self._checked_slot(index)], actions[index] = game._states[0], PASS
+        self._run(actions, autoreset=False)
+
+    def _checked_slot(self, index: int) -> int:
         if not is_whole(index) or not -len(self) <= index < len(self):
             raise RallyError(f"there is no game {index!r}: they run from 0 to {len(self) - 1}")
-        return Game(self.variant, self._states[[int(index)]])
+        return int(index)
 
-    def _seed(self, seed: int, slots: np.ndarray) -> None:
-        self._slots["key"][slots] = keys = derive(seed, slots)
+    def _seed(self, slots: np.ndarray, keys: np.ndarray) -> None:
+        self._slots["key"][slots] = keys
         self._slots["rng"][slots] = derive(keys, _RANDOM_ACTIONS)
         self._slots["dealt"][slots] = 0
 
@@ -202,6 +224,11 @@ class Batch:
             got = f"{where.dtype} of shape {where.shape}"
             raise RallyError(f"where must be {len(self)} booleans, one for each game; got {got}")
         return where
+
+
+def bytes_a_game(variant: Variant) -> int:
+    sights = 4 * variant.layout.size * (1 + variant.players)
+    return variant.blank_states(0).itemsize + sights + len(variant.action_names)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

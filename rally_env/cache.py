@@ -120,7 +120,8 @@ def _content(thing: Any) -> bytes:
         return repr(dict(thing.__members__)).encode()
     if callable(thing):
         return f"{getattr(thing, '__name__', type(thing))} {getattr(thing, '_fields', '')}".encode()
-    return repr(thing).encode()
+    is_only_an_address = type(thing).__repr__ is object.__repr__  # and so nothing that can be compiled
+    return b"" if is_only_an_address else repr(thing).encode()
 
 
 @functools.cache

@@ -60,6 +60,7 @@ class Engine:
     is_open_table: bool
     turn_outcome: Callable[[Position], dict[str, Any]] | None
     house_rules: Mapping[str, Any]
+    warm_up: Callable[[], None]
 
     @cached_property
     def id(self) -> str:

@@ -16,6 +16,10 @@ class InvalidRules(RallyError):
     """A rule option is unknown or out of range."""
 
 
+class UnknownOption(InvalidRules, TypeError):
+    """An environment has no such keyword. Libraries that probe for one expect Python's own TypeError."""
+
+
 class InvalidPosition(RallyError):
     """A position is malformed, or could not stand on a table."""
 

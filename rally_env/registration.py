@@ -44,6 +44,7 @@ def register_game(
     is_open_table: bool = False,
     turn_outcome: Callable[[Position], dict[str, Any]] | None = None,
     house_rules: Mapping[str, Any] | None = None,
+    warm_up: Callable[[], None] = lambda: None,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
@@ -75,6 +76,7 @@ def register_game(
         is_open_table: Whether a front-end may show people the whole position.
         turn_outcome: What the server adds to a bot's actions, from the whole position after its turn.
         house_rules: Rule options that are turned on for people unless they say otherwise.
+        warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
 
     Returns:
         The game's engine, which can stand wherever its id can.
@@ -101,6 +103,7 @@ def register_game(
         is_open_table=is_open_table,
         turn_outcome=turn_outcome,
         house_rules=dict(house_rules or {}),
+        warm_up=warm_up,
     )
     return add_engine(engine)
 

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.extras import require_extra
-from rally_env.files import parse_json, read_text, write_atomically
+from rally_env.files import check_writable, parse_json, read_text, write_atomically
 from rally_env.game import Game, from_position
 from rally_env.schema import Model
+from rally_env.text import printable
 
 VERSION = 1
 GIF_FRAMES = 600
@@ -39,7 +40,8 @@ class Replay(Model):
         for move in game.moves:
             again.play(move)
             checks += _check(again, move)
-        return cls(players=list(players), start=start, chance=chance, moves=game.moves, checks=checks)
+        names = list(map(printable, players))
+        return cls(players=names, start=start, chance=chance, moves=game.moves, checks=checks)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -97,7 +99,7 @@ class Replay(Model):
             if before:
                 if before["turn"] != turn:
                     turn, seat = before["turn"], before["to_move"]
-                    name = f" ({self.players[seat]})" if seat < len(self.players) else ""
+                    name = f" ({printable(self.players[seat])})" if seat < len(self.players) else ""
                     yield f"Round {turn // game.players + 1}, seat {seat}{name}:"
                 yield "  " + game.variant.engine.narrate(before, game.moves[-1], after)
             before = after
@@ -106,6 +108,7 @@ class Replay(Model):
         require_extra("render", "pygame", "PIL")
         from PIL import Image
 
+        check_writable(Path(path))
         stride = len(self.moves) // GIF_FRAMES + 1
         first, *rest = (
             Image.fromarray(game.picture()).quantize(dither=Image.Dither.NONE)

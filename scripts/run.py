@@ -9,6 +9,7 @@ This needs only Python. It installs the versions in constraints.txt into .venv.
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -46,6 +47,9 @@ def main(command: list[str]) -> None:
     if (program := shutil.which(command[0])) is None:
         sys.exit(f"There is no command {command[0]!r}.")
     if os.name == "nt":  # there, exec does not wait
+        signal.signal(
+            signal.SIGINT, lambda *_: None
+        )  # the command gets Ctrl-C too, and may need time to save
         sys.exit(subprocess.run([program, *command[1:]]).returncode)
     os.execv(program, command)
 

@@ -88,7 +88,9 @@ def test_the_commands_take_it_and_worker_processes_find_it(folder):
 
 
 def test_workers_get_a_game_that_the_main_script_defines(tmp_path):
-    match = "from rally_agents.arena import run_arena\nprint(run_arena(KUHN, ['random'] * 2, workers=2)['games'])"
+    match = (
+        "from rally_agents.arena import run_arena\nprint(run_arena(KUHN, ['random'] * 2, workers=2)['games'])"
+    )
     assert python(KUHN.partition("# That is the whole game")[0] + match, tmp_path) == "1000"
 
 
@@ -96,12 +98,16 @@ def test_an_entry_point_makes_it_known_without_importing_it(folder):
     (info := folder / "kuhn-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: kuhn\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("[rally_env.games]\nkuhn_v0 = kuhn_poker\n")
-    code = "import sys, rally_env; print('kuhn_poker' in sys.modules, rally_env.new_game('kuhn').legal_actions())"
+    code = (
+        "import sys, rally_env as r; print('kuhn_poker' in sys.modules, r.new_game('kuhn').legal_actions())"
+    )
     assert python(code, folder) == "False ['pass', 'bet']"
 
 
 def test_an_edit_to_its_rules_is_not_hidden_by_the_cache(folder):
-    code = "import kuhn_poker, rally_env; b = rally_env.Batch('kuhn', 1); b.step([1]); print(b.step([0])[0][0])"
+    code = (
+        "import kuhn_poker, rally_env; b = rally_env.Batch('kuhn', 1); b.step([1]); print(b.step([0])[0][0])"
+    )
     assert python(code, folder, PYTHONDONTWRITEBYTECODE=1) == "[ 0.5 -0.5]"
     (folder / "kuhn_poker.py").write_text(KUHN.replace("theirs / 2 if", "theirs / 4 if"))
     assert python(code, folder, PYTHONDONTWRITEBYTECODE=1) == "[ 0.25 -0.5 ]"
@@ -110,7 +116,11 @@ def test_an_edit_to_its_rules_is_not_hidden_by_the_cache(folder):
 @pytest.mark.parametrize(
     ("right", "wrong", "complaint"),
     [
-        ("    state.actions[:] = PASS\n", "    state.cards[0] = state.actions[0]\n", "does `deal` set every field"),
+        (
+            "    state.actions[:] = PASS\n",
+            "    state.cards[0] = state.actions[0]\n",
+            "does `deal` set every field",
+        ),
         ("seen.seat = 1, seat", "seen.seat = 1, 2 * seat", "own[0].seat is 2, outside 0 to 1"),
         ("seen.seat = 1, seat", "seen.seat = 1, state.rng & 1", "must not be shown the random stream"),
         ("mask[BET] = True", "mask[BET] = state.turn == 0", "must have a legal action"),
@@ -121,7 +131,8 @@ def test_an_edit_to_its_rules_is_not_hidden_by_the_cache(folder):
 def test_check_game_names_a_broken_invariant(tmp_path, right, wrong, complaint):
     assert right in KUHN
     (tmp_path / "broken.py").write_text(KUHN.replace(right, wrong))
-    code = "import broken, pytest, rally_env\nprint(pytest.raises(rally_env.InvalidGame, rally_env.check_game, 'kuhn').value)"
+    code = "import broken, pytest, rally_env as r\n"
+    code += "print(pytest.raises(r.InvalidGame, r.check_game, 'kuhn').value)"
     assert complaint in python(code, tmp_path)
 
 

@@ -28,7 +28,10 @@ def test_the_versions_share_their_compiled_rules_their_layout_and_their_actions(
     first, *others = (rally_env.variant(game, **rules) for game, rules in TABLES)
     for other in others:
         assert other.engine.kernels is first.engine.kernels
-        assert (other.layout.description, other.action_names) == (first.layout.description, first.action_names)
+        assert (other.layout.description, other.action_names) == (
+            first.layout.description,
+            first.action_names,
+        )
 
 
 def test_the_first_version_has_no_recovery():

@@ -7,17 +7,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from rally_env import RallyError
+from rally_env.checks import MAX_COUNT
 from rally_env.files import read_text
 from rally_env.ids import game_id, split_id
 from rally_env.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
-RUN_CONFIG, RUN_VERSIONS = "config.toml", "versions.json"
-"""Two of the files in a run's folder."""
+RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
+"""Some of the files in a run's folder."""
 
-Count = Annotated[Whole, Field(ge=1)]
-Positive = Annotated[Real, Field(gt=0)]
-Amount = Annotated[Real, Field(ge=0)]
+_HUGE = 1e30  # and still a float32
+
+Count = Annotated[Whole, Field(ge=1, le=MAX_COUNT)]
+Positive = Annotated[Real, Field(gt=0, le=_HUGE)]
+Amount = Annotated[Real, Field(ge=0, le=_HUGE)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Ramp = Annotated[
     tuple[Amount, Amount],
@@ -62,7 +65,7 @@ class LeagueConfig(Model):
     opponents: tuple[str, ...] = ()
     past: Annotated[Whole, Field(ge=0, le=64)] = 0
     every: Count = 50
-    tables: tuple[TableConfig, ...] = ()
+    tables: Annotated[tuple[TableConfig, ...], Field(max_length=256)] = ()
 
 
 class ReportConfig(Model):
@@ -121,6 +124,6 @@ def _read_toml(path: Path) -> Config:
     text = read_text(path)
     try:
         return Config.read(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RallyError) as error:
+    except (ValueError, RecursionError) as error:
         hint = "; the file holds a no-break space, which TOML does not take for a space" * ("\xa0" in text)
         raise RallyError(f"{path}: {error}{hint}") from None

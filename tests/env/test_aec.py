@@ -91,7 +91,8 @@ def test_a_copy_goes_on_identically_and_independently(name, copier):
 
 def test_options_survive_a_seeded_reset(name):
     env = make(name, players=3, max_rounds=17)
-    env.reset(seed=8, options={"unknown": 1})
+    with pytest.warns(UserWarning, match="ignores the option 'unknown'"):
+        env.reset(seed=8, options={"unknown": 1})
     assert env.unwrapped.game.position() == rally_env.new_game(name, 8, players=3, max_rounds=17).position()
 
 

@@ -1,7 +1,9 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
+import pytest
 
 import rally_env
 from tests.helpers import ROOT, python
@@ -60,3 +62,26 @@ def test_kernels_compile_once_whatever_the_options_and_input_types(name):
         kernels.step_all.serial,
     ):
         assert len(kernel.signatures) == 1
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:100], lambda data: b"", lambda data: data[:-9] + bytes(9)]
+)
+def test_a_damaged_cache_costs_a_compile(tmp_path, damage):
+    first = python(ROLL, RALLY_CACHE_DIR=tmp_path)
+    for file in tmp_path.iterdir():
+        file.write_bytes(damage(file.read_bytes()))
+    assert python(ROLL, RALLY_CACHE_DIR=tmp_path) == first
+
+
+def test_other_peoples_numba_code_compiles_even_with_no_module():
+    exec("def plus_one(x): return x + 1", space := {})
+    assert numba.njit(space["plus_one"])(1) == 2
+
+
+@pytest.mark.parametrize(
+    "setting", ["DISABLE_JIT=1", "BOUNDSCHECK=1", "OPT=0", "CACHE_DIR=/dev/null/no", "CPU_NAME=generic"]
+)
+def test_it_works_under_numbas_own_settings(tmp_path, setting):
+    name, value = f"NUMBA_{setting}".split("=")
+    assert python(ROLL, RALLY_CACHE_DIR=tmp_path, **{name: value}) == "883 compiled"

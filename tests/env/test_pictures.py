@@ -40,7 +40,7 @@ def test_the_window_shows_the_picture(name):
 @settings(max_examples=20)
 @given(st.tuples(st.just("machbox"), machbox.any_rules()) | st.tuples(st.just("rabbit"), rabbit.any_rules()))
 def test_every_frame_of_a_game_has_one_shape(case):
-    game = rally_env.new_game(case[0], **case[1])
+    game = rally_env.new_game(**{"game": case[0]} | case[1])
     first, later = game.picture(), played(game, limit=120).picture()
     assert (first.shape, first.dtype) == (later.shape, np.uint8)
     assert not np.array_equal(first, later)

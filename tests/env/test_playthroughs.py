@@ -14,7 +14,11 @@ PLAYTHROUGHS = {
     "machbox_mixed": ("machbox_v0", {"length": 25, "car_lengths": [1, 3, 4]}, ["random", "greedy", "random"]),
     "machbox_cut_off": ("machbox_v0", {"lanes": 3, "max_rounds": 12}, ["random", "random"]),
     "machbox_v1_narrow": ("machbox_v1", {"lanes": 3, "max_rounds": 30}, ["random", "greedy"]),
-    "machbox_v1_recovery": ("machbox_v1", {"recovery": True, "max_rounds": 25}, ["greedy", "random", "greedy"]),
+    "machbox_v1_recovery": (
+        "machbox_v1",
+        {"recovery": True, "max_rounds": 25},
+        ["greedy", "random", "greedy"],
+    ),
     "rabbit_default": ("rabbit", {}, ["greedy", "greedy"]),
     "rabbit_risk_field": (
         "rabbit",

@@ -25,7 +25,13 @@ def test_the_built_in_games_keep_the_shared_invariants(version):
 )
 def test_a_malformed_game_is_refused(parts, complaint):
     machbox = rally_env.variant("machbox")
-    sound = {"name": "mine", "state": STATE, "options": Options, "action_names": ["go"], "layout": machbox.layout}
+    sound = {
+        "name": "mine",
+        "state": STATE,
+        "options": Options,
+        "action_names": ["go"],
+        "layout": machbox.layout,
+    }
     with pytest.raises(InvalidGame, match=complaint):
         rally_env.register_game(**sound | Rules._asdict(machbox.engine.kernels.rules) | parts)
     assert "mine" not in rally_env.GAMES

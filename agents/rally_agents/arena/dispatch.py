@@ -3,22 +3,28 @@
 import contextlib
 import functools
 import pickle
-import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 import cloudpickle
 import loky
 
 from rally_agents.arena.match import Block, Match
+from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from rally_env.extras import require_extra
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, CHECK_SECONDS, WORKERLESS_SECONDS = 10, 3.0, 300
 _AHEAD = 3
 """Blocks sent out for each worker, so that none idles while memory stays flat."""
+
+
+class Breakdown(RallyError):
+    """The processes or machines that play have failed. The blocks that came back before are good."""
 
 
 def play_blocks(
@@ -32,15 +38,12 @@ def play_blocks(
 
 
 def _in_processes(packed: bytes, blocks: Iterable[range], workers: int) -> Generator[Block, None, None]:
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
-    try:
-        yield from _in_order(functools.partial(pool.submit, _play, packed), blocks, lambda: workers)
-    except loky.BrokenProcessPool:
-        raise RallyError("a worker process died; a bot may have crashed it or run out of memory") from None
-    finally:
-        pool.shutdown(kill_workers=True)
+    with contextlib.closing(WorkerPool(workers)) as pool:
+        try:
+            for future in _in_order(functools.partial(pool.submit, _play, packed), blocks, lambda: pool.size):
+                yield future.result()
+        except loky.BrokenProcessPool:
+            raise Breakdown("a worker process died; a bot may have crashed it or run out of memory") from None
 
 
 def _on_cluster(packed: bytes, blocks: Iterable[range], address: str) -> Generator[Block, None, None]:
@@ -52,25 +55,52 @@ def _on_cluster(packed: bytes, blocks: Iterable[range], address: str) -> Generat
     except (OSError, ValueError) as error:
         raise RallyError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with contextlib.closing(client):
-        # As a task and not scattered data, the match outlives any worker that holds it.
-        shared = client.submit(bytes, packed, pure=False)
-        submit = functools.partial(client.submit, _play, shared, pure=False)
         try:
-            yield from _in_order(submit, blocks, lambda: max(1, sum(client.nthreads().values())))
+            # As a task and not scattered data, the match outlives any worker that holds it.
+            shared = client.submit(bytes, packed, pure=False)
+            submit = functools.partial(client.submit, _play, shared, pure=False)
+            for future in _in_order(submit, blocks, lambda: max(1, sum(client.nthreads().values()))):
+                yield _result_from(client, future)
         except KilledWorker:
-            raise RallyError("one block killed several workers; a bot may be crashing them") from None
+            raise Breakdown("one block killed several workers; a bot may be crashing them") from None
+        except RallyError:
+            raise
+        except Exception as error:  # Dask has no one class for these
+            if client.status != "running" or isinstance(error, OSError | CancelledError):
+                raise Breakdown(f"lost the Dask scheduler at {address}") from None
+            raise Breakdown(
+                f"the cluster at {address} failed, and may lack this release of rally-env, which both the "
+                f"scheduler and the workers need: {type(error).__name__}: {str(error).strip():.200}"
+            ) from None
+
+
+def _result_from(client: Any, future: Any) -> Block:
+    """A cluster with no workers may be about to get some, so that is said, and waited out for a time."""
+    idle_checks = 0
+    while True:
+        with contextlib.suppress(TimeoutError):
+            return future.result(CHECK_SECONDS)
+        idle_checks = 0 if client.nthreads() else idle_checks + 1
+        if idle_checks * CHECK_SECONDS > WORKERLESS_SECONDS:
+            raise Breakdown(f"the Dask scheduler has had no workers for {WORKERLESS_SECONDS} s")
+        if idle_checks == 1:
+            warnings.warn(
+                f"the Dask scheduler has no workers; waiting up to {WORKERLESS_SECONDS} s for one",
+                stacklevel=1,
+            )
 
 
 def _in_order(
     submit: Callable[[range], Any], blocks: Iterable[range], workers: Callable[[], int]
-) -> Iterator[Block]:
+) -> Iterator[Any]:
+    """Each block's future, with some more always sent ahead."""
     sent: deque[Any] = deque()
     for deals in blocks:
         sent.append(submit(deals))
         if len(sent) >= _AHEAD * workers():
-            yield sent.popleft().result()
+            yield sent.popleft()
     while sent:
-        yield sent.popleft().result()
+        yield sent.popleft()
 
 
 def _packed(match: Match) -> bytes:

@@ -1,6 +1,7 @@
 """What is to be played, and the unit of work: a block of deals, at every table, in every rotation."""
 
 import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -13,12 +14,15 @@ from rally_agents.arena.playing import Fixture, Result, play_in_batch, play_sing
 from rally_agents.arena.recording import Recording
 from rally_agents.arena.referee import Referee
 from rally_agents.bots.base import seat_seed
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import bot_for, prepare
 from rally_agents.bots.seating import moves_in_batches
-from rally_env import Game, Replay, Variant
+from rally_env import Game, RallyError, Replay, Variant
+from rally_env.checks import check_memory
 
 DEALS_A_BLOCK = 128
 """Fixed, since a network's rounding depends on the batch that a position is in."""
+MAX_BOTS, MAX_TABLES = 256, 50_000
+_BYTES_A_GAME = 1500
 
 
 class Block(NamedTuple):
@@ -75,7 +79,7 @@ class Match:
             game = Game.deal(self.variant, 0)
             game.observation(), game.position(0)
         for bot in self.bots:
-            bot_for(self.variant, bot)
+            prepare(bot_for(self.variant, bot), self.variant)
 
     def _fixtures(self, table: tuple[int, ...], deals: range) -> list[Fixture]:
         """Each deal has its own order round the table, so that no bot always follows the same one."""
@@ -94,6 +98,17 @@ class Match:
         if can_batch and len(fixtures) > self.variant.players:
             return play_in_batch(fixtures, self.bots, referees, keep_actions=self.recording is not None)
         return [play_singly(fixture, self.bots, referees) for fixture in fixtures]
+
+
+def check_size(variant: Variant, bots: int, deals: int) -> None:
+    if bots > MAX_BOTS:
+        raise RallyError(f"a match may have at most {MAX_BOTS} bots, not {bots:,}")
+    if (tables := math.comb(bots, variant.players)) > MAX_TABLES:
+        raise RallyError(
+            f"{bots} bots make {tables:,} tables of {variant.players}; the limit is {MAX_TABLES:,}"
+        )
+    games = tables * variant.players * min(deals, DEALS_A_BLOCK)
+    check_memory(f"a block of {games:,} games", games * _BYTES_A_GAME)
 
 
 _thread_pools = functools.cache(ThreadpoolController)

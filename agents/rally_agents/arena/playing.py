@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rally_agents.arena.referee import Foul, Referee, vetted
+from rally_agents.bots.loading import prepare
 from rally_agents.bots.seating import Player, Seating, one_for_each
 from rally_env import Batch, Game, IllegalAction
 
@@ -47,6 +48,7 @@ def play_singly(fixture: Fixture, bots: list[Any], referees: list[Referee]) -> R
             answer = referees[fixture.seating[seat]].call(*players[seat].question(game))
             game.play(vetted(players[seat].checked, game, answer))
     except Foul as foul:
+        prepare(bots[fixture.seating[seat]], game.variant)
         return forfeited(game.players, seat, foul, game.turn, game.moves)
     return Result(game.rewards, game.turn, game.is_cut_off, None, game.moves)
 

@@ -48,3 +48,23 @@ def ratings(points: np.ndarray, anchor: int | None) -> Estimate:
     margin = t_quantile(len(points) + 2) * np.sqrt(np.diag(lever @ scatter @ lever.T).clip(0))
     rating = origin @ strengths
     return Estimate(ELO * rating, ELO * (rating - margin), ELO * (rating + margin))
+
+
+def ratings_with_forfeits(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> Estimate:
+    """A forfeit lowers the culprit's rating, and moves no other.
+
+    All are rated by the games that were played out. Then each culprit is rated again, with its own
+    `forfeited` points too, and placed among the others.
+    """
+    rated, has_played = np.array(ratings(points, anchor)), points.any(axis=(0, 1)) | points.any(axis=(0, 2))
+    if has_played.any() and not has_played.all():
+        among = np.flatnonzero(has_played).tolist()
+        own_anchor = among.index(anchor) if anchor in among else None
+        rated[:, among] = ratings(points[:, among][:, :, among], own_anchor)
+    played_out = rated[0].copy()
+    for culprit in np.flatnonzero(forfeited.any(axis=(0, 1))):
+        is_culprit = np.arange(len(played_out)) == culprit
+        again = np.array(ratings(points + forfeited * is_culprit, anchor))
+        others = ~is_culprit & (has_played | ~has_played.any())
+        rated[:, culprit] = again[:, culprit] + np.mean((played_out - again[0])[others])
+    return Estimate(*(rated if anchor is None else rated - rated[0, anchor]))

@@ -8,6 +8,9 @@ from pathlib import Path
 from rally_agents.arena.playing import Fixture, Result
 from rally_env import RallyError, Replay
 from rally_env.checks import checked_count
+from rally_env.files import check_writable, has_keys
+
+_FILE = "deal-{:06}-bots-{}.json"
 
 
 def _first_bot_lost(fixture: Fixture, result: Result) -> bool:
@@ -35,6 +38,13 @@ class Recording:
         if self.kind not in KINDS:
             raise RallyError(f"the games to record are one of {', '.join(KINDS)}, not {self.kind!r}")
 
+    def check_folder(self) -> None:
+        """Replays that we left there may be replaced, but nothing else that has such a name."""
+        folder = Path(self.folder)
+        check_writable(folder / _FILE.format(0, 0))
+        for file in folder.glob("deal-*-bots-*.json"):
+            check_writable(file, is_ours=lambda file: has_keys(file, "format", "start", "chance", "moves"))
+
     def choose(self, games: list[tuple[Fixture, Result]], names: list[str]) -> list[tuple[str, Replay]]:
         """File names and replays."""
         replays = []
@@ -42,7 +52,7 @@ class Recording:
             game = fixture.start.copy()
             for action in result.actions:
                 game.play(action)
-            file = f"deal-{fixture.deal:06}-bots-{'-'.join(map(str, fixture.seating))}.json"
+            file = _FILE.format(fixture.deal, "-".join(map(str, fixture.seating)))
             replays.append((file, Replay.of(game, [names[bot] for bot in fixture.seating])))
         return replays
 

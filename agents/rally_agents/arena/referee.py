@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from rally_env import IllegalAction
+from rally_env.text import printable
 
 CAUSES = ("error", "time", "illegal")
 
@@ -17,7 +18,7 @@ class Foul(Exception):
 
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(cause, detail)
-        self.cause, self.detail = cause, detail
+        self.cause, self.detail = cause, printable(detail)
 
 
 class Referee:
@@ -44,7 +45,7 @@ class Referee:
 def vetted(check: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return check(*arguments)
-    except (IllegalAction, ValueError) as error:
+    except (IllegalAction, ValueError, TypeError) as error:
         raise Foul("illegal", str(error)) from None
 
 

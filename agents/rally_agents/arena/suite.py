@@ -1,10 +1,12 @@
 """The standard suites. A change to a trial, or to an opponent in one, makes a new version."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rally_agents.arena.dispatch import Breakdown
 from rally_agents.arena.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds
@@ -76,7 +78,7 @@ def run_suite(
     trials, games, rows = SUITES[engine.id], GAMES if games is None else games, []
     if isinstance(bot, str):
         load_bot(bot, engine)  # a name that does not exist is an error, not a card of trials left out
-    interrupted = False
+    interrupted, failure = False, None
     for number, trial in enumerate(trials):
 
         def progress(played: int, planned: int, before: int = number) -> None:
@@ -84,10 +86,16 @@ def run_suite(
                 on_progress(before * planned + played, len(trials) * planned)
 
         try:
-            row, interrupted = _attempt(engine, bot, trial, games, on_progress=progress, **options)
+            row, report = _attempt(engine, bot, trial, games, on_progress=progress, **options)
             rows.append({"trial": trial.title, **row})
+            interrupted, failure = report.get("interrupted", False), report.get("failure")
         except KeyboardInterrupt:
             interrupted = True
+        except Breakdown as error:
+            if not rows:
+                raise
+            interrupted, failure = True, str(error)
+            warnings.warn(f"{failure}. The card has the trials before that", stacklevel=2)
         if interrupted:
             break
     is_whole = not interrupted and not any("refused" in row for row in rows)
@@ -96,7 +104,7 @@ def run_suite(
         "bot": name_of(bot),
         "standard": is_whole and games == GAMES,
     }
-    return card | {"interrupted": interrupted, "trials": rows}
+    return card | {"interrupted": interrupted, "failure": failure, "trials": rows}
 
 
 def _with_suite(game: AnyGame) -> Engine:
@@ -111,12 +119,12 @@ def _with_suite(game: AnyGame) -> Engine:
 
 def _attempt(
     engine: Engine, bot: Any, trial: Trial, games: int, **options: Any
-) -> tuple[dict[str, Any], bool]:
+) -> tuple[dict[str, Any], Report]:
     table = engine.variant(trial.rules)
     try:
         entrant = bot_for(table, bot)
     except BotError as error:
-        return {"refused": str(error)}, False
+        return {"refused": str(error)}, {}
     report = run_arena(table, [entrant, *[trial.opponent] * (table.players - 1)], games, SEED, **options)
     own = report["bots"][0]
     row = {"games": report["games"], "forfeits": sum(own["forfeits"].values())}
@@ -129,4 +137,4 @@ def _attempt(
         turns, low, high = (report["rounds"][key] + 0.75 for key in ("mean", "low", "high"))
         bound = trial.bound(**trial.rules)
         row |= {"turns": turns, "low": low, "high": high, "bound": bound, "over_bound": turns / bound - 1}
-    return row, report["interrupted"]
+    return row, report

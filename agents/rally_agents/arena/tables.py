@@ -45,6 +45,8 @@ def notes(report: Report) -> list[str]:
     for bot in report["bots"]:
         if causes := ", ".join(f"{cause} {count:,}" for cause, count in bot["forfeits"].items() if count):
             lines.append(f"Forfeits by {bot['name']}: {causes}. The first: {bot['first_foul']}")
+    if any(bot.get("walkovers") for bot in report["bots"]):
+        lines.append("A rival's forfeit counts in a bot's win rate and reward, but not in its rating.")
     if report["verdict"]:
         lines.append(_verdict(report))
     if report["replays"]:

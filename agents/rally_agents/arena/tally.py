@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rally_agents.arena.match import Block, Match
-from rally_agents.arena.ratings import pairwise, ratings
+from rally_agents.arena.ratings import pairwise, ratings_with_forfeits
 from rally_agents.arena.referee import CAUSES
 from rally_agents.arena.statistics import Estimate, Moments
 from rally_agents.bots.roster import YARDSTICK
@@ -24,7 +24,8 @@ class Tally:
         self._games_a_bot = players * math.comb(bots - 1, players - 1)  # in each deal
         self._wins, self._rewards = Moments(bots), Moments(bots)
         self._seat_wins, self._rounds = Moments(players), Moments(1)
-        self._points = np.zeros((GROUPS, bots, bots))
+        self._points, self._forfeited_points = np.zeros((2, GROUPS, bots, bots))
+        self._walkovers = np.zeros(bots, int)
         self._clocks = np.zeros((bots, 2))
         self._cut_off = 0
         self._forfeits: list[Counter[str]] = [Counter() for _ in range(bots)]
@@ -49,6 +50,7 @@ class Tally:
         for seating, result in zip(seatings.reshape(len(results), -1).tolist(), results, strict=True):
             self._cut_off += result.cut_off
             if result.forfeit:
+                self._walkovers[np.delete(seating, result.forfeit.seat)] += 1
                 self._forfeits[seating[result.forfeit.seat]][result.forfeit.cause] += 1
                 self._first_fouls.setdefault(seating[result.forfeit.seat], result.forfeit.detail)
         self._wins.add(wins := self._by_bot(shares, seatings))
@@ -57,11 +59,11 @@ class Tally:
     def report(self) -> Report:
         """docs/arena.md explains each key."""
         match, deals = self.match, self._wins.count
-        names, points = match.names, self._points[:deals]
+        names, points, forfeited = match.names, self._points[:deals], self._forfeited_points[:deals]
         anchor = next((bot for bot, name in enumerate(names) if name.lower() == YARDSTICK), None)
         wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
         rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
-        rated = _rows(ratings(points, anchor), "rating", "rating_low", "rating_high")
+        rated = _rows(ratings_with_forfeits(points, forfeited, anchor), "rating", "rating_low", "rating_high")
         return {
             "format_version": FORMAT_VERSION,
             "game": match.variant.engine.id,
@@ -80,7 +82,7 @@ class Tally:
                     None if math.isnan(cell["rate"]) else cell
                     for cell in _rows(Estimate(*row), "rate", "low", "high")
                 ]
-                for row in zip(*pairwise(points), strict=True)
+                for row in zip(*pairwise(points + forfeited), strict=True)
             ],
             "seats": _rows(self._seat_wins.estimate(0, 1), "win_rate", "low", "high"),
             "rounds": _rows(self._rounds.estimate(), "mean", "low", "high")[0],
@@ -94,18 +96,26 @@ class Tally:
         return sums / self._games_a_bot
 
     def _add_points(self, block: Block, rewards: np.ndarray, is_best: np.ndarray) -> None:
-        """Seats that share first place get half a point. Those that tie lower down were never compared."""
+        """Seats that share first place get half a point. Those that tie lower down were never compared.
+
+        A game that was forfeited counts apart, and only against the culprit.
+        """
         ours, theirs = rewards[..., :, None], rewards[..., None, :]
         points = (ours > theirs) + 0.5 * (is_best[..., :, None] & is_best[..., None, :])
         points *= 1 - np.eye(rewards.shape[2])
         groups = np.array(block.deals)[:, None, None, None] % GROUPS
-        np.add.at(self._points, (groups, block.seatings[..., :, None], block.seatings[..., None, :]), points)
+        cells = groups, block.seatings[..., :, None], block.seatings[..., None, :]
+        is_void = np.reshape([bool(result.forfeit) for result in block.results], (*rewards.shape[:2], 1, 1))
+        np.add.at(self._points, cells, points * ~is_void)
+        if is_void.any():
+            np.add.at(self._forfeited_points, cells, (ours > theirs) & is_void)
 
     def _conduct(self, bot: int) -> dict[str, Any]:
         return {
             "games": self._wins.count * self._games_a_bot,
             "forfeits": {cause: self._forfeits[bot][cause] for cause in CAUSES},
             "first_foul": self._first_fouls.get(bot),
+            "walkovers": int(self._walkovers[bot]),
         }
 
 

@@ -2,15 +2,15 @@
 
 import contextlib
 import copy
-import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import rally_env
-from rally_agents.arena.dispatch import play_blocks
-from rally_agents.arena.match import Match
+from rally_agents.arena.dispatch import Breakdown, play_blocks
+from rally_agents.arena.match import Match, check_size
 from rally_agents.arena.recording import Recording
 from rally_agents.arena.statistics import SequentialTest
 from rally_agents.arena.tally import Report, Tally
@@ -42,7 +42,8 @@ def run_arena(
     """Play `games` at every table that the bots can make, on the same deals, with the seats rotated.
 
     A bot is an object or whatever `load_bot` takes; a mapping gives them names. `on_progress` gets
-    the games played and planned. After Ctrl-C the report covers the deals finished so far.
+    the games played and planned. After Ctrl-C, or with a warning after a failure of the workers, the
+    report covers the deals finished so far.
     """
     variant = rally_env.variant(game, **rules)
     if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):
@@ -51,10 +52,13 @@ def run_arena(
         raise RallyError("a match until decided is between two bots, at a table of two")
     if games is None:
         games = MOST_GAMES_UNDECIDED if until_decided else DEFAULT_GAMES
-    deals = math.ceil(checked_count("games", games) / variant.players)
+    deals = -(-checked_count("games", games) // variant.players)
     recording = record if isinstance(record, Recording | None) else Recording(record)
+    check_size(variant, len(bots), deals)
+    if recording:
+        recording.check_folder()
     match = Match(variant, *_entrants(variant, bots), checked_seed(seed), move_time, recording)
-    tally, test, interrupted = Tally(match), SequentialTest(), False
+    tally, test, interrupted, failure = Tally(match), SequentialTest(), False, None
     recorded: list[str] = []
     blocks = play_blocks(match, match.blocks(deals), checked_count("workers", workers), cluster)
     try:
@@ -66,12 +70,15 @@ def run_arena(
                     on_progress(tally.games, deals * match.games_a_deal)
                 if until_decided and test.verdict != "undecided":
                     break
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Breakdown) as stop:
         if not tally.games:
             raise
-        interrupted = True
+        interrupted, failure = True, str(stop) if isinstance(stop, Breakdown) else None
+    if failure:
+        warnings.warn(f"{failure}. The report covers the {tally.games:,} games before that", stacklevel=2)
     verdict = test.verdict if until_decided else None
-    return tally.report() | {"verdict": verdict, "interrupted": interrupted, "replays": recorded}
+    ending = {"verdict": verdict, "interrupted": interrupted, "failure": failure, "replays": recorded}
+    return tally.report() | ending
 
 
 def _entrants(variant: Variant, given: Sequence[Any] | Mapping[str, Any]) -> tuple[list[Any], list[str]]:

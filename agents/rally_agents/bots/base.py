@@ -1,8 +1,11 @@
 """What a bot is."""
 
+import contextlib
 import copy
+import functools
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -15,6 +18,10 @@ from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
 Seeds = NDArray[np.uint64]
+Act = Callable[[Any, Observation, Mask, Seeds], Actions]
+
+NO_ACTION = -1
+"""What `act` answers for a game that is over, among others that are not."""
 
 
 class BotError(RallyError):
@@ -52,9 +59,12 @@ class BaseBot(ABC):
         return self.decide(view)
 
     def check(self, variant: Variant) -> None:
-        """Raise BotError unless the bot can play under these rules. It may also prepare for them."""
+        """Raise BotError unless the bot can play under these rules."""
         if not plays(self, variant.engine):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
+
+    def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
+        """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
 
     def fits(self, variant: Variant) -> bool:
         try:
@@ -87,6 +97,37 @@ class BatchBot(BaseBot):
     def decide(self, view: View) -> str:
         observation, mask = view.observe()
         return view.variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
+
+
+def has_choice(masks: Mask) -> Any:
+    """For each row, whether it has a legal action. Asking about none but empty masks is a mistake."""
+    rows = np.asarray(masks).any(axis=-1)
+    if rows.size and not rows.any():
+        raise BotError(
+            "there is nothing to choose: the mask is empty, as a waiting seat's or a finished game's is"
+        )
+    return rows
+
+
+def minding_empty_masks(act: Act) -> Act:
+    """For an `act` that takes for granted that each row has a legal action."""
+
+    @functools.wraps(act)
+    def checked(bot: Any, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        return np.where(has_choice(masks), act(bot, observations, masks, seeds), NO_ACTION)
+
+    return checked
+
+
+@contextlib.contextmanager
+def blamed_on(bot: str) -> Iterator[None]:
+    """Whatever someone else's bot raises becomes one line."""
+    try:
+        yield
+    except RallyError:
+        raise
+    except Exception as error:
+        raise BotError(f"{bot} failed: {type(error).__name__}: {error}") from error
 
 
 def plays(bot: Any, engine: Engine) -> bool:
@@ -125,5 +166,6 @@ def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
 class RandomBot(BatchBot):
     """Every legal action is as likely as any other."""
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         return draw(masks, seeds)

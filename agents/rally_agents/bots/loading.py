@@ -13,8 +13,8 @@ from rally_agents.bots.guest import import_guest
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import COMMAND_PREFIX, CommandBot, HttpBot
 from rally_agents.bots.roster import bots_module, built_in_bots
-from rally_agents.bots.sb3_zip import read_sb3_zip
-from rally_env import Variant
+from rally_agents.bots.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
+from rally_env import Variant, variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
 from rally_env.registry import BUILT_IN, AnyGame, find_engine
@@ -59,34 +59,44 @@ def bot_for(table: Variant, bot: Any) -> Any:
     return bot
 
 
+def prepare(bot: Any, table: Variant) -> None:
+    if isinstance(bot, BaseBot):
+        bot.prepare(table)
+
+
 def name_of(bot: Any) -> str:
     return os.fspath(bot) if isinstance(bot, str | os.PathLike) else type(bot).__name__
 
 
-def _from_sb3(path: Path) -> BatchBot:
-    network, is_continuous = read_sb3_zip(path)
-    if is_continuous:
+def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
+    model = read_sb3_zip(path, [variant(each) for each in (game, *BUILT_IN)])
+    if model.is_continuous:
         game = next(game for game in BUILT_IN if find_engine(game).continuous)
-        return bots_module(game).CONTINUOUS(network)
-    return NeuralBot(network, None)
+        return bots_module(game).CONTINUOUS(model.network)
+    return SB3Bot(model)
+
+
+def _file_of(path: Path) -> Path | None:
+    """A file itself; the bot in a run's folder; or the .zip that SB3's `save` makes of this name."""
+    files = path, path / RUN_BOT, Path(f"{path}.zip")
+    file = next(filter(os.path.isfile, files), None)
+    if file is None and os.path.isfile(path / "policy.pth"):  # noqa: PTH113 (this one never raises)
+        raise BotError(f"{path} is an SB3 model that has been unpacked: {REPACK}")
+    if file is None and os.path.isdir(path):  # noqa: PTH112
+        raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT}")
+    return file
 
 
 def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
-    known, path = built_in_bots(game), Path(name).expanduser()
+    known = built_in_bots(game)
     if isinstance(name, str) and name.strip().lower() in known:
         return known[name.strip().lower()]()
     if isinstance(name, str) and name.lower().startswith(("http://", "https://")):
         return HttpBot(name)
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
-    if name and path.is_dir():
-        if not (path / RUN_BOT).exists():
-            raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT}")
-        path /= RUN_BOT
-    if path.is_file() and path.suffix.lower() == ".zip":
-        return _from_sb3(path)
-    if path.is_file():
-        return NeuralBot(*read_bot_file(path))
+    if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
+        return _from_sb3(file, game) if is_zip(file) else NeuralBot(*read_bot_file(file))
     if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
         return import_guest(name)
     raise BotError(

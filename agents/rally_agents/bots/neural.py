@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, draw
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, draw, has_choice, minding_empty_masks
 from rally_agents.bots.botfile import first_difference
 from rally_agents.bots.network import Network
 from rally_env import Variant
@@ -42,15 +42,17 @@ class NeuralBot(BatchBot):
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         if self.temperature == 0:
             return self._logits(observations, masks).argmax(axis=1)
         return draw(self.probabilities(observations, masks, self.temperature), seeds)
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
-        logits = self._logits(observations, masks).astype(np.float64)
-        weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
-        return weights / weights.sum(axis=1, keepdims=True)
+        """Of each action; all 0 in a row with no legal one."""
+        logits, rows = self._logits(observations, masks).astype(np.float64), has_choice(masks)[:, None]
+        weights = np.exp((logits - np.where(rows, logits.max(axis=1, keepdims=True), 0)) / temperature)
+        return weights / np.where(rows, weights.sum(axis=1, keepdims=True), 1)
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """The observer's expected reward, if the network has a value head."""

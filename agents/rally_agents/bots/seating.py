@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rally_agents.bots.base import Actions, Seeds, decision_seeds
-from rally_env import Batch, Game, IllegalAction
+from rally_env import Batch, Game, IllegalAction, Variant
 from rally_env.checks import is_whole
 
 
@@ -41,18 +41,27 @@ class Player:
         """The index of a legal, numbered action; else IllegalAction."""
         if moves_in_batches(self.bot):
             answer = one_for_each(answer, 1)[0]
-        action: Any = game.variant.action_indices.get(answer) if isinstance(answer, str) else answer
-        if not (is_whole(action) and 0 <= action < len(game.action_names) and game.action_mask()[action]):
+        action = action_index(game.variant, answer)
+        if action is None or not game.action_mask()[action]:
             raise IllegalAction(f"the bot in seat {game.to_move} chose {answer!r:.60}, which is not legal")
-        return int(action)
+        return action
 
     def move(self, game: Game) -> int:
         ask, *arguments = self.question(game)
         return self.checked(game, ask(*arguments))
 
 
+def action_index(variant: Variant, answer: Any) -> int | None:
+    """Of a name or a number, perhaps alone in an array or a tensor; None if there is no such action."""
+    if getattr(answer, "shape", None) in ((), (1,)):
+        answer = answer.item()
+    if isinstance(answer, str):
+        return variant.action_indices.get(answer)
+    return int(answer) if is_whole(answer) and 0 <= answer < len(variant.action_names) else None
+
+
 def one_for_each(answer: Any, rows: int) -> Actions:
-    actions = np.asarray(answer)
+    actions = np.atleast_1d(np.asarray(answer))
     if actions.shape != (rows,) or actions.dtype.kind not in "iu":
         raise IllegalAction(f"act must return {rows} whole numbers, not {answer!r:.60}")
     return actions

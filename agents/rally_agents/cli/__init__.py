@@ -1,7 +1,9 @@
 """The `rally` command."""
 
+import io
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -10,6 +12,7 @@ from rally_agents.cli import arena, exploit, play, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError
 from rally_env.errors import MissingExtra
+from rally_env.text import printable
 
 app = typer.Typer(
     help="Train, compare and play against bots for Machbox Rally and Rabbit Rally.",
@@ -49,8 +52,16 @@ def _before_any_command(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command; a user's mistake is one line and exit status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C, worker processes end too
-    try:
-        app(arguments, prog_name="rally")
-    except (RallyError, MissingExtra, OSError) as error:
-        print(f"rally: {error}", file=sys.stderr)
-        sys.exit(2)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a console that lacks a character
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+        try:
+            app(arguments, prog_name="rally")
+        except (RallyError, MissingExtra, OSError, MemoryError) as error:
+            _say(f"out of memory. {error}" if isinstance(error, MemoryError) else error)
+            sys.exit(2)
+
+
+def _say(message: object) -> None:
+    print(f"rally: {printable(message)}", file=sys.stderr)

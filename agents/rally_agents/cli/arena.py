@@ -22,11 +22,12 @@ from rally_agents.cli.options import (
 )
 from rally_env import RallyError
 from rally_env.files import check_writable, write_atomically
+from rally_env.text import printable
 
 if TYPE_CHECKING:
     from rally_agents.arena import tables
 
-INTERRUPTED = 130
+FAILED, INTERRUPTED = 2, 130
 
 
 def arena(
@@ -66,8 +67,7 @@ def arena(
         for file, write in ((json_file, as_json), (csv_file, as_csv), (html_file, as_html))
         if file
     ]
-    for path in [file for file, _ in outputs] + ([record / "replay.json"] if record else []):
-        check_writable(path)
+    _check_outputs([file for file, _ in outputs])
     if suite and (len(bots) != 1 or recipe.rules or seed is not None or until_decided or record):
         raise RallyError("--suite takes one bot, and no rules, --seed, --until-decided or --record")
     options: dict[str, Any] = {"move_time": move_time, "workers": workers, "cluster": cluster}
@@ -85,11 +85,19 @@ def arena(
                 record=recording,
                 **options,
             )
-    _show(report)
-    for file, write in outputs:
-        write_atomically(file, write(report))
+    with contextlib.ExitStack() as each_in_any_case:
+        for file, write in reversed(outputs):
+            each_in_any_case.callback(write_atomically, file, write(report))
+        _show(report)
     if report["interrupted"]:
-        raise typer.Exit(INTERRUPTED)
+        raise typer.Exit(FAILED if report["failure"] else INTERRUPTED)
+
+
+def _check_outputs(files: list[Path]) -> None:
+    for number, file in enumerate(files):
+        check_writable(file)
+        if (file.is_file() or not file.exists()) and file.resolve() in map(Path.resolve, files[:number]):
+            raise RallyError(f"{file} is named for two reports; give each a file of its own")
 
 
 @contextlib.contextmanager
@@ -112,7 +120,7 @@ def _show(report: dict[str, Any]) -> None:
     _print_table(console, tables.standings(report))
     if len(report["bots"]) > 2:
         _print_table(console, tables.head_to_head(report))
-    console.print(*tables.notes(report), sep="\n")
+    console.print(*map(printable, tables.notes(report)), sep="\n")
 
 
 def _print_table(console: Console, table: "tables.Table") -> None:
@@ -120,5 +128,5 @@ def _print_table(console: Console, table: "tables.Table") -> None:
     columns = Column(first, overflow="fold"), *(Column(title, justify="right") for title in others)
     shown = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in table.rows:
-        shown.add_row(*row)
-    console.print(table.title, shown)
+        shown.add_row(*map(printable, row))
+    console.print(printable(table.title), shown)

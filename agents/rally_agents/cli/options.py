@@ -69,6 +69,6 @@ def _parse_rule(text: str) -> tuple[str, Any]:
     for spelling in (value, f"[{value}]"):
         try:
             return name, json.loads(spelling)
-        except json.JSONDecodeError:
+        except (ValueError, RecursionError):
             continue
     return name, value

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.bots.base import seat_seed
+from rally_agents.bots.base import blamed_on, seat_seed
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.roster import default_opponent
 from rally_agents.bots.seating import Player
@@ -16,6 +16,7 @@ from rally_env import Game, RallyError, Replay, Variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
 from rally_env.files import check_writable
+from rally_env.text import printable
 
 _QUIT = ("quit", "exit", "q")
 
@@ -70,19 +71,23 @@ def _with_house_rules(recipe: Config) -> Variant:
 def _play_out(game: Game, seat: int, bots: dict[int, Player], names: list[str]) -> None:
     while not game.is_over:
         before, mover = game.position(), game.to_move
-        action = _ask(game) if mover == seat else game.action_names[bots[mover].move(game)]
+        action = _ask(game) if mover == seat else _bots_action(bots[mover], game)
         if action is None:
             print("You left the game.")
             return
         game.play(action)
-        print(
-            f"  seat {mover} ({names[mover]}) {game.variant.engine.narrate(before, action, game.position())}"
-        )
+        words = game.variant.engine.narrate(before, action, game.position())
+        print(f"  seat {mover} ({printable(names[mover])}) {words}")
     rivals = [reward for other, reward in enumerate(game.rewards) if other != seat]
     verdict = (
         "You win!" if game.rewards[seat] > max(rivals) else "No winner." if game.is_cut_off else "You lose."
     )
     print(f"\n{game.render()}\n{verdict}")
+
+
+def _bots_action(player: Player, game: Game) -> str:
+    with blamed_on(f"the bot in seat {game.to_move}"):
+        return game.action_names[player.move(game)]
 
 
 def _ask(game: Game) -> str | None:

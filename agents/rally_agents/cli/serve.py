@@ -10,6 +10,7 @@ from rally_agents.bots.roster import built_in_bots
 from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
 from rally_env import GAMES, RallyError
 from rally_env.extras import require_extra
+from rally_env.files import check_writable
 
 ExtraBots = Annotated[
     list[str] | None,
@@ -63,10 +64,11 @@ def export(
 ) -> None:
     """Write a network as an ONNX model, with its action names and observation layout beside it."""
     require_extra("export", "onnx")
-    from rally_agents.serving.export import export_onnx
+    from rally_agents.serving.export import export_onnx, is_exported
 
     table = variant_in(gather_config(game, config, players, rule))
-    out = out or Path(f"{table.engine.name}.onnx")
+    if out is None:
+        check_writable(out := Path(f"{table.engine.name}.onnx"), is_ours=is_exported)
     print(f"Wrote {out} and {export_onnx(bot, table, out)}.")
 
 

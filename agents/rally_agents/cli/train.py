@@ -1,6 +1,6 @@
 """`rally train`."""
 
-from itertools import count
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,14 +16,17 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
-from rally_agents.config import RUN_CONFIG, Config, read_run_config
+from rally_agents.config import RUN_CONFIG, RUN_TRAINER, Config, read_run_config
 from rally_env import RallyError, variant
+from rally_env.ids import split_id
+from rally_env.text import printable
 
 if TYPE_CHECKING:
     from rally_agents.training.ppo import SelfPlayPPO
 
-FINAL_SEED = 2**41
-"""The deals of the closing match, which a run is neither trained nor watched on."""
+RUNS = Path("runs")
+_FREE_TO_CHANGE = {"minutes", "steps", "device", "threads"}
+"""When a run is resumed."""
 
 Minutes = Annotated[float | None, typer.Option(help="How long, compiling aside; 3 by default.")]
 Steps = Annotated[int | None, count_option("Or how many decisions, such as 5e6.")]
@@ -58,41 +61,68 @@ def train(
     )
     if resume and overwrite:
         raise RallyError("give --resume or --overwrite, not both")
-    out = out or numbered_folder(variant_in(recipe).engine.name, latest=resume)
+    name = variant_in(recipe).engine.name
+    out = out or (latest_run(str(recipe.game)) if resume else numbered_folder(name))
 
     from rally_agents import training  # only now: torch is slow to import
 
     if resume:
         _check_same_run(recipe, out)
-        close_run(training.resume(out, minutes=minutes, steps=steps), out)
+        changes = recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)
+        close_run(training.resume(out, **{"device": device, **changes}), out)
     else:
         close_run(training.train(recipe, out, overwrite=overwrite), out)
 
 
-def numbered_folder(name: str, latest: bool = False) -> Path:
-    number = next(number for number in count(1) if not Path(f"runs/{name}-{number}").exists())
-    return Path(f"runs/{name}-{max(1, number - latest)}")
+def numbered_folder(name: str) -> Path:
+    """A new one, numbered after all that are there."""
+    numbers = (folder.name.removeprefix(f"{name}-") for folder in RUNS.glob(f"{name}-*"))
+    return RUNS / f"{name}-{max(map(int, filter(str.isdecimal, numbers)), default=0) + 1}"
+
+
+def latest_run(game: str) -> Path:
+    """Of the game's runs in runs/, the one that was trained last. Best responses do not count."""
+
+    def is_candidate(folder: Path) -> bool:
+        with contextlib.suppress(RallyError):
+            return "-exploit-" not in folder.name and bool(
+                common_game(game, str(read_run_config(folder).game))
+            )
+        return folder.name.rpartition("-")[0] == split_id(game)[0]  # resuming it will say what is wrong
+
+    def recency(folder: Path) -> tuple[int, int, str]:
+        files = filter(Path.exists, (folder / RUN_CONFIG, folder / RUN_TRAINER))
+        return max(file.stat().st_mtime_ns for file in files), len(folder.name), folder.name
+
+    runs = list(filter(is_candidate, (config.parent for config in RUNS.glob(f"*/{RUN_CONFIG}"))))
+    if not runs:
+        raise RallyError(f"there is no run to resume: {RUNS} has none of {game}; name one with --out")
+    print(f"Resuming {printable(latest := max(runs, key=recency))}.")
+    return latest
 
 
 def close_run(model: "SelfPlayPPO", out: Path) -> bool:
-    """Load the saved bot back, and play it against the first of its panel. False if there was no match."""
-    from rally_agents.arena import run_arena
+    """Load the saved bot back, and play it against the first of its panel. False if that gave no win rate."""
+    from rally_agents.training.panel import played_out_rate
 
     if not model.ranks.leads:
         return False
-    table, report = model.league.variant, model.config.report
-    print(f"Saved {out} after {model.num_timesteps:,} decisions.")
+    print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
     if model.fraction_done < 1:
-        print(f"Stopped early. To go on: rally train {table.engine.id} --out {out} --resume")
+        game = model.league.variant.engine.id
+        print(f"Stopped early. To go on: rally train {game} --out {printable(out)} --resume")
         return False
-    bots = [out, *[report.panel[0]] * (table.players - 1)]
-    match = run_arena(table, bots, report.final_games, FINAL_SEED)
-    bot = match["bots"][0]
-    print(
-        f"Win rate against {report.panel[0]}: {bot['win_rate']:.1%} "
-        f"(95% interval {bot['low']:.1%} to {bot['high']:.1%}; {match['games']:,} games, seats rotated)"
-    )
-    return True
+    match, rival = model.panel.closing_match(out), printable(model.config.report.panel[0])
+    bot, games, rate = match["bots"][0], match["games"], played_out_rate(match)
+    if rate is None:
+        print(f"There is no win rate against {rival}: it forfeited all {games:,} games.")
+    elif bot["walkovers"]:
+        forfeited = f"{bot['walkovers']:,} of {games:,} games that it forfeited"
+        print(f"Win rate against {rival}: {rate:.1%}, without the {forfeited}")
+    else:
+        interval = f"95% interval {bot['low']:.1%} to {bot['high']:.1%}"
+        print(f"Win rate against {rival}: {rate:.1%} ({interval}; {games:,} games, seats rotated)")
+    return rate is not None
 
 
 def _check_same_run(asked: Config, out: Path) -> None:
@@ -100,7 +130,7 @@ def _check_same_run(asked: Config, out: Path) -> None:
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
     own = read_run_config(out)
-    wishes = asked.model_dump(exclude_defaults=True, exclude={"game", "minutes", "steps", "rules"})
+    wishes = asked.model_dump(exclude_defaults=True, exclude={"game", "rules", *_FREE_TO_CHANGE})
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)
     changed += [key for key in wishes if getattr(asked, key) != getattr(own, key)]
     if not changed:

@@ -1,6 +1,7 @@
 """The options that the single and the batched environments share."""
 
 import hashlib
+import inspect
 import math
 from collections.abc import Sequence
 from numbers import Real
@@ -12,10 +13,15 @@ import rally_env
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.roster import default_opponent
 from rally_agents.bots.seating import Seating
-from rally_env import RallyError
+from rally_env import Game, InvalidPosition, RallyError, Variant
+from rally_env.chance import checked_seed
 from rally_env.checks import is_whole
-from rally_env.registry import AnyGame
+from rally_env.engine import Engine
+from rally_env.errors import UnknownOption, did_you_mean
+from rally_env.registry import AnyGame, find_engine
+from rally_env.resetting import numbered_game
 from rally_env.spaces import action_space, is_continuous, observation_box
+from rally_env.state import Position
 
 MOST_SKIPS = 100
 
@@ -44,6 +50,7 @@ class Setting:
         actions: str = "numbered",
         **rules: Any,
     ) -> None:
+        _refuse_unknown(rules, find_engine(game))
         self.variant = variant = rally_env.variant(game, **rules)
         self.continuous = is_continuous(variant, actions)
         self.observation_space = observation_box(variant)
@@ -58,12 +65,15 @@ class Setting:
         self.is_lineup = lineup is not None
         self.bots = [bot_for(variant, bot) for bot in self._entrants(opponents, lineup)]
 
-    def arrange(self, seed: int, slot: int, number: int) -> Arrangement:
-        """Who sits where in a slot's `number`-th game. Hashed, so no seed gives the deal away."""
+    def arrange(self, seed: int, slot: int, number: int, mover: int | None = None) -> Arrangement:
+        """Who sits where in a slot's `number`-th game. Hashed, so no seed gives the deal away.
+
+        A learner with no fixed seat takes that of the `mover` of a position, or else a random one.
+        """
         players = self.variant.players
         digest = hashlib.shake_128(f"{seed} {slot} {number}".encode()).digest(4 * (2 * players))
         first, *draws = np.frombuffer(digest, "<u4").tolist()
-        learner = first % players if self.seat is None else int(self.seat)
+        learner = next(int(seat) for seat in (self.seat, mover, first % players) if seat is not None)
         rivals = range(players - 1) if self.is_lineup else (draw % len(self.bots) for draw in draws[players:])
         holders = list(rivals)
         holders.insert(learner, Seating.NOBODY)
@@ -88,6 +98,32 @@ class Setting:
         if not entrants:
             raise RallyError("opponents: should hold at least one bot")
         return entrants
+
+
+def _refuse_unknown(rules: dict[str, Any], engine: Engine) -> None:
+    known = [*list(inspect.signature(Setting).parameters)[1:-1], "render_mode", *engine.options.model_fields]
+    for key in rules.keys() - {*known, *find_engine(engine.name).options.model_fields}:
+        hint = did_you_mean(key, known) or f"; the options are {', '.join(known)}"
+        raise UnknownOption(f"{engine.id} got an unexpected keyword argument {key!r}{hint}")
+
+
+def next_seed(env: Any, seed: Any, has_dealt: bool) -> int | None:
+    """What a Gymnasium environment deals from at a reset; None to go on with the seed that it has.
+
+    Gymnasium's seeds have no upper limit, and one of -1 means that the user has set `np_random`.
+    """
+    if seed is not None:
+        return int(seed) % 2**64 if is_whole(seed) and seed >= 0 else checked_seed(seed)
+    if env.np_random_seed == -1:
+        return int(env.np_random.integers(2**63))
+    return None if has_dealt else env.np_random_seed % 2**64
+
+
+def start_from(variant: Variant, seed: int, number: int, position: Position | None) -> Game:
+    game = numbered_game(variant, seed, number, position)
+    if position is not None and game.is_over:
+        raise InvalidPosition("the game in this position is over")
+    return game
 
 
 def never_moved() -> RallyError:

@@ -7,14 +7,14 @@ import numpy as np
 
 from rally_agents.bots.base import decision_seeds, draw
 from rally_agents.bots.seating import Player, Seating
-from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved
+from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, next_seed, start_from
 from rally_env import Game, IllegalAction, RallyError
-from rally_env.chance import checked_seed
 from rally_env.checks import is_whole
 from rally_env.display import Display
 from rally_env.registry import AnyGame
+from rally_env.resetting import position_in
 from rally_env.spaces import continuous_move
-from rally_env.state import Observation
+from rally_env.state import Observation, Position
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):
@@ -29,15 +29,16 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = self.setting.observation_space, self.setting.action_space
         self.metadata = Display.metadata(self.setting.variant)
         self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
-        self._seed, self._dealt = checked_seed(None), 0
+        self._seed = self._dealt = 0
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
-        if seed is not None:
-            self._seed, self._dealt = checked_seed(seed), 0
-        super().reset(seed=None if seed is None else self._seed)
+        """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
+        position, fresh = position_in(options), next_seed(self, seed, self._dealt > 0)
+        dealing = (self._seed, self._dealt) if fresh is None else (fresh, 0)
         for skipped in range(MOST_SKIPS):
-            self._deal()
+            self._deal(dealing[0], dealing[1] + skipped, position)
             if not self.game.is_over:
+                super().reset(seed=None if seed is None else int(seed))
                 return self.game.observation(self.seat), {**self._info(), "skipped": skipped}
         raise never_moved()
 
@@ -65,16 +66,21 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._display.close()
 
-    def _deal(self) -> None:
-        self.game = Game.deal(self.setting.variant, self._seed, self._dealt)
-        self.seat, holders, seeds = self.setting.arrange(self._seed, 0, self._dealt)
+    def __getattr__(self, name: str) -> Any:
+        hint = ": call reset() first" * (name in ("game", "seat"))
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}{hint}")
+
+    def _deal(self, seed: int, number: int, position: Position | None) -> None:
+        self.game = start_from(self.setting.variant, seed, number, position)
+        mover = None if position is None else self.game.to_move
+        self.seat, holders, seeds = self.setting.arrange(seed, 0, number, mover)
         self._rivals = {
             seat: Player.apart(self.setting.bots[holder], seeds[seat])
             for seat, holder in enumerate(holders)
             if holder != Seating.NOBODY
         }
         self._own_seed, self._decisions = np.array([seeds[self.seat]], np.uint64), 0
-        self._dealt += 1
+        self._seed, self._dealt = seed, number + 1
         self._play_rivals()
 
     def _play_rivals(self) -> None:

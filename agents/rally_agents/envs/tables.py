@@ -1,16 +1,25 @@
 """Many learners' games on one `Batch`: what the Gymnasium and the SB3 vector environments share."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rally_agents.bots.base import draw
 from rally_agents.bots.seating import Seating
-from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved
+from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, start_from
 from rally_env import Batch, IllegalAction, RallyError
-from rally_env.batch import Flags
-from rally_env.chance import checked_seed
-from rally_env.state import Observation
+from rally_env.batch import Flags, Seeds
+from rally_env.chance import checked_seed, derive
+from rally_env.state import Observation, Position
+
+
+class Stream(NamedTuple):
+    """Which game a slot is playing."""
+
+    seed: int
+    branch: int  # the slot, if all share the seed; else 0
+    number: int
 
 
 class Tables:
@@ -19,24 +28,43 @@ class Tables:
     def __init__(self, setting: Setting, games: int) -> None:
         if setting.continuous:
             raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
-        self.setting, seed, variant = setting, checked_seed(None), setting.variant
-        self.batch = Batch(variant, games, autoreset=False)
+        self.setting, self.batch = setting, Batch(setting.variant, games, autoreset=False)
         self.seats = np.zeros(games, np.int64)
         self._seating = Seating(self.batch, setting.bots)
-        self._seeds, self._dealt = [seed] * games, [0] * games
+        self._streams: list[Stream | None] = [None] * games
         self._games = np.arange(games)
 
-    def deal(self, where: Flags, seed: int | None = None) -> np.ndarray:
-        """Start new games, and return how many each slot skipped because the learner never moved."""
-        skipped = np.zeros(len(where), np.int64)
-        if seed is None and not any(self._dealt):
-            seed = self._seeds[0]
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Release 0.1 kept each slot's seed and count of games apart."""
+        vars(self).update(attributes)
+        if "_streams" not in attributes:
+            kept = enumerate(zip(attributes["_seeds"], attributes["_dealt"], strict=True))
+            self._streams = [Stream(seed, slot, dealt - 1) if dealt else None for slot, (seed, dealt) in kept]
+
+    @property
+    def has_dealt(self) -> bool:
+        return self._streams[0] is not None
+
+    def deal(
+        self, where: Flags, seed: Seeds = None, positions: Mapping[int, Position] | None = None
+    ) -> np.ndarray:
+        """Start new games, and return how many each slot skipped because the learner never moved.
+
+        `seed` is as for `Batch.reset`. `positions` are where some slots start from.
+        """
+        if not (self.has_dealt or where.all()):
+            raise RallyError("the first reset must be of all the environments")
+        positions, skipped = positions or {}, np.zeros(len(where), np.int64)
+        for position in positions.values():  # a faulty one must change nothing
+            start_from(self.setting.variant, 0, 0, position)
+        if not self.has_dealt:
+            seed = _filled(seed)
         while where.any():
             if skipped.max() == MOST_SKIPS:
                 raise never_moved()
             self.batch.reset(seed, where)
             for slot in np.flatnonzero(where).tolist():
-                self._arrange(slot, seed)
+                self._arrange(slot, self._next_in_stream(slot, seed), positions.get(slot))
             self._play_rivals()
             where, seed = where & self.batch.is_over, None
             skipped += where
@@ -44,7 +72,7 @@ class Tables:
 
     def step(self, actions: Any, where: Flags) -> tuple[np.ndarray, Flags, Flags, Flags]:
         """The learners' rewards, and where a game finished, was cut off, or had its action replaced."""
-        if not any(self._dealt):
+        if not self.has_dealt:
             raise RallyError("there are no games under way: call reset()")
         actions, progress = np.array(actions), self._progress()
         if actions.shape != where.shape or actions.dtype.kind not in "iu":
@@ -66,12 +94,22 @@ class Tables:
         observations[over] = self.batch.final_observations[over, self.seats[over]]
         return observations
 
-    def _arrange(self, slot: int, seed: int | None) -> None:
-        if seed is not None:
-            self._seeds[slot], self._dealt[slot] = int(seed), 0
-        self.seats[slot], holders, seeds = self.setting.arrange(self._seeds[slot], slot, self._dealt[slot])
+    def _next_in_stream(self, slot: int, seed: Seeds) -> Stream:
+        own, branch = (seed[slot], 0) if isinstance(seed, Sequence) else (seed, slot)
+        if own is not None:
+            return Stream(int(own), branch, 0)
+        last = self._streams[slot]
+        assert last is not None
+        return Stream(last.seed, last.branch, last.number + 1)
+
+    def _arrange(self, slot: int, stream: Stream, position: Position | None) -> None:
+        self._streams[slot], mover = stream, None
+        if position is not None:
+            seed = int(derive(stream.seed, stream.branch)) if stream.branch else stream.seed
+            self.batch.put(slot, game := start_from(self.setting.variant, seed, stream.number, position))
+            mover = game.to_move
+        self.seats[slot], holders, seeds = self.setting.arrange(*stream, mover)
         self._seating.seat(slot, holders, seeds)
-        self._dealt[slot] += 1
 
     def _play_rivals(self) -> list[Any]:
         totals: list[Any] = [0.0, False, False]
@@ -84,3 +122,8 @@ class Tables:
         if not self.setting.progress_reward:
             return 0.0
         return self.batch.progress()[self._games, self.seats].astype(float)
+
+
+def _filled(seed: Seeds) -> Seeds:
+    """With a random seed wherever there is none."""
+    return [checked_seed(each) for each in seed] if isinstance(seed, list | tuple) else checked_seed(seed)

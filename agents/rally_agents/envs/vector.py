@@ -6,52 +6,67 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rally_agents.envs.setting import Setting
+from rally_agents.envs.setting import Setting, next_seed
 from rally_agents.envs.single import LearnerEnv
 from rally_agents.envs.tables import Tables
 from rally_env import RallyError
-from rally_env.checks import checked_count
+from rally_env.batch import Flags
+from rally_env.checks import check_memory, checked_count
 from rally_env.display import Display
 from rally_env.registry import AnyGame
+from rally_env.resetting import position_in
 from rally_env.state import Observation
 
+_BYTES_AN_ENV = 20_000
 
-class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
-    """The step after a game's last ignores that slot's action, and deals its next game."""
 
-    def __init__(self, game: AnyGame, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
-        if render_mode == "human":
-            raise RallyError("a vector environment has no window: use rgb_array or ansi")
+class LearnerVectorEnv(VectorEnv):
+    """Takes `LearnerEnv`'s options, and any of Gymnasium's three kinds of `autoreset_mode`."""
+
+    autoreset_mode = AutoresetMode.NEXT_STEP
+
+    def __init__(
+        self,
+        game: AnyGame,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
         setting = Setting(game, **options)
-        self.metadata = {**Display.metadata(setting.variant), "autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.autoreset_mode = _checked_mode(autoreset_mode)
+        self.metadata = {**Display.metadata(setting.variant), "autoreset_mode": self.autoreset_mode}
+        self.metadata["render_modes"] = [mode for mode in self.metadata["render_modes"] if mode != "human"]
+        self.render_mode, self._display = render_mode, windowless_display(render_mode)
         self.num_envs = checked_count("num_envs", num_envs)
         self.tables = Tables(setting, num_envs)
-        self.render_mode, self._display = render_mode, Display(render_mode)
-        self.single_observation_space, self.single_action_space = (
-            setting.observation_space,
-            setting.action_space,
-        )
+        self.single_observation_space = setting.observation_space
+        self.single_action_space = setting.action_space
         self.observation_space = batch_space(setting.observation_space, num_envs)
         self.action_space = batch_space(setting.action_space, num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
-        """`seed` is one for all slots, or one for each. `options["reset_mask"]` picks the slots."""
-        where = np.array((options or {}).get("reset_mask", [True] * self.num_envs))
-        if isinstance(seed, list | tuple):
-            if len(seed) != self.num_envs:
-                raise RallyError(f"seed: should be one number or {self.num_envs}, not {len(seed)}")
-            slots = np.arange(self.num_envs)
-            skipped = sum(self.tables.deal(where & (slots == slot), each) for slot, each in enumerate(seed))
+        """`seed` is one for all slots, or a list with one for each. `options` may have a `reset_mask`,
+        which picks the slots, and a `position` for them to start from."""
+        position, where = position_in(options, "reset_mask"), self._picked(options)
+        positions = {} if position is None else dict.fromkeys(np.flatnonzero(where).tolist(), position)
+        if np.ndim(seed):
+            skipped = self.tables.deal(where, list(seed), positions)
         else:
-            skipped = self.tables.deal(where, seed)
+            skipped = self.tables.deal(where, next_seed(self, seed, self.tables.has_dealt), positions)
             super().reset(seed=None if seed is None else int(seed))
-        return self.tables.observations(), self._infos(skipped=skipped)
+        return self.tables.observations(), self._infos(where, skipped=skipped)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        ended = self.tables.batch.is_over.copy()
-        rewards, terminated, truncated, illegal = self.tables.step(actions, ~ended)
-        infos = self._infos(skipped=self.tables.deal(ended), illegal=illegal)
-        return self.tables.observations(), rewards, terminated, truncated, infos
+        tables, everywhere = self.tables, np.ones(self.num_envs, bool)
+        over, finals = tables.batch.is_over.copy(), {}
+        if self.autoreset_mode == AutoresetMode.DISABLED and over.any():
+            raise RallyError(f"game {over.argmax()} is over: reset it, with options={{'reset_mask': …}}")
+        rewards, terminated, truncated, illegal = tables.step(actions, ~over)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and (over := terminated | truncated).any():
+            finals = self._finals(over, illegal)
+        infos = self._infos(everywhere, skipped=tables.deal(over), illegal=illegal)
+        return tables.observations(), rewards, terminated, truncated, infos | finals
 
     def action_masks(self) -> np.ndarray:
         return self.tables.batch.masks.astype(bool)
@@ -59,13 +74,51 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> tuple[Any, ...]:
         return tuple(self._display.render(self.tables.batch.game(slot)) for slot in range(self.num_envs))
 
-    def _infos(self, **more: Any) -> dict[str, Any]:
+    def close_extras(self, **kwargs: Any) -> None:
+        """There is no process to stop or to wait for."""
+
+    def _picked(self, options: Any) -> Flags:
+        where = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if where.shape != (self.num_envs,) or where.dtype != np.bool_:
+            raise RallyError(f"reset_mask: should be {self.num_envs} booleans, not {where!r:.60}")
+        return where
+
+    def _infos(self, where: Flags, **more: Any) -> dict[str, Any]:
         infos = {"seat": self.tables.seats.copy(), "action_mask": self.tables.batch.masks.copy(), **more}
-        return infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
+        return infos | {f"_{key}": where.copy() for key in infos}
+
+    def _finals(self, ended: Flags, illegal: Flags) -> dict[str, Any]:
+        """What Gymnasium keeps of games that are dealt anew in the step that ends them."""
+        seen, last = self.tables.observations(), np.full(self.num_envs, None)
+        for slot in np.flatnonzero(ended):
+            last[slot] = seen[slot]
+        finals = {"final_obs": last, "final_info": self._infos(ended, illegal=illegal)}
+        return finals | {f"_{key}": ended.copy() for key in finals}
 
 
-def make_vector_env(game: AnyGame, num_envs: int = 1, **options: Any) -> VectorEnv[Any, Any, Any]:
+def windowless_display(render_mode: str | None) -> Display:
+    if render_mode == "human":
+        raise RallyError("a vector environment has no window: use rgb_array or ansi")
+    return Display(render_mode)
+
+
+def make_vector_env(
+    game: AnyGame,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> VectorEnv:
     """What `gymnasium.make_vec` calls. Continuous actions, which `Batch` lacks, are not batched."""
-    if options.get("actions") == "continuous":
-        return SyncVectorEnv([lambda: LearnerEnv(game, **options)] * num_envs)
-    return LearnerVectorEnv(game, num_envs, **options)
+    if options.get("actions") != "continuous":
+        return LearnerVectorEnv(game, num_envs, autoreset_mode=autoreset_mode, **options)
+    check_memory(f"{num_envs} environments", checked_count("num_envs", num_envs) * _BYTES_AN_ENV)
+    makers = [lambda: LearnerEnv(game, **options)] * num_envs
+    return SyncVectorEnv(makers, autoreset_mode=_checked_mode(autoreset_mode))
+
+
+def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        modes = ", ".join(each.value for each in AutoresetMode)
+        raise RallyError(f"autoreset_mode: should be one of {modes}, not {mode!r}") from None

@@ -9,6 +9,7 @@ from rally_agents.bots.base import BaseBot, with_choice
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import RemoteBot
+from rally_agents.bots.seating import action_index
 from rally_agents.serving.messages import Advice
 from rally_env import Game, View
 from rally_env.chance import checked_seed
@@ -69,12 +70,17 @@ def _whole_turn(bot: Any, view: View, seed: int) -> list[str]:
         if hasattr(bot, "reset"):
             bot.reset(seed)
         while not turn or view.foresee(turn[-1]):
-            turn.append(bot.decide(view) if isinstance(bot, BaseBot) else bot.choose(view.position()))
+            turn.append(bot.decide(view) if isinstance(bot, BaseBot) else _guests_action(bot, view))
     except Exception as error:
         if is_local(bot):
             raise
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
     return turn
+
+
+def _guests_action(bot: Any, view: View) -> str:
+    index = action_index(view.variant, answer := bot.choose(view.position()))
+    return answer if index is None else view.variant.action_names[index]
 
 
 def _opinion(bot: Any, view: View) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import ipaddress
 import json
+import mimetypes
 import os
 import socket
 import sys
@@ -32,9 +33,13 @@ from rally_agents.serving.routes import stateless_routes, table_routes
 from rally_agents.serving.service import Service
 from rally_agents.serving.thinking import Thinkers
 from rally_env import GAMES, RallyError
+from rally_env.checks import checked_count
+from rally_env.registry import find_engine
 from rally_env.schema import describe_fault
 
 PAGE = Path(__file__).parent / "page"
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+"""Windows takes these from its registry, where they may be wrong, and a browser then refuses the page."""
 
 
 def create_app(
@@ -46,7 +51,9 @@ def create_app(
     search_workers: int = 1,
 ) -> FastAPI:
     """`origins` may call it from other sites' pages. With `hosts`, it answers to no other name."""
-    service, thinkers = service or Service(), Thinkers(search_workers)
+    service, thinkers = service or Service(), Thinkers(checked_count("search_workers", search_workers))
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -114,6 +121,7 @@ async def _warm_up(service: Service, thinkers: Thinkers) -> None:
     """Compile and start the workers now, or the first requests would hold up all others."""
     searches = []
     for game in GAMES:
+        find_engine(game).warm_up()
         position, known = rally_env.new_game(game).position(), built_in_bots(game)
         advise(service.bot(game, "ppo" if "ppo" in known else "random"), Question.read(position))
         if "search" in known:

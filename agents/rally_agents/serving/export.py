@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, checker, helper, numpy_helper
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, TensorProto, checker, helper, load_model, numpy_helper
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.botfile import named_tensors
@@ -14,9 +15,9 @@ from rally_agents.bots.loading import bot_for, name_of
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
 from rally_env import RallyError, Variant
-from rally_env.files import write_atomically
+from rally_env.files import check_writable, has_keys, write_atomically
 
-OPSET = 17
+OPSET, PRODUCER = 17, "rally-env"
 _OPERATORS = {"relu": "Relu", "tanh": "Tanh", "leakyrelu": "LeakyRelu", "elu": "Elu"}
 
 
@@ -29,9 +30,20 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
         )
     if path.suffix.lower() != ".onnx":
         raise RallyError(f"{path}: the model's name should end in .onnx")
+    check_writable(path)
+    legend = path.with_suffix(".json")
+    check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
     write_atomically(path, _model(player.network_for(table), player.temperature or 1).SerializeToString())
-    write_atomically(path.with_suffix(".json"), json.dumps(_legend(table), indent=2) + "\n")
-    return path.with_suffix(".json")
+    write_atomically(legend, json.dumps(_legend(table), indent=2) + "\n")
+    return legend
+
+
+def is_exported(path: Path) -> bool:
+    """Whether `export_onnx` wrote this model."""
+    try:
+        return load_model(path, load_external_data=False).producer_name == PRODUCER
+    except DecodeError:
+        return False
 
 
 def _model(network: Network, temperature: float) -> ModelProto:
@@ -71,7 +83,7 @@ def _model(network: Network, temperature: float) -> ModelProto:
         nodes, "rally", inputs, outputs, [numpy_helper.from_array(t, n) for n, t in constants.items()]
     )
     model = helper.make_model_gen_version(
-        graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="rally-env"
+        graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name=PRODUCER
     )
     checker.check_model(model, full_check=True)
     return model

@@ -22,7 +22,7 @@ class Guard:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         try:
-            self._check(scope["path"], Headers(scope=scope))
+            self._check(_route_of(scope), Headers(scope=scope))
             unread = [await _whole_body(receive)]
         except Refusal as refusal:
             headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
@@ -42,6 +42,12 @@ class Guard:
         )
         if self.token and path.startswith("/v1") and not is_known:
             raise Refusal(401, "Authorization: this server needs its bearer token")
+
+
+def _route_of(scope: Scope) -> str:
+    """The path as the router takes it: without the prefix that the app is mounted or proxied under."""
+    path, root = scope["path"], scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
 
 
 def _host_name(header: str) -> str | None:

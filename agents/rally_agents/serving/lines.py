@@ -36,7 +36,7 @@ def _answer(service: Service, line: bytes) -> dict[str, Any]:
     echo = {}
     try:
         request = _parsed(line)
-        echo = {"id": request.pop("id")} if "id" in request else {}
+        echo = {"id": _echoable(request.pop("id"))} if "id" in request else {}
         route = request.pop("route", "move")
         if not isinstance(route, str) or route not in _ROUTES:
             raise RallyError(f"route: should be one of {', '.join(_ROUTES)}, not {route!r:.60}")
@@ -44,6 +44,16 @@ def _answer(service: Service, line: bytes) -> dict[str, Any]:
         return echo | (handle(model.read(request)).model_dump() if model else handle())
     except (RallyError, BotFailure) as error:
         return echo | {"error": str(error)}
+
+
+def _echoable(request_id: Any) -> Any:
+    try:
+        json.dumps([[request_id]], allow_nan=False)
+    except (ValueError, RecursionError):
+        raise RallyError(
+            "id: cannot be echoed as JSON: it holds NaN or infinity, or is nested too deeply"
+        ) from None
+    return request_id
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The requests and answers, the same over HTTP and as JSON lines."""
 
 import functools
+import json
 import operator
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from rally_env import Replay
 from rally_env.registry import find_engine, game_ids
@@ -41,8 +42,20 @@ Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
 class Request(Model):
     model_config = ConfigDict(defer_build=False)  # FastAPI warns about deferred models
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_half_characters(cls, data: object) -> object:
+        """JSON can spell them, but no answer could quote them."""
+        try:
+            json.dumps(data, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError as error:
+            raise ValueError(f"{error.object[error.start]!a} is half of a surrogate pair, not text") from None
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        return data
 
-class ReplayRequest(Replay):
+
+class ReplayRequest(Replay, Request):
     model_config = Request.model_config
 
 

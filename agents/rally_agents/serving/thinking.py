@@ -1,7 +1,6 @@
 """Where a bot thinks, so that a slow one holds up no other request."""
 
 import asyncio
-import signal
 from collections import defaultdict
 from typing import Any
 
@@ -11,6 +10,7 @@ from rally_agents.bots.base import BaseBot
 from rally_agents.serving.advice import BotFailure, Question, advise, is_local
 from rally_agents.serving.hosting import Refusal
 from rally_agents.serving.messages import Advice, BotRequest
+from rally_agents.workers import WorkerPool
 
 MAX_WAITING = 64
 """Requests for slow bots, under way or queued."""
@@ -22,7 +22,7 @@ class Thinkers:
 
     def __init__(self, workers: int) -> None:
         self._workers, self._waiting = workers, 0
-        self._pool = self._new_pool()
+        self._pool = WorkerPool(workers, _ONE_THREAD)
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def advise(self, bot: Any, asked: Question, request: BotRequest) -> Advice:
@@ -41,16 +41,12 @@ class Thinkers:
             self._waiting -= 1
 
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
+        self._pool.close()
 
     async def _in_worker(self, question: tuple[Any, ...]) -> Advice:
         pool = self._pool
         try:
             return await asyncio.wrap_future(pool.submit(advise, *question))
         except loky.BrokenProcessPool:
-            self._pool = self._new_pool() if pool is self._pool else self._pool
+            self._pool = WorkerPool(self._workers, _ONE_THREAD) if pool is self._pool else self._pool
             raise BotFailure("the search's process died; try again") from None
-
-    def _new_pool(self) -> loky.ProcessPoolExecutor:
-        ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        return loky.ProcessPoolExecutor(self._workers, env=_ONE_THREAD, **ignore_ctrl_c)

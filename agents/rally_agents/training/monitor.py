@@ -6,14 +6,12 @@ from statistics import fmean
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from stable_baselines3.common.callbacks import BaseCallback
 
-from rally_agents.arena import run_arena
-from rally_agents.bots.loading import bot_for
 from rally_agents.bots.neural import NeuralBot
+from rally_agents.training.panel import Panel
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.run import Run
+from rally_env.text import printable
 
-WATCH_SEED = 2**40
-"""The deals on which a run is watched. No training seed reaches them."""
 LOG_SECONDS = 2.0
 SAVE_SECONDS = 45.0
 
@@ -21,22 +19,6 @@ SAVE_SECONDS = 45.0
 def progress_bar(quiet: bool) -> Progress:
     status = TextColumn("{task.description}", markup=False)
     return Progress(BarColumn(20), TaskProgressColumn(), status, disable=quiet)
-
-
-class Panel:
-    """The opponents by which checkpoints are judged: each fills the other seats of each table."""
-
-    def __init__(self, model: SelfPlayPPO) -> None:
-        self._games = model.config.report.games
-        names = model.config.report.panel
-        self._matches = [(table, bot_for(table, name)) for table in model.league.variants for name in names]
-
-    def win_rates(self, bot: NeuralBot) -> list[float]:
-        reports = (
-            run_arena(table, [bot, *[rival] * (table.players - 1)], self._games, WATCH_SEED)
-            for table, rival in self._matches
-        )
-        return [report["bots"][0]["win_rate"] for report in reports]
 
 
 class Monitor(BaseCallback):
@@ -67,11 +49,13 @@ class Monitor(BaseCallback):
     def _judge(self) -> None:
         model = self.model
         win_rates = self.panel.win_rates(NeuralBot(model.policy.to_numpy(), model.league.variant))
-        self._win_rate, score, self._judged = win_rates[0], fmean(win_rates), model.seconds
-        self._save(score)
-        self.run.add_to_curve(model.num_timesteps, model.seconds, self._win_rate, score)
-        self.logger.record("eval/win_rate", self._win_rate)
-        self.logger.record("eval/panel", score)
+        known = [rate for rate in win_rates if rate is not None]
+        self._win_rate, self._judged = win_rates[0], model.seconds
+        self._save(score := fmean(known) if known else None)
+        if score is not None and self._win_rate is not None:
+            self.run.add_to_curve(model.num_timesteps, model.seconds, self._win_rate, score)
+            self.logger.record("eval/win_rate", self._win_rate)
+            self.logger.record("eval/panel", score)
         self._log()
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar
             self.bar.console.print(
@@ -89,10 +73,10 @@ class Monitor(BaseCallback):
 
     def _status(self) -> str:
         model = self.model
-        left = timedelta(seconds=round(model.seconds * (1 / max(model.fraction_done, 1e-9) - 1)))
+        left = timedelta(seconds=round(min(model.seconds * (1 / max(model.fraction_done, 1e-15) - 1), 1e12)))
         wins = (
             ""
             if self._win_rate is None
-            else f" · {self._win_rate:.0%} against {model.config.report.panel[0]}"
+            else f", {self._win_rate:.0%} against {printable(model.config.report.panel[0])}"
         )
-        return f"{model.num_timesteps / model.seconds:,.0f} decisions/s · {left} left{wins}"
+        return f"{model.num_timesteps / model.seconds:,.0f} decisions/s, {left} left{wins}"

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from rally_agents.config import Config
 from rally_agents.training.league import League
+from rally_agents.training.panel import Panel
 from rally_agents.training.policy import Policy
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.rollout import Rollout, Samples
@@ -29,6 +30,7 @@ class SelfPlayPPO(MaskablePPO):
 
     def __init__(self, config: Config, ranks: Ranks) -> None:
         self.league, self.config, self.ranks, ppo = League(config), config, ranks, config.ppo
+        self.panel = Panel(config.report, self.league.variants)
         self.rollout = Rollout(ppo.rollout, self.league)
         self.seconds, self.updates = 0.0, 0
         """Spent so far, in this and earlier sittings."""

@@ -36,7 +36,7 @@ class Ranks:
         """Replace each tensor with its mean over the ranks."""
         if self.size > 1:
             tensors = list(tensors)
-            means = self._summed(torch.cat([tensor.flatten() for tensor in tensors])) / self.size
+            means = self._summed(torch.cat([tensor.flatten() for tensor in tensors]).cpu()) / self.size
             for tensor, mean in zip(
                 tensors, means.split([tensor.numel() for tensor in tensors]), strict=True
             ):

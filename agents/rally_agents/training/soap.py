@@ -46,7 +46,8 @@ def _follow_basis(state: dict[str, Any], gradient: Tensor) -> None:
     for side, rows in zip(_SIDES, (gradient, gradient.T), strict=True):
         if steps == 1:
             state[f"{side}_covariance"] = covariance = rows @ rows.T
-            state[side] = torch.linalg.eigh(covariance.nan_to_num().double()).eigenvectors.flip(1).float()
+            exact = covariance.nan_to_num().cpu().double()  # Apple's GPUs have no float64, and no QR
+            state[side] = torch.linalg.eigh(exact).eigenvectors.flip(1).float().to(gradient.device)
         elif steps % OBSERVE_EVERY == 1:
             state[f"{side}_covariance"].addmm_(rows, rows.T, beta=BASIS_MEMORY)
     if steps % (TURN_EVERY if steps > TURN_EVERY else 2 * OBSERVE_EVERY) == 0:
@@ -60,5 +61,5 @@ def _turn_basis(state: dict[str, Any]) -> None:
         stretched = state[f"{side}_covariance"] @ state[side]
         order = (state[side] * stretched).sum(dim=0).argsort(descending=True, stable=True)
         state["square"] = state["square"].index_select(axis, order)
-        state[side] = torch.linalg.qr(stretched[:, order]).Q
+        state[side] = torch.linalg.qr(stretched[:, order].cpu()).Q.to(stretched.device)
     state["mean"] = state["left"].T @ mean @ state["right"]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rally_agents.bots.base import blamed_on
 from rally_agents.bots.seating import Seating
 from rally_agents.training.pool import Pool
 from rally_env import Batch, Game
@@ -47,7 +48,8 @@ class Table:
         """
         if self.pool_games:
             movers = self._seating.movers()
-            actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
+            with blamed_on("one of league.opponents"):
+                actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
         rewards, ended = self._play_forced(self._step(actions, None))
         if progress_reward:
             rewards += progress_reward * self._ground_gained() * ~ended[:, None]

@@ -18,8 +18,10 @@ from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.roster import default_opponent
 from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig, ReportConfig
+from rally_agents.training.devices import choose_device, still_there
 from rally_agents.training.league import table_variants
-from rally_agents.training.monitor import Monitor, Panel, progress_bar
+from rally_agents.training.limits import check_limits
+from rally_agents.training.monitor import Monitor, progress_bar
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.run import Run
@@ -31,8 +33,9 @@ def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bo
     run, ranks = Run(Path(out)), Ranks()
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.check_unused(overwrite))
+        for bot in filter(run.holds, _rivals(config) if run.is_ours else ()):
+            raise RallyError(f"--overwrite would remove {bot}, which this run is to play against")
         model = build_model(config, ranks)
-        panel = Panel(model)
 
         def claim() -> None:
             held.enter_context(run.locked())
@@ -40,23 +43,44 @@ def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bo
             run.clear()
 
         ranks.from_leader(claim)
-        return _learn(model, run, panel, quiet)
+        return _learn(model, run, Path.cwd(), quiet)
 
 
 def resume(
-    out: str | Path, *, minutes: float | None = None, steps: int | None = None, quiet: bool = False
+    out: str | Path,
+    *,
+    minutes: float | None = None,
+    steps: int | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    quiet: bool = False,
 ) -> SelfPlayPPO:
     """Go on with a run under its own config, on new deals. A budget given here is the new total."""
     run, ranks = Run(Path(out)), Ranks()
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))
         config, saved = ranks.from_leader(run.read)
-        model = build_model(config.overridden(minutes=minutes, steps=steps), ranks, restoring=bool(saved))
+        device = device or still_there(config.device)
+        config = config.overridden(minutes=minutes, steps=steps, device=device, threads=threads)
+        with contextlib.chdir(home := _home(config, ranks.from_leader(lambda: run.began_in))):
+            model = build_model(config, ranks, restoring=bool(saved))
         if saved:
             run.restore(model, saved)
         if model.fraction_done >= 1:
             raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
-        return _learn(model, run, Panel(model), quiet)
+        return _learn(model, run, home, quiet)
+
+
+def _rivals(config: Config) -> tuple[str, ...]:
+    return *config.league.opponents, *config.report.panel
+
+
+def _home(config: Config, began_in: Path | None) -> Path:
+    """The folder from which to load the config's bots: that of the run's start, unless they have moved."""
+    if began_in is None or not began_in.is_dir():
+        return Path.cwd()
+    have_moved = any(os.path.lexists(bot) and not os.path.lexists(began_in / bot) for bot in _rivals(config))
+    return Path.cwd() if have_moved else began_in
 
 
 def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
@@ -73,7 +97,8 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
     )
-    _choose_device(config.device)
+    check_limits(config, table_variants(config))
+    choose_device(config.device)
     torch.set_num_threads(config.threads or 1)
     model = SelfPlayPPO(config, ranks or Ranks())
     if start:
@@ -106,10 +131,10 @@ def _architecture(start: Network, config: Config) -> NetworkConfig:
     return found
 
 
-def _learn(model: SelfPlayPPO, run: Run, panel: Panel, quiet: bool) -> SelfPlayPPO:
+def _learn(model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool) -> SelfPlayPPO:
     leads = model.ranks.leads
     if leads:
-        run.describe(model.config)
+        run.describe(model.config, began_in)
         model.set_logger(configure(str(run.tensorboard), ["tensorboard"]))
     # NumPy's idle threads would spin on the cores that torch's need.
     with (
@@ -118,26 +143,18 @@ def _learn(model: SelfPlayPPO, run: Run, panel: Panel, quiet: bool) -> SelfPlayP
         contextlib.closing(model.logger),
     ):
         with progress_bar(quiet or not leads) as bar:
-            model.learn_to_budget(Monitor(run, panel, bar) if leads else CallbackList([]))
+            model.learn_to_budget(Monitor(run, model.panel, bar) if leads else CallbackList([]))
         model.ranks.total(0)  # wait for the last checkpoint
     return model
 
 
-def _choose_device(device: str) -> None:
-    if torch.cuda.is_available() and "LOCAL_RANK" in os.environ:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    if device != "auto":
-        try:
-            torch.zeros(1, device=device).cpu()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise RallyError(f"device: cannot use {device!r}: {str(error).splitlines()[0]}") from None
-
-
 @contextlib.contextmanager
 def _stopping_on_signals(model: SelfPlayPPO) -> Iterator[None]:
-    """Ctrl-C and SIGTERM let the update finish and be saved."""
+    """Ctrl-C and SIGTERM let the update finish and be saved. A second Ctrl-C does not wait."""
 
-    def request_stop(*_: object) -> None:
+    def request_stop(number: int, _: object) -> None:
+        if model.stop_requested and number == signal.SIGINT and model.ranks.size == 1:
+            raise KeyboardInterrupt
         model.stop_requested = True
 
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

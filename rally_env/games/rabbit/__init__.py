@@ -1,7 +1,8 @@
 """Rabbit Rally, by Sylvain Ménager: bridging a lake by judging lengths by eye."""
 
 from rally_env.display import drawn_by
-from rally_env.engine import Continuous, PositionFormat
+from rally_env.engine import Continuous, Engine, PositionFormat
+from rally_env.game import Game
 from rally_env.games.rabbit.actions import action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.layout import layout
@@ -18,7 +19,16 @@ from rally_env.games.rabbit.unnumbered import play_unnumbered
 from rally_env.games.rabbit.view import RabbitView
 from rally_env.registration import register_game
 
-ENGINE = register_game(
+_OBSTACLES = {"obstacles": [{"circle": [40, 30, 2]}], "random_obstacles": 1}
+
+
+def _warm_up() -> None:
+    game = Game.read(ENGINE, {"game": ENGINE.id, "rules": _OBSTACLES, "rabbits": [{"at": "start"}] * 2}, 0)
+    game.play("stone:-12:0")
+    game.play("place:0:50")
+
+
+ENGINE: Engine = register_game(
     "rabbit",
     0,
     state=STATE,
@@ -40,4 +50,5 @@ ENGINE = register_game(
     continuous=Continuous(3, continuous_move),
     is_open_table=True,
     turn_outcome=turn_outcome,
+    warm_up=_warm_up,
 )

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import Recording, run_arena, run_suite
 from rally_agents.arena.match import Match
+from rally_agents.serving.advice import Question, advise
 from rally_env import RallyError, Replay
 from tests import guests
 
@@ -124,3 +126,39 @@ def test_rabbits_score_card_has_the_distance_from_the_bound():
 def test_misuse_is_refused(bots, options, complaint):
     with pytest.raises(RallyError, match=complaint):
         run_arena("machbox", bots, **options)
+
+
+class Flaky(guests.Seeded):
+    def choose(self, position):
+        if position["turn"] < 3 and self.chance.random() < 0.3:
+            raise RuntimeError
+        return super().choose(position)
+
+
+@pytest.mark.parametrize("bots", [["greedy", "easy", "random"], ["hard", "easy", "random"]])
+@pytest.mark.parametrize("players", [2, 3])
+def test_a_bot_that_always_forfeits_moves_no_other_rating(bots, players):
+    alone, beside = (
+        run_arena("rabbit", entrants, 12, players=players)["bots"]
+        for entrants in (bots, [*bots, guests.Raises()])
+    )
+    for key in ("rating", "rating_low", "rating_high"):
+        assert [bot[key] for bot in beside[:3]] == pytest.approx([bot[key] for bot in alone], abs=0.01)
+    assert beside[3]["rating"] < beside[2]["rating"]
+    assert beside[0]["walkovers"] == beside[0]["games"] - alone[0]["games"]
+
+
+def test_forfeits_say_nothing_of_how_the_others_compare():
+    report = run_arena("rabbit", [Flaky(), "greedy", "random"], 30, players=3)
+    assert 0 < report["bots"][0]["forfeits"]["error"] < 30
+    assert report["pairwise"][1][2]["rate"] == 1
+
+
+@pytest.mark.parametrize("wrap", [np.array, np.int32, torch.tensor, lambda index: np.array([index])])
+def test_a_bot_may_answer_with_what_predict_returns(wrap):
+    class Wrapped:
+        def choose(self, position):
+            return wrap(rally_env.observe(position)[1].argmax())
+
+    assert run_arena("rabbit", [Wrapped(), "greedy"], 2)["bots"][0]["first_foul"] is None
+    assert advise(Wrapped(), Question.at(rally_env.new_game("rabbit"))).action == "call"

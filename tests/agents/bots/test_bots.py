@@ -10,6 +10,7 @@ import safetensors.numpy
 
 import rally_env
 from rally_agents import BotError, load_bot
+from rally_agents.bots.roster import built_in_bots
 from tests.helpers import played, python, random_walk
 
 
@@ -125,3 +126,12 @@ class Echo:
 def test_a_guest_gets_only_its_seats_view(name):
     game = rally_env.new_game(name)
     assert load_bot(f"{__name__}:Echo").choose(game.position()) == game.position(0)
+
+
+def test_an_empty_mask_is_refused_and_a_finished_game_among_others_gets_no_action(name):
+    batch, seeds = rally_env.Batch(name, 2), np.zeros(2, np.uint64)
+    for bot in (load_bot(each, name) for each in built_in_bots(name) if each != "search"):
+        with pytest.raises(BotError, match="mask is empty"):
+            bot.act(batch.observations, 0 * batch.masks, seeds)
+        first, second = bot.act(batch.observations, batch.masks * np.int8([[1], [0]]), seeds)
+        assert (batch.masks[0, first], second) == (1, -1)

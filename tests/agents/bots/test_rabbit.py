@@ -70,7 +70,7 @@ def test_greedy_is_the_bot_that_the_rules_describe(risk):
 
 
 def test_a_bot_of_the_other_game_is_refused(short_run):
-    with pytest.raises(BotError, match=r"plays machbox(_v0)?, not rabbit_v0"):
+    with pytest.raises(BotError, match=r"plays machbox(_v1)?, not rabbit_v0"):
         load_bot(short_run[0], "rabbit")
-    with pytest.raises(BotError, match=r"plays machbox(_v0)?, not rabbit_v0"):
+    with pytest.raises(BotError, match=r"plays machbox(_v1)?, not rabbit_v0"):
         load_bot("greedy", "machbox").choose(next(random_walk(rally_env.new_game("rabbit"))).position())

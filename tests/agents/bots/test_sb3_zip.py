@@ -1,14 +1,18 @@
 import base64
 import json
 import pickle
+import shutil
 import zipfile
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium import wrappers
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
@@ -91,3 +95,59 @@ def test_a_zip_that_cannot_be_told_or_does_not_fit_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(BotError, match="damaged"):
         load_bot(path)
+
+
+def unchanged_space(change):
+    return lambda env: wrappers.TransformObservation(env, change, env.observation_space)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "wrap_vector", "cause"),
+    [
+        (None, VecNormalize, "VecNormalize"),
+        (None, lambda envs: VecFrameStack(envs, 3), "3 observations at once"),
+        (wrappers.NormalizeObservation, None, "no bounds"),
+        (lambda env: wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)), None, "other bounds"),
+        (lambda env: wrappers.FrameStackObservation(env, 2), None, "not our flat Box"),
+        (unchanged_space(lambda seen: 2 * seen - 1), None, "outside their bounds"),
+    ],
+)
+def test_a_zip_that_was_trained_through_a_wrapper_is_refused(tmp_path, wrap, wrap_vector, cause):
+    envs = make_vec_env("rally/Rabbit-v0", 2, wrapper_class=wrap)
+    model = PPO("MlpPolicy", wrap_vector(envs) if wrap_vector else envs, n_steps=32, n_epochs=1)
+    model.learn(1).save(tmp_path / "model")
+    with pytest.raises(BotError, match=f"{cause}.*Train without"):
+        load_bot(tmp_path / "model.zip")
+
+
+def test_rescaled_actions_are_refused(tmp_path):
+    env = wrappers.RescaleAction(
+        gymnasium.make("rally/Rabbit-v0", actions="continuous"), np.float32(0), np.float32(1)
+    )
+    PPO("MlpPolicy", env).save(tmp_path / "model")
+    with pytest.raises(BotError, match="RescaleAction"):
+        load_bot(tmp_path / "model")
+
+
+@pytest.mark.parametrize("rules", [{"recovery": True}, {"lanes": 8}])
+def test_wrappers_that_leave_the_observations_alone_are_no_obstacle(tmp_path, rules):
+    envs = VecNormalize(make_vec_env("rally/Machbox-v1", 2, env_kwargs=rules), norm_obs=False)
+    PPO("MlpPolicy", envs, n_steps=32, n_epochs=1).learn(1).save(tmp_path / "model")
+    report = run_arena("machbox", [tmp_path / "model", "greedy"], 2, **rules | {"recovery": False})
+    assert report["bots"][0]["first_foul"] is None
+
+
+@pytest.mark.parametrize("file", ["mine", "mine.v2", "mine.zip"])
+def test_a_zip_loads_by_the_name_that_save_was_given(tmp_path, file):
+    PPO("MlpPolicy", gymnasium.make("rally/Rabbit-v0")).save(tmp_path / file)
+    assert load_bot(tmp_path / file).fits(Batch("rabbit", 1).variant)
+
+
+def test_a_zip_that_cannot_be_read_says_what_it_is(tmp_path):
+    with pytest.raises(BotError, match="a model of DQN"):
+        load_bot(saved(tmp_path, DQN)[1])
+    shutil.unpack_archive(saved(tmp_path)[1], tmp_path / "loose")
+    with pytest.raises(BotError, match="has been unpacked"):
+        load_bot(tmp_path / "loose")
+    with pytest.raises(BotError, match="unpacked and packed again"):
+        load_bot(shutil.make_archive(tmp_path / "again", "zip", tmp_path, "loose"))

@@ -28,7 +28,7 @@ def play_out(env, seed, choose=np.argmax):
     return rewards
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*is out of date")
 @pytest.mark.parametrize(
     ("name", "options"),
     [

@@ -13,6 +13,7 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
+from rally_agents.bots import remote
 from rally_agents.bots.network import ACTIVATIONS, Network
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.serving.export import export_onnx
@@ -31,6 +32,7 @@ def program(code):
 def test_a_bad_line_gets_an_error_line_and_the_process_goes_on():
     good = json.dumps({"id": 7, "position": EXAMPLES[0]}).encode()
     bad = [b"{", b"\xff\xfe\xfd", b"[]", b"x" * 3 * MAX_BODY_BYTES, b'{"route": "fly"}', b'{"position": {}}']
+    bad += [b'{"id": NaN}', b'{"id": [1e999]}', rb'{"route": "new", "game": "\ud800"}']
     lines = [b"\xef\xbb\xbf" + good + b"\r", b"", *bad, b'{"route": "new", "game": "rabbit"}', good]
     done = subprocess.run([*RALLY_BOT, "greedy"], input=b"\n".join(lines), capture_output=True, check=True)
     first, *errors, dealt, last = map(json.loads, done.stdout.splitlines())
@@ -57,7 +59,9 @@ def test_a_remote_bot_is_sent_only_its_view(name):
     ("code", "cause"),
     [("sys.exit()", "error"), ("print('hello')", "error"), ("""print('{"action": "fly"}')""", "illegal")],
 )
-def test_a_faulty_program_forfeits(code, cause):
+def test_a_faulty_program_forfeits(code, cause, monkeypatch):
+    monkeypatch.setattr(remote, "GRACE", 0.1)
+    monkeypatch.setattr(remote, "GRACE_AT_START", 0.1)
     assert run_arena("rabbit", [program(code), "greedy"], 4)["bots"][0]["forfeits"][cause] == 4
 
 

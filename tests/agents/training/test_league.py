@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -114,3 +116,19 @@ def test_soap_solves_an_ill_conditioned_problem_that_adam_is_slow_on():
             optimizer.step()
         errors.append((weight - target).norm().item())
     assert errors[0] < errors[1] / 3
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_panel_bots_forfeits_are_no_wins(rally):
+    recipe = '[ppo]\ngames = 8\n[report]\ngames = 4\nfinal_games = 40\npanel = ["tests.guests:{}"]'
+    Path("c.toml").write_text(recipe.format("Raises"))
+    _, out, error = rally("train", "machbox", "--config", "c.toml", "--steps", 1)
+    assert "no win rate against tests.guests:Raises: it forfeited all 40" in out
+    assert "forfeits games" in error
+    Path("c.toml").write_text(recipe.format("FailsInSeatOne"))
+    assert "without the 20 of 40 games" in rally("train", "machbox", "--config", "c.toml", "--steps", 1)[1]
+
+
+def test_an_opponent_that_fails_is_named_in_one_line(tmp_path):
+    with pytest.raises(RallyError, match=r"league\.opponents failed: KeyError"):
+        train(tiny(league={"opponents": ["tests.guests:Raises"]}), tmp_path, quiet=True)

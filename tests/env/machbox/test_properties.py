@@ -73,7 +73,9 @@ def test_only_recovery_keeps_a_racer_from_missing_two_turns_running(recovery, lo
         longest = max(longest, (turns - last_turns[games, movers]).max() // 2 - 1)
         last_turns[games, movers] = turns
         actions = np.zeros(50, int)
-        actions[games] = bot.act(batch.observations[games], batch.masks[games], np.zeros(len(games), np.uint64))
+        actions[games] = bot.act(
+            batch.observations[games], batch.masks[games], np.zeros(len(games), np.uint64)
+        )
         batch.step(actions)
     assert (longest == 1) == longest_is_one
 

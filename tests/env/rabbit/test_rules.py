@@ -182,3 +182,8 @@ def test_each_seat_has_its_own_eye():
 def test_a_person_puts_the_stone_exactly_and_it_may_still_be_too_far():
     assert at(set_up(lake("start", eye=0.5), "stone:12.5:-3")) == [12.5, -3]
     assert at(set_up(lake("start"), "stone:40:0")) == "start"
+
+
+def test_progress_stays_at_0_behind_the_start():
+    position = {"game": "rabbit_v0", "plank": 2, "rabbits": [{"at": [0, 20]}, {"at": "start"}]}
+    assert set_up(position).progress().tolist() == [0, 0]

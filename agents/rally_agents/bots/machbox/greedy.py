@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds
+from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.layout import LANE_UNIT, OWN, RIVAL
 from rally_env.games.machbox.observation import RIVALS_START, nearness
@@ -28,6 +28,7 @@ _ROOM_TO_DRIFT = 6
 class Greedy(BatchBot):
     game = "machbox"
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own, rows = OWN.read(observations), np.arange(len(masks))
         legal = np.asarray(masks, bool)

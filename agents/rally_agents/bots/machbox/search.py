@@ -13,12 +13,13 @@ from rally_agents.bots.machbox.weights import WEIGHTS
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
 from rally_env import Batch, Game, Variant, View
-from rally_env.checks import checked_count
+from rally_env.checks import check_memory, checked_count
 
 NODES = 10_000
 PRIOR = 0.02
 """The weight of a plan's log-probability. Without it, the search mostly finds the value head's mistakes."""
 _PASSES_A_ROUND = 8
+_BYTES_A_NODE = 600
 
 
 class Stage(NamedTuple):
@@ -38,15 +39,15 @@ class Search(BaseBot):
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
         self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
         self._plan: dict[str, str] = {}
-        self._prepared: Variant | None = None
 
     def check(self, variant: Variant) -> None:
-        if variant != self._prepared:
-            super().check(variant)
-            if self.guide.network_for(variant).value is None:
-                raise BotError("search needs a network with a value head")
-            Batch.from_games([Game.deal(variant, 0)]).observe(0)  # compile, while no clock runs
-            self._prepared = variant
+        super().check(variant)
+        if self.guide.network_for(variant).value is None:
+            raise BotError("search needs a network with a value head")
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * _BYTES_A_NODE)
+
+    def prepare(self, variant: Variant) -> None:
+        Batch.from_games([Game.deal(variant, 0)]).observe(0)  # to compile
 
     def reset(self, seed: int) -> None:
         super().reset(seed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, minding_empty_masks
 from rally_agents.bots.network import Network
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import LAYOUT, OWN
@@ -19,6 +19,7 @@ class Rounded(BatchBot):
             raise BotError("this continuous policy was not trained on Rabbit: its inputs or outputs differ")
         self.network = network
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         # The policy has only ever seen the start of a turn.
         as_at_start = np.array(observations, np.float32)

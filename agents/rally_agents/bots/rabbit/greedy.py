@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds
+from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import LONG, OWN, SHORT
 from rally_env.games.rabbit.options import STONE_RADIUS
@@ -15,6 +15,7 @@ _ROUNDING = 1e-5
 class Greedy(BatchBot):
     game = "rabbit"
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)
         risk = own["risk"] > 0

@@ -15,8 +15,9 @@ from rally_env.games.rabbit.options import PLANKS, STONE_RADIUS, USUAL_DISTANCE,
 
 CELL = 0.02
 """The grid, in cm."""
-STONE_CELLS = round(2 * STONE_RADIUS / CELL)
-"""A hop gains at least this many cells, so that many can be solved at once."""
+COARSER_CELLS = (0.05, 0.1)
+MOST_WORK = 50_000_000
+"""For a bot, which must answer soon: the cells of the water times those of the longest plank."""
 _TIE = 1e-9
 
 
@@ -44,25 +45,34 @@ def least_turns(
     return float(turns[round(options.distance / CELL)])
 
 
+def grid_for(planks: Sequence[float], distance: float) -> float:
+    """The finest cell that `solve` takes under a second for."""
+    cells = (CELL, *COARSER_CELLS)
+    return next((cell for cell in cells if distance * max(planks) / cell**2 <= MOST_WORK), cells[-1])
+
+
 @functools.lru_cache(maxsize=8)
-def solve(eye: float, risk: bool, planks: tuple[float, ...], distance: float) -> Solution:
-    odds = _Odds(eye, risk, np.array(planks))
-    blocks = math.floor(distance / CELL / STONE_CELLS) + 2
+def solve(eye: float, risk: bool, planks: tuple[float, ...], distance: float, cell: float = CELL) -> Solution:
+    odds = _Odds(eye, risk, np.array(planks), cell)
+    hop = round(
+        2 * STONE_RADIUS / cell
+    )  # a hop gains at least this many cells, so as many are solved at once
+    blocks = math.floor(distance / cell / hop) + 2
     # Before cell 0 comes the carrot island: a stone drawn back to its shore is one call from home.
-    turns = np.ones(odds.cells + blocks * STONE_CELLS)
+    turns = np.ones(odds.cells + blocks * hop)
     costs = []
-    for first in range(0, blocks * STONE_CELLS, STONE_CELLS):
-        water = (first + np.arange(STONE_CELLS)) * CELL
+    for first in range(0, blocks * hop, hop):
+        water = (first + np.arange(hop)) * cell
         if first == 0:
             # No stone fits straight ahead. A step to the side is taken to reach the shore, at best.
-            success = onward = np.ones((STONE_CELLS, *odds.hops.shape[1:]))
+            success = onward = np.ones((hop, *odds.hops.shape[1:]))
         else:
-            landings = sliding_window_view(turns, odds.cells + 1)[first - STONE_CELLS : first, ::-1]
+            landings = sliding_window_view(turns, odds.cells + 1)[first - hop : first, ::-1]
             success, onward = odds.of_placing(water - 2 * STONE_RADIUS, landings)
         call = odds.of_reaching(water)[:, :, None]
         success, onward = np.concatenate([call, success], axis=2), np.concatenate([0 * call, onward], axis=2)
         best = _least_fixed_point(success, onward)
-        turns[odds.cells + first :][:STONE_CELLS] = best
+        turns[odds.cells + first :][:hop] = best
         costs.append((1 + onward + (1 - success) * best[:, None, None]).astype(np.float32))
     return Solution(turns[odds.cells :], np.concatenate(costs))
 
@@ -70,10 +80,10 @@ def solve(eye: float, risk: bool, planks: tuple[float, ...], distance: float) ->
 class _Odds:
     """The chances of each aim, for each plank that the mover may know."""
 
-    def __init__(self, eye: float, risk: bool, planks: np.ndarray) -> None:
-        self.risk, self.planks, self.cells = risk, planks, math.ceil(planks.max() / CELL)
+    def __init__(self, eye: float, risk: bool, planks: np.ndarray, cell: float) -> None:
+        self.risk, self.planks, self.cells = risk, planks, math.ceil(planks.max() / cell)
         meant = np.outer(np.full(PLANKS, planks.max()) if risk else planks, AIMS / 100)
-        edges = np.minimum.outer((np.arange(self.cells + 1) + 0.5) * CELL, planks + _TIE)
+        edges = np.minimum.outer((np.arange(self.cells + 1) + 0.5) * cell, planks + _TIE)
         shorter = ndtr(np.log(edges[:, :, None] / meant) / max(eye, 1e-15))
         self.overshoots = 1 - shorter[-1]  # planks × aims: the gap is too long
         self.hops = self._known(np.diff(shorter, axis=0, prepend=0))  # gap × planks × aims: it holds

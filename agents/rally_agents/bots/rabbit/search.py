@@ -8,11 +8,11 @@ from scipy.special import ndtr, ndtri
 from rally_agents.bots.base import BaseBot
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.rabbit.maps import Maps
-from rally_agents.bots.rabbit.optimum import CELL, solve
+from rally_agents.bots.rabbit.optimum import grid_for, solve
 from rally_agents.bots.rabbit.weights import WEIGHTS
 from rally_agents.bots.shipped import Shipped
 from rally_env import Game, Variant, View
-from rally_env.checks import checked_count
+from rally_env.checks import check_memory, checked_count
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_RADIUS
 from rally_env.state import Position
@@ -27,6 +27,7 @@ OVERSHOOT = 7.0
 PRIOR, PRIOR_ON_GIVEN_FIELDS, LEAST_CHANCE = 0.03, 0.004, 1e-4
 """The weight of the network's log-probabilities. It knows what the maps leave out, such as how to block
 a rival, but it has met only generated fields."""
+_BYTES_A_NODE = 3000
 _GAPS = np.linspace(0, 1, 8)
 _HAND = ndtri((np.arange(16) + 0.5) / 16)
 _DIRECTIONS = actions.COSINES + 1j * actions.SINES
@@ -43,8 +44,11 @@ class Search(BaseBot):
         self._prepared: Variant | None = None
 
     def check(self, variant: Variant) -> None:
-        if variant != self._prepared:  # solve and compile, while no clock runs
-            super().check(variant)
+        super().check(variant)
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * _BYTES_A_NODE)
+
+    def prepare(self, variant: Variant) -> None:
+        if variant != self._prepared:  # to solve and to compile
             game = Game.deal(variant, 0)
             for seat in range(game.players):
                 self._weigh(game.position(seat))
@@ -80,7 +84,8 @@ class Race:
         self.eye = rules["eye"][view["seat"]]
         self.planks = np.sort(rules["planks"] if view["plank"] is None else [rules["planks"][view["plank"]]])
         self._horizon = 2 * rules["distance"] + 100
-        self._turns = solve(self.eye, rules["risk"], tuple(rules["planks"]), self._horizon).turns
+        self._cell = grid_for(rules["planks"], self._horizon)
+        self._turns = solve(self.eye, rules["risk"], tuple(rules["planks"]), self._horizon, self._cell).turns
         self._rivals = np.array([water for water in view["seen"]["rivals"] if water is not None])
 
     def gains(self, maps: Maps) -> tuple[float, np.ndarray]:
@@ -109,7 +114,7 @@ class Race:
         return 1 - np.searchsorted(self.planks, gaps - 1e-9) / len(self.planks)
 
     def _turns_from(self, water: np.ndarray) -> np.ndarray:
-        return self._turns[(np.clip(water, 0, self._horizon) / CELL).astype(int)]
+        return self._turns[(np.clip(water, 0, self._horizon) / self._cell).astype(int)]
 
     def _worth(self, turns: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         """How many rivals the mover can expect to beat, if it needs `turns` more. They move first."""

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds
+from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
 from rally_agents.bots.rabbit.greedy import first_open_heading
-from rally_agents.bots.rabbit.optimum import CELL, solve
+from rally_agents.bots.rabbit.optimum import grid_for, solve
 from rally_env import Game, Variant
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import EYE_UNIT, LONG, OWN, SHORT
@@ -28,13 +28,13 @@ class Solver(BatchBot):
     is_quick = False  # new rules take a moment to solve
     _prepared: Variant | None = None
 
-    def check(self, variant: Variant) -> None:
-        super().check(variant)
-        if variant != self._prepared:  # solving takes a moment, which no move's clock should count
+    def prepare(self, variant: Variant) -> None:
+        if variant != self._prepared:
             self._prepared, game = variant, Game.deal(variant, 0)
             seen = np.array([game.observation(seat) for seat in range(game.players)])
-            self.act(seen, game.action_mask()[None], np.zeros(len(seen), np.uint64))
+            self.act(seen, np.tile(game.action_mask(), (len(seen), 1)), np.zeros(len(seen), np.uint64))
 
+    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)
         costs = np.empty((len(own), 1 + len(actions.AIMS)))
@@ -42,8 +42,9 @@ class Solver(BatchBot):
         settings = np.column_stack([own["eye"] * EYE_UNIT, own["risk"], is_far, own["planks"] * SHORT])
         distinct, groups = np.unique(settings, axis=0, return_inverse=True)
         for group, (eye, risk, far, *planks) in enumerate(distinct.astype(float).round(5).tolist()):
-            table = solve(eye, bool(risk), tuple(planks), _HORIZONS[int(far)]).costs
-            costs[groups.ravel() == group] = _mean_costs(table, eye, own[groups.ravel() == group])
+            cell = grid_for(planks, horizon := _HORIZONS[int(far)])
+            table = solve(eye, bool(risk), tuple(planks), horizon, cell).costs
+            costs[groups.ravel() == group] = _mean_costs(table, cell, eye, own[groups.ravel() == group])
 
         aim = costs[:, 1:].argmin(axis=1)
         water = own["island"] * LONG
@@ -54,9 +55,9 @@ class Solver(BatchBot):
         return np.where(own["aiming"] > 0, actions.AIM + aim, first_choice)
 
 
-def _mean_costs(table: np.ndarray, eye: float, own: np.ndarray) -> np.ndarray:
+def _mean_costs(table: np.ndarray, cell: float, eye: float, own: np.ndarray) -> np.ndarray:
     possible = np.outer(own["island"] * LONG, np.exp(eye * _ERRORS))
-    cells = np.minimum(np.ceil(possible / CELL - 1e-3).astype(int), len(table) - 1)
+    cells = np.minimum(np.ceil(possible / cell - 1e-3).astype(int), len(table) - 1)
     return table[cells, own["rolled"].argmax(axis=1)[:, None]].mean(axis=1)
 
 

@@ -1,0 +1,36 @@
+"""Refusing a config whose sizes, each allowed alone, are too much together."""
+
+from itertools import pairwise
+
+from rally_agents.bots.botfile import MAX_BYTES
+from rally_agents.config import Config
+from rally_env import RallyError, Variant
+from rally_env.batch import bytes_a_game
+from rally_env.checks import check_memory
+
+MAX_STEPS_AN_UPDATE = 100_000
+"""Of the optimiser. A run looks at its clock, and saves, only between updates."""
+
+
+def check_limits(config: Config, tables: list[Variant]) -> None:
+    ppo, hidden, table = config.ppo, config.network.hidden, max(tables, key=bytes_a_game)
+    inputs, outputs = table.layout.size, len(table.action_names)
+    layers = list(pairwise([inputs, *hidden, outputs]))
+    weights = 4 * sum((before + 1) * after for before, after in layers)
+    if weights > MAX_BYTES:
+        raise RallyError(
+            f"network.hidden: makes a bot file of {weights >> 20} MB; the limit is {MAX_BYTES >> 20} MB"
+        )
+    samples = ppo.games * (ppo.rollout + table.players - 1)
+    if (steps := ppo.epochs * max(1, int(samples * ppo.keep) // ppo.minibatch)) > MAX_STEPS_AN_UPDATE:
+        raise RallyError(
+            f"ppo: games, rollout, epochs and minibatch make {steps:,} steps of the optimiser an update; "
+            f"the limit is {MAX_STEPS_AN_UPDATE:,}"
+        )
+    rows = max(ppo.games, min(samples, 2 * ppo.minibatch))
+    needs = {
+        "ppo.games × ppo.rollout": samples * (4 * inputs + outputs + 64) + ppo.games * bytes_a_game(table),
+        "ppo.minibatch × network.hidden": rows * 12 * (inputs + sum(hidden) + 2 * outputs),
+        "network.hidden": weights * (8 + 3 * config.league.past) + 24 * sum(a * a + b * b for a, b in layers),
+    }
+    check_memory(max(needs, key=needs.__getitem__), sum(needs.values()))

@@ -1,0 +1,51 @@
+"""The opponents by which a run's checkpoints are judged."""
+
+import warnings
+from typing import Any
+
+from rally_agents.arena import run_arena
+from rally_agents.arena.tally import Report
+from rally_agents.bots.loading import bot_for
+from rally_agents.config import ReportConfig
+from rally_env import Variant
+
+WATCH_SEED, FINAL_SEED = 2**40, 2**41
+"""The deals on which a run is watched, and those of its closing match. No training seed reaches them."""
+
+
+class Panel:
+    """Each of its bots fills the other seats of each table."""
+
+    def __init__(self, config: ReportConfig, tables: list[Variant]) -> None:
+        self._config = config
+        self._matches = [(table, name, bot_for(table, name)) for table in tables for name in config.panel]
+        self._warned_of: set[str] = set()
+
+    def win_rates(self, bot: Any) -> list[float | None]:
+        return [
+            played_out_rate(self._play(bot, match, self._config.games, WATCH_SEED)) for match in self._matches
+        ]
+
+    def closing_match(self, bot: Any) -> Report:
+        """Against the first of the panel, at the first table."""
+        return self._play(bot, self._matches[0], self._config.final_games, FINAL_SEED)
+
+    def _play(self, bot: Any, match: tuple[Variant, str, Any], games: int, seed: int) -> Report:
+        table, name, rival = match
+        report = run_arena(table, [bot, *[rival] * (table.players - 1)], games, seed)
+        if report["interrupted"]:
+            raise KeyboardInterrupt
+        foul = next(filter(None, (entry["first_foul"] for entry in report["bots"][1:])), None)
+        if foul and name not in self._warned_of:
+            self._warned_of.add(name)
+            warnings.warn(
+                f"{name} forfeits games, which are left out of win rates. The first: {foul}", stacklevel=1
+            )
+        return report
+
+
+def played_out_rate(report: Report) -> float | None:
+    """The first bot's win rate over the games that no rival forfeited; None if there were none."""
+    bot, rivals = report["bots"][0], report["rules"]["players"] - 1
+    games = bot["games"] - bot["walkovers"]
+    return max(0.0, bot["win_rate"] * bot["games"] - bot["walkovers"] / rivals) / games if games else None

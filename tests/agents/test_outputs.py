@@ -1,0 +1,155 @@
+"""No command destroys what it did not make, and none works for an output that it cannot write."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rally_agents.arena import Recording, run_arena
+from rally_agents.config import read_config
+from rally_agents.training import resume
+from rally_env import RallyError, Replay
+from tests.helpers import DATA
+
+TINY = "[ppo]\ngames = 32\nrollout = 16\n[report]\ngames = 4\nfinal_games = 4\n"
+
+
+@pytest.fixture
+def train(rally):
+    Path("tiny.toml").write_text(TINY)
+    return lambda *more: rally("train", "rabbit", "--config", "tiny.toml", "--steps", 500, *more)
+
+
+def plant(*names):
+    for file in map(Path, names):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("seed = 1 # mine")
+    return lambda: all(Path(name).read_text() == "seed = 1 # mine" for name in names)
+
+
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_folder_with_a_config_is_not_yet_a_run(train, flag):
+    is_whole = plant("site/config.toml", "site/versions.json", "site/checkpoints/thesis.pt", "site/.a.tmp")
+    assert train("--out", "site", flag)[0] == 2
+    assert is_whole()
+
+
+def test_overwriting_a_run_spares_what_the_user_put_in_it(train):
+    train("--out", "run", "--steps", 1000)
+    is_whole = plant("run/notes", "run/.a.tmp", "run/checkpoints/best.safetensors", "run/tensorboard/notes")
+    assert train("--out", "run", "--overwrite")[0] == 0
+    assert is_whole()
+    assert len(list(Path("run/checkpoints").iterdir())) == 2
+
+
+def test_a_best_response_does_not_overwrite_its_own_opponent(train, rally):
+    train("--out", "run")
+    assert "would remove run" in rally("exploit", "rabbit", "run", "--out", "run", "--overwrite")[2]
+
+
+def test_resuming_without_the_trainers_state_keeps_the_bot(train):
+    train("--out", "run")
+    Path("run/trainer.pt").unlink()
+    trained = Path("run/bot.safetensors").read_bytes()
+    assert "--start-from" in train("--out", "run", "--resume", "--steps", 2000)[2]
+    assert Path("run/bot.safetensors").read_bytes() == trained
+
+
+def test_a_bare_resume_takes_the_latest_run_and_the_configs_budget(train, rally):
+    train(), train()
+    shutil.rmtree("runs/rabbit-1")
+    assert "rabbit-3" in train()[1]
+    os.utime("runs/rabbit-2/trainer.pt", (2**32, 2**32))
+    Path("more.toml").write_text("steps = 1024")
+    assert (
+        "rabbit-2 after 1,024 decisions" in rally("train", "rabbit", "--resume", "--config", "more.toml")[1]
+    )
+
+
+def test_a_league_resumes_from_another_folder(train, rally, monkeypatch):
+    train("--out", "rival")
+    Path("tiny.toml").write_text(TINY + 'panel = ["rival"]\n[league]\nopponents = ["rival"]')
+    train("--out", "a/run")
+    monkeypatch.chdir("a")
+    for steps in (1500, 3000):
+        assert (
+            "Win rate against rival"
+            in rally("train", "rabbit", "--out", "run", "--resume", "--steps", steps)[1]
+        )
+
+
+def test_a_run_resumes_without_the_device_that_it_began_on(train):
+    train("--out", "run")
+    (config := Path("run/config.toml")).write_text(config.read_text().replace('"auto"', '"cuda:99"'))
+    with pytest.warns(UserWarning, match="cuda:99"):
+        resume("run", steps=1000, quiet=True)
+    assert train("--out", "run", "--resume", "--steps", 2000, "--device", "cpu")[0] == 0
+    assert read_config(config).device == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("mine", "more"), [("rabbit.json", []), ("rabbit.onnx", []), ("a.json", ["--out", "a.onnx"])]
+)
+def test_an_export_replaces_only_its_own_files(rally, mine, more):
+    is_whole = plant(mine)
+    assert f"{mine} is in the way" in rally("export", "rabbit", *more)[2]
+    assert is_whole()
+    assert [file.name for file in Path().iterdir()] == [mine]
+    Path(mine).unlink()
+    assert [rally("export", "rabbit", *more)[0] for _ in range(2)] == [0, 0]
+
+
+def test_recording_replaces_only_replays(tmp_path):
+    for _ in range(2):
+        kept = run_arena("rabbit", ["greedy"] * 2, 2, record=Recording(tmp_path))["replays"]
+    is_whole = plant(kept[0])
+    with pytest.raises(RallyError, match="in the way"):
+        run_arena("rabbit", ["greedy"] * 2, 2, record=tmp_path)
+    assert is_whole()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena rabbit greedy greedy --games 1e12 --json file/a",
+        "arena rabbit greedy greedy --games 1e12 --record file",
+        "arena rabbit greedy greedy --games 1e12 --json a --csv ./a",
+        "train rabbit --minutes 1e6 --out file/run",
+        "play rabbit --record file/a",
+        "export rabbit --out file/a.onnx",
+        "replay game.json --gif file/a.gif",
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(rally, command):
+    plant("file")
+    shutil.copy(DATA / "formats/rabbit_replay_1.json", "game.json")
+    status, out, error = rally(*command.split())
+    assert (status, out, error.count("\n")) == (2, "", 1)
+
+
+def test_other_peoples_words_reach_the_terminal_as_text(rally):
+    noise = "\x1b[2J\x1b]0;hello\x07\x9b"
+    Path("loud.py").write_text(
+        f"class Loud:\n    def choose(self, position):\n        raise OSError({noise!r})"
+    )
+    replay = json.loads((DATA / "formats/rabbit_replay_1.json").read_text())
+    Path("game.json").write_text(json.dumps(replay | {"players": [noise, noise]}))
+    for command in (
+        "arena rabbit loud:Loud greedy --games 2",
+        "play rabbit --against loud:Loud --seat 1",
+        "replay game.json",
+    ):
+        shown = "".join(rally(*command.split())[1:])
+        assert r"\x1b[2J" in shown
+        assert not set(shown) & set("\x1b\x07\x9b")
+
+
+def test_a_console_that_lacks_a_character_does_not_crash(tmp_path):
+    replay = Replay.load(DATA / "formats/rabbit_replay_1.json")
+    replay.model_copy(update={"players": ["é·", "b"]}).save(tmp_path / "game.json")
+    command = [sys.executable, "-m", "rally_agents", "replay", tmp_path / "game.json"]
+    assert rb"\xe9\xb7" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp932"})

@@ -1,0 +1,93 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from rally_env import RallyError, files
+from rally_env.files import check_writable, read_text, write_atomically
+from rally_env.text import printable
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs links, pipes and /dev")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "f").write_text("a = 1\n# größer\n", encoding=encoding, newline=newline)
+    assert read_text(tmp_path / "f") == "a = 1\n# größer\n"
+
+
+def test_other_text_is_refused_with_its_line(tmp_path):
+    (tmp_path / "f").write_text("a = 1\n# größer\n", encoding="cp1252")
+    with pytest.raises(RallyError, match="line 2: this is not UTF-8"):
+        read_text(tmp_path / "f")
+
+
+@posix
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_link_is_written_through_and_the_mode_stays(tmp_path, exists):
+    link, target = tmp_path / "link", tmp_path / "target"
+    link.symlink_to(target)
+    if exists:
+        target.touch(0o600)
+    check_writable(link)
+    write_atomically(link, "new")
+    assert (link.is_symlink(), target.read_text()) == (True, "new")
+    assert not exists or target.stat().st_mode & 0o777 == 0o600
+
+
+@posix
+def test_a_pipe_is_written_through(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    check_writable(pipe)
+    with ThreadPoolExecutor() as pool:
+        heard = pool.submit(pipe.read_text)
+        write_atomically(pipe, "words")
+    assert (heard.result(), pipe.is_fifo()) == ("words", True)
+
+
+@posix
+def test_standard_output_keeps_what_it_holds_when_it_is_a_file(tmp_path):
+    code = (
+        "import pathlib, rally_env.files as f; print(2); f.write_atomically(pathlib.Path('/dev/stdout'), '3')"
+    )
+    (log := tmp_path / "log").write_text("1\n")
+    with log.open("a") as out:
+        subprocess.run([sys.executable, "-c", code], stdout=out, check=True)
+    assert log.read_text() == "1\n2\n3"
+
+
+@posix
+@pytest.mark.parametrize("name", [".", "file/under", "loop", "x" * 300])
+def test_a_path_that_cannot_be_written_is_found_out_before(tmp_path, name):
+    (tmp_path / "file").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(RallyError, match="cannot write"):
+        check_writable(tmp_path / name)
+
+
+def test_a_name_of_the_greatest_length_is_written(tmp_path):
+    write_atomically(tmp_path / ("x" * 255), "words")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["words"]
+
+
+def test_a_reader_that_holds_the_file_is_waited_for(tmp_path, monkeypatch):
+    """As on Windows."""
+    refusals, replace = [PermissionError()] * 2, Path.replace
+
+    def held(*paths):
+        if refusals:
+            raise refusals.pop()
+        return replace(*paths)
+
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    write_atomically(tmp_path / "f", "new")
+    assert (tmp_path / "f").read_text() == "new"
+
+
+def test_what_a_terminal_would_obey_is_spelt_out():
+    assert printable("é 車\x1b[2J\r\n\x9b\u202e\ud800") == r"é 車\x1b[2J\r\n\x9b\u202e\ud800"
