@@ -24,8 +24,11 @@ class Batch:
     """Games in numbered slots. Slot i's k-th game depends only on the seed, i and k.
 
     With `autoreset`, the step that ends a game also deals the slot's next. Without it, a finished
-    game has an empty mask and its action is ignored until `reset`.
+    game has an empty mask and its action is ignored until `reset`. With `skip_forced`, a move that
+    leaves no choice is made at once, as part of the step before it.
     """
+
+    skip_forced = False
 
     def __init__(
         self,
@@ -35,9 +38,10 @@ class Batch:
         *,
         autoreset: bool = True,
         threads: int = 1,
+        skip_forced: bool = False,
         **rules: Any,
     ) -> None:
-        chosen = variant(game, **rules)
+        chosen, self.skip_forced = variant(game, **rules), bool(skip_forced)
         games = checked_count("games", games)
         check_memory(f"{games:,} games", games * bytes_a_game(chosen))
         self._set_up(chosen, chosen.blank_states(games), seed, autoreset, threads)
@@ -205,7 +209,7 @@ class Batch:
         rewards, endings = np.zeros((len(self), self.players)), np.zeros(len(self), np.int8)
         outputs = self._observations, self._masks, self._final_observations, rewards, endings
         self.variant.engine.kernels.step_all(
-            self.threads, self._states, self._slots, actions, *outputs, autoreset
+            self.threads, self._states, self._slots, actions, *outputs, autoreset, self.skip_forced
         )
         return rewards, endings
 

@@ -27,7 +27,7 @@ from rally_env.errors import RallyError
 from rally_env.files import write_atomically
 
 _CHECKSUM_BYTES = 32
-_COMPILER_FILES = ("compiled.py", "intrinsics.py")
+_COMPILER_FILES = ("compiled.py", "intrinsics.py", "linking.py")
 _SETTINGS = ("BOUNDSCHECK", "OPT", "DEBUGINFO_DEFAULT")
 
 

@@ -6,6 +6,7 @@ Only kernels are cached.
 
 import contextlib
 import functools
+import gc
 import sys
 import threading
 import weakref
@@ -20,6 +21,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
 from rally_env.cache import KernelCache, reached_from
+from rally_env.linking import KernelCompiler, translate_rule
 
 types: Any = _types  # its stubs leave out some that we need
 F = TypeVar("F", bound=Callable[..., Any])
@@ -58,20 +60,18 @@ def _register(function: F, inline: bool) -> F:
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": inline}
     if function.__module__.partition(".")[0] not in _OUR_PACKAGES:
         options["boundscheck"] = True  # no reader of ours has vetted the positions that it will meet
-    dispatcher = CPUDispatcher(function, targetoptions=options)
+    compiled_for = functools.cache(functools.partial(translate_rule, function, options))
 
     class Typing(AbstractTemplate):
         key = function
 
         def generic(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-            widened = tuple(map(_widened, arguments))
-            dispatcher.compile(widened)
-            return dispatcher.overloads[widened].signature
+            return compiled_for(tuple(map(_widened, arguments))).signature
 
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        compiled = dispatcher.overloads[signature.args]
-        context.add_linking_libs([compiled.library])
+        compiled = compiled_for(signature.args)
+        context.add_linking_libs(compiled.library.with_callees())
         return context.call_internal(builder, compiled.fndesc, signature, arguments)
 
     infer_global(function, types.Function(Typing))
@@ -90,7 +90,8 @@ class _Kernel(CPUDispatcher):
     def __init__(self, group: str, function: Callable[..., Any], parallel: bool) -> None:
         name = f"{group}-{function.__name__}"
         function.__qualname__ = name  # for its symbol, which no other game's may share
-        super().__init__(function, targetoptions={**_OPTIONS, "nogil": True, "parallel": parallel})
+        options = {**_OPTIONS, "nogil": True, "parallel": parallel}
+        super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
         self._cache = KernelCache(name + "-threads" * parallel, function)
         self._compiler.compile = functools.partial(self._compile_anew, self._compiler.compile)
 
@@ -99,7 +100,7 @@ class _Kernel(CPUDispatcher):
         for thing in reached_from(self.py_func):
             if hasattr(thing, "inline"):  # a rule that reached a worker process by value is not known there
                 as_rule(thing)
-        with _jit_enabled():
+        with _compiling():
             return compile_for(*signature)
 
 
@@ -132,14 +133,15 @@ class ThreadedKernel:
 
 
 @contextlib.contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for the user's own code. As Python, rules would overflow a record's int8s."""
-    with global_compiler_lock:
-        usual, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
-        try:
-            yield
-        finally:
-            numba.config.DISABLE_JIT = usual
+def _compiling() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for the user's own code: as Python, rules would overflow a record's int8s.
+    The garbage collector waits, since it would search the compiler's many objects again and again."""
+    with global_compiler_lock, contextlib.ExitStack() as afterwards:
+        afterwards.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
+        afterwards.callback(gc.enable if gc.isenabled() else gc.disable)
+        numba.config.DISABLE_JIT = False
+        gc.disable()
+        yield
 
 
 @functools.cache

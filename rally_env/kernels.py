@@ -53,6 +53,29 @@ def note_mover(state: State, slot: Any) -> None:
     slot.to_move, slot.is_over = state.to_move, not is_running(state)
 
 
+@rule
+def count_legal(mask: Mask) -> int:
+    count = np.int32(0)
+    for action in range(len(mask)):
+        count = np.int32(count + mask[action])  # narrow, so that many are added at once
+    return int(count)
+
+
+@rule
+def nth_legal(mask: Mask, to_pass: int) -> int:
+    """The legal action that has `to_pass` others before it; 0 if there is none."""
+    for action in range(len(mask)):
+        to_pass -= mask[action]
+        if to_pass < 0:
+            return action
+    return 0
+
+
+@rule
+def forced_action(mask: Mask) -> int:
+    return nth_legal(mask, 0) if count_legal(mask) == 1 else LEAVE
+
+
 class Rules(NamedTuple):
     """The six rules that make a game. `register_game` explains them."""
 
@@ -114,29 +137,32 @@ class Kernels:
             rewards: np.ndarray,
             endings: np.ndarray,
             autoreset: bool,
+            skip_forced: bool,
         ) -> None:
             """In each slot that is not to be left alone: play, deal anew if that is due, and look."""
             for index in prange(len(states)):
-                state, slot = states[index], slots[index]
-                if actions[index] == LEAVE:
+                state, action, mask = states[index], actions[index], masks[index]
+                if action == LEAVE:
                     continue
-                if actions[index] != PASS and is_running(state):
-                    play(state, actions[index])
-                    if not is_running(state):
-                        endings[index] = state.status
-                        for seat in range(state.players):
-                            rewards[index, seat] = reward(state, seat)
-                            clear(final_observations[index, seat])
-                            observe(state, seat, final_observations[index, seat])
-                if autoreset and not is_running(state):
-                    start_next_stream(state, slot)
-                    deal(state)
-                note_mover(state, slot)
+                while action != LEAVE:
+                    if action != PASS and is_running(state):
+                        play(state, action)
+                        if not (is_running(state) or endings[index]):
+                            endings[index] = state.status
+                            for seat in range(state.players):
+                                rewards[index, seat] = reward(state, seat)
+                                clear(final_observations[index, seat])
+                                observe(state, seat, final_observations[index, seat])
+                    if autoreset and not is_running(state):
+                        start_next_stream(state, slots[index])
+                        deal(state)
+                    clear(mask)
+                    if is_running(state):
+                        mark_legal(state, mask)
+                    action = forced_action(mask) if skip_forced else LEAVE
+                note_mover(state, slots[index])
                 clear(observations[index])
                 observe(state, state.to_move, observations[index])
-                clear(masks[index])
-                if is_running(state):
-                    mark_legal(state, masks[index])
 
         self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one
         self.observe_all, self.progress_all = observe_all, progress_all
@@ -164,20 +190,7 @@ def vet_actions(slots: np.ndarray, masks: Mask, chosen: np.ndarray, actions: np.
             actions[index] = ILLEGAL
 
 
-@rule
-def random_action(slot: Any, mask: Mask) -> int:
-    legal = 0
-    for action in range(len(mask)):
-        legal += mask[action]
-    to_pass = roll(slot, legal)
-    for action in range(len(mask)):
-        to_pass -= mask[action]
-        if to_pass < 0:
-            return action
-    return 0
-
-
 @functools.partial(ThreadedKernel, "shared")
 def pick_at_random(slots: np.ndarray, masks: Mask, actions: np.ndarray) -> None:
     for index in prange(len(slots)):
-        actions[index] = random_action(slots[index], masks[index])
+        actions[index] = nth_legal(masks[index], roll(slots[index], count_legal(masks[index])))

@@ -84,6 +84,7 @@ class Config(Model):
     minutes: Positive | None = None
     steps: Count | None = None
     device: str = "auto"
+    precision: Annotated[Literal["auto", "bfloat16", "float32"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=256)] | None = None
     start_from: str | None = None
     rules: dict[str, Any] = Field(default_factory=dict)

@@ -62,10 +62,10 @@ def play_in_batch(
     for game, fixture in enumerate(fixtures):
         seating.seat(game, fixture.seating, fixture.seeds)
     rewards, cut_off = np.zeros((len(batch), batch.players)), np.zeros(len(batch), bool)
-    while ((movers := seating.movers()) != Seating.NOBODY).any():
+    while (movers := seating.movers()) is not None:
         actions = np.full(len(batch), -1)
         for holder in fixtures[0].seating:
-            if len(games := np.flatnonzero(movers == holder)):
+            if len(games := (movers == holder).nonzero()[0]):
                 fouls |= _ask(bots[holder], referees[holder], seating, games, actions)
         paid, _, truncated = batch.step(actions, where=actions >= 0)
         rewards, cut_off = rewards + paid, cut_off | truncated
@@ -85,7 +85,7 @@ def _ask(
     """Fill in the bot's actions. If it fails on several games at once, it is asked about each alone."""
     batch = seating.batch
     try:
-        question = batch.observations[games], batch.masks[games], seating.seeds(games)
+        question = seating.question(games)
         actions[games] = vetted(
             _legal, referee.call(bot.act, *question, moves=len(games)), batch.masks[games]
         )
@@ -95,7 +95,7 @@ def _ask(
             return {int(games[0]): foul}
         alone = (_ask(bot, referee, seating, game, actions) for game in games[:, None])
         return {game: foul for fouls in alone for game, foul in fouls.items()}
-    seating.count(games, batch.to_move[games])
+    seating.count(games)
     return {}
 
 

@@ -2,15 +2,15 @@
 
 import contextlib
 import copy
-import functools
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rally_agents.bots.kernels import NO_ACTION, pick_by_weight
 from rally_env import RallyError, Variant, View, read_view
 from rally_env.chance import checked_seed, derive
 from rally_env.engine import Engine
@@ -18,10 +18,6 @@ from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
 Seeds = NDArray[np.uint64]
-Act = Callable[[Any, Observation, Mask, Seeds], Actions]
-
-NO_ACTION = -1
-"""What `act` answers for a game that is over, among others that are not."""
 
 
 class BotError(RallyError):
@@ -99,24 +95,22 @@ class BatchBot(BaseBot):
         return view.variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
 
 
-def has_choice(masks: Mask) -> Any:
-    """For each row, whether it has a legal action. Asking about none but empty masks is a mistake."""
-    rows = np.asarray(masks).any(axis=-1)
-    if rows.size and not rows.any():
-        raise BotError(
-            "there is nothing to choose: the mask is empty, as a waiting seat's or a finished game's is"
-        )
-    return rows
+def vouched(actions: Actions) -> Actions:
+    """The answer of an `act`, unless it was asked about nothing but empty masks, which is a mistake."""
+    if len(actions) and actions[0] == NO_ACTION == actions.max():
+        raise nothing_to_choose()
+    return actions
 
 
-def minding_empty_masks(act: Act) -> Act:
-    """For an `act` that takes for granted that each row has a legal action."""
+def where_legal(masks: Mask, actions: Actions) -> Actions:
+    """`vouched`, for actions that were chosen as if each row had a legal one."""
+    return vouched(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
 
-    @functools.wraps(act)
-    def checked(bot: Any, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        return np.where(has_choice(masks), act(bot, observations, masks, seeds), NO_ACTION)
 
-    return checked
+def nothing_to_choose() -> BotError:
+    return BotError(
+        "there is nothing to choose: the mask is empty, as a waiting seat's or a finished game's is"
+    )
 
 
 @contextlib.contextmanager
@@ -157,15 +151,19 @@ def decision_seeds(seat_seeds: Seeds, decisions: Any) -> Seeds:
 
 
 def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
-    """An index for each row, as likely as its weight."""
-    totals = weights.cumsum(axis=1, dtype=np.float64)
-    fractions = (derive(np.asarray(seeds, np.uint64), 0) >> np.uint64(12)) / 2**52
-    return (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
+    """An index for each row, as likely as its weight; NO_ACTION where all weights are 0."""
+    weights, seeds = np.ascontiguousarray(weights, np.float64), np.array(seeds, np.uint64)
+    if weights.ndim != 2 or seeds.shape not in ((len(weights),), (1,)):
+        raise BotError(
+            f"act takes a row of masks and a seed for each game, not {weights.shape} and {seeds.shape}"
+        )
+    picks = np.empty(len(weights), np.int64)
+    pick_by_weight(weights, seeds if len(seeds) > 1 else seeds.repeat(len(weights)), picks)
+    return picks
 
 
 class RandomBot(BatchBot):
     """Every legal action is as likely as any other."""
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        return draw(masks, seeds)
+        return vouched(draw(masks, seeds))

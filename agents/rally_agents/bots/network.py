@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from rally_agents.bots.kernels import multiply_sparse
 from rally_env.state import Observation
 
 Activation = Literal["relu", "tanh", "leakyrelu", "elu", "silu"]
@@ -16,15 +17,27 @@ ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
     "elu": lambda numbers: np.maximum(numbers, np.expm1(np.minimum(numbers, 0))),
     "silu": lambda numbers: numbers * (1 + np.tanh(numbers / 2)) / 2,
 }
+_CACHED_BYTES = 2**20
+"""Weights that outgrow a core's cache are better read once for many rows, as BLAS does."""
 
 
 class Layer(NamedTuple):
     weight: np.ndarray  # outputs × inputs, as torch has it
     bias: np.ndarray
 
+    @classmethod
+    def of(cls, weight: np.ndarray, bias: np.ndarray) -> Self:
+        """With copies, laid out so that each input's weights lie together."""
+        return cls(np.array(weight, np.float32, order="F"), np.array(bias, np.float32))
+
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        outputs = inputs @ self.weight.T
-        outputs += self.bias
+        weight, bias = self
+        is_plain = weight.flags.f_contiguous and weight.dtype == bias.dtype == inputs.dtype == np.float32
+        fits = (*inputs.shape[1:], *bias.shape) == weight.shape[::-1] and inputs.ndim == 2
+        if not (is_plain and fits and weight.nbytes <= _CACHED_BYTES):
+            return inputs @ weight.T + bias
+        outputs, places = np.empty((len(inputs), len(bias)), np.float32), np.empty(weight.shape[1], np.uint32)
+        multiply_sparse(np.ascontiguousarray(inputs), weight.T, bias, places, outputs)
         return outputs
 
 

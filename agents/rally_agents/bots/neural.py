@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, draw, has_choice, minding_empty_masks
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, draw, nothing_to_choose, vouched
 from rally_agents.bots.botfile import first_difference
+from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.network import Network
 from rally_env import Variant
 from rally_env.state import Mask, Observation
@@ -42,17 +43,19 @@ class NeuralBot(BatchBot):
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         if self.temperature == 0:
-            return self._logits(observations, masks).argmax(axis=1)
+            return vouched(best_legal(self._logits(observations, masks), masks))
         return draw(self.probabilities(observations, masks, self.temperature), seeds)
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
         """Of each action; all 0 in a row with no legal one."""
-        logits, rows = self._logits(observations, masks).astype(np.float64), has_choice(masks)[:, None]
-        weights = np.exp((logits - np.where(rows, logits.max(axis=1, keepdims=True), 0)) / temperature)
-        return weights / np.where(rows, weights.sum(axis=1, keepdims=True), 1)
+        logits = np.where(masks, self._logits(observations, masks), _NEVER).astype(np.float64)
+        has_choice = masks.any(axis=1)[:, None]
+        if len(masks) and not has_choice.any():
+            raise nothing_to_choose()
+        weights = np.exp((logits - np.where(has_choice, logits.max(axis=1, keepdims=True), 0)) / temperature)
+        return weights / np.where(has_choice, weights.sum(axis=1, keepdims=True), 1)
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """The observer's expected reward, if the network has a value head."""
@@ -67,4 +70,11 @@ class NeuralBot(BatchBot):
         if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
             got = f"{observations.shape} and {masks.shape}"
             raise BotError(f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}")
-        return np.where(masks, self.network.logits(observations), _NEVER)
+        return self.network.logits(observations)
+
+
+def best_legal(logits: np.ndarray, masks: Mask) -> Actions:
+    """For arrays of one shape."""
+    actions = np.empty(len(masks), np.int64)
+    pick_best(logits, np.ascontiguousarray(masks, np.int8), actions)
+    return actions

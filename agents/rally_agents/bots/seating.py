@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from rally_agents.bots.base import Actions, Seeds, decision_seeds
+from rally_agents.bots.kernels import NOBODY, count_decisions, find_movers, seed_decisions
 from rally_env import Batch, Game, IllegalAction, Variant
 from rally_env.checks import is_whole
+from rally_env.state import Mask, Observation
 
 
 def moves_in_batches(bot: Any) -> bool:
@@ -70,11 +72,11 @@ def one_for_each(answer: Any, rows: int) -> Actions:
 class Seating:
     """Which of some bots holds each seat of a batch's games."""
 
-    NOBODY = -1
+    NOBODY = NOBODY
 
     def __init__(self, batch: Batch, bots: Sequence[Any]) -> None:
         self.batch, self.bots = batch, bots
-        self.holders = np.full((len(batch), batch.players), self.NOBODY)
+        self.holders = np.full((len(batch), batch.players), NOBODY, np.int64)
         self._seeds = np.zeros(self.holders.shape, np.uint64)
         self._decisions = np.zeros(self.holders.shape, np.uint64)
         self._players: dict[tuple[int, int], Player] = {}
@@ -83,33 +85,34 @@ class Seating:
         """Begin a game."""
         self.holders[game], self._seeds[game], self._decisions[game] = holders, seeds, 0
         for seat, (holder, seed) in enumerate(zip(holders, seeds, strict=True)):
-            if holder != self.NOBODY:
+            if holder != NOBODY:
                 self._players[game, seat] = Player.apart(self.bots[holder], seed)
 
-    def movers(self) -> np.ndarray:
-        """The bot to move in each game; NOBODY where it is over, or the seat has no bot."""
-        holders = self.holders[np.arange(len(self.batch)), self.batch.to_move]
-        return np.where(self.batch.is_over, self.NOBODY, holders)
+    def movers(self) -> np.ndarray | None:
+        """The bot to move in each game, or NOBODY; None if no game waits for a bot."""
+        movers = np.empty(len(self.holders), np.int64)
+        return movers if find_movers(self.batch._slots, self.holders, movers) else None
 
-    def seeds(self, games: np.ndarray) -> Seeds:
-        """The seeds of the decisions now due in these games."""
-        movers = games, self.batch.to_move[games]
-        return decision_seeds(self._seeds[movers], self._decisions[movers])
+    def question(self, games: np.ndarray) -> tuple[Observation, Mask, Seeds]:
+        """The arguments of `act`, for the decisions now due in these games."""
+        batch, seeds = self.batch, np.empty(len(games), np.uint64)
+        seed_decisions(batch._slots, games, self._seeds, self._decisions, seeds)
+        return batch._observations.take(games, axis=0), batch._masks.take(games, axis=0), seeds
 
-    def count(self, games: np.ndarray, seats: np.ndarray) -> None:
-        self._decisions[games, seats] += 1
+    def count(self, games: np.ndarray) -> None:
+        """Note that these decisions are made, before they are played."""
+        count_decisions(self.batch._slots, games, self._decisions)
 
     def moves(self, movers: np.ndarray) -> Actions:
         """An action for every game in which `movers` names a bot."""
-        batch, actions = self.batch, np.zeros(len(self.batch), np.int64)
+        batch, actions = self.batch, np.zeros(len(movers), np.int64)
         for index, bot in enumerate(self.bots):
-            games = np.flatnonzero(movers == index)
+            (games,) = (movers == index).nonzero()
             if not moves_in_batches(bot):
                 actions[games] = [
                     self._players[game, batch.to_move[game]].move(batch.game(game)) for game in games.tolist()
                 ]
             elif len(games):
-                answer = bot.act(batch.observations[games], batch.masks[games], self.seeds(games))
-                self.count(games, batch.to_move[games])
-                actions[games] = one_for_each(answer, len(games))
+                actions[games] = one_for_each(bot.act(*self.question(games)), len(games))
+                self.count(games)
         return actions

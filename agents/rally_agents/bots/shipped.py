@@ -70,6 +70,8 @@ class Shipped(NeuralBot):
 
     def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray | None]) -> np.ndarray:
         """Each row's answer from its own network."""
+        if len(self._members) == 1:
+            return np.asarray(ask(self._members[0]))
         picks = self._pick(observations)
         answers = {pick: np.asarray(ask(self._members[pick])) for pick in set(picks.tolist()) or {0}}
         merged = answers.popitem()[1]

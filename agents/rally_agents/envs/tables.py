@@ -78,12 +78,13 @@ class Tables:
         if actions.shape != where.shape or actions.dtype.kind not in "iu":
             raise IllegalAction(f"actions must be {len(where)} whole numbers, not {actions!r:.60}")
         masks, exist = self.batch.masks, where & (actions >= 0) & (actions < self.batch.masks.shape[1])
-        illegal = exist & (masks[self._games, actions * exist] == 0) & self.setting.lenient
-        actions[illegal] = draw(masks[illegal], self._seating.seeds(self._games[illegal]))
-        outcome = self.batch.step(actions, where)
-        self._seating.count(self._games[where], self.seats[where])
-        for total, more in zip(outcome, self._play_rivals(), strict=True):
-            total += more
+        illegal = exist & (masks[self._games, actions * exist] == 0)
+        if (where & ~exist).any() or (illegal.any() and not self.setting.lenient):
+            self.batch.step(actions, where)  # raises, and says why
+        if illegal.any():
+            actions[illegal] = draw(*self._seating.question(self._games[illegal])[1:])
+        self._seating.count(self._games[where])
+        outcome = self._play_rivals(self.batch.step(actions, where))
         rewards, terminated, truncated = outcome
         shaping = self.setting.progress_reward * (self._progress() - progress)
         return rewards[self._games, self.seats] + shaping, terminated, truncated, illegal
@@ -111,12 +112,13 @@ class Tables:
         self.seats[slot], holders, seeds = self.setting.arrange(*stream, mover)
         self._seating.seat(slot, holders, seeds)
 
-    def _play_rivals(self) -> list[Any]:
-        totals: list[Any] = [0.0, False, False]
-        while (theirs := (movers := self._seating.movers()) != Seating.NOBODY).any():
-            outcome = self.batch.step(self._seating.moves(movers), theirs)
-            totals = [total + more for total, more in zip(totals, outcome, strict=True)]
-        return totals
+    def _play_rivals(self, outcome: tuple[Any, ...] = ()) -> tuple[Any, ...]:
+        """What their moves bring is added to `outcome`, which is that of a `Batch.step`."""
+        while (movers := self._seating.movers()) is not None:
+            more = self.batch.step(self._seating.moves(movers), movers != Seating.NOBODY)
+            for total, part in zip(outcome, more, strict=False):
+                total += part
+        return outcome
 
     def _progress(self) -> Any:
         if not self.setting.progress_reward:

@@ -31,3 +31,16 @@ def _fault_of(device: str) -> str | None:
     except (RuntimeError, AssertionError, ImportError) as error:
         return str(error).partition("\n")[0]
     return None
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """By default only where the hardware has instructions for it. Emulated, it is slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+    )

@@ -1,5 +1,6 @@
 """All of a run's tables, side by side as one array of games."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from rally_agents.bots.botfile import first_difference
 from rally_agents.bots.loading import bot_for
 from rally_agents.config import Config, TableConfig
 from rally_agents.training.pool import Pool
-from rally_agents.training.table import Outcome, Table
+from rally_agents.training.table import Table
 from rally_agents.training.vec_env import BatchVecEnv
 from rally_env import Batch, RallyError, Variant
 from rally_env.chance import derive
@@ -17,10 +18,47 @@ from rally_env.registry import find_engine
 from rally_env.spaces import observation_box
 
 
-class League(BatchVecEnv):
-    """Arrays by seat are as wide as the largest table; a smaller one's extra seats are nobody's."""
+class Shard:
+    """One thread's share of every table. Arrays by seat are as wide as the largest table; a smaller one's
+    extra seats are nobody's."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, tables: list[Table], first_row: int, players: int) -> None:
+        self.tables, self.players = tables, players
+        ends = np.cumsum([len(table.batch) for table in tables]).tolist()
+        self._parts = [
+            (table, slice(end - len(table.batch), end)) for table, end in zip(tables, ends, strict=True)
+        ]
+        self.games, self.rows = ends[-1], slice(first_row, first_row + ends[-1])
+
+    def deal(self, seed: int) -> None:
+        self.chance = np.random.default_rng(seed)
+        for number, table in enumerate(self.tables):
+            table.deal(int(derive(seed, number)))
+
+    def look(self, observations: np.ndarray, masks: np.ndarray, seats: np.ndarray) -> None:
+        """Fill in what each game's mover sees and may do, and its seat."""
+        for table, rows in self._parts:
+            batch = table.batch
+            observations[rows], masks[rows], seats[rows] = batch.observations, batch.masks, batch.to_move
+
+    def observe(self, seats: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [table.batch.observe(seats[rows] % table.batch.players) for table, rows in self._parts]
+        )
+
+    def learner_holds(self, seats: np.ndarray) -> np.ndarray:
+        return np.concatenate([table.learner_holds(seats[rows]) for table, rows in self._parts])
+
+    def play(
+        self, actions: np.ndarray, progress_reward: float, rewards: np.ndarray, ended: np.ndarray
+    ) -> None:
+        """Fill in `rewards` and `ended`."""
+        for table, rows in self._parts:
+            rewards[rows, : table.batch.players], ended[rows] = table.play(actions[rows], progress_reward)
+
+
+class League(BatchVecEnv):
+    def __init__(self, config: Config, shards: int = 1) -> None:
         self.variants = table_variants(config)
         self.variant, self.players = self.variants[0], max(variant.players for variant in self.variants)
         named = [bot_for(self.variant, name) for name in config.league.opponents]
@@ -28,52 +66,45 @@ class League(BatchVecEnv):
             for bot in named:
                 bot_for(variant, bot)
         self.pool = Pool(named, config.league.past)
-        plans = config.league.tables or (TableConfig(),)
-        total = sum(plan.share for plan in plans)
-        sizes = [max(1, round(config.ppo.games * plan.share / total)) for plan in plans]
-        self.tables = []
-        for variant, plan, size in zip(self.variants, plans, sizes, strict=True):
-            share = config.league.share if plan.pool_share is None else plan.pool_share
-            pool_games = round(size * share) if named or config.league.past else 0
-            self.tables.append(Table(Batch(variant, size), self.pool, pool_games))
-        self._rows = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+        self.shards: list[Shard] = []
+        games = 0
+        for number in range(shards):
+            if tables := list(self._tables(config, number, shards)):
+                self.shards.append(Shard(tables, games, self.players))
+                games += self.shards[-1].games
         super().__init__(
-            sum(sizes), observation_box(self.variant), spaces.Discrete(len(self.variant.action_names))
+            games, observation_box(self.variant), spaces.Discrete(len(self.variant.action_names))
         )
 
     def deal(self, seed: int) -> None:
-        for number, table in enumerate(self.tables):
-            table.deal(int(derive(seed, number)))
-
-    def look(self, observations: np.ndarray, masks: np.ndarray, seats: np.ndarray) -> None:
-        """Fill in what each game's mover sees and may do, and its seat."""
-        for table, rows in zip(self.tables, self._rows, strict=True):
-            batch = table.batch
-            observations[rows], masks[rows], seats[rows] = batch.observations, batch.masks, batch.to_move
-
-    def observe(self, seats: np.ndarray) -> np.ndarray:
-        tables = zip(self.tables, self._rows, strict=True)
-        return np.concatenate(
-            [table.batch.observe(seats[rows] % table.batch.players) for table, rows in tables]
-        )
+        for number, shard in enumerate(self.shards):
+            shard.deal(int(derive(seed, number)))
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
-        holds = np.zeros((self.num_envs, self.players), bool)
-        for table, rows in zip(self.tables, self._rows, strict=True):
-            holds[rows, : table.batch.players] = table.learner_seats
-        return holds[np.arange(self.num_envs), seats]
+        return np.concatenate([shard.learner_holds(seats[shard.rows]) for shard in self.shards])
 
-    def play(self, actions: np.ndarray, progress_reward: float) -> Outcome:
-        rewards, ended = np.zeros((self.num_envs, self.players)), np.zeros(self.num_envs, bool)
-        for table, rows in zip(self.tables, self._rows, strict=True):
-            rewards[rows, : table.batch.players], ended[rows] = table.play(actions[rows], progress_reward)
-        return Outcome(rewards, ended)
+    def report_to_pool(self) -> None:
+        """Between rollouts, and in a fixed order, so that no thread's timing changes a run."""
+        for table in (table for shard in self.shards for table in shard.tables):
+            for member, lead in table.results:
+                self.pool.note(member, lead)
+            table.results.clear()
 
     def reset(self) -> np.ndarray:
-        return np.concatenate([table.batch.observations for table in self.tables])
+        return np.concatenate([table.batch.observations for shard in self.shards for table in shard.tables])
 
     def step_wait(self) -> Any:
-        raise NotImplementedError("a step pays every seat, which VecEnv cannot express: use play()")
+        raise NotImplementedError("a step pays every seat, which VecEnv cannot express: use a shard's play()")
+
+    def _tables(self, config: Config, shard: int, shards: int) -> Iterator[Table]:
+        plans, has_pool = config.league.tables or (TableConfig(),), self.pool.bots or config.league.past
+        total = sum(plan.share for plan in plans)
+        for variant, plan in zip(self.variants, plans, strict=True):
+            size = max(1, round(config.ppo.games * plan.share / total))
+            share = config.league.share if plan.pool_share is None else plan.pool_share
+            games, pool_games = (len(range(shard, count, shards)) for count in (size, round(size * share)))
+            if games:
+                yield Table(Batch(variant, games, skip_forced=True), self.pool, pool_games if has_pool else 0)
 
 
 def table_variants(config: Config) -> list[Variant]:

@@ -13,9 +13,6 @@ from rally_agents.bots.network import Layer, Network
 from rally_agents.config import NetworkConfig
 from rally_agents.training.soap import Soap
 
-ILLEGAL = -1e4
-"""Added to an illegal action's logit: its probability is then exactly 0, and 0 × log 0 is not NaN."""
-
 
 class Trunk(BaseFeaturesExtractor):
     """The hidden layers, which policy and value share."""
@@ -41,17 +38,19 @@ class Policy(MaskableActorCriticPolicy):
         super().__init__(*args, **{"net_arch": [], "optimizer_class": Soap, **trunk, **kwargs})
 
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of all actions, and the value, as float32 whatever the precision of the work."""
         features = self.features_extractor(observations)
-        return self.action_net(features), self.value_net(features)[:, 0]
+        import os
 
-    def judge(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The log-probabilities of all actions, and the value."""
-        logits, values = self.heads(observations)
-        return logits.add(1 - masks, alpha=ILLEGAL).log_softmax(dim=1), values
+        if os.environ.get("F32HEADS"):
+            with torch.autocast(observations.device.type, enabled=False):
+                features = features.float()
+                return self.action_net(features), self.value_net(features)[:, 0]
+        return self.action_net(features).float(), self.value_net(features)[:, 0].float()
 
     def to_numpy(self) -> Network:
         *hidden, policy, value = (
-            Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
+            Layer.of(*(tensor.detach().cpu().numpy() for tensor in (layer.weight, layer.bias)))
             for layer in self._layers()
         )
         return Network(hidden, self.config.activation, policy, value)

@@ -1,5 +1,6 @@
 """The learner's opponents: named bots, and its own past selves."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ class Pool:
         self.bots = list(named)
         self.win_rates = [0.5] * len(named)
         """Of each member, against the learner."""
+        self.turn_to_ask = threading.Lock()
+        """A named bot may not be fit for two threads at once."""
         self._named, self._most_past = len(named), most_past
 
     @property

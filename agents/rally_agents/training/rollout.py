@@ -1,23 +1,20 @@
 """What one round of play leaves for the update."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rally_agents.training.advantages import seat_advantages
-from rally_agents.training.league import League
+from rally_agents.training.league import League, Shard
 
 
 class Samples(NamedTuple):
-    observations: Tensor
-    masks: Tensor
-    actions: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    returns: Tensor
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray
+    log_probs: np.ndarray
+    advantages: np.ndarray
+    returns: np.ndarray
 
 
 class Rollout:
@@ -46,13 +43,14 @@ class Rollout:
         """How many of the steps were the learner's."""
         return int(self.is_learner[: self.steps].sum())
 
-    def look(self, step: int, league: League) -> None:
-        league.look(self.observations[step], self.masks[step], self.seats[step])
-        self.is_learner[step] = league.learner_holds(self.seats[step])
-        for places in range(1, league.players) if step == 0 else ():
-            row, seats = self.steps + places - 1, (self.seats[0] + places) % league.players
-            self.seats[row], self.observations[row] = seats, league.observe(seats)
-            self.is_learner[row] = league.learner_holds(seats)
+    def look(self, step: int, shard: Shard) -> None:
+        now = step, shard.rows
+        shard.look(self.observations[now], self.masks[now], self.seats[now])
+        self.is_learner[now] = shard.learner_holds(self.seats[now])
+        for places in range(1, shard.players) if step == 0 else ():
+            waiting, seats = (self.steps + places - 1, shard.rows), (self.seats[now] + places) % shard.players
+            self.seats[waiting], self.observations[waiting] = seats, shard.observe(seats)
+            self.is_learner[waiting] = shard.learner_holds(seats)
 
     def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
         played = slice(self.steps)
@@ -71,8 +69,7 @@ class Rollout:
             chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
         return np.flatnonzero(chosen)
 
-    def minibatches(self, indices: np.ndarray, parts: int, device: Any) -> Iterator[Samples]:
-        """In a random order."""
-        columns = [torch.from_numpy(getattr(self, name)).flatten(0, 1).to(device) for name in Samples._fields]
-        for rows in torch.from_numpy(indices)[torch.randperm(len(indices))].to(device).tensor_split(parts):
-            yield Samples(*(column.index_select(0, rows) for column in columns))
+    def samples(self, indices: np.ndarray) -> Samples:
+        """At some flat indices."""
+        columns = (getattr(self, name) for name in Samples._fields)
+        return Samples(*(column.reshape(-1, *column.shape[2:]).take(indices, axis=0) for column in columns))

@@ -1,12 +1,14 @@
 """SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradients.
 
-On networks this small its extra products cost less than it gains; docs/training.md has the figures.
+On networks this small its extra products cost less than it gains.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from rally_agents.training.crew import Crew
 
 MOMENTUM, SCALE_MEMORY, BASIS_MEMORY = 0.9, 0.99, 0.97
 WARM_UP = 20
@@ -16,29 +18,41 @@ _SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Any, lr: float) -> None:
+    def __init__(self, parameters: Any, lr: float, crew: Crew | None = None, bfloat16: bool = False) -> None:
+        """A `crew` shares out the parameters. `bfloat16` is for the rotations, which are most of the work."""
         super().__init__(parameters, {"lr": lr})
+        self._crew, self._precision = crew, torch.bfloat16 if bfloat16 else torch.float32
+
+    def step(self) -> None:  # type: ignore[override]
+        shares: list[list[Any]] = [[] for _ in range(self._crew.size if self._crew else 1)]
+        jobs = [
+            (each, self.state[each], group["lr"]) for group in self.param_groups for each in group["params"]
+        ]
+        for job in sorted(jobs, key=lambda job: -job[0].numel()):
+            min(shares, key=lambda share: sum(each.numel() for each, *_ in share)).append(job)
+        list((self._crew.map if self._crew else map)(self._step_each, shares))
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                state = self.state[parameter]
-                direction = _direction(state, parameter.grad)
-                parameter.sub_(direction, alpha=group["lr"] * min(1, state["steps"] / WARM_UP))
+    def _step_each(self, jobs: list[Any]) -> None:
+        for parameter, state, rate in jobs:
+            direction = _direction(state, parameter.grad, self._precision)
+            steps = state["steps"]
+            unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
+            parameter.sub_(direction, alpha=rate * unbiased * min(1, steps / WARM_UP))
 
 
-def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
+def _direction(state: dict[str, Any], gradient: Tensor, precision: torch.dtype) -> Tensor:
     if not state:
         state.update(steps=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
-    state["steps"] = steps = state["steps"] + 1
-    if gradient.ndim == 2:
+    state["steps"] += 1
+    if is_matrix := gradient.ndim == 2:
         _follow_basis(state, gradient)
-        gradient = state["left"].T @ gradient @ state["right"]
-    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM) / (1 - MOMENTUM**steps)
-    square = state["square"].lerp_(gradient * gradient, 1 - SCALE_MEMORY) / (1 - SCALE_MEMORY**steps)
-    direction = mean.div_(square.sqrt_().add_(1e-7))
-    return state["left"] @ direction @ state["right"].T if gradient.ndim == 2 else direction
+        left, right = (state[side].to(precision) for side in _SIDES)
+        gradient = (left.T @ gradient.to(precision) @ right).float()
+    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    square = state["square"].lerp_(gradient * gradient, 1 - SCALE_MEMORY)
+    direction = mean / square.sqrt().add_(1e-7)
+    return left @ direction.to(precision) @ right.T if is_matrix else direction
 
 
 def _follow_basis(state: dict[str, Any], gradient: Tensor) -> None:

@@ -18,18 +18,22 @@ class Outcome(NamedTuple):
 class Table:
     """The learner holds every seat, but in the first `pool_games` slots only one.
 
-    Moves that leave no choice are made at once, whoever holds the seat.
+    Its batch makes the moves that leave no choice, whoever holds the seat.
     """
 
     def __init__(self, batch: Batch, pool: Pool, pool_games: int) -> None:
         self.batch, self.pool, self.pool_games = batch, pool, pool_games
+        self.results: list[tuple[int, float]] = []
+        """For `Pool.note`, from the games that have ended."""
         self._seating = Seating(batch, pool.bots)
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
 
-    @property
-    def learner_seats(self) -> np.ndarray:
-        """Games × players: whether the learner holds the seat."""
-        return self._seating.holders == Seating.NOBODY
+    def learner_holds(self, seats: np.ndarray) -> np.ndarray:
+        """For one seat in each game, which this table may lack."""
+        holds, games = seats < self.batch.players, np.arange(self.pool_games)
+        if self.pool_games:
+            holds[games] &= self._seating.holders[games, seats[games] % self.batch.players] == Seating.NOBODY
+        return holds
 
     def deal(self, seed: int) -> None:
         self.batch.reset(seed)
@@ -37,8 +41,6 @@ class Table:
         self._seating.holders.fill(Seating.NOBODY)
         for game in range(self.pool_games):
             self._seat_pool(game)
-        self.batch.observe(0)
-        self._play_forced(self._step(np.zeros(len(self.batch), int), np.zeros(len(self.batch), bool)))
         self._progress = self.batch.progress()
 
     def play(self, actions: np.ndarray, progress_reward: float) -> Outcome:
@@ -46,48 +48,35 @@ class Table:
 
         `progress_reward` is what a seat earns for gaining the whole course on the average rival.
         """
-        if self.pool_games:
-            movers = self._seating.movers()
-            with blamed_on("one of league.opponents"):
+        if self.pool_games and (movers := self._seating.movers()) is not None:
+            with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
                 actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
-        rewards, ended = self._play_forced(self._step(actions, None))
-        if progress_reward:
-            rewards += progress_reward * self._ground_gained() * ~ended[:, None]
-        return Outcome(rewards, ended)
-
-    def _play_forced(self, outcome: Outcome) -> Outcome:
-        """Add what the forced moves bring to `outcome`."""
-        rewards, ended = outcome
-        while (forced := self.batch.masks.sum(axis=1, dtype=np.uint8) == 1).any():
-            actions = np.zeros(len(forced), int)
-            actions[forced] = self.batch.masks[forced].argmax(axis=1)
-            more = self._step(actions, forced)
-            rewards, ended = rewards + more.rewards * ~ended[:, None], ended | more.ended
-        return Outcome(rewards, ended)
-
-    def _step(self, actions: np.ndarray, where: np.ndarray | None) -> Outcome:
-        rewards, terminated, truncated = self.batch.step(actions, where)
+        rewards, terminated, truncated = self.batch.step(actions)
         ended = terminated | truncated
-        for game in np.flatnonzero(ended[: self.pool_games]).tolist():
+        for game in ended[: self.pool_games].nonzero()[0].tolist():
             self._note_result(self._seating.holders[game].tolist(), rewards[game].tolist())
             self._seat_pool(game)
+        if progress_reward:
+            rewards += progress_reward * self._ground_gained() * ~ended[:, None]
         return Outcome(rewards, ended)
 
     def _note_result(self, holders: list[int], rewards: list[float]) -> None:
         learner = rewards[holders.index(Seating.NOBODY)]
         for holder, reward in zip(holders, rewards, strict=True):
             if holder != Seating.NOBODY:
-                self.pool.note(holder, reward - learner)
+                self.results.append((holder, reward - learner))
 
     def _seat_pool(self, game: int) -> None:
         if self.pool.bots:
             players = self.batch.players
             holders = self.pool.draw(self._chance, players - 1)
             holders.insert(self._chance.integers(players), Seating.NOBODY)
-            self._seating.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
+            with self.pool.turn_to_ask:
+                self._seating.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
 
     def _ground_gained(self) -> np.ndarray:
         """Each seat's progress since the last call, less the mean of its rivals'."""
         before, self._progress = self._progress, self.batch.progress()
         gains = self._progress - before
-        return gains - (gains.sum(axis=1, keepdims=True) - gains) / (self.batch.players - 1)
+        players = self.batch.players
+        return gains @ ((players * np.eye(players, dtype=np.float32) - 1) / (players - 1))

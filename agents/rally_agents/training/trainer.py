@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
 from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import configure
 from threadpoolctl import threadpool_limits
@@ -18,6 +17,7 @@ from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.roster import default_opponent
 from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig, ReportConfig
+from rally_agents.training.crew import default_threads
 from rally_agents.training.devices import choose_device, still_there
 from rally_agents.training.league import table_variants
 from rally_agents.training.limits import check_limits
@@ -93,13 +93,12 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
         game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults vary with the table
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
-        threads=config.threads or torch.get_num_threads(),
+        threads=config.threads or default_threads(),
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
     )
     check_limits(config, table_variants(config))
     choose_device(config.device)
-    torch.set_num_threads(config.threads or 1)
     model = SelfPlayPPO(config, ranks or Ranks())
     if start:
         model.policy.take_weights(start)

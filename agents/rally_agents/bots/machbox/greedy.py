@@ -1,12 +1,17 @@
 """The yardstick. Frozen, so that strength figures stay comparable; docs/machbox.md states its policy."""
 
+from typing import Any
+
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, vouched
+from rally_agents.bots.kernels import NO_ACTION
+from rally_env.compiled import kernel, rule
 from rally_env.games.machbox import actions
-from rally_env.games.machbox.layout import LANE_UNIT, OWN, RIVAL
-from rally_env.games.machbox.observation import RIVALS_START, nearness
+from rally_env.games.machbox.layout import LANE_UNIT, RIVAL
+from rally_env.games.machbox.observation import OWN_FIELDS, RIVAL_FIELDS, RIVALS_START, nearness
 from rally_env.games.machbox.state import Step
+from rally_env.intrinsics import record_at
 from rally_env.state import Mask, Observation
 
 _STEERING = ["drift:right", "drift:left", "drift_right", "drift_left"]
@@ -28,23 +33,49 @@ _ROOM_TO_DRIFT = 6
 class Greedy(BatchBot):
     game = "machbox"
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        own, rows = OWN.read(observations), np.arange(len(masks))
-        legal = np.asarray(masks, bool)
-        wanted = legal[:, _ORDER]
-        wanted[:, : len(_STEERING)] &= _is_worth_steering(own["near"])
+        observations, masks = (
+            np.ascontiguousarray(observations, np.float32),
+            np.ascontiguousarray(masks, np.int8),
+        )
+        are_rows = observations.ndim == masks.ndim == 2 and len(observations) == len(masks)
+        if not (
+            are_rows and observations.shape[1] >= RIVALS_START + RIVAL.size and masks.shape[1] > actions.LANE
+        ):
+            raise BotError(
+                f"these are not Machbox's observations and masks: {observations.shape}, {masks.shape}"
+            )
+        choices = np.empty(len(masks), np.int64)
+        _choose_all(observations, masks, choices)
+        return vouched(choices)
 
-        # With nothing wanted, a sequence is open: take the lowest lane or the least gap, but the
-        # longest run, and the next seat's lane if possible.
-        longest = legal.shape[1] - 1 - legal[:, ::-1].argmax(axis=1)
-        choice = np.where(own["step"][:, Step.NITRO] > 0, longest, legal.argmax(axis=1))
-        next_lane = actions.LANE + (RIVAL.read(observations, RIVALS_START)["lane"] * LANE_UNIT).astype(int)
-        choice = np.where(legal[rows, next_lane] & (own["step"][:, Step.LANE] > 0), next_lane, choice)
-        return np.where(wanted.any(axis=1), _ORDER[wanted.argmax(axis=1)], choice)
+
+@kernel("machbox-greedy")
+def _choose_all(observations: Observation, masks: Mask, choices: Actions) -> None:
+    for row in range(len(masks)):
+        choices[row] = _choose(observations[row], masks[row])
 
 
-def _is_worth_steering(near: np.ndarray) -> np.ndarray:
-    """For each steering move: less nearness is more clear road."""
-    there = near[:, _OWN_LANE + _MOVES["across"]]
-    return (there < near[:, [_OWN_LANE]]) | ((_MOVES["ahead"] > 0) & (there < nearness(_ROOM_TO_DRIFT)))
+@rule
+def _choose(observation: Observation, mask: Mask) -> int:
+    own = record_at(observation, 0, OWN_FIELDS)
+    for rank in range(len(_ORDER)):
+        if mask[_ORDER[rank]] and (rank >= len(_MOVES) or _is_worth_steering(own, _MOVES[rank])):
+            return _ORDER[rank]
+    # With nothing wanted, a sequence is open: take the next seat's lane if possible, and the longest
+    # run, but else the lowest lane or the least gap.
+    next_lane = actions.LANE + int(record_at(observation, RIVALS_START, RIVAL_FIELDS).lane * LANE_UNIT)
+    if own.step[Step.LANE.value] > 0 and 0 <= next_lane < len(mask) and mask[next_lane]:
+        return next_lane
+    choice = NO_ACTION
+    for action in range(len(mask)):
+        if mask[action] and (choice == NO_ACTION or own.step[Step.NITRO.value] > 0):
+            choice = action
+    return choice
+
+
+@rule
+def _is_worth_steering(own: Any, move: Any) -> bool:
+    """Less nearness is more clear road."""
+    there = own.near[_OWN_LANE + move.across]
+    return there < own.near[_OWN_LANE] or (move.ahead > 0 and there < nearness(_ROOM_TO_DRIFT))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, minding_empty_masks
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, where_legal
 from rally_agents.bots.network import Network
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import LAYOUT, OWN
@@ -19,7 +19,6 @@ class Rounded(BatchBot):
             raise BotError("this continuous policy was not trained on Rabbit: its inputs or outputs differ")
         self.network = network
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         # The policy has only ever seen the start of a turn.
         as_at_start = np.array(observations, np.float32)
@@ -29,6 +28,5 @@ class Rounded(BatchBot):
         call, heading, aim = self.network.logits(as_at_start).clip(-1, 1).T
         nearest = np.cos(np.radians(180 * heading[:, None] - actions.HEADINGS)).argmax(axis=1)
         aim = np.rint((aim + 1) / 2 * (len(actions.AIMS) - 1)).astype(np.int64)
-        return np.where(
-            aiming, actions.AIM + aim, np.where(call > 0, actions.CALL, actions.HEADING + nearest)
-        )
+        first_choice = np.where(call > 0, actions.CALL, actions.HEADING + nearest)
+        return where_legal(masks, np.where(aiming, actions.AIM + aim, first_choice))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
+from rally_agents.bots.base import Actions, BatchBot, Seeds, where_legal
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.layout import LONG, OWN, SHORT
 from rally_env.games.rabbit.options import STONE_RADIUS
@@ -15,7 +15,6 @@ _ROUNDING = 1e-5
 class Greedy(BatchBot):
     game = "rabbit"
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)
         risk = own["risk"] > 0
@@ -24,7 +23,8 @@ class Greedy(BatchBot):
         percent = np.where(risk, _RISKY_AIM, _AIM)
         heading = first_open_heading(own, percent / 100 * own["plank"] * SHORT)
         aim = actions.AIM + np.searchsorted(actions.AIMS, percent)
-        return np.where(own["aiming"] > 0, aim, np.where(calls, actions.CALL, actions.HEADING + heading))
+        first_choice = np.where(calls, actions.CALL, actions.HEADING + heading)
+        return where_legal(masks, np.where(own["aiming"] > 0, aim, first_choice))
 
 
 def first_open_heading(own: np.ndarray, gaps: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds, minding_empty_masks
+from rally_agents.bots.base import Actions, BatchBot, Seeds, where_legal
 from rally_agents.bots.rabbit.greedy import first_open_heading
 from rally_agents.bots.rabbit.optimum import grid_for, solve
 from rally_env import Game, Variant
@@ -34,7 +34,6 @@ class Solver(BatchBot):
             seen = np.array([game.observation(seat) for seat in range(game.players)])
             self.act(seen, np.tile(game.action_mask(), (len(seen), 1)), np.zeros(len(seen), np.uint64))
 
-    @minding_empty_masks
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         own = OWN.read(observations)
         costs = np.empty((len(own), 1 + len(actions.AIMS)))
@@ -52,7 +51,7 @@ class Solver(BatchBot):
         heading = np.where(water < 2 * STONE_RADIUS, _sidestep(water), first_open_heading(own, gap))
         first_choice = np.where(costs.argmin(axis=1) == 0, actions.CALL, actions.HEADING + heading)
         aim = np.where(water < 2 * STONE_RADIUS, 0, aim)
-        return np.where(own["aiming"] > 0, actions.AIM + aim, first_choice)
+        return where_legal(masks, np.where(own["aiming"] > 0, actions.AIM + aim, first_choice))
 
 
 def _mean_costs(table: np.ndarray, cell: float, eye: float, own: np.ndarray) -> np.ndarray:

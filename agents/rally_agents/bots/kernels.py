@@ -1,0 +1,95 @@
+"""The compiled parts of asking bots for moves. They trust their arguments."""
+
+import numpy as np
+
+from rally_env.chance import branch
+from rally_env.compiled import kernel, rule
+from rally_env.intrinsics import unsigned
+from rally_env.state import Mask
+
+NOBODY = -1
+"""In place of a bot, for a seat that none holds."""
+NO_ACTION = -1
+"""What `act` answers for a game that is over, among others that are not."""
+
+
+@kernel("bots")
+def multiply_sparse(
+    inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray, places: np.ndarray, outputs: np.ndarray
+) -> None:
+    """`inputs @ weights + bias`, with no work for inputs of 0, as most observed and rectified numbers are.
+
+    `places` is room to work in, as long as a row of `inputs`. A row's result depends on no other row.
+    """
+    for row in range(len(inputs)):
+        numbers, sums, count = inputs[row], outputs[row], 0
+        for place in range(len(numbers)):
+            places[unsigned(count)] = place
+            count += numbers[place] != 0
+        for output in range(len(sums)):
+            sums[output] = bias[output]
+        for first in range(0, count - 3, 4):
+            add_four(sums, numbers, weights, places[first:])
+        for index in range(count - count % 4, count):
+            for output in range(len(sums)):
+                sums[output] += numbers[places[index]] * weights[places[index], output]
+
+
+@rule
+def add_four(sums: np.ndarray, numbers: np.ndarray, weights: np.ndarray, places: np.ndarray) -> None:
+    """Four rows of weights at a time, which spares most of the reading and writing of `sums`."""
+    a, b, c, d = numbers[places[0]], numbers[places[1]], numbers[places[2]], numbers[places[3]]
+    of_a, of_b, of_c, of_d = weights[places[0]], weights[places[1]], weights[places[2]], weights[places[3]]
+    for output in range(len(sums)):
+        sums[output] += (a * of_a[output] + b * of_b[output]) + (c * of_c[output] + d * of_d[output])
+
+
+@kernel("bots")
+def pick_best(scores: np.ndarray, masks: Mask, actions: np.ndarray) -> None:
+    """The first legal action with the highest score."""
+    for row in range(len(masks)):
+        best = NO_ACTION
+        for action in range(masks.shape[1]):
+            if masks[row, action] and (best == NO_ACTION or scores[row, action] > scores[row, best]):
+                best = action
+        actions[row] = best
+
+
+@kernel("bots")
+def pick_by_weight(weights: np.ndarray, seeds: np.ndarray, picks: np.ndarray) -> None:
+    for row in range(len(weights)):
+        total = so_far = 0.0
+        for index in range(weights.shape[1]):
+            total += weights[row, index]
+        mark, picks[row] = total * (np.int64(branch(seeds[row], 0) >> np.uint64(12)) / 2**52), NO_ACTION
+        for index in range(weights.shape[1]):
+            so_far += weights[row, index]
+            if so_far > mark:
+                picks[row] = index
+                break
+
+
+@kernel("bots")
+def find_movers(slots: np.ndarray, holders: np.ndarray, movers: np.ndarray) -> int:
+    """The bot to move in each game. Returns how many games wait for one."""
+    count = 0
+    for game in range(len(slots)):
+        movers[game] = NOBODY if slots[game].is_over else holders[game, slots[game].to_move]
+        count += movers[game] != NOBODY
+    return count
+
+
+@kernel("bots")
+def seed_decisions(
+    slots: np.ndarray, games: np.ndarray, seat_seeds: np.ndarray, decisions: np.ndarray, seeds: np.ndarray
+) -> None:
+    """`decision_seeds` for the movers of some games."""
+    for index in range(len(games)):
+        game, seat = games[index], slots[games[index]].to_move
+        seeds[index] = branch(seat_seeds[game, seat], decisions[game, seat])
+
+
+@kernel("bots")
+def count_decisions(slots: np.ndarray, games: np.ndarray, decisions: np.ndarray) -> None:
+    for index in range(len(games)):
+        decisions[games[index], slots[games[index]].to_move] += np.uint64(1)

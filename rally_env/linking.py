@@ -1,0 +1,51 @@
+"""A kernel and its rules are optimised and made into machine code once, as one program.
+
+Left to itself, Numba would do both for each rule, and again for each of the rule's callers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite.binding import Linkage
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+
+
+def translate_rule(function: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
+    """A rule as LLVM's code, for these types of argument."""
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
+    flags.no_compile = True
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    library = _RuleLibrary(contexts[1].codegen(), function.__qualname__)
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+
+
+class _RuleLibrary(JITCodeLibrary):
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def with_callees(self) -> list[Any]:
+        """Itself and all that it calls, near and far, each after a caller."""
+        return list(dict.fromkeys([self, *self._linking_libraries]))
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Nothing else calls this kernel's copies of the rules, so LLVM may reshape them freely."""
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        if not self.state.flags.auto_parallel.enabled:  # such a kernel is several programs
+            self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+        return super().compile_extra(function)
