@@ -61,7 +61,9 @@ class Batch:
         states = games[0].variant.blank_states(len(games))
         for index, game in enumerate(games):
             states[index] = game._states[0]
-        return cls._from_states(games[0].variant, states, seed, autoreset, threads)
+        batch = cls._from_states(games[0].variant, states, seed, autoreset, threads)
+        batch._run(np.full(len(states), PASS), autoreset=False)
+        return batch
 
     @classmethod
     def _from_states(
@@ -72,11 +74,11 @@ class Batch:
         autoreset: bool = False,
         threads: int = 1,
     ) -> Self:
-        """The unchecked door, for searches that make their own records. The batch keeps the array."""
+        """The unchecked door, for searches that make their own records. The batch keeps the array, and
+        shows nothing until it is `_run`."""
         batch = cls.__new__(cls)
         batch._set_up(variant, states, seed, autoreset, threads)
         batch._slots["dealt"] = 1
-        batch._run(np.full(len(states), PASS), autoreset=False)
         return batch
 
     def _set_up(

@@ -19,8 +19,8 @@ from rally_agents.bots.seating import moves_in_batches
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.checks import check_memory
 
-DEALS_A_BLOCK = 128
-"""Fixed, since a network's rounding depends on the batch that a position is in."""
+DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
+"""Blocks do not depend on the workers, since a bot's rounding may depend on the batch that a position is in."""
 MAX_BOTS, MAX_TABLES = 256, 50_000
 _BYTES_A_GAME = 1500
 
@@ -50,10 +50,18 @@ class Match:
     def games_a_deal(self) -> int:
         return len(self.tables) * self.variant.players
 
-    def blocks(self, deals: int) -> Iterator[range]:
-        """Bots that move one game at a time are slow, and get one deal a block."""
-        size = DEALS_A_BLOCK if all(map(moves_in_batches, self.bots)) else 1
-        return (range(first, min(first + size, deals)) for first in range(0, deals, size))
+    def blocks(self, deals: int, may_stop_early: bool = False) -> Iterator[range]:
+        """Bots that move one game at a time are slow, and get one deal a block. Quick ones get ever more,
+        since most of a small block's time goes on its last few games."""
+        size = most = DEALS_A_BLOCK if all(map(moves_in_batches, self.bots)) else 1
+        if all(getattr(bot, "is_quick", False) for bot in self.bots) and not (
+            may_stop_early or self.move_time
+        ):
+            most = max(size, min(MOST_GAMES_A_BLOCK // self.games_a_deal, deals // 4))
+        first = 0
+        while first < deals:
+            yield range(first, min(first + size, deals))
+            first, size = first + size, min(4 * size, most)
 
     def play(self, deals: range) -> Block:
         self._warm_up()

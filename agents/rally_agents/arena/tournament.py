@@ -60,7 +60,9 @@ def run_arena(
     match = Match(variant, *_entrants(variant, bots), checked_seed(seed), move_time, recording)
     tally, test, interrupted, failure = Tally(match), SequentialTest(), False, None
     recorded: list[str] = []
-    blocks = play_blocks(match, match.blocks(deals), checked_count("workers", workers), cluster)
+    blocks = play_blocks(
+        match, match.blocks(deals, until_decided), checked_count("workers", workers), cluster
+    )
     try:
         with contextlib.closing(blocks):
             for block in blocks:

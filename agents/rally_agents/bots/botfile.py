@@ -118,4 +118,4 @@ def read_layer(tensors: dict[str, np.ndarray], name: str, inputs: int, outputs: 
             raise BotError(f"{name}.{part} {found}; the architecture needs shape {shape}")
         if not np.isfinite(tensor).all():
             raise BotError(f"{name}.{part} holds NaN or infinite numbers")
-    return Layer.of(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+    return Layer(tensors[f"{name}.weight"].astype(np.float32), tensors[f"{name}.bias"].astype(np.float32))

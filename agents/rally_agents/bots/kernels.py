@@ -3,45 +3,13 @@
 import numpy as np
 
 from rally_env.chance import branch
-from rally_env.compiled import kernel, rule
-from rally_env.intrinsics import unsigned
+from rally_env.compiled import kernel
 from rally_env.state import Mask
 
 NOBODY = -1
 """In place of a bot, for a seat that none holds."""
 NO_ACTION = -1
 """What `act` answers for a game that is over, among others that are not."""
-
-
-@kernel("bots")
-def multiply_sparse(
-    inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray, places: np.ndarray, outputs: np.ndarray
-) -> None:
-    """`inputs @ weights + bias`, with no work for inputs of 0, as most observed and rectified numbers are.
-
-    `places` is room to work in, as long as a row of `inputs`. A row's result depends on no other row.
-    """
-    for row in range(len(inputs)):
-        numbers, sums, count = inputs[row], outputs[row], 0
-        for place in range(len(numbers)):
-            places[unsigned(count)] = place
-            count += numbers[place] != 0
-        for output in range(len(sums)):
-            sums[output] = bias[output]
-        for first in range(0, count - 3, 4):
-            add_four(sums, numbers, weights, places[first:])
-        for index in range(count - count % 4, count):
-            for output in range(len(sums)):
-                sums[output] += numbers[places[index]] * weights[places[index], output]
-
-
-@rule
-def add_four(sums: np.ndarray, numbers: np.ndarray, weights: np.ndarray, places: np.ndarray) -> None:
-    """Four rows of weights at a time, which spares most of the reading and writing of `sums`."""
-    a, b, c, d = numbers[places[0]], numbers[places[1]], numbers[places[2]], numbers[places[3]]
-    of_a, of_b, of_c, of_d = weights[places[0]], weights[places[1]], weights[places[2]], weights[places[3]]
-    for output in range(len(sums)):
-        sums[output] += (a * of_a[output] + b * of_b[output]) + (c * of_c[output] + d * of_d[output])
 
 
 @kernel("bots")

@@ -50,7 +50,7 @@ class Policy(MaskableActorCriticPolicy):
 
     def to_numpy(self) -> Network:
         *hidden, policy, value = (
-            Layer.of(*(tensor.detach().cpu().numpy() for tensor in (layer.weight, layer.bias)))
+            Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
             for layer in self._layers()
         )
         return Network(hidden, self.config.activation, policy, value)

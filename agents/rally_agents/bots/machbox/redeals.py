@@ -4,8 +4,12 @@ import numpy as np
 
 from rally_agents.bots.machbox.turns import Plans
 from rally_agents.bots.network import Network
+from rally_agents.bots.neural import best_legal
 from rally_env import Batch, Variant
+from rally_env.compiled import kernel
 from rally_env.games.machbox.state import CARD_KINDS
+from rally_env.kernels import LEAVE, is_running
+from rally_env.state import Status
 
 _HIDDEN = ("deck", "rng")
 
@@ -37,16 +41,25 @@ def worth(variant: Variant, plans: Plans, deals: np.ndarray, network: Network, r
     for field in ("hands", *_HIDDEN):
         states[field] = guesses[field]
     batch = Batch._from_states(variant, states)
-    totals = batch.step(plans.last_actions.repeat(len(deals)))[0][:, seat]
-    horizon = turn + rounds * variant.players
-    while (
-        going := ~batch.is_over & ((batch.turns < horizon) | (batch.to_move != seat)) & (rounds > 0)
-    ).any():
-        masks, moves = batch.masks[going], np.zeros(len(batch), int)
-        choices, is_free = masks.argmax(axis=1), masks.sum(axis=1) > 1
-        logits = network.logits(batch.observations[np.flatnonzero(going)[is_free]])
-        choices[is_free] = np.where(masks[is_free], logits, -np.inf).argmax(axis=1)
-        moves[going] = choices
-        totals += batch.step(moves, going)[0][:, seat]
-    totals += network.heads(batch.observe(seat))[1] * ~batch.is_over
+    batch.skip_forced = rounds > 0  # a turn never begins with a forced move, so none is passed over
+    moves, going = plans.last_actions.repeat(len(deals)), np.arange(len(states))
+    totals, horizon = np.zeros(len(states)), (turn + rounds * variant.players) * (rounds > 0)
+    while len(going):
+        totals += batch._run(moves, autoreset=False)[0][:, seat]
+        going = going[: _keep_going(states, seat, horizon, going, moves)]
+        logits = network.logits(batch._observations.take(going, axis=0))
+        moves[going] = best_legal(logits, batch._masks.take(going, axis=0))
+    totals += network.heads(batch.observe(seat))[1] * (states["status"] == Status.RUNNING)
     return totals.reshape(-1, len(deals)).mean(axis=1)
+
+
+@kernel("machbox-search")
+def _keep_going(states: np.ndarray, seat: int, horizon: int, going: np.ndarray, moves: np.ndarray) -> int:
+    """Put the games that must be played on first in `going`, and count them. The others' moves become LEAVE."""
+    count = 0
+    for index in range(len(going)):
+        state, moves[going[index]] = states[going[index]], LEAVE
+        if horizon and is_running(state) and (state.turn < horizon or state.to_move != seat):
+            going[count] = going[index]
+            count += 1
+    return count

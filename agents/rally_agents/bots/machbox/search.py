@@ -12,7 +12,7 @@ from rally_agents.bots.machbox.turns import Plans, find_plans
 from rally_agents.bots.machbox.weights import WEIGHTS
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
-from rally_env import Batch, Game, Variant, View
+from rally_env import Game, Variant, View
 from rally_env.checks import check_memory, checked_count
 
 NODES = 10_000
@@ -35,6 +35,7 @@ class Search(BaseBot):
     """Plans its whole turn, and then follows the plan. A node is about one position put to the network."""
 
     game = "machbox"
+    _is_compiled = False
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
         self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
@@ -47,7 +48,9 @@ class Search(BaseBot):
         check_memory(f"a search of {self.nodes:,} nodes", self.nodes * _BYTES_A_NODE)
 
     def prepare(self, variant: Variant) -> None:
-        Batch.from_games([Game.deal(variant, 0)]).observe(0)  # to compile
+        if not Search._is_compiled:
+            Search._is_compiled = True
+            Search(self.guide, nodes=300)._best_path(Game.deal(variant, 0), np.random.default_rng(0))
 
     def reset(self, seed: int) -> None:
         super().reset(seed)

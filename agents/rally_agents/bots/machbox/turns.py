@@ -9,6 +9,8 @@ from rally_agents.bots.network import Network
 from rally_env import Batch, Variant
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.state import STATE
+from rally_env.kernels import PASS
+from rally_env.state import Status
 
 VALUE_WEIGHT = 10.0
 """In the beam, a whole point of reward counts as much as this much log-probability."""
@@ -58,6 +60,7 @@ class Plans(NamedTuple):
 def find_plans(variant: Variant, start: np.ndarray, network: Network, width: int) -> Plans | tuple[int, ...]:
     """The plans that the beam reaches from an array of one state; or the path to a win, if it finds one."""
     batch, rows = Batch._from_states(variant, start.copy()), np.zeros(1, int)
+    batch._run(np.array([PASS]), autoreset=False)
     paths: list[tuple[int, ...]] = [()]
     log_chances, found = np.zeros(1), []
     while True:
@@ -76,7 +79,7 @@ def find_plans(variant: Variant, start: np.ndarray, network: Network, width: int
         kept = np.argsort(-promise, kind="stable")[: 2 * width]
         parents, moves = parents[kept], moves[kept]
         batch = Batch._from_states(variant, states[parents])
-        if (won := batch.step(moves)[1]).any():
+        if (won := batch._run(moves, autoreset=False)[1] == Status.FINISHED.value).any():
             return (*paths[parents[won.argmax()]], int(moves[won.argmax()]))
         rows, log_chances = _merged(batch._states, onward[parents, moves], width)
         paths = [
