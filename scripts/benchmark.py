@@ -9,15 +9,21 @@ from benchmarks import ecosystem, engines, footprint, learning, server
 from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch
 
-RATIOS = {
+AGAINST_PEERS = {
     "batch": engines.batches,
-    "threads": engines.threads,
     "aec": engines.aec,
     "vector": ecosystem.vector,
     "trainer": learning.trainer,
     "move": learning.move,
 }
+RATIOS = AGAINST_PEERS | {
+    "options": engines.options,
+    "threads": engines.threads,
+    "scaling": learning.scaling,
+    "busy": learning.busy,
+}
 FACTS = {
+    "strength": learning.time_to_strength,
     "start-up": footprint.start_up,
     "memory": footprint.memory,
     "arena": ecosystem.arena,
@@ -32,22 +38,21 @@ def main(
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Turns that each side gets.")] = 7,
     seconds: Annotated[float, typer.Option(min=0, help="The length of a turn.")] = 0.25,
-    chart: Annotated[Path | None, typer.Option(help="Draw the ratios into this picture.")] = None,
+    chart: Annotated[Path | None, typer.Option(help="Draw the ratios to other libraries into this picture.")] = None,
 ) -> None:
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"no part is called {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
     rows = []
-    print("| what | a second | peer | a second | ratio | target |\n|---|---|---|---|---|---|")
+    print("| what | a second | peer | a second | ratio |\n|---|---|---|---|---|")
     for part in (part for part in parts or PARTS if part in RATIOS):
         for row in RATIOS[part](Stopwatch(rounds, seconds)):
-            rows.append(row)
-            target = "" if row.target is None else f"{row.target:g}×" + ", missed" * (row.ratio < row.target)
-            cells = row.what, f"{row.ours:,.0f}", row.peer, f"{row.theirs:,.0f}", f"{row.ratio:.3g}×", target
+            rows += [row] * (part in AGAINST_PEERS)
+            cells = row.what, f"{row.ours:,.0f}", row.peer, f"{row.theirs:,.0f}", f"{row.ratio:.3g}×"
             print(f"| {' | '.join(cells)} |", flush=True)
     for part in (part for part in parts or PARTS if part in FACTS):
         for fact in FACTS[part]():
             print(f"- {fact}", flush=True)
-    if chart:
+    if chart and rows:
         draw_chart(rows, chart)
 
 

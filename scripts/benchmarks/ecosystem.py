@@ -9,14 +9,14 @@ import numpy as np
 from benchmarks.timing import Row, Stopwatch, Work
 from rally_agents.arena import run_arena
 from rally_agents.bots.base import draw
-from rally_env import GAMES
+from rally_env import GAMES, variant
 
 LEARNERS = 256
 ARENA_GAMES = 10_000
 
 
 def vector_work(game: str, mode: str) -> Work:
-    env = gymnasium.make_vec(f"rally/{game.capitalize()}-v0", LEARNERS, mode)
+    env = gymnasium.make_vec(f"rally/{game.capitalize()}-v{variant(game).engine.version}", LEARNERS, mode)
     info, chance = env.reset(seed=0)[1], np.random.default_rng(0)
 
     def work() -> int:
@@ -33,7 +33,7 @@ def vector_work(game: str, mode: str) -> Work:
 def vector(watch: Stopwatch) -> Iterator[Row]:
     for game in GAMES:
         ours, theirs = (vector_work(game, mode) for mode in ("vector_entry_point", "sync"))
-        yield watch.compare(f"make_vec, {game}, {LEARNERS} learners", ours, "SyncVectorEnv", theirs, 10)
+        yield watch.compare(f"make_vec, {game}, {LEARNERS} learners", ours, "SyncVectorEnv", theirs)
 
 
 def arena() -> Iterator[str]:

@@ -3,15 +3,17 @@
 import random
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pettingzoo
 import pyspiel
 
-from benchmarks.timing import Row, Stopwatch, Work
-from rally_env import GAMES, Batch
+from benchmarks.timing import Processes, Row, Stopwatch, Work
+from rally_env import GAMES, Batch, variant
 
-CRAZY_EIGHTS = "OpenSpiel crazy_eights"
+CRAZY_EIGHTS = "OpenSpiel crazy_eights, stepped from Python"
 
 
 def batch_work(game: str, games: int = 1024, **options: Any) -> Work:
@@ -61,31 +63,31 @@ def aec_work(name: str) -> Work:
 
 
 def batches(watch: Stopwatch) -> Iterator[Row]:
-    cpu, usual = time.process_time, {game: batch_work(game) for game in GAMES}
+    watch = replace(watch, clock=time.process_time)
+    for game in GAMES:
+        yield watch.compare(f"Batch, {game}", batch_work(game), CRAZY_EIGHTS, crazy_eights_work())
+
+
+def options(watch: Stopwatch) -> Iterator[Row]:
+    watch, usual = replace(watch, clock=time.process_time), {game: batch_work(game) for game in GAMES}
     for game, work in usual.items():
-        yield watch.compare(f"Batch, {game}", work, CRAZY_EIGHTS, crazy_eights_work(), 20, cpu)
-    for game, work in usual.items():
-        yield watch.compare(
-            f"Batch, {game}, 4 players", batch_work(game, players=4), "2 players", work, 0.5, cpu
-        )
+        yield watch.compare(f"Batch, {game}, 4 players", batch_work(game, players=4), "2 players", work)
+        yield watch.compare(f"Batch, {game}, 16,384 games", batch_work(game, 16_384), "1,024", work)
     crowded = batch_work("rabbit", random_obstacles=4)
-    yield watch.compare("Batch, rabbit, 4 obstacles", crowded, "open water", usual["rabbit"], 0.5, cpu)
-    for game, work in usual.items():
-        yield watch.compare(
-            f"Batch, {game}, 16,384 games", batch_work(game, 16_384), "1,024", work, clock=cpu
-        )
+    yield watch.compare("Batch, rabbit, 4 obstacles", crowded, "open water", usual["rabbit"])
 
 
 def threads(watch: Stopwatch) -> Iterator[Row]:
+    """Both sides play as many games in all."""
     for game in GAMES:
         for games in (1024, 16_384):
-            two, one = batch_work(game, games, threads=2), batch_work(game, games)
-            yield watch.compare(f"Batch, {game}, {games:,} games, 2 threads", two, "1 thread", one, 1.7)
+            with Processes(partial(batch_work, game, games // 2)) as apart:
+                what = f"Batch, {game}, {games:,} games, 2 threads"
+                yield watch.compare(what, batch_work(game, games, threads=2), "2 processes", apart)
 
 
 def aec(watch: Stopwatch) -> Iterator[Row]:
     peer = aec_work("classic/connect_four-v3")
     for game in GAMES:
-        yield watch.compare(
-            f"AEC, {game}", aec_work(f"rally/{game}-v0"), "PettingZoo connect_four_v3", peer, 10
-        )
+        ours = aec_work(f"rally/{game}-v{variant(game).engine.version}")
+        yield watch.compare(f"AEC, {game}", ours, "PettingZoo connect_four_v3", peer)

@@ -11,7 +11,7 @@ from rally_env import GAMES, variant
 _TIMED = "import time; started = time.perf_counter()\n{}\nprint(time.perf_counter() - started)"
 _FIRST_STEPS = {
     "Batch": "import rally_env; batch = rally_env.Batch('{game}'); batch.step(batch.random_actions())",
-    "AEC": "from rally_env import {game}_v0; env = {game}_v0.env(); env.reset(seed=0)\n"
+    "AEC": "from rally_env import {game}; env = {game}.env(); env.reset(seed=0)\n"
     "env.step(env.last()[0]['action_mask'].argmax())",
 }
 _SIZES = """
@@ -31,11 +31,11 @@ def _numbers_from(code: str, **environment: str) -> list[float]:
 
 def start_up() -> Iterator[str]:
     for game in GAMES:
-        for door, code in _FIRST_STEPS.items():
+        for interface, code in _FIRST_STEPS.items():
             with tempfile.TemporaryDirectory() as cache:
-                timed = _TIMED.format(code.format(game=game))
+                timed = _TIMED.format(code.format(game=variant(game).engine.id))
                 cold, *warm = (_numbers_from(timed, RALLY_CACHE_DIR=cache)[0] for _ in range(4))
-            yield f"{door}, {game}: import to first step {cold:.1f} s at first, then {sorted(warm)[1]:.2f} s"
+            yield f"{interface}, {game}: import to first step {cold:.1f} s at first, then {sorted(warm)[1]:.2f} s"
 
 
 def memory() -> Iterator[str]:

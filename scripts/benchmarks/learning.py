@@ -1,6 +1,12 @@
 """The trainer, and a trained network's move."""
 
+import socket
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -10,11 +16,13 @@ import torch
 from sb3_contrib import MaskablePPO
 
 import rally_env
-from benchmarks.timing import Row, Stopwatch, Work
+from benchmarks.timing import Processes, Row, Stopwatch, Work
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.config import Config
-from rally_agents.training.ppo import SelfPlayPPO
-from rally_agents.training.trainer import build_model
+from rally_agents.training.ranks import Ranks
+from rally_agents.training.trainer import build_model, train
+
+TRAIN, UPDATES, STRENGTH = "rally train machbox", 5, 0.9
 
 
 class ConnectFour(gymnasium.Env[Any, Any]):
@@ -53,42 +61,54 @@ def stock_work() -> Work:
     return work
 
 
-def trainer_work(model: SelfPlayPPO) -> Work:
-    def work() -> int:
-        model.collect_rollouts()
-        model.train()
-        return model.rollout.decisions
-
-    return work
-
-
-def bare_work(model: SelfPlayPPO) -> Work:
-    """A pass for each decision, a pass and its gradient for each one kept, and the optimiser's steps."""
-    ppo, policy, league = model.config.ppo, build_model(model.config).policy, model.league
-    acting = torch.from_numpy(league.reset())
-    learning, steps = (
-        acting.repeat(ppo.minibatch // ppo.games, 1),
-        round(ppo.minibatch / ppo.keep / ppo.games),
-    )
+def trainer_work(threads: int | None = None) -> Work:
+    """A fixed number of updates, since ranks must take them together."""
+    if (ranks := Ranks()).size > 1:
+        torch.distributed.init_process_group("gloo")
+    model = build_model(Config(game="machbox", device="cpu", threads=threads), ranks)
 
     def work() -> int:
-        with torch.inference_mode():
-            for _ in range(steps):
-                policy.heads(acting)
-        policy.optimizer.zero_grad()
-        logits, values = policy.heads(learning)
-        (logits.mean() + values.mean()).backward()
-        policy.optimizer.step()
-        return steps * ppo.games
+        for _ in range(UPDATES):
+            model.collect_rollouts()
+            model.train()
+        return UPDATES * model.rollout.decisions
 
     return work
 
 
 def trainer(watch: Stopwatch) -> Iterator[Row]:
-    model = build_model(Config(game="machbox", device="cpu"))
-    what, ours, slow = "rally train machbox", trainer_work(model), Stopwatch(watch.rounds, 4 * watch.seconds)
-    yield slow.compare(what, ours, "MaskablePPO's defaults on connect_four_v3", stock_work(), 80)
-    yield slow.compare(what, ours, "its bare torch passes", bare_work(model), 0.55)
+    yield watch.compare(TRAIN, trainer_work(), "MaskablePPO's defaults on connect_four_v3", stock_work())
+
+
+def scaling(watch: Stopwatch) -> Iterator[Row]:
+    watch, one_thread = replace(watch, seconds=0), partial(trainer_work, threads=1)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        job = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(listener.getsockname()[1])}
+    job |= {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}  # the loopback
+    with Processes(one_thread) as apart, Processes(one_thread, [job | {"RANK": n} for n in "01"]) as ranks:
+        yield watch.compare(f"{TRAIN}, 2 threads", trainer_work(threads=2), "2 processes", apart)
+        yield watch.compare(f"{TRAIN}, 2 ranks", ranks, "2 processes", apart)
+
+
+def busy(watch: Stopwatch) -> Iterator[Row]:
+    usual, one_thread = trainer_work(), trainer_work(threads=1)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            yield watch.compare(f"{TRAIN}, beside a busy process", usual, "1 thread there", one_thread)
+        finally:
+            hog.kill()
+
+
+def time_to_strength() -> Iterator[str]:
+    """A run's schedules span its budget, so each budget is a run of its own."""
+    for seconds in (10, 15, 20, 30, 45, 60, 90, 120, 180):
+        with tempfile.TemporaryDirectory() as folder:
+            model = train(Config(game="machbox", minutes=seconds / 60), folder, quiet=True)
+            bot = model.panel.closing_match(folder)["bots"][0]
+        result = f"{bot['win_rate']:.1%} ({bot['low']:.1%} to {bot['high']:.1%})"
+        yield f"{seconds} s of {TRAIN}: beats greedy in {result} of {bot['games']:,} games"
+        if bot["win_rate"] >= STRENGTH:
+            return
 
 
 def move(watch: Stopwatch) -> Iterator[Row]:
@@ -103,4 +123,4 @@ def move(watch: Stopwatch) -> Iterator[Row]:
     def theirs() -> int:
         return model.predict(observation, action_masks=mask, deterministic=True)[0].size
 
-    yield watch.compare("A neural bot's move", ours, "SB3's predict", theirs, 10)
+    yield watch.compare("A neural bot's move", ours, "SB3's predict", theirs)

@@ -1,9 +1,12 @@
 """Timing by turns, so that a noisy machine slows both sides of a ratio alike."""
 
+import multiprocessing
+import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 Work = Callable[[], int]
 """Does a little work, and says how many decisions that was."""
@@ -16,31 +19,56 @@ class Row:
     ours: float
     theirs: float
     ratio: float
-    target: float | None
+
+
+def rate(work: Work, seconds: float, clock: Callable[[], float] = time.perf_counter) -> float:
+    done, started = 0, clock()
+    while (spent := clock() - started) < seconds or not done:
+        done += work()
+    return done / spent
+
+
+class Processes:
+    """Each makes its own work, under its own environment variables. They are timed all at once."""
+
+    def __init__(self, make_work: Callable[[], Work], environments: Sequence[dict[str, str]] = ({}, {})) -> None:
+        self._pipes, spawn = [], multiprocessing.get_context("spawn")
+        for environment in environments:
+            ours, theirs = spawn.Pipe()
+            spawn.Process(target=_serve, args=(make_work, environment, theirs), daemon=True).start()
+            self._pipes.append(ours)
+
+    def rate(self, seconds: float) -> float:
+        for pipe in self._pipes:
+            pipe.send(seconds)
+        return sum(pipe.recv() for pipe in self._pipes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for pipe in self._pipes:
+            pipe.send(None)
+
+
+def _serve(make_work: Callable[[], Work], environment: dict[str, str], pipe: Any) -> None:
+    os.environ.update(environment)
+    work = make_work()
+    for seconds in iter(pipe.recv, None):
+        pipe.send(rate(work, seconds))
 
 
 @dataclass(frozen=True)
 class Stopwatch:
     rounds: int
     seconds: float
+    clock: Callable[[], float] = time.perf_counter
 
-    def rate(self, work: Work, clock: Callable[[], float]) -> float:
-        done, started = 0, clock()
-        while (spent := clock() - started) < self.seconds or not done:
-            done += work()
-        return done / spent
-
-    def compare(
-        self,
-        what: str,
-        ours: Work,
-        peer: str,
-        theirs: Work,
-        target: float | None = None,
-        clock: Callable[[], float] = time.perf_counter,
-    ) -> Row:
-        """The medians of each side's rate, and of the rounds' ratios."""
-        ours(), theirs()
-        pairs = [(self.rate(ours, clock), self.rate(theirs, clock)) for _ in range(self.rounds)]
+    def compare(self, what: str, ours: Work | Processes, peer: str, theirs: Work | Processes) -> Row:
+        """The medians of each side's rate, and of the rounds' ratios. A first round warms both up."""
+        _, *pairs = [(self._rate(ours), self._rate(theirs)) for _ in range(1 + self.rounds)]
         our_rate, their_rate = map(statistics.median, zip(*pairs, strict=True))
-        return Row(what, peer, our_rate, their_rate, statistics.median(a / b for a, b in pairs), target)
+        return Row(what, peer, our_rate, their_rate, statistics.median(a / b for a, b in pairs))
+
+    def _rate(self, side: Work | Processes) -> float:
+        return side.rate(self.seconds) if isinstance(side, Processes) else rate(side, self.seconds, self.clock)

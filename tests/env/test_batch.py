@@ -140,3 +140,17 @@ def test_a_copy_goes_on_identically(name, copier):
     batch = run(Batch(name, 4, threads=2), 20)
     twin = run(copier(batch), 50)
     assert np.array_equal(run(batch, 50).observations, twin.observations)
+
+
+def test_skip_forced_plays_the_same_games_without_their_forced_moves():
+    batch, game = Batch("machbox", 1, autoreset=False, skip_forced=True), rally_env.new_game("machbox")
+    skipped = 0
+    while not game.is_over:
+        assert np.array_equal(batch.observations[0], game.observation())
+        rewards = batch.step(actions := batch.random_actions())[0]
+        game.play(actions[0])
+        while len(legal := game.legal_actions()) == 1:
+            game.play(*legal)
+            skipped += 1
+        assert (positions(batch), rewards.tolist()) == ([game.position()], [game.rewards])
+    assert skipped

@@ -20,7 +20,7 @@ from rally_env import Game, RallyError, Replay, Variant
 from rally_env.checks import check_memory
 
 DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
-"""Blocks do not depend on the workers, since a bot's rounding may depend on the batch that a position is in."""
+"""Blocks do not depend on the workers, since a bot's rounding may depend on a position's batch."""
 MAX_BOTS, MAX_TABLES = 256, 50_000
 _BYTES_A_GAME = 1500
 

@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 32
 TILE = record([("numbers", "f4", (WIDTH,))])
 TERM = record([("input", "u4"), ("number", "f4")])
 SHAPE = record([("inputs", "i8"), ("tiles", "i8"), ("start", "i8")])
-"""A layer. From `start` in the packed weights, each of its tiles has a row for each input, and then its bias."""
+"""A layer. From `start` in the packed weights, each of its tiles has a row for each input, then its bias."""
 _CACHE_LINE = 64
 
 

@@ -115,11 +115,8 @@ def test_nan_stops_the_run_and_replaces_no_good_checkpoint(run, monkeypatch):
         run,
         quiet=True,
     )
-    good, losses = (
-        [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")],
-        SelfPlayPPO._losses,
-    )
-    monkeypatch.setattr(SelfPlayPPO, "_losses", lambda *arguments: losses(*arguments) * np.nan)
+    good, loss = [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")], SelfPlayPPO._loss
+    monkeypatch.setattr(SelfPlayPPO, "_loss", lambda self, samples, weights: loss(self, samples, weights * np.nan))
     with pytest.raises(RallyError, match="NaN"):
         resume(run, steps=10_000, quiet=True)
     assert good == [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")]

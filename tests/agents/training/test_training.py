@@ -4,6 +4,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -72,9 +73,18 @@ def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
         assert rollout.returns[600:, game] == pytest.approx(rollout.rewards[end, game, 1:], abs=1e-4)
 
 
-def test_the_same_seed_gives_the_same_weights(tmp_path):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_either_precision_can_be_forced_and_saves_float32(tmp_path, precision):
+    model = train(tiny(precision=precision), tmp_path, quiet=True)
+    assert model.uses_bfloat16 == (precision == "bfloat16")
+    assert {tensor.dtype for tensor in load_file(tmp_path / "bot.safetensors").values()} == {np.dtype("f4")}
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_same_seed_gives_the_same_weights(tmp_path, threads):
+    league = {"opponents": ["easy"], "past": 1, "every": 1}
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
-        train(tiny(seed=seed), tmp_path / folder, quiet=True)
+        train(tiny(seed=seed, threads=threads, league=league), tmp_path / folder, quiet=True)
     assert np.array_equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
     assert not np.array_equal(weights(tmp_path / "a"), weights(tmp_path / "c"))
 

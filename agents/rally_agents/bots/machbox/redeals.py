@@ -55,7 +55,7 @@ def worth(variant: Variant, plans: Plans, deals: np.ndarray, network: Network, r
 
 @kernel("machbox-search")
 def _keep_going(states: np.ndarray, seat: int, horizon: int, going: np.ndarray, moves: np.ndarray) -> int:
-    """Put the games that must be played on first in `going`, and count them. The others' moves become LEAVE."""
+    """Put the games that must be played on first in `going`, and count them. The others get LEAVE."""
     count = 0
     for index in range(len(going)):
         state, moves[going[index]] = states[going[index]], LEAVE

@@ -53,7 +53,7 @@ class Plans(NamedTuple):
         rows = np.argsort(-scores, kind="stable")[:count]
         paths = [self.paths[row] for row in rows]
         return Plans(
-            self.states[rows], self.last_actions[rows], paths, self.log_chances[rows], self.values[rows]
+            self.states.take(rows), self.last_actions[rows], paths, self.log_chances[rows], self.values[rows]
         ), rows
 
 
@@ -64,13 +64,13 @@ def find_plans(variant: Variant, start: np.ndarray, network: Network, width: int
     paths: list[tuple[int, ...]] = [()]
     log_chances, found = np.zeros(1), []
     while True:
-        states, legal = batch._states[rows], batch.masks[rows].astype(bool)
+        states, legal = batch._states.take(rows), batch.masks[rows].astype(bool)
         logits, values = network.heads(batch.observations[rows])
         onward = log_chances[:, None] + np.maximum(_log_softmax(logits, legal), LEAST_LOG_CHANCE)
         parents, lasts = np.nonzero(legal[:, _MEETS_CHANCE])
         lasts = np.take(_MEETS_CHANCE, lasts)
         ends = [(*paths[parent], last) for parent, last in zip(parents.tolist(), lasts.tolist(), strict=True)]
-        found.append(Plans(states[parents], lasts, ends, onward[parents, lasts], values[parents]))
+        found.append(Plans(states.take(parents), lasts, ends, onward[parents, lasts], values[parents]))
         legal[:, _MEETS_CHANCE] = False
         parents, moves = np.nonzero(legal)
         if not len(moves):
@@ -78,7 +78,7 @@ def find_plans(variant: Variant, start: np.ndarray, network: Network, width: int
         promise = onward[parents, moves] + VALUE_WEIGHT * values[parents]
         kept = np.argsort(-promise, kind="stable")[: 2 * width]
         parents, moves = parents[kept], moves[kept]
-        batch = Batch._from_states(variant, states[parents])
+        batch = Batch._from_states(variant, states.take(parents))
         if (won := batch._run(moves, autoreset=False)[1] == Status.FINISHED.value).any():
             return (*paths[parents[won.argmax()]], int(moves[won.argmax()]))
         rows, log_chances = _merged(batch._states, onward[parents, moves], width)
@@ -91,7 +91,8 @@ def find_plans(variant: Variant, start: np.ndarray, network: Network, width: int
 def _joined(parts: list[Plans]) -> Plans:
     states, lasts, paths, log_chances, values = zip(*parts, strict=True)
     join = np.concatenate
-    return Plans(join(states), join(lasts), list(chain(*paths)), join(log_chances), join(values))
+    records = join([each.view(np.uint8) for each in states]).view(STATE)  # field by field is far slower
+    return Plans(records, join(lasts), list(chain(*paths)), join(log_chances), join(values))
 
 
 def _merged(states: np.ndarray, log_chances: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:

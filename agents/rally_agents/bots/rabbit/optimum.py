@@ -110,5 +110,5 @@ def _least_fixed_point(success: np.ndarray, onward: np.ndarray) -> np.ndarray:
         choice = (onward - success * turns[:, None, None]).argmin(axis=2)[:, :, None]
         chance, rest = (np.take_along_axis(each, choice, 2).mean(axis=(1, 2)) for each in (success, onward))
         previous, turns = turns, (1 + rest) / chance
-        if np.all(previous - turns < 1e-9):
+        if not np.any(previous - turns >= 1e-9):
             return turns
