@@ -143,15 +143,14 @@ def exploitability(policy: Policy) -> float:
     return (value(policy, 0, responds=True) + value(policy, 1, responds=True)) / 2
 
 
-def trained_policy(steps: int = 3_000_000, seed: int = 0) -> Policy:
+def trained_policy(steps: int = 20_000_000, seed: int = 0) -> Policy:
     """A policy that bluffs must keep its randomness, and hear of small gains as well as large ones."""
     from rally_agents import load_bot, training
-    from rally_agents.config import Config
 
-    ppo = {"keep": 1, "entropy": [0.2, 0.02], "rollout": 8, "learning_rate": [3e-3, 0]}
+    ppo = {"keep": 1, "entropy": [0.25, 0.06], "rollout": 8, "learning_rate": [1e-3, 0]}
     recipe = {"game": "kuhn", "seed": seed, "steps": steps, "network": {"hidden": [64]}, "ppo": ppo}
     with tempfile.TemporaryDirectory() as folder:
-        training.train(Config.read(recipe), folder, quiet=True)
+        training.train(recipe, folder, quiet=True)
         bot = load_bot(folder)
     return lambda game: bot.probabilities(game.observation()[None], game.action_mask()[None])[0]
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pettingzoo
 from gymnasium import logger, spaces
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 from rally_env.chance import checked_seed
 from rally_env.display import Display
@@ -41,6 +42,11 @@ class RallyEnv(AECEnv):
         self.action_spaces = {agent: self._new_action_space() for agent in self._seats}
         self.state_space = observation_box(self.variant, copies=self.variant.players)
         self._seed = self._dealt = 0  # the first reset draws a seed, so that copies made before it differ
+
+    @classmethod
+    def parallel(cls, **options: Any) -> ParallelEnv:
+        """As a `ParallelEnv`, by PettingZoo's own conversion: a step takes only the mover's action."""
+        return turn_based_aec_to_parallel(cls(**options))
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -140,5 +146,7 @@ def register_with_pettingzoo(name: str, version: int) -> None:
     known_as, game = f"rally/{name}-v{version}", game_id(name, version)
     if version in BUILT_IN.get(name, ()):
         pettingzoo.register("aec", known_as, f"rally_env.{game}:env")
+        pettingzoo.register("parallel", known_as, f"rally_env.{game}:parallel_env")
     else:
         pettingzoo.register("aec", known_as, RallyEnv, kwargs={"game": game})
+        pettingzoo.register("parallel", known_as, RallyEnv.parallel, kwargs={"game": game})

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rally_env.chance import checked_seed, derive
-from rally_env.checks import check_memory, checked_count, is_whole
+from rally_env.checks import check_memory, checked_count
 from rally_env.engine import Variant
 from rally_env.errors import IllegalAction, RallyError
 from rally_env.game import Game
 from rally_env.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, vet_actions
 from rally_env.registry import AnyGame, variant
-from rally_env.state import Mask, Observation, Status
+from rally_env.state import Mask, Observation, Status, counts_in
 
 Flags = NDArray[np.bool_]
 Seeds = int | Sequence[int | None] | None
@@ -25,7 +25,8 @@ class Batch:
 
     With `autoreset`, the step that ends a game also deals the slot's next. Without it, a finished
     game has an empty mask and its action is ignored until `reset`. With `skip_forced`, a move that
-    leaves no choice is made at once, as part of the step before it.
+    leaves no choice is made at once, as part of the step before it. `observation` and the rule options
+    are as for `variant`.
     """
 
     skip_forced = False
@@ -49,36 +50,32 @@ class Batch:
 
     @classmethod
     def from_games(
-        cls, games: Iterable[Game], seed: int | None = 0, *, autoreset: bool = True, threads: int = 1
-    ) -> Self:
-        """Go on from copies of `games`, which share their rules. The seed deals the games after them."""
-        games = list(games)
-        if not games or not all(isinstance(game, Game) for game in games):
-            raise RallyError("from_games needs one or more Game objects")
-        for index, game in enumerate(games):
-            if game.variant != games[0].variant:
-                raise RallyError(f"game {index} has other rules than game 0; a batch has one set of rules")
-        states = games[0].variant.blank_states(len(games))
-        for index, game in enumerate(games):
-            states[index] = game._states[0]
-        batch = cls._from_states(games[0].variant, states, seed, autoreset, threads)
-        batch._run(np.full(len(states), PASS), autoreset=False)
-        return batch
-
-    @classmethod
-    def _from_states(
         cls,
-        variant: Variant,
-        states: np.ndarray,
+        games: Iterable["Game | Batch"],
         seed: int | None = 0,
-        autoreset: bool = False,
+        *,
+        autoreset: bool = True,
         threads: int = 1,
+        observation: str | None = None,
     ) -> Self:
-        """The unchecked door, for searches that make their own records. The batch keeps the array, and
-        shows nothing until it is `_run`."""
+        """Go on from copies of some games, or of all in some batches, which share their rules.
+
+        The seed deals the games after them. The observation is by default the first game's.
+        """
+        games = list(games)
+        if not games or not all(isinstance(game, Game | Batch) for game in games):
+            raise RallyError("from_games needs one or more Game or Batch objects")
+        first = games[0].variant
+        for index, game in enumerate(games):
+            if not game.variant.has_rules_of(first):
+                raise RallyError(f"game {index} has other rules than game 0; a batch has one set of rules")
+        records = np.concatenate([game._states.view(np.uint8) for game in games])  # far quicker as bytes
         batch = cls.__new__(cls)
-        batch._set_up(variant, states, seed, autoreset, threads)
+        batch._set_up(
+            first.observing(observation), records.view(games[0]._states.dtype), seed, autoreset, threads
+        )
         batch._slots["dealt"] = 1
+        batch._run(np.full(len(batch), PASS), autoreset=False)
         return batch
 
     def _set_up(
@@ -92,11 +89,13 @@ class Batch:
         self._observations = np.zeros((games, size), np.float32)
         self._masks = np.zeros((games, len(variant.action_names)), np.int8)
         self._final_observations = np.zeros((games, variant.players, size), np.float32)
+        self._final_states = np.zeros(games, states.dtype)
         self._seed(np.arange(games), derive(checked_seed(seed), np.arange(games)))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._states = self.variant.upgraded(self._states)
+        self._final_states = self.variant.upgraded(attributes.get("_final_states", self._states)).copy()
 
     def __len__(self) -> int:
         return len(self._states)
@@ -108,7 +107,7 @@ class Batch:
     @property
     def observations(self) -> Observation:
         """Each game as its mover sees it. Like the arrays below: read-only, valid until the next step."""
-        return _read_only(self._observations)
+        return _read_only(self._observations.reshape(-1, *self.variant.layout.shape))
 
     @property
     def masks(self) -> Mask:
@@ -128,15 +127,15 @@ class Batch:
 
     @property
     def final_observations(self) -> Observation:
-        """Games × players × size: what each seat saw at the end, where a game has just ended."""
-        return _read_only(self._final_observations)
+        """For each game and seat: what it saw at the end, where a game has just ended."""
+        return _read_only(self._final_observations.reshape(-1, self.players, *self.variant.layout.shape))
 
     def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> tuple[np.ndarray, Flags, Flags]:
         """Play one action in each game, or in those `where` picks. An illegal one changes no game.
 
         Returns the rewards, games × players, and which games this step finished and cut off.
         """
-        vetted = self._one_for_each_game("actions", actions, IllegalAction)
+        vetted = _one_for_each("actions", actions, len(self), IllegalAction)
         vet_actions(self.threads, self._slots, self._masks, self._chosen(where), vetted)
         if vetted[culprit := int(vetted.argmin())] == ILLEGAL:
             try:
@@ -162,22 +161,40 @@ class Batch:
         self._states["status"][chosen] = Status.CUT_OFF
         self._run(np.where(chosen, PASS, LEAVE), autoreset=True)
 
-    def observe(self, seats: ArrayLike) -> Observation:
-        """A fresh array of what the given seat, one for all games or one for each, sees."""
-        if np.ndim(seats) == 0:
-            seats = np.full(len(self), seats)
-        seats = self._one_for_each_game("seats", seats, RallyError)
-        if seats.min() < 0 or seats.max() >= self.players:
-            raise RallyError(f"seats run from 0 to {self.players - 1}; got {seats.min()} to {seats.max()}")
-        observations = np.zeros_like(self._observations)
-        self.variant.engine.kernels.observe_all(self._states, seats, observations)
-        return observations
+    def observe(
+        self, seats: ArrayLike | None = None, observation: str | None = None, games: ArrayLike | None = None
+    ) -> Observation:
+        """A fresh array of what some seats see.
 
-    def progress(self) -> NDArray[np.float32]:
-        """Games × players: how far each seat has truly come, from 0 to 1. For shaping rewards."""
-        progresses = np.empty((len(self), self.players), np.float32)
-        self.variant.engine.kernels.progress_all(self._states, progresses)
+        Args:
+            seats: One for all games or one for each; by default the movers.
+            observation: By default the batch's own kind.
+            games: The slots to look at; by default all.
+        """
+        slots = None if games is None else self._checked_slots(games)
+        states = self._states if slots is None else self._states.take(slots)
+        seats = states["to_move"] if seats is None else seats
+        seats = np.full(len(states), seats) if np.ndim(seats) == 0 else seats
+        seats = _one_for_each("seats", seats, len(states), RallyError)
+        if len(seats) and (seats.min() < 0 or seats.max() >= self.players):
+            raise RallyError(f"seats run from 0 to {self.players - 1}; got {seats.min()} to {seats.max()}")
+        variant = self.variant.observing(observation)
+        numbers = np.zeros((len(states), variant.layout.size), np.float32)
+        variant.kernels.observe_all(states, seats, numbers)
+        return numbers.reshape(-1, *variant.layout.shape)
+
+    def progress(self, final: bool = False) -> NDArray[np.float32]:
+        """Games × players: how far each seat has truly come, from 0 to 1. For shaping rewards.
+
+        With `final`, it is that of each slot's last finished game, and 0 before there is one.
+        """
+        progresses = np.zeros((len(self), self.players), np.float32)
+        self.variant.engine.kernels.progress_all(self._final_states if final else self._states, progresses)
         return progresses
+
+    def counts(self, final: bool = False) -> dict[str, NDArray[np.int64]]:
+        """Games × players for each thing that is counted, such as `hits_given`. `final` is as above."""
+        return counts_in(self._final_states if final else self._states, self.players)
 
     def random_actions(self) -> NDArray[np.int64]:
         """One uniformly random legal action a game; 0 for a game that is over."""
@@ -187,20 +204,63 @@ class Batch:
 
     def game(self, index: int) -> Game:
         """A copy of the game in a slot."""
-        return Game(self.variant, self._states[[self._checked_slot(index)]])
+        return Game(self.variant, self._states.take(self._checked_slots([index])))
 
-    def put(self, index: int, game: Game) -> None:
-        """Go on in a slot from a copy of `game`. The slot's later games stay as they were."""
-        if not isinstance(game, Game) or game.variant != self.variant:
-            raise RallyError("put needs a Game under the batch's own rules")
-        actions = np.full(len(self), LEAVE)
-        self._states[self._checked_slot(index)], actions[index] = game._states[0], PASS
+    def take(self, indices: ArrayLike) -> Self:
+        """A new batch with copies of these slots, which may repeat. Each goes on as its original would."""
+        slots, twin = self._checked_slots(indices), object.__new__(type(self))
+        if not len(slots):
+            raise RallyError("take needs at least one slot")
+        vars(twin).update(vars(self))
+        for name in ("_states", "_slots", "_observations", "_masks"):
+            setattr(twin, name, getattr(self, name).take(slots, axis=0))
+        twin._final_observations = np.zeros((len(slots), *self._final_observations.shape[1:]), np.float32)
+        twin._final_states = np.zeros(len(slots), self._states.dtype)
+        return twin
+
+    def put(self, index: ArrayLike, game: "Game | Batch") -> None:
+        """Go on in a slot, or in several, from copies of one game or of a batch's games.
+
+        The slots' later games stay as they were. `put(a, take(b))` copies within the batch.
+        """
+        if not isinstance(game, Game | Batch) or not game.variant.has_rules_of(self.variant):
+            raise RallyError("put needs a Game or a Batch under the batch's own rules")
+        slots, actions = self._checked_slots(np.atleast_1d(index)), np.full(len(self), LEAVE)
+        if len(game._states) not in (1, len(slots)):
+            raise RallyError(f"put was given {len(game._states)} games for {len(slots)} slots")
+        self._states.put(slots, game._states.take(np.arange(len(game._states))))
+        actions[slots] = PASS
         self._run(actions, autoreset=False)
 
-    def _checked_slot(self, index: int) -> int:
-        if not is_whole(index) or not -len(self) <= index < len(self):
-            raise RallyError(f"there is no game {index!r}: they run from 0 to {len(self) - 1}")
-        return int(index)
+    def determinize(self, copies: int = 1, seed: int | np.random.Generator | None = 0) -> Self:
+        """A new batch with some copies of each game in a row, in which all that the mover cannot know is
+        drawn anew. The k-th copies of all games share their luck, so that they compare fairly."""
+        check_memory(
+            f"{copies} copies", checked_count("copies", copies) * len(self) * bytes_a_game(self.variant)
+        )
+        chance = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checked_seed(seed))
+        twin, engine = self.take(np.arange(len(self)).repeat(copies)), self.variant.engine
+        if engine.redeal:
+            engine.redeal(twin._states.reshape(len(self), copies), chance)
+            return twin
+        seeds = chance.integers(2**63, size=copies)
+        views = (engine.read_view(game.position(game.to_move)) for game in map(self.game, range(len(self))))
+        guesses = [view.determinize(seed) for view in views for seed in seeds]
+        if not all(guess.variant.has_rules_of(self.variant) for guess in guesses):
+            raise RallyError(
+                "some of these rules are hidden, so each guess has its own: use View.determinize"
+            )
+        twin.put(np.arange(len(twin)), self.from_games(guesses))
+        return twin
+
+    def _checked_slots(self, indices: ArrayLike) -> NDArray[np.int64]:
+        slots, games = np.asarray(indices), len(self)
+        if slots.ndim != 1 or (slots.size and slots.dtype.kind not in "iu"):
+            raise RallyError(f"slots are named by whole numbers, not by {indices!r:.60}")
+        if slots.size and not -games <= slots.min() <= slots.max() < games:
+            wrong = slots.max() if slots.max() >= games else slots.min()
+            raise RallyError(f"there is no game {wrong}: they run from 0 to {games - 1}")
+        return slots.astype(np.int64, copy=False)
 
     def _seed(self, slots: np.ndarray, keys: np.ndarray) -> None:
         self._slots["key"][slots] = keys
@@ -209,18 +269,19 @@ class Batch:
 
     def _run(self, actions: np.ndarray, autoreset: bool) -> tuple[np.ndarray, np.ndarray]:
         rewards, endings = np.zeros((len(self), self.players)), np.zeros(len(self), np.int8)
-        outputs = self._observations, self._masks, self._final_observations, rewards, endings
-        self.variant.engine.kernels.step_all(
-            self.threads, self._states, self._slots, actions, *outputs, autoreset, self.skip_forced
+        outputs = self._observations, self._masks, self._final_observations, self._final_states
+        self.variant.kernels.step_all(
+            self.threads,
+            self._states,
+            self._slots,
+            actions,
+            *outputs,
+            rewards,
+            endings,
+            autoreset,
+            self.skip_forced,
         )
         return rewards, endings
-
-    def _one_for_each_game(self, name: str, values: ArrayLike, error: type[RallyError]) -> np.ndarray:
-        values = np.asarray(values)
-        if values.shape != (len(self),) or values.dtype.kind not in "iu":
-            got = f"{values.dtype} of shape {values.shape}"
-            raise error(f"{name} must be {len(self)} whole numbers, one for each game; got {got}")
-        return values.astype(np.int64)
 
     def _chosen(self, where: ArrayLike | None) -> Flags:
         if where is None:
@@ -234,7 +295,15 @@ class Batch:
 
 def bytes_a_game(variant: Variant) -> int:
     sights = 4 * variant.layout.size * (1 + variant.players)
-    return variant.blank_states(0).itemsize + sights + len(variant.action_names)
+    return 2 * variant.blank_states(0).itemsize + sights + len(variant.action_names)
+
+
+def _one_for_each(name: str, values: ArrayLike, games: int, error: type[RallyError]) -> np.ndarray:
+    values = np.asarray(values)
+    if values.shape != (games,) or values.dtype.kind not in "iu":
+        got = f"{values.dtype} of shape {values.shape}"
+        raise error(f"{name} must be {games} whole numbers, one for each game; got {got}")
+    return values.astype(np.int64)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> N
         game: A name or an id, or what `register_game` returned.
         games: How many to play.
         seed: Names the deals and the moves.
-        **rules: The game's rule options.
+        **rules: The game's rule options, and an `observation` to check in place of the default.
 
     Raises:
         InvalidGame: With the invariant that was broken, and the deal and moves that broke it.
@@ -106,7 +106,7 @@ def _check_moment(game: Game) -> None:
 
 
 def _check_view(game: Game, seat: int) -> None:
-    observation, mask = read_view(_through_json(game.position(seat))).observe()
+    observation, mask = read_view(_through_json(game.position(seat))).observe(game.variant.observation)
     _expect(
         np.allclose(observation, game.observation(seat), atol=1e-5)
         and np.array_equal(mask, game.action_mask() * (seat == game.to_move)),

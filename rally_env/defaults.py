@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from rally_env.engine import PositionFormat, Variant, View
-from rally_env.errors import InvalidPosition
+from rally_env.engine import FEATURES, PositionFormat, Variant, View
+from rally_env.errors import InvalidPosition, RallyError
 from rally_env.game import Game
 from rally_env.schema import PositionModel, Real
 from rally_env.state import Mask, Observation, Position, State, Status
@@ -43,7 +43,7 @@ def write_position(state: State, variant: Variant, seat: int | None) -> Position
     }
     if seat is None:
         return {**position, "state": {name: _plain(state[name]) for name in _own_fields(variant)}}
-    game = Game(variant, np.array([state], state.dtype))
+    game = Game(variant.observing(FEATURES), np.array([state], state.dtype))
     legal = game.legal_actions() if seat == game.to_move else []
     return {**position, "seat": seat, "observation": game.observation(seat).tolist(), "legal": legal}
 
@@ -88,7 +88,9 @@ class ObservationView(View):
     def position(self) -> Position:
         return self._given.model_dump(exclude={"state"})
 
-    def observe(self) -> tuple[Observation, Mask]:
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
+        if self.variant.observing(observation).observation != FEATURES:
+            raise RallyError(f"the default view holds only the seat's {FEATURES}, and not {observation}")
         mask = np.isin(self.variant.action_names, self._given.legal).astype(np.int8)
         return np.array(self._given.observation, np.float32), mask
 
@@ -105,7 +107,7 @@ def render_text(state: State, variant: Variant, seat: int | None) -> str:
     facts = {key: value for key, value in position.items() if key not in ("game", "rules", "to_move", "turn")}
     facts |= facts.pop("state", {})
     numbers = iter(facts.pop("observation", ()))
-    for name, feature in variant.layout if "observation" in position else ():
+    for name, feature in variant.observing(FEATURES).layout if "observation" in position else ():
         facts[name] = [round(next(numbers), 3) for _ in range(feature.size)]
     lines = (f"{name}: {json.dumps(value)}" for name, value in facts.items())
     return "\n".join([f"{variant.engine.id}, turn {state.turn}: {standing}", *lines])

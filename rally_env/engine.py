@@ -5,16 +5,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from rally_env.errors import IllegalAction, InvalidPosition, InvalidRules
+from rally_env.errors import IllegalAction, InvalidPosition, InvalidRules, RallyError
 from rally_env.ids import game_id, split_id
-from rally_env.kernels import Kernels
+from rally_env.kernels import Kernels, kernels_for
 from rally_env.layout import Layout
 from rally_env.schema import Model
 from rally_env.state import Mask, Observation, Position, State
+
+if TYPE_CHECKING:
+    from rally_env.game import Game
+
+FEATURES = "features"
+"""The observation that every game has, and the default."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One way to write what a seat knows as numbers."""
+
+    layout: Callable[[Any], Layout]
+    """From the options."""
+    observe: Callable[[State, int, Observation], None]
+    """A rule, which writes into a flat array of zeros."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +63,12 @@ class Engine:
     version: int
     options: type[Model]
     action_names: Callable[[Any], Sequence[str]]
-    layout: Callable[[Any], Layout]
+    observations: Mapping[str, Encoding]
     blank_state: Callable[[Any], np.ndarray]
     kernels: Kernels
     worst_reward: Callable[[int], float]
     positions: PositionFormat
+    redeal: Callable[[np.ndarray, np.random.Generator], None] | None
     render_text: Callable[[State, "Variant", int | None], str]
     narrate: Callable[[Position, str, Position], str]
     draw: Callable[[Position], np.ndarray] | None
@@ -66,13 +83,17 @@ class Engine:
     def id(self) -> str:
         return game_id(self.name, self.version)
 
+    def layout(self, options: Any) -> Layout:
+        """Of the default observation."""
+        return self.observations[FEATURES].layout(options)
+
     def is_version_of(self, game: object) -> bool:
         """Whether `game` is this game's name, or the id of any of its versions."""
         return split_id(game)[0] == self.name
 
-    def variant(self, rules: Any) -> "Variant":
+    def variant(self, rules: Any, observation: str = FEATURES) -> "Variant":
         """Under the given rule options, which are checked."""
-        return _variant(self, self.options.read(rules, InvalidRules))
+        return _variant(self, self.options.read(rules, InvalidRules), FEATURES).observing(observation)
 
     def parse(self, position: Position) -> tuple["Variant", Any]:
         """A position's rules, and the position as an instance of its model."""
@@ -91,13 +112,14 @@ class Engine:
 
 @dataclass(frozen=True)
 class Variant:
-    """A game under one set of rule options. `rally_env.variant` makes one.
+    """A game under one set of rule options, with one kind of observation. `rally_env.variant` makes one.
 
     It can stand wherever a game's name and options can.
     """
 
     engine: Engine
     options: Any
+    observation: str = FEATURES
 
     def __post_init__(self) -> None:
         self.blank_states(0)  # some options can be checked only by setting the table
@@ -121,7 +143,28 @@ class Variant:
 
     @cached_property
     def layout(self) -> Layout:
-        return self.engine.layout(self.options)
+        return self.engine.observations[self.observation].layout(self.options)
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        """The engine's, with this observation's rule."""
+        usual, observe = self.engine.kernels, self.engine.observations[self.observation].observe
+        if self.observation == FEATURES:
+            return usual
+        return kernels_for(f"{usual.name}-{self.observation}", usual.rules._replace(observe=observe))
+
+    def observing(self, observation: str | None) -> "Variant":
+        """The same rules with another kind of observation; None keeps this one's."""
+        if observation is None or (isinstance(observation, str) and observation == self.observation):
+            return self
+        kind = observation.strip().lower() if isinstance(observation, str) else None
+        if kind not in self.engine.observations:
+            kinds = ", ".join(self.engine.observations)
+            raise InvalidRules(f"observation: {self.engine.id} has {kinds}, not {observation!r:.60}")
+        return _variant(self.engine, self.options, kind)
+
+    def has_rules_of(self, other: "Variant") -> bool:
+        return self is other or (self.engine, self.options) == (other.engine, other.options)
 
     @cached_property
     def _blank(self) -> np.ndarray:
@@ -141,7 +184,7 @@ class Variant:
         return upgraded
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine.variant, (self.engine, self.rules)
+        return Engine.variant, (self.engine, self.rules, self.observation)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -160,11 +203,23 @@ class View(ABC):
         """What the seat knows, and no more, whatever else the view was read from."""
 
     @abstractmethod
-    def observe(self) -> tuple[Observation, Mask]: ...
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
+        """The seat's observation of that kind, and its mask."""
 
     @abstractmethod
     def _foresee(self, action: str) -> bool:
         """`foresee`, for an action that is known to be legal."""
+
+    def determinize(self, seed: int | None = 0) -> "Game":
+        """A game that agrees with this information state, with all that the seat cannot know drawn anew.
+
+        Args:
+            seed: The same view and seed give the same game. None is a random seed.
+
+        Raises:
+            RallyError: The game, being one from outside the package, does not say how.
+        """
+        raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
 
     def legal_actions(self) -> list[str]:
         return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]

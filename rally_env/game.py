@@ -12,7 +12,7 @@ from rally_env.engine import Engine, Variant
 from rally_env.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
 from rally_env.kernels import PASS
 from rally_env.registry import AnyGame, engine_of, variant
-from rally_env.state import Mask, Observation, Position, Status
+from rally_env.state import Mask, Observation, Position, Status, counts_in
 
 
 class Game:
@@ -51,7 +51,7 @@ class Game:
         for name, value in game.variant.rules.items():
             if value != (ours := variant.rules.get(name)):
                 raise InvalidPosition(f"rules.{name}: is {value}, but this environment's is {ours}")
-        return game
+        return cls(variant, game._states)
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -94,6 +94,10 @@ class Game:
         self.variant.engine.kernels.progress_all(self._states, progresses)
         return progresses[0]
 
+    def counts(self) -> dict[str, NDArray[np.int64]]:
+        """For each seat, how often each thing has happened since the game was dealt or set up."""
+        return {name: counts[0] for name, counts in counts_in(self._states, self.players).items()}
+
     def legal_actions(self) -> list[str]:
         return [self.action_names[action] for action in self._mask.nonzero()[0]]
 
@@ -114,12 +118,13 @@ class Game:
         self._moves.append(self.variant.action_names[index])
         self._advance(index)
 
-    def observation(self, seat: int | None = None) -> Observation:
-        """What a seat, by default the mover, sees."""
+    def observation(self, seat: int | None = None, observation: str | None = None) -> Observation:
+        """What a seat, by default the mover, sees; by default as the game's own kind of observation."""
         seat = self.to_move if seat is None else self._checked_seat(seat)
-        observation = np.zeros(self.variant.layout.size, np.float32)
-        self.variant.engine.kernels.observe_one(self._states, seat, observation)
-        return observation
+        variant = self.variant if observation is None else self.variant.observing(observation)
+        numbers = np.zeros(variant.layout.size, np.float32)
+        variant.kernels.observe_one(self._states, seat, numbers)
+        return numbers.reshape(variant.layout.shape) if variant.layout.plane else numbers
 
     def position(self, seat: int | None = None) -> Position:
         """The whole position, JSON-ready, or only what `seat` knows of it."""
@@ -149,6 +154,9 @@ class Game:
         return twin
 
     __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)

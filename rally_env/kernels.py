@@ -134,6 +134,7 @@ class Kernels:
             observations: Observation,
             masks: Mask,
             final_observations: Observation,
+            final_states: np.ndarray,
             rewards: np.ndarray,
             endings: np.ndarray,
             autoreset: bool,
@@ -148,7 +149,7 @@ class Kernels:
                     if action != PASS and is_running(state):
                         play(state, action)
                         if not (is_running(state) or endings[index]):
-                            endings[index] = state.status
+                            endings[index], final_states[index] = state.status, state
                             for seat in range(state.players):
                                 rewards[index, seat] = reward(state, seat)
                                 clear(final_observations[index, seat])

@@ -3,6 +3,7 @@
 A block's `dtype` lets compiled code, and bots, reach a stretch of the flat vector by field name.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,8 @@ class Layout:
     """An observation: blocks in order, each repeated some number of times."""
 
     blocks: tuple[tuple[Block, int], ...]
+    plane: tuple[int, ...] = ()
+    """If it is given, each number of a block stands for a channel of this shape."""
 
     def __iter__(self) -> Iterator[tuple[str, Feature]]:
         """Every feature in order, under a full name such as `rival[0].lead`."""
@@ -53,34 +56,41 @@ class Layout:
                     yield f"{block.name}[{index}].{feature.name}", feature
 
     @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return sum(block.size * count for block, count in self.blocks), *self.plane
+
+    @cached_property
     def size(self) -> int:
-        return sum(block.size * count for block, count in self.blocks)
+        return math.prod(self.shape)
 
     @cached_property
     def low(self) -> NDArray[np.float32]:
-        return np.array([f.low for _, f in self for _ in range(f.size)], np.float32)
+        return self._spread([feature.low for _, feature in self])
 
     @cached_property
     def high(self) -> NDArray[np.float32]:
-        return np.array([f.high for _, f in self for _ in range(f.size)], np.float32)
+        return self._spread([feature.high for _, feature in self])
 
     @cached_property
     def description(self) -> list[tuple[str, int]]:
         """Names and sizes: two layouts with the same description can share a network."""
-        return [(name, feature.size) for name, feature in self]
+        return [(name, feature.size * math.prod(self.plane)) for name, feature in self]
 
     def fault_in(self, observation: np.ndarray) -> str | None:
         """Why these numbers are no observation; None if they could be one."""
-        if observation.shape != (self.size,):
-            return f"should be {self.size} numbers, not {len(observation)}"
-        for index in np.flatnonzero(~((self.low <= observation) & (observation <= self.high))):
-            name, feature = [(name, f) for name, f in self for _ in range(f.size)][index]
+        if observation.shape != self.shape:
+            return f"should be {self.size} numbers, not {observation.size}"
+        for index in map(tuple, np.argwhere(~((self.low <= observation) & (observation <= self.high)))):
+            name, feature = [(name, f) for name, f in self for _ in range(f.size)][index[0]]
             return f"{name} is {observation[index]:g}, outside {feature.low:g} to {feature.high:g}"
         return None
 
     def markdown(self) -> str:
         """The table in the docs."""
-        lines = ["| block | feature | index | range | meaning |", "|---|---|---|---|---|"]
+        lines = [
+            f"| block | feature | {'channel' if self.plane else 'index'} | range | meaning |",
+            "|---|---|---|---|---|",
+        ]
         start = 0
         for block, count in self.blocks:
             title, index = block.name + (f" × {count}, every {block.size}" if count > 1 else ""), start
@@ -90,3 +100,8 @@ class Layout:
                 title, index = "", index + f.size
             start += block.size * count
         return "\n".join(lines)
+
+    def _spread(self, by_feature: list[float]) -> NDArray[np.float32]:
+        return np.repeat(np.array(by_feature, np.float32), [size for _, size in self.description]).reshape(
+            self.shape
+        )

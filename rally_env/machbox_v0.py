@@ -8,3 +8,4 @@ class raw_env(RallyEnv):
 
 
 env = raw_env
+parallel_env = raw_env.parallel

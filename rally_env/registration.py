@@ -9,7 +9,7 @@ import numpy as np
 
 from rally_env import defaults
 from rally_env.checks import is_whole
-from rally_env.engine import Continuous, Engine, PositionFormat, Variant
+from rally_env.engine import FEATURES, Continuous, Encoding, Engine, PositionFormat, Variant
 from rally_env.errors import InvalidGame
 from rally_env.ids import split_id
 from rally_env.kernels import Rules, kernels_for
@@ -33,9 +33,11 @@ def register_game(
     observe: Callable[[State, int, Observation], None],
     reward: Callable[[State, int], float],
     progress: Callable[[State, int], float],
+    observations: Mapping[str, Encoding] | None = None,
     set_options: Callable[[State, Any], None] = defaults.set_options,
     worst_reward: float | Callable[[int], float] = -1.0,
     positions: PositionFormat = defaults.POSITIONS,
+    redeal: Callable[[np.ndarray, np.random.Generator], None] | None = None,
     render_text: Callable[[State, Variant, int | None], str] = defaults.render_text,
     narrate: Callable[[Position, str, Position], str] = defaults.narrate,
     draw: Callable[[Position], np.ndarray] | None = None,
@@ -53,7 +55,8 @@ def register_game(
     Args:
         name: Lower-case letters, digits and underscores.
         version: A change to the rules, actions, observations or rewards needs a new one.
-        state: The record that holds a game, from `state_record`.
+        state: The record that holds a game, from `state_record`. If it has a field `counts`, with a
+            record of whole numbers for each seat, `Game.counts` and `Batch.counts` give those.
         options: The rule options. They include `players`, and each has a default.
         action_names: The numbered actions, or a function from the options to them.
         layout: What each number of an observation means, or a function from the options to that.
@@ -63,10 +66,13 @@ def register_game(
         observe: Writes what a seat knows, and nothing else, into an array of zeros.
         reward: A seat's reward at the end, from `worst_reward` to 1.
         progress: How far a seat has come, from 0 to 1, for shaping rewards. It may always be 0.
+        observations: Other kinds of observation by name, beside `layout` and `observe`'s "features".
         set_options: Writes the options into a new record. By default each goes to the field of its name.
         worst_reward: A number, or a function from the number of players to it.
         positions: By default a position lists the record's fields, and a view has only the seat's
             observation and legal actions.
+        redeal: A quick way for `Batch.determinize`, which otherwise asks each game's view. In an array of
+            games × copies, it draws anew what the movers cannot know, with the same draws for each game.
         render_text: The table as text, whole or as a seat knows it. By default it lists the keys.
         narrate: An action in words, from the positions before and after it. All seats may read them.
         draw: A whole position as height × width × RGB bytes. By default there are no pictures.
@@ -85,16 +91,20 @@ def register_game(
         InvalidGame: A part is malformed, or the id is that of a built-in game.
     """
     _check_parts(name, version, state, options)
+    features = Encoding(
+        _as_function(Layout(((layout, 1),)) if isinstance(layout, Block) else layout), observe
+    )
     engine = Engine(
         name=name,
         version=version,
         options=options,
         action_names=_as_function(action_names),
-        layout=_as_function(Layout(((layout, 1),)) if isinstance(layout, Block) else layout),
+        observations={FEATURES: features, **(observations or {})},
         blank_state=partial(_blank_state, state, set_options),
         kernels=kernels_for(name, Rules(deal, play, mark_legal, observe, reward, progress)),
         worst_reward=_as_function(worst_reward),
         positions=positions,
+        redeal=redeal,
         render_text=render_text,
         narrate=narrate,
         draw=draw,

@@ -60,11 +60,22 @@ def engine_of(position: object) -> Engine:
         raise InvalidPosition(f"game: {error}") from None
 
 
-def variant(game: AnyGame, /, **rules: Any) -> Variant:
-    """A game under the given rule options, which are checked. Those of a `Variant` are the defaults."""
-    if isinstance(game, Variant):
-        return game.engine.variant(game.rules | rules) if rules else game
-    return find_engine(game).variant(rules)
+def variant(game: AnyGame, /, observation: str | None = None, **rules: Any) -> Variant:
+    """A game under the given rule options, which are checked. Those of a `Variant` are the defaults.
+
+    Args:
+        game: A name, which means the newest version; an id; or a `Variant`.
+        observation: "features", which is the default, "raw" or, in Machbox, "planes".
+        **rules: The game's options.
+
+    Raises:
+        RallyError: The game, the observation or an option is unknown, or an option is out of range.
+    """
+    if not isinstance(game, Variant):
+        return find_engine(game).variant(rules).observing(observation)
+    return (game.engine.variant(game.rules | rules, game.observation) if rules else game).observing(
+        observation
+    )
 
 
 def add_engine(engine: Engine) -> Engine:

@@ -10,9 +10,8 @@ from rally_env.errors import IllegalAction, RallyError
 
 
 def observation_box(variant: Variant, copies: int = 1) -> spaces.Box:
-    return spaces.Box(
-        np.tile(variant.layout.low, copies), np.tile(variant.layout.high, copies), dtype=np.float32
-    )
+    low, high = (np.concatenate([side] * copies) for side in (variant.layout.low, variant.layout.high))
+    return spaces.Box(low, high, dtype=np.float32)
 
 
 def is_continuous(variant: Variant, actions: str) -> bool:

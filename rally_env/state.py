@@ -50,3 +50,9 @@ def seat_after(state: State, seat: int, places: int) -> int:
 
 def is_cut_off(position: Position) -> bool:
     return position["turn"] == position["rules"]["max_rounds"] * position["rules"]["players"]
+
+
+def counts_in(states: np.ndarray, players: int) -> dict[str, NDArray[np.int64]]:
+    """Games × players for each thing that a game counts."""
+    names = states.dtype["counts"].base.names if "counts" in (states.dtype.names or ()) else None
+    return {name: states["counts"][name][:, :players].astype(np.int64) for name in names or ()}

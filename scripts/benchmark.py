@@ -38,7 +38,9 @@ def main(
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Turns that each side gets.")] = 7,
     seconds: Annotated[float, typer.Option(min=0, help="The length of a turn.")] = 0.25,
-    chart: Annotated[Path | None, typer.Option(help="Draw the ratios to other libraries into this picture.")] = None,
+    chart: Annotated[
+        Path | None, typer.Option(help="Draw the ratios to other libraries into this picture.")
+    ] = None,
 ) -> None:
     if unknown := set(parts or ()) - set(PARTS):
         raise typer.BadParameter(f"no part is called {unknown.pop()!r}; the parts are {', '.join(PARTS)}")

@@ -49,8 +49,10 @@ def test_the_toml_and_json_examples_are_read():
 def test_the_layout_table_is_generated_from_the_code(name):
     page = ROOT / "docs" / f"{name}.md"
     table = re.compile(r"\| block \| feature.*?\n\n", re.DOTALL)
-    current, count = table.subn(lambda _: rally_env.variant(name).layout.markdown() + "\n\n", text(page))
-    assert count == 1
+    kinds = list(rally_env.variant(name).engine.observations)
+    layouts = (rally_env.variant(name, observation=kind).layout for kind in kinds)
+    current, count = table.subn(lambda _: next(layouts).markdown() + "\n\n", text(page))
+    assert count == len(kinds)
     check_recorded(page, current)
 
 

@@ -2,11 +2,12 @@
 
 import gymnasium
 
-from rally_agents.bots import BatchBot, Bot, BotError, load_bot, register_bot
+from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_bot, register_bot
+from rally_agents.saving import save_bot
 from rally_env.ids import game_id
 from rally_env.registry import for_each_version
 
-__all__ = ["BatchBot", "Bot", "BotError", "load_bot", "register_bot"]
+__all__ = ["Analysis", "BatchBot", "Bot", "BotError", "Context", "load_bot", "register_bot", "save_bot"]
 
 
 def _register_with_gymnasium(name: str, version: int) -> None:

@@ -1,10 +1,13 @@
 """A TOML recipe: a game, its rule options, and how to train on it."""
 
+import json
+import os
 import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rally_env import RallyError
 from rally_env.checks import MAX_COUNT
@@ -29,12 +32,34 @@ Ramp = Annotated[
 """A value at the start of the run and at its end, or one for both."""
 
 
+def _importable(name: str) -> str:
+    module, _, attribute = name.strip().rpartition(":")
+    require(module and attribute.isidentifier(), f"should be written module:name, not {name!r:.60}")
+    return name.strip()
+
+
+Importable = Annotated[str, AfterValidator(_importable)]
+
+
 class NetworkConfig(Model):
     hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (
         256,
         128,
     )
     activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
+    module: Importable | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        is_mlp = self.model_dump(include={"hidden", "activation"}, exclude_defaults=True)
+        require(self.module or not self.options, "options: are for a module, and there is none")
+        require(not (self.module and is_mlp), "hidden and activation are not for a module: give it options")
+        try:
+            json.dumps(self.options)
+        except TypeError:
+            raise ValueError("options: should be plain numbers, text, lists and tables") from None
+        return self
 
 
 class PPOConfig(Model):
@@ -43,8 +68,10 @@ class PPOConfig(Model):
     minibatch: Count = 2048
     epochs: Count = 1
     keep: Annotated[Real, Field(gt=0, le=1)] = 0.5
+    optimizer: Annotated[Literal["soap", "adam"], AnyCase] = "soap"
     learning_rate: Ramp = (5e-3, 0.0)
     entropy: Ramp = (0.04, 0.01)
+    reward: Importable | None = None
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.5
     gamma: Fraction = 1.0
@@ -70,6 +97,7 @@ class LeagueConfig(Model):
 
 class ReportConfig(Model):
     seconds: Positive = 20.0
+    steps: Count | None = None
     games: Count = 400
     final_games: Count = 2000
     panel: Annotated[tuple[str, ...], Field(min_length=1)] = ("greedy",)
@@ -80,6 +108,7 @@ class Config(Model):
     """docs/training.md explains each key."""
 
     game: str | None = None
+    observation: Annotated[str, AnyCase] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
     minutes: Positive | None = None
     steps: Count | None = None
@@ -105,6 +134,39 @@ class Config(Model):
         return self.read(
             {**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}}
         )
+
+    def with_settings(self, settings: Iterable[str]) -> Self:
+        """A checked copy with each `key=value` applied. Keys may be dotted; values are TOML or bare text."""
+        data, budgets = self.model_dump(mode="json"), dict[str, Any]()
+        for setting in settings:
+            key, equals, text = (part.strip() for part in setting.partition("="))
+            if not (key and equals):
+                raise RallyError(f"--set takes KEY=VALUE, not {setting!r}")
+            _put(budgets if key in ("minutes", "steps") else data, key, _toml_value(text))
+        return self.read(data).overridden(**budgets)
+
+
+def _toml_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def _put(data: Any, key: str, value: Any) -> None:
+    *tables, last = key.split(".")
+    try:
+        for step in tables:
+            data = data[int(step)] if isinstance(data, list) else data.setdefault(step, {})
+        data[int(last) if isinstance(data, list) else last] = value
+    except (TypeError, AttributeError, IndexError, ValueError):
+        raise RallyError(f"--set: the config has no {key}") from None
+
+
+def as_config(config: Config | Mapping[str, Any] | str | os.PathLike[str]) -> Config:
+    if isinstance(config, str | os.PathLike):
+        return read_config(Path(config))
+    return config if isinstance(config, Config) else Config.read(config)
 
 
 def read_config(path: Path) -> Config:

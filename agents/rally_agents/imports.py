@@ -4,6 +4,9 @@ import importlib
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+from rally_env import RallyError
 
 
 def import_users(name: str) -> ModuleType:
@@ -19,3 +22,12 @@ def import_users(name: str) -> ModuleType:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
     return importlib.import_module(name)
+
+
+def import_named(name: str, key: str) -> Any:
+    """What a config's `key` names as module:name."""
+    module, _, attribute = name.rpartition(":")
+    try:
+        return getattr(import_users(module), attribute)
+    except Exception as error:
+        raise RallyError(f"{key}: cannot load {name}: {type(error).__name__}: {error}") from error

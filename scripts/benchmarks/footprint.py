@@ -35,7 +35,7 @@ def start_up() -> Iterator[str]:
             with tempfile.TemporaryDirectory() as cache:
                 timed = _TIMED.format(code.format(game=variant(game).engine.id))
                 cold, *warm = (_numbers_from(timed, RALLY_CACHE_DIR=cache)[0] for _ in range(4))
-            yield f"{interface}, {game}: import to first step {cold:.1f} s at first, then {sorted(warm)[1]:.2f} s"
+            yield f"{interface}, {game}: import to first step {cold:.1f} s, then {sorted(warm)[1]:.2f} s"
 
 
 def memory() -> Iterator[str]:

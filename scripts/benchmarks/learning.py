@@ -114,7 +114,7 @@ def time_to_strength() -> Iterator[str]:
 def move(watch: Stopwatch) -> Iterator[Row]:
     """The same network on both sides."""
     model, game = build_model(Config(game="machbox", device="cpu")), rally_env.new_game("machbox")
-    bot, seeds = NeuralBot(model.policy.to_numpy(), game.variant), np.zeros(1, np.uint64)
+    bot, seeds = NeuralBot(model.policy.frozen(), game.variant), np.zeros(1, np.uint64)
     observation, mask = game.observation(), game.action_mask()
 
     def ours() -> int:

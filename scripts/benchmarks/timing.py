@@ -31,7 +31,9 @@ def rate(work: Work, seconds: float, clock: Callable[[], float] = time.perf_coun
 class Processes:
     """Each makes its own work, under its own environment variables. They are timed all at once."""
 
-    def __init__(self, make_work: Callable[[], Work], environments: Sequence[dict[str, str]] = ({}, {})) -> None:
+    def __init__(
+        self, make_work: Callable[[], Work], environments: Sequence[dict[str, str]] = ({}, {})
+    ) -> None:
         self._pipes, spawn = [], multiprocessing.get_context("spawn")
         for environment in environments:
             ours, theirs = spawn.Pipe()
@@ -71,4 +73,6 @@ class Stopwatch:
         return Row(what, peer, our_rate, their_rate, statistics.median(a / b for a, b in pairs))
 
     def _rate(self, side: Work | Processes) -> float:
-        return side.rate(self.seconds) if isinstance(side, Processes) else rate(side, self.seconds, self.clock)
+        return (
+            side.rate(self.seconds) if isinstance(side, Processes) else rate(side, self.seconds, self.clock)
+        )

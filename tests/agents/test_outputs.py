@@ -84,7 +84,9 @@ def test_a_league_resumes_from_another_folder(train, rally, monkeypatch):
 
 def test_a_run_resumes_without_the_device_that_it_began_on(train):
     train("--out", "run")
-    (config := Path("run/config.toml")).write_text(config.read_text().replace('"auto"', '"cuda:99"'))
+    (config := Path("run/config.toml")).write_text(
+        config.read_text().replace('device = "auto"', 'device = "cuda:99"')
+    )
     with pytest.warns(UserWarning, match="cuda:99"):
         resume("run", steps=1000, quiet=True)
     assert train("--out", "run", "--resume", "--steps", 2000, "--device", "cpu")[0] == 0

@@ -45,7 +45,7 @@ def play_singly(fixture: Fixture, bots: list[Any], referees: list[Referee]) -> R
             players.append(referees[holder].call(Player, bots[holder], fixture.seeds[seat], moves=0))
         while not game.is_over:
             seat = game.to_move
-            answer = referees[fixture.seating[seat]].call(*players[seat].question(game))
+            answer = referees[fixture.seating[seat]].call(players[seat].question(game))
             game.play(vetted(players[seat].checked, game, answer))
     except Foul as foul:
         prepare(bots[fixture.seating[seat]], game.variant)
@@ -85,10 +85,8 @@ def _ask(
     """Fill in the bot's actions. If it fails on several games at once, it is asked about each alone."""
     batch = seating.batch
     try:
-        question = seating.question(games)
-        actions[games] = vetted(
-            _legal, referee.call(bot.act, *question, moves=len(games)), batch.masks[games]
-        )
+        answer = referee.call(seating.question(bot, games), moves=len(games))
+        actions[games] = vetted(_legal, answer, batch.masks[games])
     except Foul as foul:
         if len(games) == 1:
             seating.holders[games] = Seating.NOBODY

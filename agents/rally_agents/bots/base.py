@@ -2,10 +2,12 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from rally_agents.bots.kernels import NO_ACTION, pick_by_weight
 from rally_env import RallyError, Variant, View, read_view
 from rally_env.chance import checked_seed, derive
-from rally_env.engine import Engine
+from rally_env.engine import FEATURES, Engine
 from rally_env.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
@@ -28,6 +30,36 @@ class Bot(Protocol):
     """All that a bot needs. It may add `reset(seed)` and `act`, as `BatchBot` has them."""
 
     def choose(self, position: Position) -> str: ...
+
+
+class Context(NamedTuple):
+    """Whose decision each row is. An `act` that has a parameter called `context` is given one.
+
+    A bot that keeps memory files it under game and seat, and forgets it where `is_first` is true.
+    """
+
+    games: NDArray[np.int64]
+    """The row's slot, from 0. A slot plays one game after another."""
+    seats: NDArray[np.int64]
+    is_first: NDArray[np.bool_]
+    """Whether this is the seat's first decision in a new game."""
+
+    @classmethod
+    def alone(cls, seat: int, is_first: bool) -> Self:
+        return cls(np.zeros(1, np.int64), np.array([seat], np.int64), np.array([is_first]))
+
+
+class Analysis(NamedTuple):
+    """What a bot makes of a position."""
+
+    action: str
+    """Its best move."""
+    probabilities: dict[str, float] | None
+    """Of each legal action, by the network's policy."""
+    win_chance: float | None
+    """The mover's expected reward, rescaled to run from 0 to 1."""
+    scores: dict[str, float] | None = None
+    """A search's verdict on each legal action. Higher is better."""
 
 
 class BaseBot(ABC):
@@ -78,21 +110,54 @@ class BaseBot(ABC):
 
     def __deepcopy__(self, memo: Any) -> Self:
         """A copy has its own seed and counts. It shares what is costly, which no bot changes in place."""
-        return copy.copy(self)
+        twin = copy.copy(self)
+        if takes_context(self):  # but for one that keeps memory
+            vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
 
 class BatchBot(BaseBot):
     """A bot that decides from observations alone, and so can move in many games at once."""
 
     is_quick = True
+    observation = FEATURES
+    """The kind that `act` is given, whatever the others at the table get."""
 
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         """One legal action for each row. A row's seed is the only source of its randomness."""
 
     def decide(self, view: View) -> str:
-        observation, mask = view.observe()
-        return view.variant.action_names[self.act(observation[None], mask[None], self._next_seeds())[0]]
+        observation, mask = view.observe(self.observation)
+        more = (
+            {"context": Context.alone(view.position()["seat"], not self._decisions)}
+            if takes_context(self)
+            else {}
+        )
+        return view.variant.action_names[
+            self.act(observation[None], mask[None], self._next_seeds(), **more)[0]
+        ]
+
+
+def observation_of(bot: Any) -> str:
+    """The kind of observation that a bot's `act` takes."""
+    kind = getattr(bot, "observation", None) if hasattr(bot, "act") else None
+    return kind if isinstance(kind, str) else FEATURES
+
+
+def takes_context(bot: Any) -> bool:
+    function = getattr(act := getattr(bot, "act", None), "__func__", act)
+    return inspect.isfunction(function) and _has_context(function)
+
+
+@functools.lru_cache(maxsize=256)
+def _has_context(act: Any) -> bool:
+    return "context" in inspect.signature(act).parameters
+
+
+def win_chance(variant: Variant, reward: float) -> float:
+    worst = variant.engine.worst_reward(variant.players)
+    return min(max((float(reward) - worst) / (1 - worst), 0.0), 1.0)
 
 
 def vouched(actions: Actions) -> Actions:

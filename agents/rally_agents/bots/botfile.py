@@ -1,4 +1,4 @@
-"""The bot file: one safetensors file that says what it is for. docs/formats.md describes it."""
+"""The bot file: one safetensors or ONNX file that says what it is for. docs/formats.md describes it."""
 
 import json
 from itertools import pairwise, zip_longest
@@ -11,14 +11,20 @@ import safetensors.numpy
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.network import Activation, Layer, Network
-from rally_env import RallyError, Variant, variant
+from rally_agents.bots.onnx_network import OnnxNetwork
+from rally_env import RallyError, Variant
+from rally_env.engine import FEATURES
 from rally_env.files import parse_json, write_atomically
+from rally_env.registry import find_engine
 from rally_env.schema import Model, Whole
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
-RUN_BOT = "bot.safetensors"
-"""Its name in a run's folder."""
+SUFFIXES = ".safetensors", ".onnx"
+RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
+"""Its names in a run's folder."""
+
+AnyNetwork = Network | OnnxNetwork
 
 
 class Architecture(Model):
@@ -32,33 +38,34 @@ class Contents(Model):
     rules: dict[str, Any]
     layout: list[tuple[str, Whole]]
     actions: list[str]
-    architecture: Architecture
+    architecture: Architecture | None = None
 
 
-def write_bot_file(path: Path, network: Network, trained_for: Variant) -> None:
-    hidden = [len(layer.bias) for layer in network.hidden]
-    contents = {
+def write_bot_file(path: Path, network: AnyNetwork, trained_for: Variant) -> None:
+    contents: dict[str, Any] = {
         "rules": trained_for.rules,
         "layout": trained_for.layout.description,
         "actions": trained_for.action_names,
-        "architecture": {"hidden": hidden, "activation": network.activation},
     }
+    if isinstance(network, Network):
+        hidden = [len(layer.bias) for layer in network.hidden]
+        contents["architecture"] = {"hidden": hidden, "activation": network.activation}
     metadata = {key: json.dumps(value) for key, value in contents.items()}
     metadata |= {"format_version": str(FORMAT_VERSION), "game": trained_for.engine.id}
-    write_atomically(path, safetensors.numpy.save(named_tensors(network), metadata))
+    metadata["observation"] = trained_for.observation
+    if isinstance(network, Network):
+        write_atomically(path, safetensors.numpy.save(network.tensors(), metadata))
+    else:
+        from rally_agents.bots.onnx_graph import with_metadata
+
+        write_atomically(path, with_metadata(network, metadata))
 
 
-def named_tensors(network: Network) -> dict[str, np.ndarray]:
-    layers = {f"hidden.{index}": layer for index, layer in enumerate(network.hidden)}
-    layers |= {"policy": network.policy} | ({"value": network.value} if network.value else {})
-    return {
-        f"{name}.{part}": np.ascontiguousarray(tensor, np.float32)
-        for name, layer in layers.items()
-        for part, tensor in layer._asdict().items()
-    }
+def suffix_for(network: AnyNetwork) -> str:
+    return SUFFIXES[isinstance(network, OnnxNetwork)]
 
 
-def read_bot_file(path: Path) -> tuple[Network, Variant]:
+def read_bot_file(path: Path) -> tuple[AnyNetwork, Variant]:
     """The network, and the rules that it was trained under."""
     try:
         return _read(path)
@@ -81,25 +88,35 @@ def first_difference(layout: list[tuple[str, int]], actions: list[str], table: V
     return None
 
 
-def _read(path: Path) -> tuple[Network, Variant]:
+def _read(path: Path) -> tuple[AnyNetwork, Variant]:
     if path.stat().st_size > MAX_BYTES:
         raise BotError(f"a bot file may be at most {MAX_BYTES // 2**20} MB")
+    if path.suffix.lower() == ".onnx":
+        network = OnnxNetwork(path.read_bytes())
+        trained_for = _described_by(network.metadata)[1]
+        if (network.inputs, network.actions) != (trained_for.layout.size, len(trained_for.action_names)):
+            raise BotError("its inputs are not the size that its metadata say")
+        return network, trained_for
     with safetensors.safe_open(path, "numpy") as file:
-        metadata = file.metadata() or {}
-        if "format_version" not in metadata or "game" not in metadata:
-            raise BotError("not a bot file: its metadata name no format version and game")
-        if metadata["format_version"] != str(FORMAT_VERSION):
-            raise BotError(
-                f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}"
-            )
+        architecture, trained_for = _described_by(file.metadata() or {})
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    if architecture is None:
+        raise BotError("architecture: is required")
+    return network_from(tensors, architecture, trained_for), trained_for
+
+
+def _described_by(metadata: dict[str, str]) -> tuple[Architecture | None, Variant]:
+    if "format_version" not in metadata or "game" not in metadata:
+        raise BotError("not a bot file: its metadata name no format version and game")
+    if metadata["format_version"] != str(FORMAT_VERSION):
+        raise BotError(f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}")
     contents = Contents.read(
         {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
     )
-    trained_for = variant(metadata["game"], **contents.rules)
+    trained_for = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
     if difference := first_difference(contents.layout, contents.actions, trained_for):
         raise BotError(difference)
-    return network_from(tensors, contents.architecture, trained_for), trained_for
+    return contents.architecture, trained_for
 
 
 def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:

@@ -7,14 +7,14 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
-from rally_agents.bots.botfile import RUN_BOT, read_bot_file
+from rally_agents.bots.base import BaseBot, BatchBot, BotError, observation_of, plays
+from rally_agents.bots.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.guest import import_guest
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import COMMAND_PREFIX, CommandBot, HttpBot
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.bots.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
-from rally_env import Variant, variant
+from rally_env import InvalidRules, Variant, variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
 from rally_env.registry import BUILT_IN, AnyGame, find_engine
@@ -51,11 +51,12 @@ def bot_for(table: Variant, bot: Any) -> Any:
         prefix, bot = f"{bot}: ", load_bot(bot, table)
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
-    if isinstance(bot, BaseBot):
-        try:
+    try:
+        if isinstance(bot, BaseBot):
             bot.check(table)
-        except BotError as error:
-            raise BotError(f"{prefix}{error}") from None
+        table.observing(observation_of(bot))
+    except (BotError, InvalidRules) as error:
+        raise BotError(f"{prefix}{error}") from None
     return bot
 
 
@@ -73,17 +74,17 @@ def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
     if model.is_continuous:
         game = next(game for game in BUILT_IN if find_engine(game).continuous)
         return bots_module(game).CONTINUOUS(model.network)
-    return SB3Bot(model)
+    return SB3Bot(model, variant(game))
 
 
 def _file_of(path: Path) -> Path | None:
     """A file itself; the bot in a run's folder; or the .zip that SB3's `save` makes of this name."""
-    files = path, path / RUN_BOT, Path(f"{path}.zip")
+    files = path, path / RUN_BOT, path / RUN_ONNX_BOT, Path(f"{path}.zip")
     file = next(filter(os.path.isfile, files), None)
     if file is None and os.path.isfile(path / "policy.pth"):  # noqa: PTH113 (this one never raises)
         raise BotError(f"{path} is an SB3 model that has been unpacked: {REPACK}")
     if file is None and os.path.isdir(path):  # noqa: PTH112
-        raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT}")
+        raise BotError(f"{path} is not a run's folder: it holds no {RUN_BOT} or {RUN_ONNX_BOT}")
     return file
 
 

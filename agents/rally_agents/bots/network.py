@@ -48,8 +48,16 @@ class Network:
     def inputs(self) -> int:
         return (self.hidden[0] if self.hidden else self.policy).weight.shape[1]
 
+    @property
+    def actions(self) -> int:
+        return len(self.policy.bias)
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not None
+
     def logits(self, observations: Observation) -> np.ndarray:
-        return self._outputs(observations)[:, : len(self.policy.bias)]
+        return self._outputs(self._flat(observations))[:, : self.actions]
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """The observer's expected reward."""
@@ -58,8 +66,18 @@ class Network:
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
         """Logits and values in one pass."""
         assert self.value is not None
-        outputs, actions = self._outputs(observations), len(self.policy.bias)
-        return outputs[:, :actions], outputs[:, actions]
+        outputs = self._outputs(self._flat(observations))
+        return outputs[:, : self.actions], outputs[:, self.actions]
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        """Under their names in a bot file."""
+        layers = {f"hidden.{index}": layer for index, layer in enumerate(self.hidden)}
+        layers |= {"policy": self.policy} | ({"value": self.value} if self.value else {})
+        return {
+            f"{name}.{part}": np.ascontiguousarray(tensor, np.float32)
+            for name, layer in layers.items()
+            for part, tensor in layer._asdict().items()
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -76,6 +94,9 @@ class Network:
         if self.activation == "relu" and max(layer.weight.nbytes for layer in layers) <= _MOST_SPARSE_BYTES:
             return SparseNetwork(layers)
         return lambda observations: heads(self._features(observations))
+
+    def _flat(self, observations: Observation) -> Observation:
+        return observations.reshape(len(observations), self.inputs) if observations.ndim > 2 else observations
 
     def _features(self, numbers: np.ndarray) -> np.ndarray:
         for layer in self.hidden:

@@ -1,13 +1,26 @@
 """A trained network as a player."""
 
+import math
+
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, draw, nothing_to_choose, vouched
-from rally_agents.bots.botfile import first_difference
+from rally_agents.bots.base import (
+    Actions,
+    Analysis,
+    BatchBot,
+    BotError,
+    Seeds,
+    draw,
+    movers_view,
+    nothing_to_choose,
+    vouched,
+    win_chance,
+)
+from rally_agents.bots.botfile import AnyNetwork, first_difference
 from rally_agents.bots.kernels import pick_best
-from rally_agents.bots.network import Network
-from rally_env import Variant
-from rally_env.state import Mask, Observation
+from rally_env import Variant, View
+from rally_env.engine import FEATURES
+from rally_env.state import Mask, Observation, Position
 
 _NEVER = np.float32(-np.inf)
 
@@ -18,16 +31,18 @@ class NeuralBot(BatchBot):
     A network from elsewhere has no `trained_for`, and plays wherever its inputs and outputs fit.
     """
 
-    def __init__(self, network: Network, trained_for: Variant | None, temperature: float = 0.0) -> None:
+    def __init__(self, network: AnyNetwork, trained_for: Variant | None, temperature: float = 0.0) -> None:
         self.network, self.trained_for, self.temperature = network, trained_for, temperature
         self.game = trained_for.engine.id if trained_for else None
+        self.observation = trained_for.observation if trained_for else FEATURES
         self._fits = trained_for
 
     def check(self, variant: Variant) -> None:
-        if variant == self._fits:
+        if self._fits and variant.has_rules_of(self._fits):
             return
         super().check(variant)
-        trained, sizes = self.trained_for, (self.network.inputs, len(self.network.policy.bias))
+        variant = variant.observing(self.observation)
+        trained, sizes = self.trained_for, (self.network.inputs, self.network.actions)
         if trained is None:
             if sizes != (needed := (variant.layout.size, len(variant.action_names))):
                 raise BotError(f"this network's inputs and outputs are {sizes}; this table needs {needed}")
@@ -51,7 +66,7 @@ class NeuralBot(BatchBot):
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
         """Of each action; all 0 in a row with no legal one."""
         logits = np.where(masks, self._logits(observations, masks), _NEVER).astype(np.float64)
-        has_choice = masks.any(axis=1)[:, None]
+        has_choice = np.any(masks, axis=1, keepdims=True)
         if len(masks) and not has_choice.any():
             raise nothing_to_choose()
         weights = np.exp((logits - np.where(has_choice, logits.max(axis=1, keepdims=True), 0)) / temperature)
@@ -59,15 +74,30 @@ class NeuralBot(BatchBot):
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """The observer's expected reward, if the network has a value head."""
-        return self.network.values(observations)
+        return self.network.heads(observations)[1] if self.network.has_value else None
 
-    def network_for(self, variant: Variant) -> Network:
+    def analyse(self, position: Position) -> Analysis:
+        """Each legal action's probability, and the win chance, from a position or the mover's view."""
+        return self.opinion(movers_view(position))
+
+    def opinion(self, view: View) -> Analysis:
+        self.check(view.variant)
+        names, (observation, mask) = view.variant.action_names, view.observe(self.observation)
+        chances = self.probabilities(observation[None], mask[None], self.temperature or 1)[0]
+        values = self.values(observation[None])
+        return Analysis(
+            names[chances.argmax()],
+            {names[action]: float(chances[action]) for action in mask.nonzero()[0]},
+            None if values is None else win_chance(view.variant, values[0]),
+        )
+
+    def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
         return self.network
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
-        inputs, outputs = self.network.inputs, len(self.network.policy.bias)
-        if observations.shape[1:] != (inputs,) or masks.shape != (len(observations), outputs):
+        inputs, outputs = self.network.inputs, self.network.actions
+        if math.prod(observations.shape[1:]) != inputs or masks.shape != (len(observations), outputs):
             got = f"{observations.shape} and {masks.shape}"
             raise BotError(f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}")
         return self.network.logits(observations)

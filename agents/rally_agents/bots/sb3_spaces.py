@@ -9,11 +9,12 @@ import numpy as np
 
 from rally_agents.bots.base import BotError
 from rally_env import Variant
+from rally_env.engine import FEATURES
 from rally_env.registry import find_engine
 
 _WAY_OUT = (
-    "A .zip does not hold its wrappers. Train without that one, since the observations are scaled already, "
-    "or enter a module:Class bot that applies it"
+    "A .zip does not hold its wrappers. rally_agents.save_bot keeps a VecNormalize; train without any "
+    "other, or enter a module:Class bot that applies it"
 )
 
 
@@ -22,42 +23,55 @@ class TrainedSpaces(NamedTuple):
 
     low: np.ndarray
     high: np.ndarray
+    transformed: str | None = None
+    """What its last observations give away, if they lie outside the bounds."""
 
     @classmethod
     def read(cls, data: dict[str, Any]) -> Self:
         seen = data["observation_space"]
-        if _kind(seen) != "Box" or len(seen["_shape"]) != 1:
-            raise _wrapped(
-                f"its observations were a {_kind(seen)} of shape {seen['_shape']}, not our flat Box"
-            )
+        if _kind(seen) != "Box" or len(seen["_shape"]) not in (1, 3):
+            raise _wrapped(f"its observations were a {_kind(seen)} of shape {seen['_shape']}, not our Box")
         _check_actions(data["action_space"])
         low, high = _bounds(seen)
         if np.isinf(low).any() or np.isinf(high).any():
             raise _wrapped("its observations had no bounds, as after NormalizeObservation")
         last = np.frombuffer(max(_buffers(data.get("_last_obs")), key=len, default=b""), low.dtype)
-        if np.any(np.abs(last.reshape(-1, len(low)) - (low + high) / 2) > (high - low) / 2 + 1e-4):
-            if data.get("_last_original_obs") is not None:
-                raise _wrapped(
-                    "it was trained on observations that VecNormalize had rescaled (norm_obs=True)"
-                )
-            raise _wrapped(
-                "its last observations in training lie outside their bounds: they were transformed"
+        if np.all(np.abs(last.reshape(-1, len(low)) - (low + high) / 2) <= (high - low) / 2 + 1e-4):
+            return cls(low, high)
+        if data.get("_last_original_obs") is not None:
+            return cls(
+                low, high, "it was trained on observations that VecNormalize had rescaled (norm_obs=True)"
             )
-        return cls(low, high)
+        return cls(
+            low, high, "its last observations in training lie outside their bounds: they were transformed"
+        )
 
-    def check(self, table: Variant) -> None:
-        """Raise if the model saw a changed form of this table's observations. Other sizes pass."""
+    def check(self, *tables: Variant) -> str:
+        """The kind of observation that the model saw. It raises if that was a changed form of one."""
+        kinds = [
+            kind
+            for table in tables
+            for kind in table.engine.observations
+            if self._matches(table.observing(kind))
+        ]
+        if self.transformed:
+            raise _wrapped(self.transformed)
+        return next(iter(kinds), FEATURES)
+
+    def _matches(self, table: Variant) -> bool:
         size, layout = len(self.high), table.layout
         frames, rest = divmod(size, layout.size)
-        stacks = np.repeat(layout.high, frames), np.tile(layout.high, frames)
+        stacks = np.repeat(layout.high, frames), np.tile(layout.high.ravel(), frames)
         if frames > 1 and not rest and any(np.allclose(self.high, stack) for stack in stacks):
             raise _wrapped(f"it saw {frames} observations at once, as under VecFrameStack")
         if size != layout.size:
-            return
+            return False
+        lows = (low.ravel() for low in _lows(table))
         if not (
-            np.allclose(self.high, layout.high) and any(np.allclose(self.low, low) for low in _lows(table))
+            np.allclose(self.high, layout.high.ravel()) and any(np.allclose(self.low, low) for low in lows)
         ):
             raise _wrapped(f"its observations had other bounds than {table.engine.id}'s: they were rescaled")
+        return True
 
 
 def _lows(table: Variant) -> list[np.ndarray]:
@@ -67,7 +81,7 @@ def _lows(table: Variant) -> list[np.ndarray]:
     others = (
         [newest.variant(plain), newest.variant({**plain, **newest.house_rules})] if newest.house_rules else []
     )
-    return [each.layout.low for each in (table, *others)]
+    return [each.observing(table.observation).layout.low for each in (table, *others)]
 
 
 def _check_actions(space: dict[str, Any]) -> None:

@@ -52,13 +52,13 @@ class SB3Model(NamedTuple):
 class SB3Bot(NeuralBot):
     """Knows no game, and plays wherever it would see what it saw in training."""
 
-    def __init__(self, model: SB3Model) -> None:
+    def __init__(self, model: SB3Model, table: Variant) -> None:
         super().__init__(model.network, None)
-        self._spaces = model.spaces
+        self._spaces, self.observation = model.spaces, model.spaces.check(table)
 
     def check(self, variant: Variant) -> None:
         if variant != self._fits:
-            self._spaces.check(variant)
+            self.observation, self._fits = self._spaces.check(variant), None
             super().check(variant)
 
 
@@ -77,8 +77,7 @@ def read_sb3_zip(path: Path, tables: Iterable[Variant] = ()) -> SB3Model:
             data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
             activation, spaces = _activation(data), TrainedSpaces.read(data)
             tensors = _tensors(_member(archive, "policy.pth", MAX_BYTES))
-        for table in tables:
-            spaces.check(table)
+        spaces.check(*tables)
         return SB3Model(_network(tensors, activation), "log_std" in tensors, spaces)
     except BotError as error:
         raise BotError(f"{path}: {error}") from None
@@ -117,12 +116,15 @@ def _activation(data: dict[str, Any]) -> Activation:
         )
         raise BotError(
             f"its architecture can't be told: {found}, and only PPO's stock MlpPolicy is read. "
-            "Enter it as a module:Class bot that calls its predict"
+            "rally_agents.save_bot takes most models; or enter a module:Class bot that calls its predict"
         )
     if "FlattenExtractor" not in options.get("features_extractor_class", "FlattenExtractor") or data.get(
         "use_sde"
     ):
-        raise BotError("its architecture can't be told: it has its own features extractor, or uses SDE")
+        raise BotError(
+            "its architecture can't be told: it has its own features extractor, or uses SDE. "
+            "rally_agents.save_bot makes a bot of such a model"
+        )
     if ":serialized:" in options and len(options) <= 2:
         raise BotError("its architecture can't be told: its policy_kwargs have no readable form")
     named = options.get("activation_fn", "<class 'torch.nn.modules.activation.Tanh'>")

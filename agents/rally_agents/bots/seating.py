@@ -1,16 +1,16 @@
 """Asking bots for moves, in one game or in a batch. Either way a bot gets the same seeds."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, Seeds, decision_seeds
+from rally_agents.bots.base import Actions, Context, Seeds, decision_seeds, observation_of, takes_context
 from rally_agents.bots.kernels import NOBODY, count_decisions, find_movers, seed_decisions
 from rally_env import Batch, Game, IllegalAction, Variant
 from rally_env.checks import is_whole
-from rally_env.state import Mask, Observation
 
 
 def moves_in_batches(bot: Any) -> bool:
@@ -28,16 +28,20 @@ class Player:
     @classmethod
     def apart(cls, bot: Any, seed: int) -> Self:
         """For a bot that may hold other seats meanwhile: one that keeps state between moves is copied."""
-        keeps_state = hasattr(bot, "reset") and not moves_in_batches(bot)
+        keeps_state = takes_context(bot) or (hasattr(bot, "reset") and not moves_in_batches(bot))
         return cls(copy.deepcopy(bot) if keeps_state else bot, seed)
 
-    def question(self, game: Game) -> tuple[Any, ...]:
-        """The method to call for the mover's decision, and its arguments."""
+    def question(self, game: Game) -> Callable[[], Any]:
+        """The call that gets the mover's decision."""
         self._decisions += 1
         if not moves_in_batches(self.bot):
-            return self.bot.choose, game.position(game.to_move)
+            return partial(self.bot.choose, game.position(game.to_move))
         seeds = decision_seeds(self._seed, self._decisions - 1)
-        return self.bot.act, game.observation()[None], game.action_mask()[None], seeds
+        seen = game.observation(None, observation_of(self.bot))
+        more = (
+            {"context": Context.alone(game.to_move, self._decisions == 1)} if takes_context(self.bot) else {}
+        )
+        return partial(self.bot.act, seen[None], game.action_mask()[None], seeds, **more)
 
     def checked(self, game: Game, answer: Any) -> int:
         """The index of a legal, numbered action; else IllegalAction."""
@@ -49,8 +53,7 @@ class Player:
         return action
 
     def move(self, game: Game) -> int:
-        ask, *arguments = self.question(game)
-        return self.checked(game, ask(*arguments))
+        return self.checked(game, self.question(game)())
 
 
 def action_index(variant: Variant, answer: Any) -> int | None:
@@ -86,18 +89,29 @@ class Seating:
         self.holders[game], self._seeds[game], self._decisions[game] = holders, seeds, 0
         for seat, (holder, seed) in enumerate(zip(holders, seeds, strict=True)):
             if holder != NOBODY:
-                self._players[game, seat] = Player.apart(self.bots[holder], seed)
+                bot = self.bots[holder]
+                self._players[game, seat] = (Player if moves_in_batches(bot) else Player.apart)(bot, seed)
 
     def movers(self) -> np.ndarray | None:
         """The bot to move in each game, or NOBODY; None if no game waits for a bot."""
         movers = np.empty(len(self.holders), np.int64)
         return movers if find_movers(self.batch._slots, self.holders, movers) else None
 
-    def question(self, games: np.ndarray) -> tuple[Observation, Mask, Seeds]:
-        """The arguments of `act`, for the decisions now due in these games."""
-        batch, seeds = self.batch, np.empty(len(games), np.uint64)
-        seed_decisions(batch._slots, games, self._seeds, self._decisions, seeds)
-        return batch._observations.take(games, axis=0), batch._masks.take(games, axis=0), seeds
+    def seeds(self, games: np.ndarray) -> Seeds:
+        """For the decisions now due in these games."""
+        seeds = np.empty(len(games), np.uint64)
+        seed_decisions(self.batch._slots, games, self._seeds, self._decisions, seeds)
+        return seeds
+
+    def question(self, bot: Any, games: np.ndarray) -> Callable[[], Any]:
+        """The call of `act` that gets those decisions."""
+        batch, kind, more = self.batch, observation_of(bot), {}
+        is_batchs = kind == batch.variant.observation
+        seen = batch.observations.take(games, axis=0) if is_batchs else batch.observe(None, kind, games)
+        if takes_context(bot):
+            seats = batch.to_move[games]
+            more["context"] = Context(games.copy(), seats, self._decisions[games, seats] == 0)
+        return partial(bot.act, seen, batch._masks.take(games, axis=0), self.seeds(games), **more)
 
     def count(self, games: np.ndarray) -> None:
         """Note that these decisions are made, before they are played."""
@@ -113,6 +127,16 @@ class Seating:
                     self._players[game, batch.to_move[game]].move(batch.game(game)) for game in games.tolist()
                 ]
             elif len(games):
-                actions[games] = one_for_each(bot.act(*self.question(games)), len(games))
+                actions[games] = one_for_each(self.question(self._own(index), games)(), len(games))
                 self.count(games)
         return actions
+
+    def _own(self, index: int) -> Any:
+        """A bot that keeps memory is copied, since other batches may have slots of the same numbers."""
+        if index not in self._copies and takes_context(self.bots[index]):
+            self._copies[index] = copy.deepcopy(self.bots[index])
+        return self._copies.get(index, self.bots[index])
+
+    @cached_property
+    def _copies(self) -> dict[int, Any]:
+        return {}

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rally_agents.bots.base import BotError, plays
-from rally_agents.bots.botfile import read_bot_file
-from rally_agents.bots.network import Network
+from rally_agents.bots.botfile import AnyNetwork, read_bot_file
 from rally_agents.bots.neural import NeuralBot
 from rally_env import Game, Variant
 from rally_env.state import Mask, Observation
@@ -42,7 +41,7 @@ class Shipped(NeuralBot):
         return Shipped, (self.weights, self.temperature), {"_seed": self._seed, "_decisions": self._decisions}
 
     def check(self, variant: Variant) -> None:
-        if variant == self._fits:
+        if self._fits and variant.has_rules_of(self._fits):
             return
         if not plays(self, variant.engine):
             super().check(variant)
@@ -54,9 +53,11 @@ class Shipped(NeuralBot):
             cause = str(error).partition(": ")[0]
             raise BotError(f"no shipped network fits: {cause}. To train one: {_command(variant)}") from None
 
-    def network_for(self, variant: Variant) -> Network:
+    def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
-        return self._members[self._pick(Game.deal(variant, 0).observation()[None])[0]].network
+        return self._members[
+            self._pick(Game.deal(variant, 0).observation(None, self.observation)[None])[0]
+        ].network
 
     def values(self, observations: Observation) -> np.ndarray:
         return self._gather(observations, lambda member: member.values(observations))
@@ -81,7 +82,7 @@ class Shipped(NeuralBot):
 
 
 @functools.cache
-def _read(name: str) -> tuple[Network, Variant]:
+def _read(name: str) -> tuple[AnyNetwork, Variant]:
     return read_bot_file(FOLDER / f"{name}.safetensors")
 
 

@@ -112,7 +112,7 @@ def _sum_tile(terms: np.ndarray, weights: np.ndarray, sums: Any) -> None:
     add_scaled(sums, total, np.float32(1), record_at(weights[-1], 0, TILE))
 
 
-def add_scaled(result: Any, base: Any, factor: float, tile: Any) -> None:
+def add_scaled(result: Any, base: Any, factor: np.float32, tile: Any) -> None:
     """On TILE records. Compiled, it is one operation on vectors, which Numba has no way to ask for."""
     result.numbers = base.numbers + factor * tile.numbers
 

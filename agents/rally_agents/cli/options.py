@@ -8,7 +8,7 @@ import typer
 from pydantic import TypeAdapter
 
 from rally_agents.config import Config, read_config
-from rally_env import GAMES, RallyError, Variant, variant
+from rally_env import GAMES, RallyError, Variant
 from rally_env.ids import split_id
 from rally_env.registry import find_engine
 from rally_env.schema import Whole
@@ -20,6 +20,12 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML recipe
 Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by default.")]
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeatable.")
+]
+
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any config key, as in ppo.entropy=0.02; repeatable."),
 ]
 
 
@@ -35,14 +41,21 @@ def count_option(meaning: str) -> Any:
     return typer.Option(parser=count, metavar="N", help=meaning)
 
 
-def gather_config(game: str, file: Path | None, players: int | None, rules: list[str] | None) -> Config:
+def gather_config(
+    game: str,
+    file: Path | None,
+    players: int | None,
+    rules: list[str] | None,
+    settings: list[str] | None = None,
+) -> Config:
     """The file's config, if any, under the command line's rule options, which are checked.
 
     Its game is an id if the file or the command line gives one, and else the bare name.
     """
     config, name = read_config(file) if file else Config(), find_engine(game).name
+    config = config.with_settings(settings or ())
     if (agreed := common_game(game, config.game or name)) is None:
-        raise RallyError(f"{file} is for {config.game}, not {game}")
+        raise RallyError(f"{file or '--set'} is for {config.game}, not {game}")
     options = dict(map(_parse_rule, rules or [])) | ({} if players is None else {"players": players})
     config = config.overridden(game=agreed, rules=options)
     variant_in(config)
@@ -58,7 +71,7 @@ def common_game(one: str, other: str) -> str | None:
 
 
 def variant_in(config: Config) -> Variant:
-    return variant(str(config.game), **config.rules)
+    return find_engine(config.game).variant(config.rules).observing(config.observation)
 
 
 def _parse_rule(text: str) -> tuple[str, Any]:

@@ -11,6 +11,7 @@ from rally_agents.cli.options import (
     GameName,
     Players,
     Rules,
+    Settings,
     common_game,
     count_option,
     gather_config,
@@ -35,7 +36,7 @@ Out = Annotated[Path | None, typer.Option(help="The run's folder; by default a n
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")]
 StartFrom = Annotated[str | None, typer.Option(metavar="BOT", help="Begin with this network's weights.")]
 Device = Annotated[str | None, typer.Option(help="auto, the default; cpu; cuda …")]
-Threads = Annotated[int | None, typer.Option(help="Torch's threads; by default, one a core.")]
+Threads = Annotated[int | None, typer.Option(help="By default one a core, up to 4.")]
 
 
 def train(
@@ -54,9 +55,10 @@ def train(
     start_from: StartFrom = None,
     device: Device = None,
     threads: Threads = None,
+    settings: Settings = None,
 ) -> None:
     """Train a bot by self-play, save it, and play it against greedy."""
-    recipe = gather_config(game, config, players, rule).overridden(
+    recipe = gather_config(game, config, players, rule, settings).overridden(
         minutes=minutes, steps=steps, seed=seed, start_from=start_from, device=device, threads=threads
     )
     if resume and overwrite:

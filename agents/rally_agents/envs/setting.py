@@ -101,7 +101,12 @@ class Setting:
 
 
 def _refuse_unknown(rules: dict[str, Any], engine: Engine) -> None:
-    known = [*list(inspect.signature(Setting).parameters)[1:-1], "render_mode", *engine.options.model_fields]
+    known = [
+        *list(inspect.signature(Setting).parameters)[1:-1],
+        "observation",
+        "render_mode",
+        *engine.options.model_fields,
+    ]
     for key in rules.keys() - {*known, *find_engine(engine.name).options.model_fields}:
         hint = did_you_mean(key, known) or f"; the options are {', '.join(known)}"
         raise UnknownOption(f"{engine.id} got an unexpected keyword argument {key!r}{hint}")

@@ -82,7 +82,7 @@ class Tables:
         if (where & ~exist).any() or (illegal.any() and not self.setting.lenient):
             self.batch.step(actions, where)  # raises, and says why
         if illegal.any():
-            actions[illegal] = draw(*self._seating.question(self._games[illegal])[1:])
+            actions[illegal] = draw(masks[illegal], self._seating.seeds(self._games[illegal]))
         self._seating.count(self._games[where])
         outcome = self._play_rivals(self.batch.step(actions, where))
         rewards, terminated, truncated = outcome

@@ -84,12 +84,5 @@ def _guests_action(bot: Any, view: View) -> str:
 
 
 def _opinion(bot: Any, view: View) -> dict[str, Any]:
-    variant, (observation, mask) = view.variant, view.observe()
-    if not (isinstance(bot, NeuralBot) and bot.fits(variant)):
-        return {"probabilities": None, "win_chance": None}
-    chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0].tolist()
-    values, worst = bot.values(observation[None]), variant.engine.worst_reward(variant.players)
-    return {
-        "probabilities": {variant.action_names[action]: chances[action] for action in mask.nonzero()[0]},
-        "win_chance": None if values is None else min(max((float(values[0]) - worst) / (1 - worst), 0), 1),
-    }
+    opinion = bot.opinion(view) if isinstance(bot, NeuralBot) and bot.fits(view.variant) else None
+    return {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance")}

@@ -10,6 +10,7 @@ from rally_agents.bots.botfile import first_difference
 from rally_agents.bots.loading import bot_for
 from rally_agents.config import Config, TableConfig
 from rally_agents.training.pool import Pool
+from rally_agents.training.rewards import OwnReward
 from rally_agents.training.table import Table
 from rally_agents.training.vec_env import BatchVecEnv
 from rally_env import Batch, RallyError, Variant
@@ -50,11 +51,18 @@ class Shard:
         return np.concatenate([table.learner_holds(seats[rows]) for table, rows in self._parts])
 
     def play(
-        self, actions: np.ndarray, progress_reward: float, rewards: np.ndarray, ended: np.ndarray
+        self,
+        actions: np.ndarray,
+        progress_reward: float,
+        fraction_done: float,
+        rewards: np.ndarray,
+        ended: np.ndarray,
     ) -> None:
         """Fill in `rewards` and `ended`."""
         for table, rows in self._parts:
-            rewards[rows, : table.batch.players], ended[rows] = table.play(actions[rows], progress_reward)
+            rewards[rows, : table.batch.players], ended[rows] = table.play(
+                actions[rows], progress_reward, fraction_done
+            )
 
 
 class League(BatchVecEnv):
@@ -65,7 +73,10 @@ class League(BatchVecEnv):
         for variant in self.variants:
             for bot in named:
                 bot_for(variant, bot)
-        self.pool = Pool(named, config.league.past)
+        self.pool = Pool(named, config.league.past, self.variant)
+        self.reward = OwnReward(config.ppo.reward) if config.ppo.reward else None
+        if self.reward:
+            self.reward.try_out(self.variant)
         self.shards: list[Shard] = []
         games = 0
         for number in range(shards):
@@ -104,14 +115,17 @@ class League(BatchVecEnv):
             share = config.league.share if plan.pool_share is None else plan.pool_share
             games, pool_games = (len(range(shard, count, shards)) for count in (size, round(size * share)))
             if games:
-                yield Table(Batch(variant, games, skip_forced=True), self.pool, pool_games if has_pool else 0)
+                batch = Batch(variant, games, skip_forced=True)
+                yield Table(batch, self.pool, pool_games if has_pool else 0, self.reward)
 
 
 def table_variants(config: Config) -> list[Variant]:
     """The rules of each table. One network must fit them all."""
     changes = [table.rules for table in config.league.tables] or [{}]
     engine = find_engine(config.game)
-    first, *others = (engine.variant({**config.rules, **change}) for change in changes)
+    first, *others = (
+        engine.variant({**config.rules, **change}).observing(config.observation) for change in changes
+    )
     for number, other in enumerate(others, start=1):
         if difference := first_difference(other.layout.description, list(other.action_names), first):
             raise RallyError(f"league.tables[{number}] cannot share a network with the first: {difference}")

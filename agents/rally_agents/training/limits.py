@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from rally_agents.bots.botfile import MAX_BYTES
 from rally_agents.config import Config
+from rally_agents.training.soap import LONGEST_SIDE
 from rally_env import RallyError, Variant
 from rally_env.batch import bytes_a_game
 from rally_env.checks import check_memory
@@ -13,7 +14,8 @@ MAX_STEPS_AN_UPDATE = 100_000
 
 
 def check_limits(config: Config, tables: list[Variant]) -> None:
-    ppo, hidden, table = config.ppo, config.network.hidden, max(tables, key=bytes_a_game)
+    ppo, table = config.ppo, max(tables, key=bytes_a_game)
+    hidden = () if config.network.module else config.network.hidden  # a module's size is its own affair
     inputs, outputs = table.layout.size, len(table.action_names)
     layers = list(pairwise([inputs, *hidden, outputs]))
     weights = 4 * sum((before + 1) * after for before, after in layers)
@@ -31,6 +33,7 @@ def check_limits(config: Config, tables: list[Variant]) -> None:
     needs = {
         "ppo.games × ppo.rollout": samples * (4 * inputs + outputs + 64) + ppo.games * bytes_a_game(table),
         "ppo.minibatch × network.hidden": rows * 12 * (inputs + sum(hidden) + 2 * outputs),
-        "network.hidden": weights * (8 + 3 * config.league.past) + 24 * sum(a * a + b * b for a, b in layers),
+        "network.hidden": weights * (8 + 3 * config.league.past)
+        + 24 * sum(a * a + b * b for a, b in layers if max(a, b) <= LONGEST_SIDE),
     }
     check_memory(max(needs, key=needs.__getitem__), sum(needs.values()))

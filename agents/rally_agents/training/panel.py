@@ -1,7 +1,7 @@
-"""The opponents by which a run's checkpoints are judged."""
+"""The opponents by which a run's checkpoints are evaluated."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 from rally_agents.arena import run_arena
 from rally_agents.arena.tally import Report
@@ -11,6 +11,17 @@ from rally_env import Variant
 
 WATCH_SEED, FINAL_SEED = 2**40, 2**41
 """The deals on which a run is watched, and those of its closing match. No training seed reaches them."""
+
+
+class Evaluation(NamedTuple):
+    """One point of a run's learning curve."""
+
+    steps: int
+    seconds: float
+    win_rate: float
+    """Against the first of the panel."""
+    panel: float
+    """The mean win rate against all of it."""
 
 
 class Panel:

@@ -1,5 +1,6 @@
-"""The network in torch."""
+"""Our own MLP in torch."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
+from rally_agents.bots.botfile import AnyNetwork
 from rally_agents.bots.network import Layer, Network
 from rally_agents.config import NetworkConfig
 from rally_agents.training.soap import Soap
@@ -19,11 +21,12 @@ class Trunk(BaseFeaturesExtractor):
 
     def __init__(self, observation_space: spaces.Box, config: NetworkConfig) -> None:
         super().__init__(observation_space, features_dim=config.hidden[-1])
-        widths = [observation_space.shape[0], *config.hidden]
+        widths = [math.prod(observation_space.shape), *config.hidden]
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(widths))
         self.activate = {"relu": torch.relu_, "tanh": torch.tanh_}[config.activation]
 
     def forward(self, numbers: Tensor) -> Tensor:
+        numbers = numbers.flatten(1)
         for layer in self.layers:
             numbers = self.activate(layer(numbers))
         return numbers
@@ -40,13 +43,11 @@ class Policy(MaskableActorCriticPolicy):
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of all actions, and the value, as float32 whatever the precision of the work."""
         features = self.features_extractor(observations)
-        import os
-
-        if os.environ.get("F32HEADS"):
-            with torch.autocast(observations.device.type, enabled=False):
-                features = features.float()
-                return self.action_net(features), self.value_net(features)[:, 0]
         return self.action_net(features).float(), self.value_net(features)[:, 0].float()
+
+    def frozen(self) -> AnyNetwork:
+        """A copy that plays without torch."""
+        return self.to_numpy()
 
     def to_numpy(self) -> Network:
         *hidden, policy, value = (
@@ -56,8 +57,9 @@ class Policy(MaskableActorCriticPolicy):
         return Network(hidden, self.config.activation, policy, value)
 
     @torch.no_grad()
-    def take_weights(self, network: Network) -> None:
+    def take_weights(self, network: AnyNetwork) -> None:
         """From a network of the same architecture. If it has no value head, ours stays."""
+        assert isinstance(network, Network)
         for ours, theirs in zip(
             self._layers(), [*network.hidden, network.policy, network.value], strict=True
         ):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.network import Network
+from rally_agents.bots.botfile import AnyNetwork
 from rally_agents.bots.neural import NeuralBot
+from rally_env import Variant
 
 MEMORY = 200
 """A member's record reflects about this many of its latest games."""
@@ -17,7 +18,8 @@ _LEAST_WEIGHT = 0.01
 class Pool:
     """Members that still beat the learner are drawn most often."""
 
-    def __init__(self, named: Sequence[Any], most_past: int) -> None:
+    def __init__(self, named: Sequence[Any], most_past: int, table: Variant | None = None) -> None:
+        self._table = table
         self.bots = list(named)
         self.win_rates = [0.5] * len(named)
         """Of each member, against the learner."""
@@ -26,12 +28,12 @@ class Pool:
         self._named, self._most_past = len(named), most_past
 
     @property
-    def past(self) -> list[Network]:
+    def past(self) -> list[AnyNetwork]:
         return [bot.network for bot in self.bots[self._named :]]
 
-    def admit(self, network: Network) -> None:
+    def admit(self, network: AnyNetwork) -> None:
         """A past self joins. In a full pool it replaces the one that wins least."""
-        bot = NeuralBot(network, None, temperature=1)
+        bot = NeuralBot(network, self._table, temperature=1)
         if len(self.past) < self._most_past:
             self.bots.append(bot)
             self.win_rates.append(0.5)

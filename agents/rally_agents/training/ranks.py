@@ -21,6 +21,13 @@ class Ranks:
         self.rank, self.size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         self.leads = self.rank == 0
 
+    @classmethod
+    def alone(cls) -> "Ranks":
+        """For a process whose job, if it had one, is over."""
+        ranks = cls()
+        ranks.rank, ranks.size, ranks.leads = 0, 1, True
+        return ranks
+
     @contextlib.contextmanager
     def joined(self) -> Iterator[None]:
         if self.size == 1:

@@ -28,7 +28,7 @@ class Rollout:
         self.steps = steps
         games, variant = league.num_envs, league.variant
         rows = (steps + league.players - 1, games)
-        self.observations = np.zeros((*rows, variant.layout.size), np.float32)
+        self.observations = np.zeros((*rows, *variant.layout.shape), np.float32)
         self.masks = np.zeros((*rows, len(variant.action_names)), np.int8)
         self.masks[steps:, :, 0] = 1
         self.actions, self.seats = np.zeros(rows, np.int64), np.zeros(rows, np.int64)

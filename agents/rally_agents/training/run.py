@@ -1,6 +1,7 @@
 """A run's folder. docs/formats.md lists what it holds."""
 
 import contextlib
+import csv
 import io
 import json
 import os
@@ -15,8 +16,17 @@ import filelock
 import tomli_w
 import torch
 
-from rally_agents.bots.botfile import RUN_BOT, Architecture, named_tensors, network_from, write_bot_file
+from rally_agents.bots.botfile import (
+    SUFFIXES,
+    AnyNetwork,
+    Architecture,
+    network_from,
+    suffix_for,
+    write_bot_file,
+)
+from rally_agents.bots.onnx_network import OnnxNetwork
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
+from rally_agents.training.panel import Evaluation
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_env import RallyError
 from rally_env.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
@@ -30,7 +40,6 @@ _BEGAN_IN = "working_directory"
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.bot_file = folder / RUN_BOT
         self.tensorboard = folder / "tensorboard"
         self.best_score = -1.0
         self._checkpoints = folder / "checkpoints"
@@ -90,7 +99,7 @@ class Run:
         if not (self._config.exists() and (self.is_ours or self._trainer.exists())):
             raise RallyError(f"there is no run to resume in {self.folder}")
         if not self._trainer.exists():
-            if bots := [file for file in self._products() if file.suffix == ".safetensors" and file.exists()]:
+            if bots := [file for file in self._products() if file.suffix in SUFFIXES and file.exists()]:
                 raise RallyError(
                     f"{self._trainer} is missing, so only a new run can go on, with --start-from {bots[-1]}"
                 )
@@ -109,18 +118,21 @@ class Run:
 
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
-        network, variant, pool = model.policy.to_numpy(), model.league.variant, model.league.pool
+        network, variant, pool = model.policy.frozen(), model.league.variant, model.league.pool
         if score is not None:
-            write_bot_file(self._checkpoints / f"{model.num_timesteps:012}.safetensors", network, variant)
+            write_bot_file(
+                self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", network, variant
+            )
         if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
-            write_bot_file(self.bot_file, network, variant)
+            write_bot_file(self.folder / f"bot{suffix_for(network)}", network, variant)
         self.best_score = max(self.best_score, -1 if score is None else score)
         saved = {
             "format_version": FORMAT_VERSION,
             "policy": model.policy.state_dict(),
             "optimizer": model.policy.optimizer.state_dict(),
+            "optimizer_name": model.config.ppo.optimizer,
             "counters": (model.num_timesteps, model.updates, model.seconds),
-            "past": [{name: torch.tensor(t) for name, t in named_tensors(old).items()} for old in pool.past],
+            "past": list(map(_packed, pool.past)),
             "pool_win_rates": pool.win_rates,
             "best_score": self.best_score,
         }
@@ -132,23 +144,51 @@ class Run:
             model.policy.load_state_dict(saved["policy"])
         except RuntimeError:
             raise RallyError(f"{self._config} no longer describes the network in {self._trainer}") from None
-        model.policy.optimizer.load_state_dict(saved["optimizer"])
+        if saved.get("optimizer_name", "soap") == model.config.ppo.optimizer:
+            model.policy.optimizer.load_state_dict(saved["optimizer"])
         model.num_timesteps, model.updates, model.seconds = saved["counters"]
-        league, architecture = model.league, Architecture.read(model.config.network.model_dump())
+        league, model.curve = model.league, self._read_curve()
         for old in saved["past"]:
-            league.pool.admit(
-                network_from({n: t.numpy() for n, t in old.items()}, architecture, league.variant)
-            )
+            league.pool.admit(_unpacked(old, model))
         if len(saved["pool_win_rates"]) == len(league.pool.bots):
             league.pool.win_rates = saved["pool_win_rates"]
         self.best_score = saved["best_score"]
         model.deal()
 
-    def add_to_curve(self, steps: int, seconds: float, win_rate: float, score: float) -> None:
-        earlier = self._curve.read_text() if self._curve.exists() else "steps,seconds,win_rate,panel\n"
-        write_atomically(self._curve, f"{earlier}{steps},{seconds:.1f},{win_rate:.4f},{score:.4f}\n")
+    def write_curve(self, curve: list[Evaluation]) -> None:
+        rows = (
+            f"{steps},{seconds:.1f},{win_rate:.4f},{panel:.4f}\n" for steps, seconds, win_rate, panel in curve
+        )
+        write_atomically(self._curve, "".join([",".join(Evaluation._fields) + "\n", *rows]))
+
+    def _read_curve(self) -> list[Evaluation]:
+        rows = csv.DictReader(read_text(self._curve).splitlines() if self._curve.exists() else ())
+        try:
+            return [
+                Evaluation(int(row["steps"]), *(float(row[key]) for key in Evaluation._fields[1:]))
+                for row in rows
+            ]
+        except (ValueError, KeyError, TypeError):
+            raise RallyError(f"{self._curve} has been changed: put it back, or move it away") from None
 
     def _products(self) -> list[Path]:
-        checkpoints = sorted(self._checkpoints.glob("[0-9]" * 12 + ".safetensors"))
-        events = self.tensorboard.glob("events.out.tfevents.*")
-        return [self._trainer, self._curve, *events, *checkpoints, self.bot_file]
+        checkpoints = sorted(file for end in SUFFIXES for file in self._checkpoints.glob("[0-9]" * 12 + end))
+        events, bots = (
+            self.tensorboard.glob("events.out.tfevents.*"),
+            (self.folder / f"bot{end}" for end in SUFFIXES),
+        )
+        return [self._trainer, self._curve, *events, *checkpoints, *bots]
+
+
+def _packed(network: AnyNetwork) -> dict[str, torch.Tensor]:
+    if isinstance(network, OnnxNetwork):
+        return {"onnx": torch.frombuffer(bytearray(network.model), dtype=torch.uint8)}
+    return {name: torch.tensor(tensor) for name, tensor in network.tensors().items()}
+
+
+def _unpacked(packed: dict[str, torch.Tensor], model: SelfPlayPPO) -> AnyNetwork:
+    tensors = {name: tensor.numpy() for name, tensor in packed.items()}
+    if "onnx" in tensors:
+        return OnnxNetwork(tensors["onnx"].tobytes())
+    architecture = Architecture.read(model.config.network.model_dump(include={"hidden", "activation"}))
+    return network_from(tensors, architecture, model.league.variant)

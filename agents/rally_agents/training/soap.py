@@ -14,6 +14,8 @@ MOMENTUM, SCALE_MEMORY, BASIS_MEMORY = 0.9, 0.99, 0.97
 WARM_UP = 20
 OBSERVE_EVERY, TURN_EVERY = 4, 40
 """Steps between updates of the gradients' covariances, and of their eigenvectors."""
+LONGEST_SIDE = 4096
+"""A larger matrix gets plain Adam, since its eigenvectors would cost more than they gain."""
 _SIDES = ("left", "right")
 
 
@@ -35,17 +37,22 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def _step_each(self, jobs: list[Any]) -> None:
         for parameter, state, rate in jobs:
-            direction = _direction(state, parameter.grad, self._precision)
+            direction = _direction(state, _as_matrix(parameter.grad), self._precision).view(parameter.shape)
             steps = state["steps"]
             unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
             parameter.sub_(direction, alpha=rate * unbiased * min(1, steps / WARM_UP))
+
+
+def _as_matrix(gradient: Tensor) -> Tensor:
+    """A convolution's has a row for each output channel."""
+    return gradient.flatten(1) if gradient.ndim > 2 else gradient
 
 
 def _direction(state: dict[str, Any], gradient: Tensor, precision: torch.dtype) -> Tensor:
     if not state:
         state.update(steps=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     state["steps"] += 1
-    if is_matrix := gradient.ndim == 2:
+    if is_matrix := gradient.ndim == 2 and max(gradient.shape) <= LONGEST_SIDE:
         _follow_basis(state, gradient)
         left, right = (state[side].to(precision) for side in _SIDES)
         gradient = (left.T @ gradient.to(precision) @ right).float()

@@ -7,6 +7,7 @@ import numpy as np
 from rally_agents.bots.base import blamed_on
 from rally_agents.bots.seating import Seating
 from rally_agents.training.pool import Pool
+from rally_agents.training.rewards import OwnReward
 from rally_env import Batch, Game
 
 
@@ -21,8 +22,8 @@ class Table:
     Its batch makes the moves that leave no choice, whoever holds the seat.
     """
 
-    def __init__(self, batch: Batch, pool: Pool, pool_games: int) -> None:
-        self.batch, self.pool, self.pool_games = batch, pool, pool_games
+    def __init__(self, batch: Batch, pool: Pool, pool_games: int, reward: OwnReward | None) -> None:
+        self.batch, self.pool, self.pool_games, self.reward = batch, pool, pool_games, reward
         self.results: list[tuple[int, float]] = []
         """For `Pool.note`, from the games that have ended."""
         self._seating = Seating(batch, pool.bots)
@@ -43,7 +44,7 @@ class Table:
             self._seat_pool(game)
         self._progress = self.batch.progress()
 
-    def play(self, actions: np.ndarray, progress_reward: float) -> Outcome:
+    def play(self, actions: np.ndarray, progress_reward: float, fraction_done: float) -> Outcome:
         """One decision in every game: the learner's from `actions`, or else the pool's.
 
         `progress_reward` is what a seat earns for gaining the whole course on the average rival.
@@ -51,11 +52,14 @@ class Table:
         if self.pool_games and (movers := self._seating.movers()) is not None:
             with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
                 actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
+        pay = self.reward.watch(self.batch) if self.reward else None
         rewards, terminated, truncated = self.batch.step(actions)
         ended = terminated | truncated
         for game in ended[: self.pool_games].nonzero()[0].tolist():
             self._note_result(self._seating.holders[game].tolist(), rewards[game].tolist())
             self._seat_pool(game)
+        if pay:
+            rewards = pay(actions, rewards, ended, fraction_done)
         if progress_reward:
             rewards += progress_reward * self._ground_gained() * ~ended[:, None]
         return Outcome(rewards, ended)

@@ -4,33 +4,63 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from stable_baselines3.common.callbacks import CallbackList
-from stable_baselines3.common.logger import configure
+from stable_baselines3.common.logger import Logger, configure
 from threadpoolctl import threadpool_limits
 
-import rally_env
+from rally_agents.bots.botfile import AnyNetwork
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.roster import default_opponent
-from rally_agents.config import DEFAULT_MINUTES, Config, NetworkConfig, ReportConfig
+from rally_agents.config import (
+    DEFAULT_MINUTES,
+    RUN_CONFIG,
+    Config,
+    NetworkConfig,
+    ReportConfig,
+    as_config,
+    read_run_config,
+)
 from rally_agents.training.crew import default_threads
 from rally_agents.training.devices import choose_device, still_there
 from rally_agents.training.league import table_variants
 from rally_agents.training.limits import check_limits
-from rally_agents.training.monitor import Monitor, progress_bar
+from rally_agents.training.monitor import Callback, Monitor, progress_bar
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.run import Run
 from rally_env import RallyError, Variant
+from rally_env.registry import find_engine
 
 
-def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bool = False) -> SelfPlayPPO:
-    """Train into a new folder, which `load_bot` then takes."""
-    run, ranks = Run(Path(out)), Ranks()
+def train(
+    config: Config | Mapping[str, Any] | str | Path,
+    out: str | Path,
+    callback: Callback | None = None,
+    *,
+    overwrite: bool = False,
+    quiet: bool = False,
+) -> SelfPlayPPO:
+    """Train by self-play into a new folder, which `load_bot` then takes.
+
+    Args:
+        config: A `Config`, a dict with the same keys, or the path of a TOML file.
+        out: The run's folder.
+        callback: Gets each `Evaluation`, after its checkpoint is saved. It stops the run by returning False.
+        overwrite: Replace a run that is in `out`.
+        quiet: Show no progress bar.
+
+    Returns:
+        A `MaskablePPO`, whose `curve` lists the evaluations.
+
+    Raises:
+        RallyError: The config or the folder will not do, which is found before training; or the run diverged.
+    """
+    config, run, ranks = as_config(config), Run(Path(out)), Ranks()
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.check_unused(overwrite))
         for bot in filter(run.holds, _rivals(config) if run.is_ours else ()):
@@ -43,7 +73,7 @@ def train(config: Config, out: str | Path, *, overwrite: bool = False, quiet: bo
             run.clear()
 
         ranks.from_leader(claim)
-        return _learn(model, run, Path.cwd(), quiet)
+        return _learn(model, run, Path.cwd(), quiet, callback)
 
 
 def resume(
@@ -53,6 +83,7 @@ def resume(
     steps: int | None = None,
     device: str | None = None,
     threads: int | None = None,
+    callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
     """Go on with a run under its own config, on new deals. A budget given here is the new total."""
@@ -68,7 +99,7 @@ def resume(
             run.restore(model, saved)
         if model.fraction_done >= 1:
             raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
-        return _learn(model, run, home, quiet)
+        return _learn(model, run, home, quiet, callback)
 
 
 def _rivals(config: Config) -> tuple[str, ...]:
@@ -87,10 +118,11 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     """A model that has not begun to learn, and whose config leaves nothing to defaults."""
     if config.game is None:
         raise RallyError("game: is required")
-    variant = rally_env.variant(config.game, **config.rules)
-    start = None if restoring else _starting_network(config)
+    variant = find_engine(config.game).variant(config.rules).observing(config.observation)
+    start, observation = (None, None) if restoring else _starting_network(config)
     config = config.overridden(
         game=variant.engine.id,
+        observation=observation or variant.observation,
         rules=None if config.league.tables else variant.rules,  # some defaults vary with the table
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
         threads=config.threads or default_threads(),
@@ -111,26 +143,48 @@ def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
     return report.model_copy(update={"panel": (default_opponent(variant),)}) if is_default else report
 
 
-def _starting_network(config: Config) -> Network | None:
+def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
+    """And its kind of observation."""
     if config.start_from is None:
-        return None
+        return None, None
     table = table_variants(config)[0]
     bot = bot_for(table, config.start_from)
     if not isinstance(bot, NeuralBot):
         raise RallyError(f"start_from: {config.start_from} is not a network")
-    return bot.network_for(table)
+    if config.observation not in (None, bot.observation):
+        raise RallyError(f"observation: {config.start_from} has {bot.observation}, not {config.observation}")
+    return bot.network_for(table), bot.observation
 
 
-def _architecture(start: Network, config: Config) -> NetworkConfig:
+def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
+    """A bot file names no module, since loading one must never run code. A run's own config does."""
+    if config.network.module:
+        return config.network
+    if not isinstance(start, Network):
+        if (folder := Path(str(config.start_from))).joinpath(
+            RUN_CONFIG
+        ).exists() and config.network == NetworkConfig():
+            return read_run_config(folder).network
+        raise RallyError(
+            f"network.module: is required, to say which module {config.start_from} was made from"
+        )
     found = NetworkConfig.read(
         {"hidden": [len(layer.bias) for layer in start.hidden], "activation": start.activation}
     )
     if config.network not in (found, NetworkConfig()):
-        raise RallyError(f"network: {config.start_from} has {found}, not {config.network}")
+        raise RallyError(
+            f"network: {config.start_from} has {_in_words(found)}, not {_in_words(config.network)}"
+        )
     return found
 
 
-def _learn(model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool) -> SelfPlayPPO:
+def _in_words(network: NetworkConfig) -> str:
+    return f"hidden={network.hidden} activation={network.activation!r}"
+
+
+def _learn(
+    model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool, callback: Callback | None
+) -> SelfPlayPPO:
     leads = model.ranks.leads
     if leads:
         run.describe(model.config, began_in)
@@ -142,8 +196,9 @@ def _learn(model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool) -> SelfPla
         contextlib.closing(model.logger),
     ):
         with progress_bar(quiet or not leads) as bar:
-            model.learn_to_budget(Monitor(run, model.panel, bar) if leads else CallbackList([]))
+            model.learn_to_budget(Monitor(model, run, bar, callback).after_update if leads else lambda: None)
         model.ranks.total(0)  # wait for the last checkpoint
+    model.set_logger(Logger(None, []))
     return model
 
 

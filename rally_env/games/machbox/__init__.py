@@ -3,7 +3,7 @@
 from functools import partial
 
 from rally_env.display import drawn_by
-from rally_env.engine import PositionFormat
+from rally_env.engine import Encoding, PositionFormat
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
@@ -11,7 +11,9 @@ from rally_env.games.machbox.narration import narrate
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
 from rally_env.games.machbox.position import write_position
+from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
+from rally_env.games.machbox.redealing import redeal
 from rally_env.games.machbox.render import render_text
 from rally_env.games.machbox.rules import deal, play, progress, reward
 from rally_env.games.machbox.schema import MachboxPosition, MachboxPositionV1
@@ -31,7 +33,12 @@ _register = partial(
     observe=observe,
     reward=reward,
     progress=progress,
+    observations={
+        "raw": Encoding(raw_layout, observe_raw),
+        "planes": Encoding(planes_layout, observe_planes),
+    },
     set_options=set_options,
+    redeal=redeal,
     worst_reward=lambda players: -1 / (players - 1),
     render_text=render_text,
     narrate=narrate,

@@ -67,7 +67,15 @@ def steer(state: State, index: int, across: int, ahead: int) -> None:
     victims = victims_of(state, state.cars[index], across, ahead)
     for other in range(state.car_count):
         if victims >> other & 1:
-            state.cars[other].stalled = True
+            hit(state, other)
+
+
+@rule
+def hit(state: State, victim: int) -> None:
+    state.cars[victim].stalled = True
+    if victim < state.players:
+        state.counts[victim].hits_taken += 1
+        state.counts[state.to_move].hits_given += victim != state.to_move
 
 
 @rule
@@ -82,7 +90,7 @@ def run(state: State, index: int, distance: int) -> None:
     car = state.cars[index]
     free = road_ahead(state, car)
     if distance > free:
-        state.cars[car_ahead(state, car)].stalled = True
+        hit(state, car_ahead(state, car))
     car.boosted = True
     advance(state, index, 0, min(distance, free))
 

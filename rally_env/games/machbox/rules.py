@@ -9,8 +9,9 @@ from rally_env.games.machbox.driving import advance, run, sand_on_road, steer
 from rally_env.games.machbox.legal import distance_action
 from rally_env.games.machbox.placing import place
 from rally_env.games.machbox.road import Area, chart_cars, put
-from rally_env.games.machbox.state import Card, Step
+from rally_env.games.machbox.state import COUNTS, Card, Step
 from rally_env.games.machbox.traffic import move_traffic
+from rally_env.intrinsics import scratch
 from rally_env.state import State, Status, seat_after
 
 
@@ -37,10 +38,12 @@ def line_up(state: State) -> None:
         racer = state.cars[seat]
         put(racer, Area(lane, lane, racer.tail - racer.row, 0))
         racer.stalled, racer.recovering, racer.sand = False, False, 0
+        state.counts[seat] = scratch(COUNTS)
 
 
 @big_rule
 def play(state: State, action: int) -> None:
+    state.counts[state.to_move].cards_played += (action >= actions.STEER) & (action < actions.DRIVE)
     if action == actions.FORWARD:
         state.forward_used = True
         advance(state, state.to_move, 0, 1)
@@ -122,6 +125,8 @@ def forget_turn(state: State) -> None:
 @big_rule
 def end_turn(state: State) -> None:
     """Go on, past any missed turns, to the next seat that has a decision."""
+    state.counts[state.to_move].turns_ended += 1
+    state.counts[state.to_move].cards_held += state.hand_sizes[state.to_move]
     while True:
         move_traffic(state)
         state.turn += 1
@@ -136,6 +141,7 @@ def end_turn(state: State) -> None:
             draw_up(state)
             return
         racer.stalled = False
+        state.counts[state.to_move].turns_missed += 1
 
 
 @rule

@@ -69,6 +69,17 @@ CAR = record(
     ]
 )
 
+COUNTS = record(
+    [
+        ("hits_given", "i4"),  # on rivals, with its racer or with a police car
+        ("hits_taken", "i4"),
+        ("turns_missed", "i4"),
+        ("turns_ended", "i4"),
+        ("cards_played", "i4"),  # and not discarded
+        ("cards_held", "i4"),  # summed over the ends of its turns
+    ]
+)
+
 STATE = state_record(
     [
         # The options.
@@ -87,6 +98,7 @@ STATE = state_record(
         ("sand_owed", "i1"),
         # The road: the racers by seat, then police, then traffic, each oldest first.
         ("taken", "i8", (MAX_LANES + 2 * VERGE, 2)),  # the fields that `cars` hold: see `road`
+        ("counts", COUNTS, (MAX_PLAYERS,)),  # here, since it must follow a wide field
         ("first_traffic", "i1"),
         ("car_count", "i1"),
         ("cars", CAR, (MAX_PLAYERS + MAX_POLICE + MAX_TRAFFIC,)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.engine import Variant, View
+from rally_env.engine import FEATURES, Variant, View
 from rally_env.errors import InvalidPosition
 from rally_env.game import Game
 from rally_env.games.machbox.reading import read_position
@@ -21,9 +21,12 @@ class MachboxView(View):
     def position(self) -> Position:
         return self._game.position(self._seat)
 
-    def observe(self) -> tuple[Observation, Mask]:
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         game = self._game
-        return game.observation(self._seat), game.action_mask() * (self._seat == game.to_move)
+        return game.observation(self._seat, observation), game.action_mask() * (self._seat == game.to_move)
+
+    def determinize(self, seed: int | None = 0) -> Game:
+        return Game.read(self.variant.engine, self.position(), seed)
 
     def _foresee(self, action: str) -> bool:
         if action == "end_turn" or action.startswith("play:steal"):

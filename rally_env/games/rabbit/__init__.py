@@ -1,7 +1,7 @@
 """Rabbit Rally, by Sylvain Ménager: bridging a lake by judging lengths by eye."""
 
 from rally_env.display import drawn_by
-from rally_env.engine import Continuous, Engine, PositionFormat
+from rally_env.engine import Continuous, Encoding, Engine, PositionFormat
 from rally_env.game import Game
 from rally_env.games.rabbit.actions import action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
@@ -10,6 +10,7 @@ from rally_env.games.rabbit.narration import narrate
 from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.position import turn_outcome, write_position
+from rally_env.games.rabbit.raw import observe_raw, raw_layout
 from rally_env.games.rabbit.reading import read_position
 from rally_env.games.rabbit.render import render_text
 from rally_env.games.rabbit.rules import deal, mark_legal, play, progress, reward
@@ -41,6 +42,7 @@ ENGINE: Engine = register_game(
     observe=observe,
     reward=reward,
     progress=progress,
+    observations={"raw": Encoding(raw_layout, observe_raw)},
     set_options=set_checked_options,
     positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView),
     render_text=render_text,

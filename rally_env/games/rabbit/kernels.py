@@ -8,6 +8,7 @@ from rally_env.compiled import kernel
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.observation import encode
+from rally_env.games.rabbit.raw import encode_raw
 from rally_env.games.rabbit.rules import place_by_eye, place_stone
 from rally_env.games.rabbit.sight import look
 from rally_env.state import Observation
@@ -31,6 +32,11 @@ def take_look(states: np.ndarray, seat: int, sights: np.ndarray) -> None:
 @kernel("rabbit")
 def encode_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
     encode(states[0], seat, sights[0], observation)
+
+
+@kernel("rabbit")
+def encode_raw_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
+    encode_raw(states[0], seat, sights[0], observation)
 
 
 @kernel("rabbit")

@@ -12,8 +12,9 @@ from rally_env.games.rabbit.bridges import bridge_holds
 from rally_env.games.rabbit.field import lay_obstacles
 from rally_env.games.rabbit.geometry import Point, along, between, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANKS, STONE_RADIUS
-from rally_env.games.rabbit.state import NONE
+from rally_env.games.rabbit.state import COUNTS, NONE
 from rally_env.games.rabbit.table import base, base_radius, carrots, gap_that_fits, straight_ahead
+from rally_env.intrinsics import scratch
 from rally_env.state import Mask, State, Status, seat_after
 
 LOOK_BITS = 53
@@ -27,6 +28,7 @@ def deal(state: State) -> None:
     for seat in range(state.players):
         rabbit = state.rabbits[seat]
         rabbit.x, rabbit.y, rabbit.on_stone, rabbit.place = 0.0, 0.0, False, 0
+        state.counts[seat] = scratch(COUNTS)
         look_afresh(state, seat)
     lay_obstacles(state)
     begin_turn(state)
@@ -70,6 +72,8 @@ def plank_in_mind(state: State) -> float:
 @big_rule
 def place_by_eye(state: State, cosine: float, sine: float, aim: float) -> None:
     seat = state.to_move
+    state.counts[seat].aims += 1
+    state.counts[seat].aim_total += int(aim * 100 + 0.5)
     direction = turned(straight_ahead(state, seat), cosine, sine)
     first = along(base(state, seat), direction, base_radius(state, seat) + STONE_RADIUS)
     wanted = aim * plank_in_mind(state) * math.exp(state.rabbits[seat].eye * normal(state))
@@ -104,6 +108,8 @@ def try_bridge(state: State, goal: Point, goal_radius: float) -> bool:
     bridge.seat, bridge.plank = state.to_move, roll(state, PLANKS) if state.risk else state.plank
     bridge.stone_x, bridge.stone_y, bridge.called = goal.x, goal.y, goal_radius == ISLAND_RADIUS
     bridge.held = bridge_holds(state, goal, goal_radius, state.planks[bridge.plank])
+    state.counts[state.to_move].bridges_tried += 1
+    state.counts[state.to_move].bridges_fallen += not bridge.held
     return bridge.held
 
 

@@ -37,6 +37,15 @@ BRIDGE = record(
     ]
 )
 
+COUNTS = record(
+    [
+        ("bridges_tried", "i4"),  # calls too
+        ("bridges_fallen", "i4"),
+        ("aims", "i4"),  # stones placed by eye
+        ("aim_total", "i4"),  # the sum of those aims, in percent of the plank
+    ]
+)
+
 STATE = state_record(
     [
         # The options.
@@ -49,6 +58,7 @@ STATE = state_record(
         ("longest_plank", "f8"),
         # The table.
         ("rabbits", RABBIT, (MAX_PLAYERS,)),
+        ("counts", COUNTS, (MAX_PLAYERS,)),
         ("obstacles", SHAPE, (MAX_OBSTACLES,)),  # the given ones first
         ("last_bridge", BRIDGE),
         ("obstacle_count", "i1"),

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.engine import Variant, View
+from rally_env.chance import checked_seed
+from rally_env.engine import FEATURES, Variant, View
 from rally_env.errors import InvalidPosition
+from rally_env.game import Game
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
-from rally_env.games.rabbit.kernels import encode_sight, take_look
-from rally_env.games.rabbit.layout import LAYOUT
+from rally_env.games.rabbit.guessing import guess_game
+from rally_env.games.rabbit.kernels import encode_raw_sight, encode_sight, take_look
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.reading import set_table, set_turn
 from rally_env.games.rabbit.schema import RabbitPosition, Seen
@@ -19,6 +21,7 @@ from rally_env.games.rabbit.sight import SIGHT
 from rally_env.kernels import PASS
 from rally_env.state import Mask, Observation, Position
 
+_ENCODERS = {FEATURES: encode_sight, "raw": encode_raw_sight}
 _TRUTHS: Any = {
     "rules": {"obstacles"},
     "rabbits": {"__all__": {"at"}},
@@ -48,12 +51,16 @@ class RabbitView(View):
         view = self._given.model_dump(mode="json", exclude=_TRUTHS, exclude_none=True)
         return {**view, "game": self.variant.engine.id, "plank": self._given.plank}
 
-    def observe(self) -> tuple[Observation, Mask]:
-        observation, mask = np.zeros(LAYOUT.size, np.float32), np.zeros(len(NAMES), np.int8)
-        encode_sight(self._states, self._seat, self._sights, observation)
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
+        variant = self.variant.observing(observation)
+        numbers, mask = np.zeros(variant.layout.size, np.float32), np.zeros(len(NAMES), np.int8)
+        _ENCODERS[variant.observation](self._states, self._seat, self._sights, numbers)
         if self._seat == self._given.to_move:
             self.variant.engine.kernels.play_one(self._states, PASS, mask)
-        return observation, mask
+        return numbers, mask
+
+    def determinize(self, seed: int | None = 0) -> Game:
+        return guess_game(self.variant.engine, self.position(), checked_seed(seed))
 
     def _foresee(self, action: str) -> bool:
         verb, _, degrees = action.partition(":")

@@ -18,7 +18,9 @@ def network_and_inputs(widths, actions):
 
     hidden = [layer(*sizes) for sizes in pairwise(widths)]
     inputs = chance.normal(size=(70, widths[0])) * (chance.random((70, widths[0])) < 0.4)
-    return Network(hidden, "relu", layer(widths[-1], actions), layer(widths[-1], 1)), inputs.astype(np.float32)
+    return Network(hidden, "relu", layer(widths[-1], actions), layer(widths[-1], 1)), inputs.astype(
+        np.float32
+    )
 
 
 @pytest.mark.parametrize("actions", [1, 63, 64, 130])

@@ -108,7 +108,7 @@ def unchanged_space(change):
         (None, lambda envs: VecFrameStack(envs, 3), "3 observations at once"),
         (wrappers.NormalizeObservation, None, "no bounds"),
         (lambda env: wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)), None, "other bounds"),
-        (lambda env: wrappers.FrameStackObservation(env, 2), None, "not our flat Box"),
+        (lambda env: wrappers.FrameStackObservation(env, 2), None, "not our Box"),
         (unchanged_space(lambda seen: 2 * seen - 1), None, "outside their bounds"),
     ],
 )
@@ -116,7 +116,7 @@ def test_a_zip_that_was_trained_through_a_wrapper_is_refused(tmp_path, wrap, wra
     envs = make_vec_env("rally/Rabbit-v0", 2, wrapper_class=wrap)
     model = PPO("MlpPolicy", wrap_vector(envs) if wrap_vector else envs, n_steps=32, n_epochs=1)
     model.learn(1).save(tmp_path / "model")
-    with pytest.raises(BotError, match=f"{cause}.*Train without"):
+    with pytest.raises(BotError, match=f"{cause}.*train without"):
         load_bot(tmp_path / "model.zip")
 
 

@@ -5,12 +5,10 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import run_arena
 from rally_agents.bots import machbox
-from rally_agents.bots.machbox.redeals import redeal
 from rally_agents.bots.machbox.turns import find_plans
-from rally_env import Game
 from tests.env.machbox.tables import racer, table
 from tests.env.rabbit.tables import box, lake
-from tests.helpers import played, random_walk
+from tests.helpers import random_walk
 
 
 def quick():
@@ -34,19 +32,12 @@ def test_redealing_what_it_cannot_see_leaves_its_choice_unchanged(players):
         assert choices <= set(game.legal_actions())
 
 
-def test_its_redeals_keep_all_that_the_mover_knows():
-    game = played(rally_env.new_game("machbox", players=3), limit=40)
-    guesses = [
-        Game(game.variant, state) for state in redeal(game._states, 20, np.random.default_rng(0))[:, None]
-    ]
-    assert all(guess.position(game.to_move) == game.position(game.to_move) for guess in guesses)
-    assert len({str(rally_env.from_position(guess.position()).position()) for guess in guesses}) == 20
-
-
 def test_transpositions_are_merged():
     game = rally_env.from_position(table(racer(2, 5, "sand", "drift_left")))
-    plans = find_plans(game.variant, game._states, load_bot("ppo").network, width=1000)
-    ends = [Game(game.variant, state).position(0) | {"discards": None} for state in plans.states[:, None]]
+    plans = find_plans(
+        rally_env.Batch.from_games([game], autoreset=False), load_bot("ppo").network, width=1000
+    )
+    ends = [plans.games.game(slot).position(0) | {"discards": None} for slot in plans.slots]
     assert len({str(end) for end in ends}) == len(ends) > 8
     assert np.exp(plans.log_chances).sum() == pytest.approx(1, abs=0.01)
 

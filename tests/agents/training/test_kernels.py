@@ -55,5 +55,7 @@ def test_the_loss_and_its_gradients_are_autograds():
     ]
     expected = torch.stack(terms).sum(dim=1).double()
     assert sums == pytest.approx(expected.detach().numpy(), rel=1e-4)
-    for ours, theirs in zip(gradients, torch.autograd.grad(expected @ torch.tensor(weights), outputs), strict=True):
+    for ours, theirs in zip(
+        gradients, torch.autograd.grad(expected @ torch.tensor(weights), outputs), strict=True
+    ):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)

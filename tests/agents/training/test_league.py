@@ -6,7 +6,8 @@ import torch
 
 from rally_agents import load_bot
 from rally_agents.config import Config
-from rally_agents.training import monitor, resume, train
+from rally_agents.training import resume, train
+from rally_agents.training.panel import Panel
 from rally_agents.training.pool import Pool
 from rally_agents.training.soap import Soap
 from rally_agents.training.trainer import build_model
@@ -39,7 +40,7 @@ def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot()
 
 
 def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only():
-    ppo = {"games": 16, "rollout": 300, "gae_lambda": 1, "progress_reward": 0}
+    ppo = {"games": 16, "rollout": 2000, "gae_lambda": 1, "progress_reward": 0}
     league = {"share": 0.5, "opponents": ["greedy"], "tables": MIXED}
     model = build_model(tiny(rules={"length": 10}, ppo=ppo, league=league))
     holds = np.array([model.league.learner_holds(np.full(16, seat)) for seat in range(4)]).T
@@ -48,6 +49,7 @@ def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only
     rollout = model.rollout
     for game in range(16):
         end = rollout.ended[:, game].argmax()
+        assert rollout.ended[end, game]
         seats, own = rollout.seats[: end + 1, game], rollout.is_learner[: end + 1, game]
         assert np.array_equal(own, holds[game, seats])
         assert rollout.returns[: end + 1, game][own] == pytest.approx(
@@ -74,7 +76,7 @@ def test_a_run_starts_from_a_bots_weights_and_architecture():
 
 def test_the_bot_file_is_the_checkpoint_that_the_whole_panel_likes_best(tmp_path, monkeypatch):
     scores = iter([[0.9, 0.1], [0.6, 0.7], [0.2, 0.2]])
-    monkeypatch.setattr(monitor.Panel, "win_rates", lambda panel, bot: next(scores))
+    monkeypatch.setattr(Panel, "win_rates", lambda panel, bot: next(scores))
     train(
         tiny(steps=1500, report={"seconds": 1e-9, "panel": ["greedy", "easy"], "keep": "best"}),
         tmp_path,

@@ -116,7 +116,9 @@ def test_nan_stops_the_run_and_replaces_no_good_checkpoint(run, monkeypatch):
         quiet=True,
     )
     good, loss = [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")], SelfPlayPPO._loss
-    monkeypatch.setattr(SelfPlayPPO, "_loss", lambda self, samples, weights: loss(self, samples, weights * np.nan))
+    monkeypatch.setattr(
+        SelfPlayPPO, "_loss", lambda self, samples, weights: loss(self, samples, weights * np.nan)
+    )
     with pytest.raises(RallyError, match="NaN"):
         resume(run, steps=10_000, quiet=True)
     assert good == [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")]

@@ -2,24 +2,27 @@
 
 import json
 import zlib
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import BaseBot, BotError
-from rally_agents.bots.machbox.redeals import redeal, worth
+from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, win_chance
+from rally_agents.bots.machbox.playouts import worth
 from rally_agents.bots.machbox.turns import Plans, find_plans
 from rally_agents.bots.machbox.weights import WEIGHTS
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import Shipped
-from rally_env import Game, Variant, View
+from rally_env import Batch, Game, Variant, View
+from rally_env.batch import bytes_a_game
 from rally_env.checks import check_memory, checked_count
+from rally_env.state import Position
 
 NODES = 10_000
 PRIOR = 0.02
 """The weight of a plan's log-probability. Without it, the search mostly finds the value head's mistakes."""
 _PASSES_A_ROUND = 8
-_BYTES_A_NODE = 600
+_NODES_A_GAME = 6
+"""The budget for each game that is held at one time."""
 
 
 class Stage(NamedTuple):
@@ -35,7 +38,7 @@ class Search(BaseBot):
     """Plans its whole turn, and then follows the plan. A node is about one position put to the network."""
 
     game = "machbox"
-    _is_compiled = False
+    _compiled_for: ClassVar[set[str]] = set()
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
         self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
@@ -43,14 +46,15 @@ class Search(BaseBot):
 
     def check(self, variant: Variant) -> None:
         super().check(variant)
-        if self.guide.network_for(variant).value is None:
+        if not self.guide.network_for(variant).has_value:
             raise BotError("search needs a network with a value head")
-        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * _BYTES_A_NODE)
+        seen = variant.observing(self.guide.observation)
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_game(seen) // _NODES_A_GAME)
 
     def prepare(self, variant: Variant) -> None:
-        if not Search._is_compiled:
-            Search._is_compiled = True
-            Search(self.guide, nodes=300)._best_path(Game.deal(variant, 0), np.random.default_rng(0))
+        if self.guide.observation not in Search._compiled_for:
+            Search._compiled_for.add(self.guide.observation)
+            self._best_plan(Game.deal(variant, 0), np.random.default_rng(0), nodes=300)
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
@@ -59,27 +63,50 @@ class Search(BaseBot):
     def decide(self, view: View) -> str:
         known = view.position()
         if (key := json.dumps(known)) not in self._plan:
-            game, plan = Game.read(view.variant.engine, known, 0), {}
-            for action in self._best_path(
-                game, np.random.default_rng([self._seed, zlib.crc32(key.encode())])
-            ):
+            game, plan = view.determinize(0), {}
+            for action in self._best_plan(game, self._chance(key), self.nodes).paths[0]:
                 plan[json.dumps(game.position(known["seat"]))] = game.action_names[action]
                 game.play(action)
             self._plan = plan
         return self._plan[key]
 
-    def _best_path(self, game: Game, chance: np.random.Generator) -> tuple[int, ...]:
-        variant, network = game.variant, self.guide.network_for(game.variant)
-        plans = find_plans(variant, game._states, network, width=max(2, self.nodes // 150))
-        if not isinstance(plans, Plans):
-            return plans
+    def analyse(self, position: Position) -> Analysis:
+        """Each legal action's score is the mean reward of the best plan that begins with it.
+
+        That takes a search for each, at a tenth of the budget.
+        """
+        view = movers_view(position)
+        self.check(view.variant)
+        game, chance = view.determinize(0), self._chance(json.dumps(view.position()))
+        best = self._best_plan(game, chance, self.nodes)
+        choice, legal = best.paths[0][0], game.action_mask().nonzero()[0].tolist()
+        plans = [
+            best if first == choice else self._best_plan(game, chance, self.nodes // 10, first)
+            for first in legal
+        ]
+        network, deals = self.guide.network_for(game.variant), 1 + self.nodes // 100
+        rewards = worth(Plans.joined(plans), network, deals, 1, chance).tolist()
+        scores = dict(zip(game.legal_actions(), rewards, strict=True))
+        action = game.action_names[choice]
+        return Analysis(
+            action, self.guide.opinion(view).probabilities, win_chance(game.variant, scores[action]), scores
+        )
+
+    def _chance(self, key: str) -> np.random.Generator:
+        return np.random.default_rng([self._seed, zlib.crc32(key.encode())])
+
+    def _best_plan(
+        self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
+    ) -> Plans:
+        network = self.guide.network_for(game.variant)
+        start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
+        plans = find_plans(start, network, max(2, nodes // 150), first)
         values = plans.values
         for count, share, rounds in STAGES:
             plans, rows = plans.best(values + PRIOR * plans.log_chances, count)
             if len(rows) == 1:
-                return plans.paths[0]
-            passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (variant.players - 1))
-            deals = 1 + min(int(self.nodes * share / passes), self.nodes // 50)
-            fresh = worth(variant, plans, redeal(game._states, deals, chance), network, rounds)
+                return plans
+            passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (game.players - 1))
+            fresh = worth(plans, network, 1 + min(int(nodes * share / passes), nodes // 50), rounds, chance)
             values = (fresh + values[rows]) / 2 if rounds else fresh
-        return plans.paths[int(np.argmax(values + PRIOR * plans.log_chances))]
+        return plans.best(values + PRIOR * plans.log_chances, 1)[0]

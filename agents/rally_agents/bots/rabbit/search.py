@@ -5,7 +5,7 @@ import json
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from rally_agents.bots.base import BaseBot
+from rally_agents.bots.base import Analysis, BaseBot, movers_view
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.rabbit.maps import Maps
 from rally_agents.bots.rabbit.optimum import grid_for, solve
@@ -55,7 +55,26 @@ class Search(BaseBot):
             self._prepared = variant
 
     def decide(self, view: View) -> str:
-        known, (observation, mask) = view.position(), view.observe()
+        return actions.NAMES[self._scores(view).argmax()]
+
+    def analyse(self, position: Position) -> Analysis:
+        """An action's score is how many more rivals it can expect to beat than by staying put, with the
+        network's preference added."""
+        view = movers_view(position)
+        self.check(view.variant)
+        scores, known = self._scores(view), view.position()
+        assert self._last is not None
+        _, call, placing = self._last
+        beaten = Race(known).standing(known["seen"]["island"]) + max(call, float(placing.max()))
+        return Analysis(
+            actions.NAMES[scores.argmax()],
+            self.guide.opinion(view).probabilities if self.guide.fits(view.variant) else None,
+            min(max(beaten / (view.variant.players - 1), 0.0), 1.0),
+            {name: float(scores[actions.NAMES.index(name)]) for name in view.legal_actions()},
+        )
+
+    def _scores(self, view: View) -> np.ndarray:
+        known, (observation, mask) = view.position(), view.observe(self.guide.observation)
         heading = known.pop("heading", None)
         if self._last is None or self._last[0] != json.dumps(known):
             self._last = json.dumps(known), *self._weigh(known)
@@ -67,7 +86,7 @@ class Search(BaseBot):
             scores += (PRIOR_ON_GIVEN_FIELDS if is_given else PRIOR) * np.log(
                 self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE
             )
-        return actions.NAMES[np.where(mask, scores, -np.inf).argmax()]
+        return np.where(mask, scores, -np.inf)
 
     def _weigh(self, view: Position) -> tuple[float, np.ndarray]:
         """Over the maps, each error runs through evenly spaced quantiles, in an order of its own."""
@@ -87,6 +106,11 @@ class Race:
         self._cell = grid_for(rules["planks"], self._horizon)
         self._turns = solve(self.eye, rules["risk"], tuple(rules["planks"]), self._horizon, self._cell).turns
         self._rivals = np.array([water for water in view["seen"]["rivals"] if water is not None])
+
+    def standing(self, water: float) -> float:
+        """How many rivals the mover can expect to beat if it stays put, were there no obstacles."""
+        turns = self._turns_from(np.array([water]))
+        return float((self._worth(turns, self._turns_from(self._rivals)) + HASTE * turns)[0])
 
     def gains(self, maps: Maps) -> tuple[float, np.ndarray]:
         """Of the call, and of headings × aims, over staying put."""

@@ -1,0 +1,58 @@
+"""Making a bot of a model that was trained elsewhere."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rally_agents.bots.base import BotError
+from rally_agents.bots.botfile import write_bot_file
+from rally_env import RallyError, variant
+from rally_env.files import check_writable
+from rally_env.registry import AnyGame
+
+
+def save_bot(
+    model: Any,
+    path: str | os.PathLike[str],
+    game: AnyGame = "machbox",
+    observation: str | None = None,
+    *,
+    vec_normalize: Any = None,
+    **rules: Any,
+) -> Path:
+    """Write a model as a bot file that plays without torch, once the two agree on real positions.
+
+    It needs the `train` and `export` extras.
+
+    Args:
+        model: A torch module from observations to logits, or to logits and values; or an SB3 model of
+            PPO, MaskablePPO, A2C or DQN, with any features extractor.
+        path: Its name ends in .onnx.
+        game: What it was trained on.
+        observation: The kind that it was trained on; "features" by default.
+        vec_normalize: The `VecNormalize` of an SB3 model, if that is not in the model's own env.
+        **rules: The game's options.
+
+    Returns:
+        The path, which works wherever a bot is named.
+
+    Raises:
+        BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
+    """
+    from rally_agents.training import exporting, sb3_models
+
+    table, path = variant(game, observation, **rules), Path(path)
+    if path.suffix.lower() != ".onnx":
+        raise BotError(f"{path}: the name should end in .onnx")
+    check_writable(path)
+    try:
+        is_sb3 = hasattr(model, "get_vec_normalize_env")
+        module = sb3_models.SB3Module(model, table, vec_normalize) if is_sb3 else model
+        exporting.check_shapes(module, table, needs_values=False)
+        network = exporting.export(exporting.Heads(module), table)
+        if is_sb3:
+            module.check_choices(network)
+    except RallyError as error:
+        raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
+    write_bot_file(path, network, table)
+    return path
