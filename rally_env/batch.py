@@ -214,7 +214,7 @@ class Batch:
         vars(twin).update(vars(self))
         for name in ("_states", "_slots", "_observations", "_masks"):
             setattr(twin, name, getattr(self, name).take(slots, axis=0))
-        twin._final_observations = np.zeros((len(slots), *self._final_observations.shape[1:]), np.float32)
+        twin._final_observations = np.empty((len(slots), *self._final_observations.shape[1:]), np.float32)
         twin._final_states = np.zeros(len(slots), self._states.dtype)
         return twin
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rally_agents.bots.kernels import NO_ACTION, pick_by_weight
-from rally_env import RallyError, Variant, View, read_view
+from rally_env import Batch, RallyError, Variant, View, read_view
 from rally_env.chance import checked_seed, derive
 from rally_env.engine import FEATURES, Engine
 from rally_env.state import Mask, Observation, Position
@@ -126,6 +126,11 @@ class BatchBot(BaseBot):
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         """One legal action for each row. A row's seed is the only source of its randomness."""
+
+    def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
+        """A compiled bot may play its turn in these games, all but the action that ends the turn or the
+        game, and return those. The batch must then be stepped with them. None if it cannot."""
+        return None
 
     def decide(self, view: View) -> str:
         observation, mask = view.observe(self.observation)

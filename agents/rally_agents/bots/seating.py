@@ -7,7 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, Context, Seeds, decision_seeds, observation_of, takes_context
+from rally_agents.bots.base import (
+    Actions,
+    BatchBot,
+    Context,
+    Seeds,
+    decision_seeds,
+    observation_of,
+    takes_context,
+)
 from rally_agents.bots.kernels import NOBODY, count_decisions, find_movers, seed_decisions
 from rally_env import Batch, Game, IllegalAction, Variant
 from rally_env.checks import is_whole
@@ -117,8 +125,8 @@ class Seating:
         """Note that these decisions are made, before they are played."""
         count_decisions(self.batch._slots, games, self._decisions)
 
-    def moves(self, movers: np.ndarray) -> Actions:
-        """An action for every game in which `movers` names a bot."""
+    def moves(self, movers: np.ndarray, play_ahead: bool = False) -> Actions:
+        """An action for every game in which `movers` names a bot, which may `play_ahead` to a later one."""
         batch, actions = self.batch, np.zeros(len(movers), np.int64)
         for index, bot in enumerate(self.bots):
             (games,) = (movers == index).nonzero()
@@ -127,7 +135,9 @@ class Seating:
                     self._players[game, batch.to_move[game]].move(batch.game(game)) for game in games.tolist()
                 ]
             elif len(games):
-                actions[games] = one_for_each(self.question(self._own(index), games)(), len(games))
+                ahead = bot.play_ahead(batch, games) if play_ahead and isinstance(bot, BatchBot) else None
+                answer = self.question(self._own(index), games)() if ahead is None else ahead
+                actions[games] = one_for_each(answer, len(games))
                 self.count(games)
         return actions
 

@@ -115,7 +115,7 @@ class Tables:
     def _play_rivals(self, outcome: tuple[Any, ...] = ()) -> tuple[Any, ...]:
         """What their moves bring is added to `outcome`, which is that of a `Batch.step`."""
         while (movers := self._seating.movers()) is not None:
-            more = self.batch.step(self._seating.moves(movers), movers != Seating.NOBODY)
+            more = self.batch.step(self._seating.moves(movers, play_ahead=True), movers != Seating.NOBODY)
             for total, part in zip(outcome, more, strict=False):
                 total += part
         return outcome

@@ -6,12 +6,16 @@ import numpy as np
 
 from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, vouched
 from rally_agents.bots.kernels import NO_ACTION
+from rally_env import Batch
 from rally_env.compiled import kernel, rule
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.layout import LANE_UNIT, RIVAL
-from rally_env.games.machbox.observation import OWN_FIELDS, RIVAL_FIELDS, RIVALS_START, nearness
+from rally_env.games.machbox.legal import mark_legal
+from rally_env.games.machbox.observation import OWN_FIELDS, RIVAL_FIELDS, RIVALS_START, nearness, observe
+from rally_env.games.machbox.rules import play
 from rally_env.games.machbox.state import Step
 from rally_env.intrinsics import record_at
+from rally_env.kernels import clear, is_running
 from rally_env.state import Mask, Observation
 
 _STEERING = ["drift:right", "drift:left", "drift_right", "drift_left"]
@@ -49,11 +53,39 @@ class Greedy(BatchBot):
         _choose_all(observations, masks, choices)
         return vouched(choices)
 
+    def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
+        if type(self).act is not Greedy.act:
+            return None
+        lasts, spare = np.empty(len(games), np.int64), batch._states.take([0])
+        seen = np.empty(batch.variant.observing(self.observation).layout.size, np.float32)
+        _play_ahead(batch._states, batch._masks, games, spare, seen, lasts)
+        return lasts
+
 
 @kernel("machbox-greedy")
 def _choose_all(observations: Observation, masks: Mask, choices: Actions) -> None:
     for row in range(len(masks)):
         choices[row] = _choose(observations[row], masks[row])
+
+
+@kernel("machbox-greedy")
+def _play_ahead(
+    states: np.ndarray, masks: Mask, games: np.ndarray, spare: np.ndarray, seen: Observation, lasts: Actions
+) -> None:
+    for index in range(len(games)):
+        state, mask = states[games[index]], masks[games[index]]
+        while True:
+            clear(seen)
+            observe(state, state.to_move, seen)
+            lasts[index], spare[0] = _choose(seen, mask), state
+            if lasts[index] == actions.END_TURN:
+                break
+            play(state, lasts[index])
+            if not is_running(state):
+                states[games[index]] = spare[0]
+                break
+            clear(mask)
+            mark_legal(state, mask)
 
 
 @rule
