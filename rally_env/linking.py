@@ -6,6 +6,7 @@ Left to itself, Numba would do both for each rule, and again for each of the rul
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from llvmlite.binding import Linkage
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
@@ -17,7 +18,8 @@ def translate_rule(function: Callable[..., Any], options: dict[str, Any], argume
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
     flags.no_compile = True
     contexts = cpu_target.typing_context, cpu_target.target_context
-    library = _RuleLibrary(contexts[1].codegen(), function.__qualname__)
+    kind = _GameRuleLibrary if function.__module__.startswith("rally_env.games.") else _RuleLibrary
+    library = kind(contexts[1].codegen(), function.__qualname__)
     return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
 
 
@@ -31,6 +33,25 @@ class _RuleLibrary(JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+
+class _GameRuleLibrary(_RuleLibrary):
+    """The built-in games never index from an array's end, so the test for that is taken out of every index."""
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        for block in (block for function in module.functions for block in function.blocks):
+            for select in filter(_wraps_an_index, block.instructions):
+                select.operands = ir.Constant(ir.IntType(1), 0), *select.operands[1:]
+        super().add_ir_module(module)
+
+
+def _wraps_an_index(instruction: ir.Instruction) -> bool:
+    """Whether it is `index + size if index < 0 else index`."""
+    if instruction.opname != "select":
+        return False
+    test, wrapped, index = instruction.operands
+    is_sum = getattr(wrapped, "opname", None) == "add" and wrapped.operands[0] is index
+    return is_sum and getattr(test, "op", None) == "slt" and test.operands[0] is index
 
 
 class _KernelLibrary(JITCodeLibrary):
