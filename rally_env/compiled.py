@@ -47,6 +47,13 @@ def big_rule(function: F) -> F:
     return _register(function, inline=False)
 
 
+def noalias(function: F) -> F:
+    """Promise that no two of a rule's arguments share memory, so that it need not read the state again
+    after each number that it writes."""
+    vars(function)["noalias"] = True
+    return function
+
+
 def as_rule(function: F) -> F:
     """The function as a rule, whether or not it is one yet."""
     function = getattr(function, "py_func", function)

@@ -145,6 +145,7 @@ class Kernels:
                 state, action, mask = states[index], actions[index], masks[index]
                 if action == LEAVE:
                     continue
+                clear(observations[index])  # early, so that the writing overlaps the move
                 while action != LEAVE:
                     if action != PASS and is_running(state):
                         play(state, action)
@@ -162,7 +163,6 @@ class Kernels:
                         mark_legal(state, mask)
                     action = forced_action(mask) if skip_forced else LEAVE
                 note_mover(state, slots[index])
-                clear(observations[index])
                 observe(state, state.to_move, observations[index])
 
         self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one

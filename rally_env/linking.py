@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 def translate_rule(function: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
     """A rule as LLVM's code, for these types of argument."""
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
-    flags.no_compile = True
+    flags.no_compile, flags.noalias = True, getattr(function, "noalias", False)
     contexts = cpu_target.typing_context, cpu_target.target_context
     kind = _GameRuleLibrary if function.__module__.startswith("rally_env.games.") else _RuleLibrary
     library = kind(contexts[1].codegen(), function.__qualname__)

@@ -1,6 +1,6 @@
 """Which actions the mover may take. One that opens a sequence is legal only if that can be finished."""
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiled import big_rule, noalias, rule
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
 from rally_env.games.machbox.cards import NITROS, STEERING_CARDS, steering_count
@@ -15,6 +15,7 @@ STEERING_KINDS = sum(1 << card for card in STEERING_CARDS)
 
 
 @big_rule
+@noalias
 def mark_legal(state: State, mask: Mask) -> None:
     held = kinds_held(state)
     if state.step == Step.OPEN:
@@ -115,6 +116,7 @@ def mark_discards(held: int, mask: Mask) -> None:
 
 
 @big_rule
+@noalias
 def mark_sites(state: State, mask: Mask) -> None:
     sites = sites_for(state, state.placing)
     if state.step == Step.LANE:

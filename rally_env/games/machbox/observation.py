@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiled import big_rule, noalias, rule
 from rally_env.games.machbox.cards import nitro_product, steering_count
 from rally_env.games.machbox.driving import can_hit, sand_on_road
 from rally_env.games.machbox.layout import LANE, LANE_UNIT, MIN_RIVALS, NEARNESS_ROWS, OWN, POLICE, RIVAL
@@ -26,6 +26,7 @@ IN_NINES = (_ROWS / 9).clip(0, 3).astype(np.float32)
 
 
 @big_rule
+@noalias
 def observe(state: State, seat: int, observation: Observation) -> None:
     own = record_at(observation, 0, OWN_FIELDS)
     leader, reach = leading_rival(state, seat), reach_of(state, seat)
