@@ -27,7 +27,7 @@ class Agent(nn.Module):
         features = self.trunk(observations)
         return self.actor(features), self.critic(features)[:, 0]
 
-    def judge(self, observations: Tensor, masks: Tensor) -> tuple[Categorical, Tensor]:
+    def evaluate(self, observations: Tensor, masks: Tensor) -> tuple[Categorical, Tensor]:
         logits, values = self(observations)
         return Categorical(logits=logits.masked_fill(masks == 0, -1e9)), values
 
@@ -39,7 +39,7 @@ def collect(agent: Agent, batch: rally_env.Batch) -> list[Tensor]:
     steps = []
     for _ in range(STEPS + 1):
         observations, masks = torch.tensor(batch.observations), torch.tensor(batch.masks)
-        policy, values = agent.judge(observations, masks)
+        policy, values = agent.evaluate(observations, masks)
         actions, signs, before = policy.sample(), torch.tensor(1 - 2 * batch.to_move), batch.progress()
         rewards, terminated, truncated = batch.step(actions.numpy())
         goes_on = ~(terminated | truncated)
@@ -70,7 +70,7 @@ def collect(agent: Agent, batch: rally_env.Batch) -> list[Tensor]:
 def update(agent: Agent, optimizer: torch.optim.Optimizer, rollout: list[Tensor]) -> None:
     for rows in torch.randperm(len(rollout[0])).split(MINIBATCH):
         observations, masks, actions, log_probs, advantages, returns = (column[rows] for column in rollout)
-        policy, values = agent.judge(observations, masks)
+        policy, values = agent.evaluate(observations, masks)
         ratios, gains = (policy.log_prob(actions) - log_probs).exp(), advantages / (advantages.std() + 1e-8)
         surrogate = torch.min(ratios * gains, ratios.clamp(1 - CLIP, 1 + CLIP) * gains)
         loss = (0.5 * (values - returns).square() - surrogate - 0.02 * policy.entropy()).mean()

@@ -18,6 +18,8 @@ from rally_env.registry import GAMES, for_each_version, game_ids, variant
 from rally_env.replay import Replay
 from rally_env.view import observe, read_view
 
+__version__ = "0.2.0"
+
 __all__ = [
     "GAMES",
     "Batch",

@@ -26,6 +26,14 @@ class RallyEnv(AECEnv):
     """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself.
 
     A subclass names its game in `metadata`. This class itself takes `game` among its keywords.
+
+    Args:
+        render_mode: "ansi", "rgb_array" or "human".
+        actions: "numbered", or in Rabbit "continuous".
+        **rules: The game's options, and perhaps an `observation`.
+
+    Raises:
+        RallyError: An option will not do.
     """
 
     metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}

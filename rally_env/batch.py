@@ -23,10 +23,18 @@ _RANDOM_ACTIONS = 2**63  # a branch of a slot's key that no deal reaches
 class Batch:
     """Games in numbered slots. Slot i's k-th game depends only on the seed, i and k.
 
-    With `autoreset`, the step that ends a game also deals the slot's next. Without it, a finished
-    game has an empty mask and its action is ignored until `reset`. With `skip_forced`, a move that
-    leaves no choice is made at once, as part of the step before it. `observation` and the rule options
-    are as for `variant`.
+    Args:
+        game: A name, an id or a `Variant`.
+        games: How many slots.
+        seed: None is a random one.
+        autoreset: The step that ends a game also deals the slot's next. Otherwise a finished game has an
+            empty mask, and its action is ignored until `reset`.
+        threads: To share each step among.
+        skip_forced: A move that leaves no choice is made at once, as part of the step before it.
+        **rules: The game's options, and perhaps an `observation`.
+
+    Raises:
+        RallyError: An argument will not do, or the games would not fit in memory.
     """
 
     skip_forced = False
@@ -58,9 +66,20 @@ class Batch:
         threads: int = 1,
         observation: str | None = None,
     ) -> Self:
-        """Go on from copies of some games, or of all in some batches, which share their rules.
+        """Go on from copies of some games.
 
-        The seed deals the games after them. The observation is by default the first game's.
+        Args:
+            games: Games, or batches of them, which share their rules.
+            seed: Deals the games after them.
+            autoreset: As for `Batch`.
+            threads: Likewise.
+            observation: By default the first game's kind.
+
+        Returns:
+            A batch with a slot for each, in order.
+
+        Raises:
+            RallyError: There are none, or their rules differ.
         """
         games = list(games)
         if not games or not all(isinstance(game, Game | Batch) for game in games):
@@ -131,9 +150,17 @@ class Batch:
         return _read_only(self._final_observations.reshape(-1, self.players, *self.variant.layout.shape))
 
     def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> tuple[np.ndarray, Flags, Flags]:
-        """Play one action in each game, or in those `where` picks. An illegal one changes no game.
+        """Play one action in each game.
 
-        Returns the rewards, games × players, and which games this step finished and cut off.
+        Args:
+            actions: An index for each game.
+            where: A boolean for each game; those that are false are left alone.
+
+        Returns:
+            The rewards, games × players, and which games this step finished and which it cut off.
+
+        Raises:
+            IllegalAction: One of the actions is not legal. No game is changed.
         """
         vetted = _one_for_each("actions", actions, len(self), IllegalAction)
         vet_actions(self.threads, self._slots, self._masks, self._chosen(where), vetted)
@@ -146,9 +173,12 @@ class Batch:
         return rewards, endings == Status.FINISHED.value, endings == Status.CUT_OFF.value
 
     def reset(self, seed: Seeds = None, where: ArrayLike | None = None) -> None:
-        """Deal the next game in each slot, or in those `where` picks; with a seed, that seed's first.
+        """Deal each slot's next game.
 
-        With a list of seeds, each slot plays the games that its seed gives a single environment.
+        Args:
+            seed: With one, that seed's first games. With a list, each slot plays the games that its seed
+                gives a single environment.
+            where: A boolean for each game; those that are false are left alone.
         """
         chosen = self._chosen(where)
         if isinstance(seed, list | tuple):
@@ -170,6 +200,9 @@ class Batch:
             seats: One for all games or one for each; by default the movers.
             observation: By default the batch's own kind.
             games: The slots to look at; by default all.
+
+        Returns:
+            An observation for each game.
         """
         slots = None if games is None else self._checked_slots(games)
         states = self._states if slots is None else self._states.take(slots)
@@ -184,16 +217,27 @@ class Batch:
         return numbers.reshape(-1, *variant.layout.shape)
 
     def progress(self, final: bool = False) -> NDArray[np.float32]:
-        """Games × players: how far each seat has truly come, from 0 to 1. For shaping rewards.
+        """How far each seat has truly come. For shaping rewards.
 
-        With `final`, it is that of each slot's last finished game, and 0 before there is one.
+        Args:
+            final: Give that of each slot's last finished game, and 0 before there is one.
+
+        Returns:
+            Games × players, from 0 to 1.
         """
         progresses = np.zeros((len(self), self.players), np.float32)
         self.variant.engine.kernels.progress_all(self._final_states if final else self._states, progresses)
         return progresses
 
     def counts(self, final: bool = False) -> dict[str, NDArray[np.int64]]:
-        """Games × players for each thing that is counted, such as `hits_given`. `final` is as above."""
+        """How often each thing has happened, such as `hits_given`.
+
+        Args:
+            final: Give those of each slot's last finished game.
+
+        Returns:
+            Games × players for each name.
+        """
         return counts_in(self._final_states if final else self._states, self.players)
 
     def random_actions(self) -> NDArray[np.int64]:
@@ -203,11 +247,25 @@ class Batch:
         return actions
 
     def game(self, index: int) -> Game:
-        """A copy of the game in a slot."""
+        """Copy a game out.
+
+        Args:
+            index: Its slot.
+
+        Returns:
+            An independent game.
+        """
         return Game(self.variant, self._states.take(self._checked_slots([index])))
 
     def take(self, indices: ArrayLike) -> Self:
-        """A new batch with copies of these slots, which may repeat. Each goes on as its original would."""
+        """Copy some games into a new batch.
+
+        Args:
+            indices: Their slots, which may repeat.
+
+        Returns:
+            A batch in which each goes on as its original would.
+        """
         slots, twin = self._checked_slots(indices), object.__new__(type(self))
         if not len(slots):
             raise RallyError("take needs at least one slot")
@@ -219,9 +277,14 @@ class Batch:
         return twin
 
     def put(self, index: ArrayLike, game: "Game | Batch") -> None:
-        """Go on in a slot, or in several, from copies of one game or of a batch's games.
+        """Copy games in. `put(a, take(b))` copies within the batch. The slots' later games stay as they were.
 
-        The slots' later games stay as they were. `put(a, take(b))` copies within the batch.
+        Args:
+            index: A slot, or several.
+            game: One game for all of them, or a batch with one for each.
+
+        Raises:
+            RallyError: The games have other rules, or their number is wrong.
         """
         if not isinstance(game, Game | Batch) or not game.variant.has_rules_of(self.variant):
             raise RallyError("put needs a Game or a Batch under the batch's own rules")
@@ -233,8 +296,18 @@ class Batch:
         self._run(actions, autoreset=False)
 
     def determinize(self, copies: int = 1, seed: int | np.random.Generator | None = 0) -> Self:
-        """A new batch with some copies of each game in a row, in which all that the mover cannot know is
-        drawn anew. The k-th copies of all games share their luck, so that they compare fairly."""
+        """Draw anew all that each game's mover cannot know.
+
+        Args:
+            copies: How many determinizations of each game. The k-th of all games share their luck.
+            seed: Or a generator to draw from.
+
+        Returns:
+            A new batch, with each game's copies in a row.
+
+        Raises:
+            RallyError: The game cannot be determinized, or the copies would not fit in memory.
+        """
         check_memory(
             f"{copies} copies", checked_count("copies", copies) * len(self) * bytes_a_game(self.variant)
         )

@@ -12,7 +12,7 @@ _WHOLE = (int, np.integer)
 
 
 def is_whole(value: object) -> bool:
-    return isinstance(value, _WHOLE) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, _WHOLE) and not isinstance(value, bool))
 
 
 def checked_count(name: str, value: int) -> int:

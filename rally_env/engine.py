@@ -204,7 +204,14 @@ class View(ABC):
 
     @abstractmethod
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
-        """The seat's observation of that kind, and its mask."""
+        """A network's inputs.
+
+        Args:
+            observation: Which kind.
+
+        Returns:
+            The seat's observation, and its mask, which is empty unless it is to move.
+        """
 
     @abstractmethod
     def _foresee(self, action: str) -> bool:
@@ -216,6 +223,9 @@ class View(ABC):
         Args:
             seed: The same view and seed give the same game. None is a random seed.
 
+        Returns:
+            A new game.
+
         Raises:
             RallyError: The game, being one from outside the package, does not say how.
         """
@@ -225,8 +235,17 @@ class View(ABC):
         return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
 
     def foresee(self, action: str) -> bool:
-        """Go on past an action of the seat's own. False, and the view is spent, if that ends the turn
-        or its result is chance."""
+        """Go on past an action of the seat's own.
+
+        Args:
+            action: Its name.
+
+        Returns:
+            False, and the view is spent, if the action ends the turn or its result is chance.
+
+        Raises:
+            IllegalAction: It is not legal here.
+        """
         if action not in (legal := self.legal_actions()):
             raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
         return self._foresee(action)

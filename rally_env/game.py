@@ -28,20 +28,50 @@ class Game:
 
     @classmethod
     def deal(cls, variant: Variant, seed: int, number: int = 0) -> Self:
-        """The `number`-th game of a seed, as slot 0 of a `Batch` would deal it."""
+        """The `number`-th game of a seed, as slot 0 of a `Batch` would deal it.
+
+        Args:
+            variant: The game and its rules.
+            seed: Names a series of deals.
+            number: Which of them.
+
+        Returns:
+            The game at its first decision.
+        """
         states = variant.blank_states(1)
         variant.engine.kernels.deal_one(states, derive(checked_seed(seed), 0, number))
         return cls(variant, states)
 
     @classmethod
     def read(cls, engine: Engine, position: Position, seed: int | None) -> Self:
-        """`from_position`, for a caller that has found the position's engine."""
+        """`from_position`, for a caller that has found the position's engine.
+
+        Args:
+            engine: The version of the game to read it as.
+            position: As for `from_position`.
+            seed: Likewise.
+
+        Returns:
+            The game at that position.
+        """
         table, parsed = engine.parse(position)
         return cls(table, engine.positions.read(table, parsed, derive(checked_seed(seed), 0, 0)))
 
     @classmethod
     def set_up(cls, variant: Variant, position: Position, seed: int | None) -> Self:
-        """A position of any version of the game, under rules that it may repeat but not contradict."""
+        """A position of any version of the game, under rules that it may repeat but not contradict.
+
+        Args:
+            variant: The version and the rules to play under.
+            position: As for `from_position`.
+            seed: Likewise.
+
+        Returns:
+            The game at that position.
+
+        Raises:
+            InvalidPosition: It is faulty, or names other rules.
+        """
         engine = variant.engine
         if engine_of(position).name != engine.name:
             raise InvalidPosition(f"game: should be {engine.id}, not {position['game']!r}")
@@ -99,6 +129,7 @@ class Game:
         return {name: counts[0] for name, counts in counts_in(self._states, self.players).items()}
 
     def legal_actions(self) -> list[str]:
+        """The names of the mover's legal actions; none once the game is over."""
         return [self.action_names[action] for action in self._mask.nonzero()[0]]
 
     def action_mask(self) -> Mask:
@@ -106,7 +137,14 @@ class Game:
         return self._mask.copy()
 
     def play(self, action: str | int | np.integer) -> None:
-        """Take an action, by name or index. An illegal one raises and changes nothing."""
+        """Take an action.
+
+        Args:
+            action: Its name, or its index in `action_names`.
+
+        Raises:
+            IllegalAction: It does not exist or is not legal now. Nothing is changed.
+        """
         if self._mover < 0:
             raise IllegalAction(f"{action!r} cannot be played: the game is over")
         if isinstance(action, str) and self._played_unnumbered(action):
@@ -119,20 +157,51 @@ class Game:
         self._advance(index)
 
     def observation(self, seat: int | None = None, observation: str | None = None) -> Observation:
-        """What a seat, by default the mover, sees; by default as the game's own kind of observation."""
+        """What a seat sees.
+
+        Args:
+            seat: By default the mover.
+            observation: By default the game's own kind.
+
+        Returns:
+            A fresh float32 array.
+
+        Raises:
+            RallyError: There is no such seat.
+        """
         seat = self.to_move if seat is None else self._checked_seat(seat)
         variant = self.variant if observation is None else self.variant.observing(observation)
-        numbers = np.zeros(variant.layout.size, np.float32)
+        numbers = np.zeros((layout := variant.layout).size, np.float32)
         variant.kernels.observe_one(self._states, seat, numbers)
-        return numbers.reshape(variant.layout.shape) if variant.layout.plane else numbers
+        return numbers.reshape(layout.shape) if layout.plane else numbers
 
     def position(self, seat: int | None = None) -> Position:
-        """The whole position, JSON-ready, or only what `seat` knows of it."""
+        """The position, ready for JSON.
+
+        Args:
+            seat: With one, only that seat's view: its information state.
+
+        Returns:
+            A fresh dict.
+
+        Raises:
+            RallyError: There is no such seat.
+        """
         seat = None if seat is None else self._checked_seat(seat)
         return self.variant.engine.positions.write(self._states[0], self.variant, seat)
 
     def render(self, seat: int | None = None) -> str:
-        """The table as text, whole or as `seat` knows it."""
+        """The table as text.
+
+        Args:
+            seat: With one, only what that seat knows.
+
+        Returns:
+            Several lines.
+
+        Raises:
+            RallyError: There is no such seat.
+        """
         seat = None if seat is None else self._checked_seat(seat)
         return self.variant.engine.render_text(self._states[0], self.variant, seat)
 
@@ -200,10 +269,33 @@ class Game:
 
 
 def new_game(game: AnyGame, seed: int | None = 0, **rules: Any) -> Game:
-    """Deal a game. Rule options are keywords; a seed of None is a random one."""
+    """Deal a game.
+
+    Args:
+        game: A name, such as "machbox", which means the newest version; an id; or a `Variant`.
+        seed: Names the deal and all later luck. None is a random one.
+        **rules: The game's options, and perhaps an `observation`.
+
+    Returns:
+        The game at its first decision.
+
+    Raises:
+        RallyError: The game, the seed or an option will not do.
+    """
     return Game.deal(variant(game, **rules), checked_seed(seed))
 
 
 def from_position(position: Position, seed: int | None = 0) -> Game:
-    """Set up a position. The seed deals what it does not name, and all later chance."""
+    """Set up a position.
+
+    Args:
+        position: As `Game.position` writes one. Most keys have defaults.
+        seed: Deals what the position does not name, and all later chance.
+
+    Returns:
+        The game at that position.
+
+    Raises:
+        InvalidPosition: It is malformed, or could not stand on a table.
+    """
     return Game.read(engine_of(position), position, seed)

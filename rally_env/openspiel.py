@@ -151,7 +151,15 @@ class Observer:
 
 
 def state_from(position: Position, seed: int | None = 0) -> RallyState:
-    """An OpenSpiel state for a bot to search from: a determinization of the mover's view."""
+    """An OpenSpiel state for a bot to search from: a determinization of the mover's view.
+
+    Args:
+        position: A view, or a whole position.
+        seed: Draws what the mover cannot know.
+
+    Returns:
+        A state whose history begins here.
+    """
     view = variant(position["game"]).engine.read_view(position)
     engine, rules = view.variant.engine, view.position()["rules"]
     params = {name: json.dumps(value) if isinstance(value, list) else value for name, value in rules.items()}

@@ -68,6 +68,9 @@ def variant(game: AnyGame, /, observation: str | None = None, **rules: Any) -> V
         observation: "features", which is the default, "raw" or, in Machbox, "planes".
         **rules: The game's options.
 
+    Returns:
+        What can stand wherever a game's name and options can.
+
     Raises:
         RallyError: The game, the observation or an option is unknown, or an option is out of range.
     """

@@ -34,7 +34,15 @@ class Replay(Model):
 
     @classmethod
     def of(cls, game: Game, players: Sequence[str] = ()) -> Self:
-        """The record of a game so far. `players` names the seats."""
+        """Record a game so far.
+
+        Args:
+            game: It may be unfinished.
+            players: A name for each seat.
+
+        Returns:
+            The replay.
+        """
         again, checks = game.rewound(), ""
         start, chance = again.position(), f"{again._states['rng'][0]:016x}"
         for move in game.moves:
@@ -45,7 +53,17 @@ class Replay(Model):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file, and play it through to check it."""
+        """Read a file, and play it through to check it.
+
+        Args:
+            path: As `save` wrote it.
+
+        Returns:
+            The replay.
+
+        Raises:
+            InvalidReplay: It is damaged, or a move has been changed.
+        """
         text = read_text(Path(path))
         try:
             data = parse_json(text, InvalidReplay)
@@ -62,6 +80,14 @@ class Replay(Model):
         return replay
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, whole or not at all.
+
+        Args:
+            path: It is replaced.
+
+        Raises:
+            RallyError: The file cannot be written.
+        """
         write_atomically(Path(path), self.model_dump_json() + "\n")
 
     def games(self) -> Iterator[Game]:
@@ -105,6 +131,15 @@ class Replay(Model):
             before = after
 
     def save_gif(self, path: str | os.PathLike[str], seconds_a_move: float = 0.4) -> None:
+        """Draw it as an animation. This needs the `render` extra.
+
+        Args:
+            path: It is replaced.
+            seconds_a_move: How long each picture stays.
+
+        Raises:
+            RallyError: The file cannot be written.
+        """
         require_extra("render", "pygame", "PIL")
         from PIL import Image
 

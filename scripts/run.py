@@ -8,6 +8,7 @@ This needs only Python. It installs the versions in constraints.txt into .venv.
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -19,22 +20,44 @@ ROOT = Path(__file__).resolve().parent.parent
 HOME = ROOT / ".venv"
 COMMANDS = HOME / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = ROOT / "constraints.txt"
+EXTRAS = {
+    r"train|exploit|.*\.zip": "train",
+    r"serve": "serve",
+    r"export|--config|--resume|--start-from|.*\.onnx|.*module.*|(.*=)?runs[/\\].*": "export",
+    r"--gif": "render",
+    r"--cluster": "cluster",
+}
+"""The extra that each word of a `rally` command calls for. A config or a run may hold an ONNX network."""
 
 
-def install(extra: str) -> None:
+def extras_for(command: list[str]) -> list[str]:
+    """A `rally` command gets only those that it needs; any other command gets the developers' tools."""
+    if command[0] != "rally":
+        return ["dev"]
+    words = [word.partition("=")[0] if word.startswith("--") else word for word in command[1:]]
+    return sorted({extra for sign, extra in EXTRAS.items() for word in words if re.fullmatch(sign, word)})
+
+
+def install(extras: list[str]) -> None:
     digest = hashlib.sha256(
         b"".join(map(Path.read_bytes, (ROOT / "pyproject.toml", CONSTRAINTS)))
     ).hexdigest()
-    receipt = HOME / f"installed-{extra}"
-    if receipt.exists() and receipt.read_text() == digest:
+    receipts = {extra: HOME / f"installed-{extra}" for extra in ("base", *extras)}
+    has = [file for file in HOME.glob("installed-*") if file.read_text() == digest]
+    if HOME / "installed-dev" in has or set(receipts.values()) <= set(has):
         return
-    print(f"Installing rally-env[{extra}] into {HOME}. The first time takes a few minutes.", file=sys.stderr)
+    package = f"[{','.join(extras)}]" if extras else ""
+    print(f"Installing rally-env{package} into {HOME}.", file=sys.stderr)
     if not shutil.which("pip", path=COMMANDS):
         venv.create(HOME, with_pip=True)
-    pip = [str(COMMANDS / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.run([*pip, "-c", CONSTRAINTS.name, "-e", f".[{extra}]"], cwd=ROOT).returncode:
+    pip = [str(COMMANDS / "python"), "-m", "pip", "install", "--disable-pip-version-check"]
+    # pip shows its progress on standard error, since standard output is the command's own.
+    if subprocess.run(
+        [*pip, "-c", CONSTRAINTS.name, "-e", f".{package}"], cwd=ROOT, stdout=sys.stderr
+    ).returncode:
         sys.exit("The installation failed; pip says why above.")
-    receipt.write_text(digest)
+    for receipt in receipts.values():
+        receipt.write_text(digest)
 
 
 def main(command: list[str]) -> None:
@@ -42,14 +65,13 @@ def main(command: list[str]) -> None:
         sys.exit(__doc__)
     if sys.hexversion < 0x030B0000:
         sys.exit("rally-env needs Python 3.11 or later.")
-    install("all" if command[0] == "rally" else "dev")
+    install(extras_for(command))
     os.environ["PATH"] = f"{COMMANDS}{os.pathsep}{os.environ.get('PATH', '')}"
     if (program := shutil.which(command[0])) is None:
         sys.exit(f"There is no command {command[0]!r}.")
     if os.name == "nt":  # there, exec does not wait
-        signal.signal(
-            signal.SIGINT, lambda *_: None
-        )  # the command gets Ctrl-C too, and may need time to save
+        # The command gets Ctrl-C too, and may need time to save.
+        signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(subprocess.run([program, *command[1:]]).returncode)
     os.execv(program, command)
 

@@ -11,9 +11,10 @@ import rally_env
 from rally_agents.config import Config
 from rally_env.registry import BUILT_IN
 from tests.helpers import ROOT, check_recorded
+from tests.walks import WALKS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES + WALKS, ids=lambda page: page.stem)
 
 
 def text(page):
@@ -39,7 +40,6 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
 
 
 def test_the_toml_and_json_examples_are_read():
-
     recipes = [Config.read(tomllib.loads(code)) for page in PAGES for code in blocks(page, "toml")]
     games = [rally_env.from_position(json.loads(code)) for page in PAGES for code in blocks(page, "json")]
     assert recipes
@@ -63,3 +63,23 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_table_of_sb3s_names_has_only_real_keys():
+    keys = re.findall(r"`(ppo|network|report|league)\.(\w+)", text(ROOT / "docs/terms.md"))
+    assert len(keys) > 15
+    assert all(hasattr(getattr(Config(), table), key) for table, key in keys)
+
+
+@pytest.mark.parametrize(
+    ("command", "extras"),
+    [
+        ("rally train machbox", ["train"]),
+        ("rally arena machbox ppo greedy", []),
+        ("rally serve --bot mine=mine.zip", ["serve", "train"]),
+        ("rally replay game.json --gif=game.gif", ["render"]),
+        ("pytest", ["dev"]),
+    ],
+)
+def test_the_readmes_script_installs_only_what_a_command_needs(command, extras):
+    assert runpy.run_path(str(ROOT / "scripts/run.py"))["extras_for"](command.split()) == extras

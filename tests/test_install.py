@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import httpx
 import pytest
 
 from tests.helpers import ROOT, running
+from tests.walks import WALKS, check_walk
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="uses POSIX paths")]
 
@@ -38,12 +40,14 @@ class Home:
         self.run("pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement)
 
 
-def test_the_wheel_plays_without_torch_and_with_its_extras_trains_and_serves(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True
-    )
-    home, wheel = Home(tmp_path), next(tmp_path.glob("*.whl"))
-    home.install(wheel)
+def wheel_in(folder):
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT], check=True)
+    return next(folder.glob("*.whl")).as_uri()
+
+
+def test_a_stranger_installs_it_and_takes_the_three_walks(tmp_path):
+    home, wheel = Home(tmp_path), wheel_in(tmp_path)
+    home.install(f"rally-env @ {wheel}")
     home.run("python", "-c", BASE)
     home.run("rally", "arena", "machbox", "ppo", "greedy", "--games", 50, "--workers", 2, "--json", "r.json")
     assert json.loads((tmp_path / "r.json").read_text())["bots"][0]["win_rate"] > 0.8
@@ -55,8 +59,10 @@ def test_the_wheel_plays_without_torch_and_with_its_extras_trains_and_serves(tmp
         (line,) = home.run("rally", *command, status=2).stderr.splitlines()
         assert f"[{extra}]" in line
 
-    home.install(f"{wheel}[all]")
-    assert "Win rate against greedy" in home.run("rally", "train", "rabbit", "--steps", "1e5").stdout
+    for page in WALKS:
+        extras = re.search(r'pip install "?\.([][,\w]*)', page.read_text(encoding="utf-8"))[1]
+        home.install(f"rally-env{extras} @ {wheel}")
+        check_walk(page, tmp_path, tmp_path / "venv/bin")
     serve = [tmp_path / "venv/bin/rally", "serve", "--port", 0]
     with running(serve, tmp_path, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[2]

@@ -77,6 +77,7 @@ for position, cause in [
     python(code, folder)
 
 
+@pytest.mark.slow
 def test_the_commands_take_it_and_worker_processes_find_it(folder):
     kuhn = "--import", "kuhn_poker.py"
     assert "against random" in command(folder, *kuhn, "train", "kuhn", "--steps", 4e4, "--out", "run")

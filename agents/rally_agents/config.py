@@ -170,7 +170,17 @@ def as_config(config: Config | Mapping[str, Any] | str | os.PathLike[str]) -> Co
 
 
 def read_config(path: Path) -> Config:
-    """A user's recipe, or the config of a run."""
+    """Read a user's recipe, or the config of a run.
+
+    Args:
+        path: A TOML file.
+
+    Returns:
+        The config, with its keys checked.
+
+    Raises:
+        RallyError: The file cannot be read, or has a fault, which is named.
+    """
     path = Path(path)
     is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
     return read_run_config(path.parent) if is_runs else _read_toml(path)

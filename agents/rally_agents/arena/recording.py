@@ -27,7 +27,13 @@ KINDS: dict[str, Callable[[Fixture, Result], bool]] = {
 
 @dataclass(frozen=True)
 class Recording:
-    """The first `limit` games of a kind go into `folder`. `losses` are those of the first bot."""
+    """Which games of a match to keep as replays.
+
+    Args:
+        folder: Where they go.
+        kind: "all", "losses" (the first bot's), "forfeits" or "cut-offs".
+        limit: The first so many are kept.
+    """
 
     folder: str | Path
     kind: str = "all"

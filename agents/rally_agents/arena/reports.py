@@ -27,11 +27,26 @@ p { margin: .3em 0; overflow-wrap: anywhere }
 
 
 def as_json(report: Report) -> str:
+    """All of a report.
+
+    Args:
+        report: From `run_arena` or `run_suite`.
+
+    Returns:
+        The file's text.
+    """
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
 
 
 def as_csv(report: Report) -> str:
-    """A row for each bot, or for each trial."""
+    """A row for each bot, or for each trial.
+
+    Args:
+        report: From `run_arena` or `run_suite`.
+
+    Returns:
+        The file's text.
+    """
     if "trials" in report:
         rows = [{"suite": report["suite"], "bot": report["bot"], **trial} for trial in report["trials"]]
     else:
@@ -51,7 +66,14 @@ def as_csv(report: Report) -> str:
 
 
 def as_html(report: Report) -> str:
-    """Bots that are runs' folders get their learning curves drawn."""
+    """One page that needs no other file. Bots that are runs' folders get their learning curves drawn.
+
+    Args:
+        report: From `run_arena` or `run_suite`.
+
+    Returns:
+        The file's text.
+    """
     if "trials" in report:
         return _page(_table(tables.score_card(report)))
     curves = {bot["name"]: curve for bot in report["bots"] if (curve := _curve(bot["name"]))}

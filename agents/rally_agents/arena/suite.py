@@ -69,10 +69,20 @@ def run_suite(
     on_progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Report:
-    """A score card. It is `standard` if every trial was played, with the usual number of games.
+    """Put a bot through the standard trials.
 
-    A bare name means the newest version of the game that has a suite.
-    `options` are `run_arena`'s `move_time`, `workers` and `cluster`.
+    Args:
+        game: A bare name means the newest version that has a suite.
+        bot: An object, or whatever `load_bot` takes.
+        games: In each trial; 2,000 by default.
+        on_progress: Gets the games played and planned.
+        **options: `run_arena`'s `move_time`, `workers` and `cluster`.
+
+    Returns:
+        A score card. It is `standard` if every trial was played, with the usual number of games.
+
+    Raises:
+        RallyError: The game has no suite, or the bot cannot be loaded.
     """
     engine = _with_suite(game)
     trials, games, rows = SUITES[engine.id], GAMES if games is None else games, []

@@ -39,11 +39,27 @@ def run_arena(
     on_progress: Callable[[int, int], None] | None = None,
     **rules: Any,
 ) -> Report:
-    """Play `games` at every table that the bots can make, on the same deals, with the seats rotated.
+    """Play at every table that the bots can make, on the same deals, with the seats rotated.
 
-    A bot is an object or whatever `load_bot` takes; a mapping gives them names. `on_progress` gets
-    the games played and planned. After Ctrl-C, or with a warning after a failure of the workers, the
-    report covers the deals finished so far.
+    Args:
+        game: A name, an id or a `Variant`.
+        bots: Objects, or whatever `load_bot` takes. A mapping gives them names.
+        games: At each table; 1,000 by default.
+        seed: Names the deals.
+        until_decided: Stop a match of two bots once it is clear which is stronger.
+        move_time: The seconds that a bot may take over a move before it forfeits the game.
+        workers: Processes to play in.
+        cluster: Or the address of a Dask scheduler.
+        record: A folder for replays, or a `Recording`.
+        on_progress: Gets the games played and planned.
+        **rules: The game's options.
+
+    Returns:
+        The report, ready for JSON. After Ctrl-C, or with a warning after a failure of the workers, it
+        covers the deals finished so far.
+
+    Raises:
+        RallyError: An argument will not do, or a bot cannot play at this table.
     """
     variant = rally_env.variant(game, **rules)
     if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):

@@ -81,7 +81,17 @@ class BaseBot(ABC):
         """The mover's action, under rules that `check` has passed."""
 
     def choose(self, position: Position) -> str:
-        """The mover's action, from a whole position or the mover's view."""
+        """Decide.
+
+        Args:
+            position: A whole position, or the mover's view. Only what the mover knows is used.
+
+        Returns:
+            The name of a legal action.
+
+        Raises:
+            BotError: The bot cannot play under these rules, or there is nothing to choose.
+        """
         view = movers_view(position)
         self.check(view.variant)
         return self.decide(view)
@@ -125,7 +135,16 @@ class BatchBot(BaseBot):
 
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        """One legal action for each row. A row's seed is the only source of its randomness."""
+        """Move in many games at once.
+
+        Args:
+            observations: A row for each decision.
+            masks: Likewise, with 1 for each legal action.
+            seeds: A row's seed is the only source of its randomness.
+
+        Returns:
+            The index of a legal action for each row.
+        """
 
     def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
         """A compiled bot may play its turn in these games, all but the action that ends the turn or the

@@ -25,9 +25,19 @@ _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 def load_bot(
     name: str | os.PathLike[str], game: AnyGame | None = None, seed: int | None = 0, temperature: float = 0
 ) -> Any:
-    """A bot from a built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL or `cmd:…`.
+    """Load a bot.
 
-    Without `game`, a file plays its own game and a name plays Machbox. `temperature` is for networks.
+    Args:
+        name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL or `cmd:…`.
+        game: Without one, a file plays its own game and a name plays Machbox.
+        seed: Of the bot's own chance.
+        temperature: Above 0, a network samples its moves.
+
+    Returns:
+        An object whose `choose(position)` gives an action's name.
+
+    Raises:
+        BotError: There is no such bot, its file is damaged, or it plays another game.
     """
     if not isinstance(name, str | os.PathLike):
         raise BotError(f"a bot is named by a string or a path, not {name!r}")

@@ -10,7 +10,7 @@ import typer
 
 from rally_agents.cli import arena, exploit, play, serve, train
 from rally_agents.imports import import_users
-from rally_env import RallyError
+from rally_env import RallyError, __version__
 from rally_env.errors import MissingExtra
 from rally_env.text import printable
 
@@ -33,6 +33,12 @@ for command in (
     app.command()(command)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rally-env {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def _before_any_command(
     modules: Annotated[
@@ -41,6 +47,9 @@ def _before_any_command(
             "--import", metavar="MODULE", help="A module or .py file that registers a game; repeatable."
         ),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
 ) -> None:
     for module in modules or ():
         try:

@@ -18,7 +18,17 @@ from rally_env.state import Observation, Position
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):
-    """docs/environments.md gives the options. A step runs on to the learner's next decision."""
+    """One learner against bots. A step runs on to the learner's next decision.
+
+    Args:
+        game: A name, an id or a `Variant`.
+        render_mode: "ansi", "rgb_array" or "human".
+        **options: The game's, and `opponents`, `lineup`, `seat`, `illegal`, `progress_reward`, `actions`
+            and `observation`, which docs/environments.md explains.
+
+    Raises:
+        RallyError: An option will not do.
+    """
 
     metadata = Display.METADATA
     game: Game

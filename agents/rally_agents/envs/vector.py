@@ -21,7 +21,15 @@ _BYTES_AN_ENV = 20_000
 
 
 class LearnerVectorEnv(VectorEnv):
-    """Takes `LearnerEnv`'s options, and any of Gymnasium's three kinds of `autoreset_mode`."""
+    """Many `LearnerEnv`s on one `Batch`.
+
+    Args:
+        game: A name, an id or a `Variant`.
+        num_envs: How many learners.
+        render_mode: "ansi" or "rgb_array".
+        autoreset_mode: Any of Gymnasium's three.
+        **options: As for `LearnerEnv`.
+    """
 
     autoreset_mode = AutoresetMode.NEXT_STEP
 
@@ -108,7 +116,17 @@ def make_vector_env(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **options: Any,
 ) -> VectorEnv:
-    """What `gymnasium.make_vec` calls. Continuous actions, which `Batch` lacks, are not batched."""
+    """What `gymnasium.make_vec` calls. Continuous actions, which `Batch` lacks, are not batched.
+
+    Args:
+        game: A name, an id or a `Variant`.
+        num_envs: How many learners.
+        autoreset_mode: Any of Gymnasium's three.
+        **options: As for `LearnerEnv`.
+
+    Returns:
+        A `LearnerVectorEnv`, or for continuous actions a `SyncVectorEnv`.
+    """
     if options.get("actions") != "continuous":
         return LearnerVectorEnv(game, num_envs, autoreset_mode=autoreset_mode, **options)
     check_memory(f"{num_envs} environments", checked_count("num_envs", num_envs) * _BYTES_AN_ENV)

@@ -9,7 +9,6 @@ import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Collection, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +49,18 @@ def create_app(
     hosts: Collection[str] | None = None,
     search_workers: int = 1,
 ) -> FastAPI:
-    """`origins` may call it from other sites' pages. With `hosts`, it answers to no other name."""
+    """The server, to run or to mount in another.
+
+    Args:
+        service: Holds the bots; by default the built-in ones.
+        token: The bearer token that `/v1` requires.
+        origins: Other sites whose pages may call it.
+        hosts: With these, it answers to no other name.
+        search_workers: Processes for the searches.
+
+    Returns:
+        An ASGI application.
+    """
     service, thinkers = service or Service(), Thinkers(checked_count("search_workers", search_workers))
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
@@ -63,7 +73,7 @@ def create_app(
 
     app = FastAPIOffline(
         title="rally-env",
-        version=metadata.version("rally-env"),
+        version=rally_env.__version__,
         description="Bots for Machbox Rally and Rabbit Rally. A 4xx has an `error` that names the cause.",
         lifespan=lifespan,
         redoc_url=None,

@@ -17,7 +17,19 @@ from rally_env.files import check_writable, has_keys, write_atomically
 
 
 def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
-    """Write the model, and beside it a JSON file, whose path is returned."""
+    """Write a network as an ONNX model, and beside it a JSON file that explains its inputs and outputs.
+
+    Args:
+        bot: A network's bot, or whatever `load_bot` takes.
+        table: The rules that it is to play under.
+        path: Its name ends in .onnx.
+
+    Returns:
+        The JSON file's path.
+
+    Raises:
+        RallyError: The bot is no network, or a file cannot be written.
+    """
     player, path = bot_for(table, bot), Path(path)
     if not isinstance(player, NeuralBot):
         raise BotError(

@@ -28,11 +28,11 @@ from rally_agents.bots.onnx_network import OnnxNetwork
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.ppo import SelfPlayPPO
-from rally_env import RallyError
+from rally_env import RallyError, __version__
 from rally_env.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
 
 FORMAT_VERSION = 1
-_PACKAGES = ("rally-env", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
 _BEGAN_IN = "working_directory"
 
@@ -89,7 +89,11 @@ class Run:
             file.unlink(missing_ok=True)
 
     def describe(self, config: Config, began_in: Path) -> None:
-        versions = {"format_version": FORMAT_VERSION, "python": platform.python_version()}
+        versions = {
+            "format_version": FORMAT_VERSION,
+            "python": platform.python_version(),
+            "rally-env": __version__,
+        }
         versions |= {package: metadata.version(package) for package in _PACKAGES}
         write_atomically(self._versions, json.dumps(versions | {_BEGAN_IN: str(began_in)}, indent=2) + "\n")
         write_atomically(self._config, tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))

@@ -86,7 +86,23 @@ def resume(
     callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
-    """Go on with a run under its own config, on new deals. A budget given here is the new total."""
+    """Go on with a run under its own config, on new deals.
+
+    Args:
+        out: The run's folder.
+        minutes: A new total budget.
+        steps: Or one in decisions.
+        device: By default the run's, if this machine has it.
+        threads: By default the run's.
+        callback: As for `train`.
+        quiet: Show no progress bar.
+
+    Returns:
+        The model, as from `train`.
+
+    Raises:
+        RallyError: There is no whole run there, it is in use, or it has spent its budget.
+    """
     run, ranks = Run(Path(out)), Ranks()
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))

@@ -45,7 +45,14 @@ class BatchVecEnv(VecEnv):
 
 
 class RallyVecEnv(BatchVecEnv):
-    """Takes the Gymnasium environment's options. The step that ends a game also deals the next."""
+    """Many `LearnerEnv`s for SB3. The step that ends a game also deals the next.
+
+    Args:
+        game: A name, an id or a `Variant`.
+        num_envs: How many learners.
+        render_mode: "ansi" or "rgb_array".
+        **options: As for `LearnerEnv`.
+    """
 
     def __init__(
         self, game: AnyGame, num_envs: int = 64, render_mode: str | None = None, **options: Any

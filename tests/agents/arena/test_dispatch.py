@@ -47,6 +47,7 @@ def cluster():
         yield address, scheduler, add_workers
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(short_run, tmp_path, monkeypatch, cluster):
     monkeypatch.chdir(tmp_path)  # the workers start elsewhere, and cannot find this bot's file
     shutil.copy(short_run[0] / "bot.safetensors", "mine")

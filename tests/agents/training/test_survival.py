@@ -88,6 +88,7 @@ def test_a_signal_saves_and_stops_and_no_second_trainer_gets_in_meanwhile(run, n
     check_resumes(run)
 
 
+@pytest.mark.slow
 def test_kill_9_at_any_moment_leaves_a_run_that_resumes(run):
     for attempt, delay in enumerate((0, 0.013, 0.031)):
         with running([*TRAIN, *["--resume"] * bool(attempt)], run.parent, **PIPES) as trainer:
@@ -98,6 +99,7 @@ def test_kill_9_at_any_moment_leaves_a_run_that_resumes(run):
     check_resumes(run)
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_one_line_and_costs_no_good_checkpoint(run):
     import resource
 
@@ -124,8 +126,11 @@ def test_nan_stops_the_run_and_replaces_no_good_checkpoint(run, monkeypatch):
     assert good == [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")]
 
 
-def test_under_torchrun_the_ranks_play_apart_keep_the_same_weights_and_learn(run):
+@pytest.mark.slow
+@pytest.mark.parametrize("network", ["", "[network]\nmodule = 'tests.nets:Small'\noptions = { width = 64 }"])
+def test_under_torchrun_the_ranks_play_apart_keep_the_same_weights_and_learn(run, network):
     (run.parent / "rank.py").write_text(RANK)
+    (run.parent / "c.toml").write_text(RECIPE + network.replace("tests.nets", f"{ROOT}/tests/nets.py"))
     meeting = "--master-addr", "127.0.0.1", "--master-port", free_port()
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, *meeting, "rank.py"]
     with running(command, run.parent, env=os.environ | loopback(), **PIPES) as job:
@@ -142,6 +147,7 @@ def loopback():
 
 
 @pytest.mark.parametrize("victim", [0, 1])
+@pytest.mark.slow
 def test_a_killed_rank_ends_the_job_resumably(run, victim):
     job = (
         os.environ

@@ -35,7 +35,12 @@ STAGES = Stage(96, 0.06, 0), Stage(12, 0.3, 1), Stage(4, 0.5, 1)
 
 
 class Search(BaseBot):
-    """Plans its whole turn, and then follows the plan. A node is about one position put to the network."""
+    """Plans its whole turn, and then follows the plan. A node is about one position put to the network.
+
+    Args:
+        guide: A network's bot, from `load_bot`; by default `ppo`.
+        nodes: The budget for a turn.
+    """
 
     game = "machbox"
     _compiled_for: ClassVar[set[str]] = set()

@@ -38,6 +38,18 @@ def least_turns(
     """The least mean number of turns to arrive, for a rabbit that always knew its true distance.
 
     No bot can do better alone in open water, to within the grid's 0.5%.
+
+    Args:
+        eye: As the rule option.
+        risk: Likewise.
+        distance: Likewise.
+        planks: Likewise; by default the usual six.
+
+    Returns:
+        The mean number of turns.
+
+    Raises:
+        InvalidRules: An option is out of range.
     """
     rules = {"eye": eye, "risk": risk, "distance": distance} | ({} if planks is None else {"planks": planks})
     options = Options.read(rules, InvalidRules)

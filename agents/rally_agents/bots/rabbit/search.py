@@ -34,7 +34,12 @@ _DIRECTIONS = actions.COSINES + 1j * actions.SINES
 
 
 class Search(BaseBot):
-    """Tries every move on maps that its look allows. A node is one place for a stone on one map."""
+    """Tries every move on maps that its look allows. A node is one place for a stone on one map.
+
+    Args:
+        guide: A network's bot, from `load_bot`; by default `ppo`.
+        nodes: The budget for a turn.
+    """
 
     game = "rabbit"
 
