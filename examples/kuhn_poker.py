@@ -147,7 +147,7 @@ def trained_policy(steps: int = 20_000_000, seed: int = 0) -> Policy:
     """A policy that bluffs must keep its randomness, and hear of small gains as well as large ones."""
     from rally_agents import load_bot, training
 
-    ppo = {"keep": 1, "entropy": [0.25, 0.06], "rollout": 8, "learning_rate": [1e-3, 0]}
+    ppo = {"keep": 1, "entropy": [0.25, 0.06], "rollout": 8, "learning_rate": [1e-3, 0], "value_weight": 0.5}
     recipe = {"game": "kuhn", "seed": seed, "steps": steps, "network": {"hidden": [64]}, "ppo": ppo}
     with tempfile.TemporaryDirectory() as folder:
         training.train(recipe, folder, quiet=True)

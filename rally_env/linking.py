@@ -36,7 +36,7 @@ class _RuleLibrary(JITCodeLibrary):
 
 
 class _GameRuleLibrary(_RuleLibrary):
-    """The built-in games never index from an array's end, so the test for that is taken out of every index."""
+    """The built-in games never index from an array's end, so the test for that is taken out."""
 
     def add_ir_module(self, module: ir.Module) -> None:
         for block in (block for function in module.functions for block in function.blocks):

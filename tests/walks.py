@@ -12,7 +12,7 @@ SMALLER = {r"--minutes \d+": "--steps 1e5", r"--games \d+": "--games 4"}
 
 
 def walk(page, folder, commands):
-    """With the programs in the folder `commands`, which has all that the page would install. Returns the output."""
+    """Returns the output. The folder `commands` has all that the page would install."""
     text, printed = page.read_text(encoding="utf-8"), []
     for pattern, small in {**SMALLER, r"\b8000\b": str(free_port())}.items():
         text = re.sub(pattern, small, text)

@@ -73,11 +73,11 @@ class PPOConfig(Model):
     entropy: Ramp = (0.04, 0.01)
     reward: Importable | None = None
     progress_reward: Amount = 1.0
-    progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.5
+    progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.9
     clip: Positive = 0.2
-    value_weight: Amount = 0.5
+    value_weight: Amount = 1.5
     max_grad_norm: Positive = 0.5
 
 
