@@ -6,6 +6,7 @@
 This needs only Python. It installs the versions in constraints.txt into .venv.
 """
 
+import glob
 import hashlib
 import os
 import re
@@ -21,21 +22,26 @@ HOME = ROOT / ".venv"
 COMMANDS = HOME / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = ROOT / "constraints.txt"
 EXTRAS = {
-    r"train|exploit|.*\.zip": "train",
-    r"serve": "serve",
-    r"export|--config|--resume|--start-from|.*\.onnx|.*module.*|(.*=)?runs[/\\].*": "export",
-    r"--gif": "render",
-    r"--cluster": "cluster",
+    "train": r"train|exploit|.*\.zip",
+    "serve": r"serve",
+    "export": r"export|.*\.onnx|(network\.)?module",
+    "render": r"--gif",
+    "cluster": r"--cluster",
 }
-"""The extra that each word of a `rally` command calls for. A config or a run may hold an ONNX network."""
+"""The words of a `rally` command, or of the files that it names, that call for each extra."""
 
 
 def extras_for(command: list[str]) -> list[str]:
     """A `rally` command gets only those that it needs; any other command gets the developers' tools."""
     if command[0] != "rally":
         return ["dev"]
-    words = [word.partition("=")[0] if word.startswith("--") else word for word in command[1:]]
-    return sorted({extra for sign, extra in EXTRAS.items() for word in words if re.fullmatch(sign, word)})
+    words = [word for argument in command[1:] for word in argument.split("=")]
+    for word in words.copy():
+        runs = "runs/*" if word == "--resume" else glob.escape(word)
+        words += glob.glob(f"{runs}/bot.onnx") + glob.glob(f"{runs}.zip")  # noqa: PTH207
+        if word.endswith(".toml") and Path(word).is_file():
+            words += re.findall(r"module|\.onnx|\.zip", Path(word).read_text("latin-1"))
+    return sorted(extra for extra, sign in EXTRAS.items() if any(re.fullmatch(sign, word) for word in words))
 
 
 def install(extras: list[str]) -> None:

@@ -90,3 +90,17 @@ def test_a_position_as_a_person_writes_it_is_the_clean_one():
             rally_env.from_position(typed | {"rules": {"max_rounds": count}}).position()
             == rally_env.from_position(clean).position()
         )
+
+
+@pytest.mark.parametrize("file", ["raw_bot_1.onnx", "raw_bot_1.safetensors"])
+def test_a_bot_file_with_another_observation(file):
+    analysis = load_bot(FORMATS / file).analyse(stored("rabbit_v0_positions.json")["view"])
+    assert analysis.probabilities == pytest.approx(stored("raw_bot_1.json"), abs=1e-5)
+
+
+def test_a_run_resumes_under_the_recipe_that_began_it_though_defaults_have_changed(rally):
+    run = shutil.copytree(FORMATS / "machbox_run_1", "run")
+    Path("c.toml").write_text(
+        f"steps = 9000\n[ppo]\ngames = {read_config(Path(run, 'config.toml')).ppo.games}"
+    )
+    assert rally("train", "machbox", "--out", run, "--resume", "--config", "c.toml")[0] == 0

@@ -1,6 +1,5 @@
 """A TOML recipe: a game, its rule options, and how to train on it."""
 
-import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -38,6 +37,15 @@ def _importable(name: str) -> str:
     return name.strip()
 
 
+def _is_toml(value: Any) -> bool:
+    """Whether a run's config can hold it."""
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_toml(each) for key, each in value.items())
+    return (
+        all(map(_is_toml, value)) if isinstance(value, list | tuple) else isinstance(value, str | int | float)
+    )
+
+
 Importable = Annotated[str, AfterValidator(_importable)]
 
 
@@ -55,10 +63,7 @@ class NetworkConfig(Model):
         is_mlp = self.model_dump(include={"hidden", "activation"}, exclude_defaults=True)
         require(self.module or not self.options, "options: are for a module, and there is none")
         require(not (self.module and is_mlp), "hidden and activation are not for a module: give it options")
-        try:
-            json.dumps(self.options)
-        except TypeError:
-            raise ValueError("options: should be plain numbers, text, lists and tables") from None
+        require(_is_toml(self.options), "options: should be only numbers, text, lists and tables")
         return self
 
 

@@ -1,6 +1,7 @@
 """`rally train`."""
 
 import contextlib
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -134,7 +135,9 @@ def _check_same_run(asked: Config, out: Path) -> None:
     own = read_run_config(out)
     wishes = asked.model_dump(exclude_defaults=True, exclude={"game", "rules", *_FREE_TO_CHANGE})
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)
-    changed += [key for key in wishes if getattr(asked, key) != getattr(own, key)]
+    for key, wish in wishes.items():
+        paths = [f"{key}.{inner}" for inner in wish] if isinstance(wish, dict) else [key]
+        changed += [path for path in paths if attrgetter(path)(asked) != attrgetter(path)(own)]
     if not changed:
         have = variant(str(own.game), **own.rules).rules
         want = variant(str(own.game), **{"players": have["players"], **asked.rules}).rules

@@ -8,6 +8,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 from rally_agents import load_bot
+from rally_agents.bots.machbox import Greedy
 from rally_agents.envs import LearnerVectorEnv
 from rally_agents.training import RallyVecEnv
 from rally_env import IllegalAction
@@ -73,3 +74,22 @@ def test_the_single_env_works_in_subprocesses():
         assert MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(128).num_timesteps == 128
     finally:
         env.close()
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_greedy_playing_ahead_in_its_kernel_plays_the_same_games(players):
+    class MoveByMove(Greedy):
+        def act(self, *arguments):
+            return super().act(*arguments)
+
+    options = {"players": players, "length": 15, "progress_reward": 1, "observation": "raw"}
+    envs = [
+        gymnasium.make_vec("rally/Machbox-v1", 8, opponents=[bot], **options)
+        for bot in (Greedy(), MoveByMove())
+    ]
+    masks, ends = [env.reset(seed=0)[1]["action_mask"] for env in envs], 0
+    for _ in range(200):
+        one, other = (env.step(mask.argmax(axis=1)) for env, mask in zip(envs, masks, strict=True))
+        assert all(map(np.array_equal, one[:4], other[:4]))
+        masks, ends = [step[4]["action_mask"] for step in (one, other)], ends + one[2].sum()
+    assert ends > 20

@@ -106,7 +106,8 @@ def test_redealing_what_a_seat_cannot_see_changes_nothing_for_it(rules, seed):
         redealt = rally_env.from_position(view, seed=number)
         assert "deck" not in view
         assert redealt.position(seat) == view
-        assert np.array_equal(redealt.observation(seat), game.observation(seat))
+        for kind in game.variant.engine.observations:
+            assert np.array_equal(redealt.observation(seat, kind), game.observation(seat, kind))
         observation, mask = rally_env.observe(view)
         assert np.array_equal(observation, game.observation(seat))
         assert np.array_equal(mask, game.action_mask() * (seat == game.to_move))
