@@ -11,7 +11,6 @@ from rally_agents.serving.app import create_app
 
 MODULES = [
     "rally_env",
-    "rally_env.games",
     "rally_agents",
     "rally_agents.arena",
     "rally_agents.bots",
