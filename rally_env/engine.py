@@ -232,6 +232,7 @@ class View(ABC):
         raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
 
     def legal_actions(self) -> list[str]:
+        """The names of the actions that are open to this seat."""
         return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
 
     def foresee(self, action: str) -> bool:

@@ -56,10 +56,14 @@ def _wraps_an_index(instruction: ir.Instruction) -> bool:
 
 class _KernelLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        """Nothing else calls this kernel's copies of the rules, so LLVM may reshape them freely."""
+        """Nothing else calls this kernel's copies of the rules, so LLVM may reshape them freely.
+
+        They are private, not internal: the loader keeps internal names, and would give a reshaped copy
+        to a threaded kernel that asked for the rule by its name.
+        """
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
+                function.linkage = Linkage.private
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 

@@ -43,6 +43,7 @@ def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
     assert max(decisions.values()) <= 22  # five cards, or stolen ones, of at most three decisions each
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(any_rules(), seeds)
 @example({"game": "machbox", "lanes": 2, "length": 30}, 1)
