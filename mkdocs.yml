@@ -18,6 +18,7 @@ nav:
       - research.md
       - bots.md
       - arena.md
+      - language-models.md
       - serving.md
       - formats.md
       - performance.md

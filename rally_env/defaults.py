@@ -94,6 +94,9 @@ class ObservationView(View):
         mask = np.isin(self.variant.action_names, self._given.legal).astype(np.int8)
         return np.array(self._given.observation, np.float32), mask
 
+    def text(self) -> str:
+        return _listed(self.position(), self.variant, is_running=True)
+
     def _foresee(self, action: str) -> bool:
         return False
 
@@ -102,15 +105,24 @@ POSITIONS = PositionFormat(RecordPosition, read_position, write_position, Observ
 
 
 def render_text(state: State, variant: Variant, seat: int | None) -> str:
-    position = variant.engine.positions.write(state, variant, seat)
-    standing = f"seat {state.to_move} to move" if state.status == Status.RUNNING else "over"
+    return _listed(
+        variant.engine.positions.write(state, variant, seat), variant, state.status == Status.RUNNING
+    )
+
+
+def _listed(position: Position, variant: Variant, is_running: bool) -> str:
+    standing = f"seat {position['to_move']} to move" if is_running else "over"
     facts = {key: value for key, value in position.items() if key not in ("game", "rules", "to_move", "turn")}
     facts |= facts.pop("state", {})
     numbers = iter(facts.pop("observation", ()))
     for name, feature in variant.observing(FEATURES).layout if "observation" in position else ():
         facts[name] = [round(next(numbers), 3) for _ in range(feature.size)]
     lines = (f"{name}: {json.dumps(value)}" for name, value in facts.items())
-    return "\n".join([f"{variant.engine.id}, turn {state.turn}: {standing}", *lines])
+    return "\n".join([f"{variant.engine.id}, turn {position['turn']}: {standing}", *lines])
+
+
+def explain(options: Any) -> str:
+    return f"This game has no rules in words. Its options are {options.model_dump_json()}."
 
 
 def narrate(before: Position, action: str, after: Position) -> str:

@@ -77,6 +77,8 @@ class Engine:
     is_open_table: bool
     turn_outcome: Callable[[Position], dict[str, Any]] | None
     house_rules: Mapping[str, Any]
+    averages: Mapping[str, tuple[str, str]]
+    explain: Callable[[Any], str]
     warm_up: Callable[[], None]
 
     @cached_property
@@ -230,6 +232,10 @@ class View(ABC):
             RallyError: The game, being one from outside the package, does not say how.
         """
         raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
+
+    def text(self) -> str:
+        """What the seat knows, in words, for a person or a language model."""
+        return self.determinize().render(self.position()["seat"])
 
     def legal_actions(self) -> list[str]:
         """The names of the actions that are open to this seat."""

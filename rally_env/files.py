@@ -21,15 +21,15 @@ DRAFTS = ".rally-*.tmp"
 _PAUSES = (0.05, 0.2, 1.0, 3.0)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """UTF-8, with or without a BOM, or the UTF-16 that Windows tools write."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise RallyError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise RallyError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
+    if len(data) > limit:
+        raise RallyError(f"{path} is larger than the limit of {limit // 2**20} MB")
     try:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:

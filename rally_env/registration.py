@@ -46,6 +46,8 @@ def register_game(
     is_open_table: bool = False,
     turn_outcome: Callable[[Position], dict[str, Any]] | None = None,
     house_rules: Mapping[str, Any] | None = None,
+    averages: Mapping[str, tuple[str, str]] | None = None,
+    explain: Callable[[Any], str] = defaults.explain,
     warm_up: Callable[[], None] = lambda: None,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
@@ -82,6 +84,9 @@ def register_game(
         is_open_table: Whether a front-end may show people the whole position.
         turn_outcome: What the server adds to a bot's actions, from the whole position after its turn.
         house_rules: Rule options that are turned on for people unless they say otherwise.
+        averages: For the arena's report, names for one count divided by another. It gives the other
+            counts as means for a game.
+        explain: The rules in words, from the options, for a language model's prompt.
         warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
 
     Returns:
@@ -113,6 +118,8 @@ def register_game(
         is_open_table=is_open_table,
         turn_outcome=turn_outcome,
         house_rules=dict(house_rules or {}),
+        averages=dict(averages or {}),
+        explain=explain,
         warm_up=warm_up,
     )
     return add_engine(engine)

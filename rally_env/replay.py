@@ -13,17 +13,28 @@ from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.extras import require_extra
 from rally_env.files import check_writable, parse_json, read_text, write_atomically
 from rally_env.game import Game, from_position
-from rally_env.schema import Model
+from rally_env.schema import Model, Whole
 from rally_env.text import printable
 
-VERSION = 1
+VERSIONS = 1, 2
+"""Only a replay with a forfeit needs the second."""
 GIF_FRAMES = 600
 """A longer game's GIF leaves moves out evenly."""
 
 
+class Forfeit(Model):
+    seat: Annotated[Whole, Field(ge=0)]
+    cause: Literal["error", "time", "illegal"]
+    detail: str = ""
+
+    def rewards(self, players: int) -> list[float]:
+        """The culprit comes last, and the others share the win."""
+        return [-1.0 if seat == self.seat else 1 / (players - 1) for seat in range(players)]
+
+
 class Replay(Model):
     format: Literal["rally-replay"] = "rally-replay"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     players: list[str] = Field(default_factory=list)
     start: dict[str, Any]
     chance: Annotated[str, Field(pattern="^[0-9a-fA-F]{16}$")]
@@ -31,14 +42,17 @@ class Replay(Model):
     moves: list[str]
     checks: Annotated[str, Field(pattern="^([0-9a-fA-F]{2})*$")] | None = None
     """A byte for each move, which tells if it or its outcome has been changed."""
+    forfeit: Forfeit | None = Field(default=None, exclude_if=lambda forfeit: forfeit is None)
+    """Who gave the game up after the last move, and why."""
 
     @classmethod
-    def of(cls, game: Game, players: Sequence[str] = ()) -> Self:
+    def of(cls, game: Game, players: Sequence[str] = (), forfeit: Forfeit | None = None) -> Self:
         """Record a game so far.
 
         Args:
             game: It may be unfinished.
             players: A name for each seat.
+            forfeit: What ended a game that is unfinished.
 
         Returns:
             The replay.
@@ -48,8 +62,15 @@ class Replay(Model):
         for move in game.moves:
             again.play(move)
             checks += _check(again, move)
-        names = list(map(printable, players))
-        return cls(players=names, start=start, chance=chance, moves=game.moves, checks=checks)
+        return cls(
+            version=2 if forfeit else 1,
+            players=list(map(printable, players)),
+            start=start,
+            chance=chance,
+            moves=game.moves,
+            checks=checks,
+            forfeit=forfeit,
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -69,9 +90,9 @@ class Replay(Model):
             data = parse_json(text, InvalidReplay)
             if not isinstance(data, dict) or data.get("format") != "rally-replay":
                 raise InvalidReplay('not a replay: it lacks "format": "rally-replay"')
-            if data.get("version") != VERSION:
+            if data.get("version") not in VERSIONS:
                 raise InvalidReplay(
-                    f"a replay of version {data.get('version')!r}; this release reads {VERSION}"
+                    f"a replay of version {data.get('version')!r}; this release reads up to {VERSIONS[-1]}"
                 )
             replay = cls.read(data, InvalidReplay)
             replay.game()
@@ -110,11 +131,29 @@ class Replay(Model):
             raise InvalidReplay(
                 f"move {len(self.moves) + 1}: is missing; {len(self.checks) // 2} were recorded"
             )
+        if self.forfeit and (game.is_over or self.forfeit.seat >= game.players):
+            raise InvalidReplay("forfeit: should name a seat, in a game that the moves do not finish")
 
     def game(self) -> Game:
         """The game after the last move."""
         *_, game = self.games()
         return game
+
+    def rewards(self) -> list[float]:
+        """Each seat's, with a forfeit counted."""
+        game = self.game()
+        return self.forfeit.rewards(game.players) if self.forfeit else game.rewards
+
+    def who(self, seat: int) -> str:
+        """A seat in words.
+
+        Args:
+            seat: Its number.
+
+        Returns:
+            Such as "seat 1 (greedy)".
+        """
+        return f"seat {seat}" + (f" ({printable(self.players[seat])})" if seat < len(self.players) else "")
 
     def narrate(self) -> Iterator[str]:
         """Each move in words, under a heading for each turn."""
@@ -124,11 +163,12 @@ class Replay(Model):
             after = game.position()
             if before:
                 if before["turn"] != turn:
-                    turn, seat = before["turn"], before["to_move"]
-                    name = f" ({printable(self.players[seat])})" if seat < len(self.players) else ""
-                    yield f"Round {turn // game.players + 1}, seat {seat}{name}:"
+                    turn = before["turn"]
+                    yield f"Round {turn // game.players + 1}, {self.who(before['to_move'])}:"
                 yield "  " + game.variant.engine.narrate(before, game.moves[-1], after)
             before = after
+        if forfeit := self.forfeit:
+            yield f"A forfeit by {self.who(forfeit.seat)}; {forfeit.cause}: {printable(forfeit.detail)}"
 
     def save_gif(self, path: str | os.PathLike[str], seconds_a_move: float = 0.4) -> None:
         """Draw it as an animation. This needs the `render` extra.

@@ -27,6 +27,7 @@ EXTRAS = {
     "export": r"export|.*\.onnx|(network\.)?module",
     "render": r"--gif",
     "cluster": r"--cluster",
+    "openai": r"llm:.*",
 }
 """The words of a `rally` command, or of the files that it names, that call for each extra."""
 
@@ -35,12 +36,12 @@ def extras_for(command: list[str]) -> list[str]:
     """A `rally` command gets only those that it needs; any other command gets the developers' tools."""
     if command[0] != "rally":
         return ["dev"]
-    words = [word for argument in command[1:] for word in argument.split("=")]
+    words = [word for argument in command[1:] for word in re.split("[=,]", argument)]
     for word in words.copy():
         runs = "runs/*" if word == "--resume" else glob.escape(word)
         words += glob.glob(f"{runs}/bot.onnx") + glob.glob(f"{runs}.zip")  # noqa: PTH207
         if word.endswith(".toml") and Path(word).is_file():
-            words += re.findall(r"module|\.onnx|\.zip", Path(word).read_text("latin-1"))
+            words += re.findall(r"module|\.onnx|\.zip|llm:", Path(word).read_text("latin-1"))
     return sorted(extra for extra, sign in EXTRAS.items() if any(re.fullmatch(sign, word) for word in words))
 
 

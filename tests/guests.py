@@ -48,3 +48,26 @@ class FailsInSeatOne(First):
         if is_second_turn.any() and not self.illegal:
             raise RuntimeError("not now")
         return np.where(is_second_turn, 9999, masks.argmax(axis=1))
+
+
+class Listens(First):
+    def __init__(self):
+        self.heard = []
+
+    def choose(self, position, history):
+        self.heard.append(history)
+        return super().choose(position)
+
+
+class Spy(First):
+    """Notes the seeds and the first views that it is given."""
+
+    def __init__(self):
+        self.seeds, self.views = [], []
+
+    def reset(self, seed):
+        self.seeds.append(seed)
+
+    def choose(self, position):
+        self.views += [position] * (len(self.views) < len(self.seeds))
+        return super().choose(position)

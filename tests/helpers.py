@@ -96,3 +96,7 @@ def check_recorded(path, text):
     if os.environ.get("RALLY_RECORD"):
         path.write_text(text, encoding="utf-8")
     assert text == path.read_text(encoding="utf-8")
+
+
+def untimed(report):
+    return report | {"seconds_a_move": None}

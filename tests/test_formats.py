@@ -9,6 +9,7 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
+from rally_agents.arena import Ladder, as_csv, as_html, replay_from_log, run_arena
 from rally_agents.config import read_config
 from rally_agents.training import resume
 from rally_env import Replay
@@ -104,3 +105,27 @@ def test_a_run_resumes_under_the_recipe_that_began_it_though_defaults_have_chang
         f"steps = 9000\n[ppo]\ngames = {read_config(Path(run, 'config.toml')).ppo.games}"
     )
     assert rally("train", "machbox", "--out", run, "--resume", "--config", "c.toml")[0] == 0
+
+
+def test_a_replay_with_a_forfeit():
+    assert Replay.load(FORMATS / "rabbit_replay_2.json").rewards() == [1, -1]
+
+
+def test_a_report_of_the_first_release_is_still_drawn():
+    report = stored("arena_report_1.json")
+    assert all(bot["name"] in as_html(report) and bot["name"] in as_csv(report) for bot in report["bots"])
+
+
+def test_a_log(tmp_path):
+    log = shutil.copy(FORMATS / "log_1.jsonl", tmp_path)
+    assert replay_from_log(log, 3).game().is_over
+    assert run_arena("machbox_v1", ["greedy", "random"], 6, log=log, resume=True)["games"] == 6
+    assert Path(log).read_text().startswith((FORMATS / "log_1.jsonl").read_text())
+    assert Path(log).read_text().count("\n") == 6
+
+
+def test_a_ladder(tmp_path):
+    shutil.copytree(FORMATS / "run_1", tmp_path / "run_1")
+    ladder = Ladder(shutil.copy(FORMATS / "ladder_1.json", tmp_path))
+    assert [(round(bot["rating"]), bot["changed"]) for bot in ladder.report()["bots"]] == RATINGS
+    assert ladder.add(["solver"]) == 60

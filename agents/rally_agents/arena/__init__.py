@@ -1,8 +1,21 @@
 """Seat-rotated matches between bots, with honest statistics."""
 
+from rally_agents.arena.ladder import Ladder
+from rally_agents.arena.log import replay_from_log
 from rally_agents.arena.recording import Recording
 from rally_agents.arena.reports import as_csv, as_html, as_json
+from rally_agents.arena.reviewing import review
 from rally_agents.arena.suite import run_suite
 from rally_agents.arena.tournament import run_arena
 
-__all__ = ["Recording", "as_csv", "as_html", "as_json", "run_arena", "run_suite"]
+__all__ = [
+    "Ladder",
+    "Recording",
+    "as_csv",
+    "as_html",
+    "as_json",
+    "replay_from_log",
+    "review",
+    "run_arena",
+    "run_suite",
+]

@@ -1,4 +1,4 @@
-"""Where blocks are played: here, in worker processes, or on a Dask cluster. They come back in order."""
+"""Where blocks are played: here, in threads, in processes, or on a Dask cluster. They return in order."""
 
 import contextlib
 import functools
@@ -6,14 +6,18 @@ import pickle
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import cloudpickle
 import loky
 
-from rally_agents.arena.match import Block, Match
+from rally_agents.arena.log import GameKey
+from rally_agents.arena.match import Block, Match, Write, one_blas_thread
+from rally_agents.arena.playing import Result
+from rally_agents.bots.base import Outage
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from rally_env.extras import require_extra
@@ -23,30 +27,61 @@ _AHEAD = 3
 """Blocks sent out for each worker, so that none idles while memory stays flat."""
 
 
-class Breakdown(RallyError):
-    """The processes or machines that play have failed. The blocks that came back before are good."""
+Work = tuple[range, Mapping[GameKey, Result]]
+"""A block's deals, and those of its games that have been played before."""
+
+
+class Breakdown(Outage):
+    """The processes or machines that play have failed."""
 
 
 def play_blocks(
-    match: Match, blocks: Iterable[range], workers: int, cluster: str | None
+    match: Match, blocks: Iterable[Work], workers: int, cluster: str | None, write: Write | None = None
 ) -> Generator[Block, None, None]:
+    """Games that are played in this process go to `write` as they end."""
     if cluster is not None:
-        return _on_cluster(_packed(match), blocks, cluster)
+        return _on_cluster(_packed(match), blocks, cluster, match.at_once)
     if workers > 1:
-        return _in_processes(_packed(match), blocks, workers)
-    return (match.play(deals) for deals in blocks)
+        return _in_processes(_packed(match), blocks, min(workers, match.at_once or workers))
+    if (match.at_once or 1) > 1:
+        return _in_threads(_packed(match), blocks, match.at_once or 1, write)
+    return (match.play(deals, known, write) for deals, known in blocks)
 
 
-def _in_processes(packed: bytes, blocks: Iterable[range], workers: int) -> Generator[Block, None, None]:
+def _in_threads(
+    packed: bytes, blocks: Iterable[Work], threads: int, write: Write | None
+) -> Generator[Block, None, None]:
+    """For bots that mostly wait. Each thread has bots of its own, and none holds up our exit."""
+    halt, own = threading.Event(), threading.local()
+
+    def play(work: Work) -> Block:
+        if not hasattr(own, "match"):
+            own.match = pickle.loads(packed)
+        return own.match.play(*work, write, halt)
+
+    with one_blas_thread(), ThreadPool(threads) as pool:
+        try:
+            for sent in _in_order(
+                lambda work: pool.apply_async(play, [work]), blocks, lambda: _AHEAD * threads
+            ):
+                yield sent.get()
+        finally:
+            halt.set()
+
+
+def _in_processes(packed: bytes, blocks: Iterable[Work], workers: int) -> Generator[Block, None, None]:
     with contextlib.closing(WorkerPool(workers)) as pool:
         try:
-            for future in _in_order(functools.partial(pool.submit, _play, packed), blocks, lambda: pool.size):
+            submit = functools.partial(pool.submit, _play, packed)
+            for future in _in_order(submit, blocks, lambda: _AHEAD * pool.size):
                 yield future.result()
         except loky.BrokenProcessPool:
             raise Breakdown("a worker process died; a bot may have crashed it or run out of memory") from None
 
 
-def _on_cluster(packed: bytes, blocks: Iterable[range], address: str) -> Generator[Block, None, None]:
+def _on_cluster(
+    packed: bytes, blocks: Iterable[Work], address: str, at_once: int | None
+) -> Generator[Block, None, None]:
     require_extra("cluster", "distributed")
     from distributed import Client, KilledWorker
 
@@ -59,7 +94,9 @@ def _on_cluster(packed: bytes, blocks: Iterable[range], address: str) -> Generat
             # As a task and not scattered data, the match outlives any worker that holds it.
             shared = client.submit(bytes, packed, pure=False)
             submit = functools.partial(client.submit, _play, shared, pure=False)
-            for future in _in_order(submit, blocks, lambda: max(1, sum(client.nthreads().values()))):
+            for future in _in_order(
+                submit, blocks, lambda: at_once or _AHEAD * max(1, sum(client.nthreads().values()))
+            ):
                 yield _result_from(client, future)
         except KilledWorker:
             raise Breakdown("one block killed several workers; a bot may be crashing them") from None
@@ -91,13 +128,13 @@ def _result_from(client: Any, future: Any) -> Block:
 
 
 def _in_order(
-    submit: Callable[[range], Any], blocks: Iterable[range], workers: Callable[[], int]
+    submit: Callable[[Work], Any], blocks: Iterable[Work], ahead: Callable[[], int]
 ) -> Iterator[Any]:
     """Each block's future, with some more always sent ahead."""
     sent: deque[Any] = deque()
-    for deals in blocks:
-        sent.append(submit(deals))
-        if len(sent) >= _AHEAD * workers():
+    for work in blocks:
+        sent.append(submit(work))
+        if len(sent) >= ahead():
             yield sent.popleft()
     while sent:
         yield sent.popleft()
@@ -109,12 +146,12 @@ def _packed(match: Match) -> bytes:
         return cloudpickle.dumps(match)
     except (pickle.PicklingError, TypeError) as error:
         raise RallyError(
-            f"a bot cannot be sent to another process ({error}); name it as module:Class"
+            f"a bot cannot be copied for another process or thread ({error}); name it as module:Class"
         ) from None
 
 
-def _play(packed: bytes, deals: range) -> Block:
-    return _unpacked(packed, threading.get_ident()).play(deals)
+def _play(packed: bytes, work: Work) -> Block:
+    return _unpacked(packed, threading.get_ident()).play(*work)
 
 
 @functools.lru_cache(maxsize=64)

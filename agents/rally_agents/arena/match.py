@@ -1,8 +1,10 @@
 """What is to be played, and the unit of work: a block of deals, at every table, in every rotation."""
 
+import copy
 import functools
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -10,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from rally_agents.arena.log import GameKey, line_for
 from rally_agents.arena.playing import Fixture, Result, play_in_batch, play_singly
 from rally_agents.arena.recording import Recording
 from rally_agents.arena.referee import Referee
-from rally_agents.bots.base import seat_seed
+from rally_agents.arena.sealing import deal_seed
+from rally_agents.bots.base import BaseBot, seat_seed
 from rally_agents.bots.loading import bot_for, prepare
 from rally_agents.bots.seating import moves_in_batches
 from rally_env import Game, RallyError, Replay, Variant
@@ -22,25 +26,31 @@ from rally_env.checks import check_memory
 DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
 """Blocks do not depend on the workers, since a bot's rounding may depend on a position's batch."""
 MAX_BOTS, MAX_TABLES = 256, 50_000
-_BYTES_A_GAME = 1500
+_BYTES_A_GAME = 3000
+
+Write = Callable[[list[str]], None]
 
 
 class Block(NamedTuple):
     deals: range
     seatings: np.ndarray  # deals × games a deal × players: the bot in each seat
-    results: list[Result]  # in the same order
-    clocks: np.ndarray  # bots × (seconds, moves)
+    results: list[Result]  # in the same order, without their moves
     replays: list[tuple[str, Replay]]
+    lines: list[str]  # for the log, unless they have been written
 
 
 @dataclass(frozen=True)
 class Match:
+    """In a sealed match, a "deal" is a set of games at every table in every rotation, each dealt anew."""
+
     variant: Variant
     bots: list[Any]
     names: list[str]
     seed: int
     move_time: float | None = None
     recording: Recording | None = None
+    is_sealed: bool = False
+    is_logged: bool = False
     tables: list[tuple[int, ...]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -49,6 +59,11 @@ class Match:
     @property
     def games_a_deal(self) -> int:
         return len(self.tables) * self.variant.players
+
+    @property
+    def at_once(self) -> int | None:
+        """The most blocks that may be under way, if some bot sets a limit."""
+        return min(filter(None, map(_at_once, self.bots)), default=None)
 
     def blocks(self, deals: int, may_stop_early: bool = False) -> Iterator[range]:
         """Bots that move one game at a time are slow, and get one deal a block. Quick ones get ever more,
@@ -63,23 +78,36 @@ class Match:
             yield range(first, min(first + size, deals))
             first, size = first + size, min(4 * size, most)
 
-    def play(self, deals: range) -> Block:
+    def numbers(self, deals: range) -> range:
+        """What `Fixture.deal` runs through in a block."""
+        each = self.games_a_deal if self.is_sealed else 1
+        return range(deals.start * each, deals.stop * each)
+
+    def play(
+        self,
+        deals: range,
+        known: Mapping[GameKey, Result] | None = None,
+        write: Write | None = None,
+        halt: threading.Event | None = None,
+    ) -> Block:
+        """Those games that are not `known`. Their lines go to `write` as they end, or else into the block."""
         self._warm_up()
-        referees = [Referee(self.move_time) for _ in self.bots]
         games: list[tuple[Fixture, Result]] = []
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            for table in self.tables:
-                fixtures = self._fixtures(table, deals)
-                games += zip(fixtures, self._play_table(fixtures, referees), strict=True)
+        lines: list[str] = []
+        with one_blas_thread():
+            for table in range(len(self.tables)):
+                for fixtures in self._groups(self._fixtures(table, deals)):
+                    results = [(known or {}).get((each.deal, *each.seating)) for each in fixtures]
+                    fresh: list[Any] = self._play_group(fixtures, halt) if None in results else results
+                    played = list(zip(fixtures, results, fresh, strict=True))
+                    games += [(fixture, old or new) for fixture, old, new in played]
+                    if self.is_logged:
+                        new_lines = [line_for(each, new, self.names) for each, old, new in played if not old]
+                        (write or lines.extend)(new_lines)
         games.sort(key=lambda game: game[0].deal)
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
-        return Block(
-            deals,
-            seatings,
-            [result._replace(actions=[]) for _, result in games],
-            np.array([(referee.seconds, referee.moves) for referee in referees]),
-            self.recording.choose(games, self.names) if self.recording else [],
-        )
+        replays = self.recording.choose(games, self.names) if self.recording else []
+        return Block(deals, seatings, [result._replace(moves=[]) for _, result in games], replays, lines)
 
     def _warm_up(self) -> None:
         """Compile, and let our own bots prepare, while no clock runs."""
@@ -89,23 +117,58 @@ class Match:
         for bot in self.bots:
             prepare(bot_for(self.variant, bot), self.variant)
 
-    def _fixtures(self, table: tuple[int, ...], deals: range) -> list[Fixture]:
+    def _fixtures(self, table: int, deals: range) -> list[Fixture]:
         """Each deal has its own order round the table, so that no bot always follows the same one."""
-        fixtures = []
+        fixtures, bots, players = [], self.tables[table], self.variant.players
         for deal in deals:
-            start = Game.deal(self.variant, self.seed, deal)
-            seeds = [seat_seed(self.seed, deal, seat) for seat in range(len(table))]
-            order = [table[place] for place in np.argsort(seeds)] if len(table) > 2 else list(table)
+            if self.is_sealed:
+                first = deal * self.games_a_deal + table * players
+                dealt = [self._deal(first + turn) for turn in range(players)]
+            else:
+                dealt = [self._deal(deal)] * players
+            order = [bots[place] for place in np.argsort(dealt[0][-1])] if players > 2 else list(bots)
             fixtures += [
-                Fixture(deal, start, order[turn:] + order[:turn], seeds) for turn in range(len(table))
+                Fixture(number, source, start, order[turn:] + order[:turn], seeds)
+                for turn, (number, source, start, seeds) in enumerate(dealt)
             ]
         return fixtures
 
-    def _play_table(self, fixtures: list[Fixture], referees: list[Referee]) -> list[Result]:
+    def _deal(self, number: int) -> tuple[int, tuple[int, int], Game, list[int]]:
+        source = (deal_seed(self.seed, number), 0) if self.is_sealed else (self.seed, number)
+        seeds = [seat_seed(self.seed, number, seat) for seat in range(self.variant.players)]
+        return number, source, Game.deal(self.variant, *source), seeds
+
+    def _groups(self, fixtures: list[Fixture]) -> list[list[Fixture]]:
+        """A table's games as one batch, or each alone."""
         can_batch = all(moves_in_batches(self.bots[bot]) for bot in fixtures[0].seating)
-        if can_batch and len(fixtures) > self.variant.players:
-            return play_in_batch(fixtures, self.bots, referees, keep_actions=self.recording is not None)
-        return [play_singly(fixture, self.bots, referees) for fixture in fixtures]
+        return (
+            [fixtures]
+            if can_batch and len(fixtures) > self.variant.players
+            else [[each] for each in fixtures]
+        )
+
+    def _play_group(self, fixtures: list[Fixture], halt: threading.Event | None) -> list[Result]:
+        def referee_for(bot: Any) -> Referee:
+            return Referee(None if _at_once(bot) else self.move_time, halt)
+
+        if len(fixtures) == 1:
+            return [play_singly(fixtures[0], self.bots, referee_for)]
+        return play_in_batch(fixtures, self.bots, referee_for, self.is_logged or self.recording is not None)
+
+
+def _at_once(bot: Any) -> int | None:
+    return bot.at_once if isinstance(bot, BaseBot) else None
+
+
+def entrants(variant: Variant, entries: Iterable[Any]) -> list[Any]:
+    """A bot that keeps state between moves is copied if it enters twice."""
+    bots: list[Any] = []
+    for bot in (bot_for(variant, entry) for entry in entries):
+        is_shared = (
+            not moves_in_batches(bot) and hasattr(bot, "reset") and any(bot is other for other in bots)
+        )
+        bots.append(copy.deepcopy(bot) if is_shared else bot)
+    return bots
 
 
 def check_size(variant: Variant, bots: int, deals: int) -> None:
@@ -120,3 +183,7 @@ def check_size(variant: Variant, bots: int, deals: int) -> None:
 
 
 _thread_pools = functools.cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    return _thread_pools().limit(limits=1, user_api="blas")

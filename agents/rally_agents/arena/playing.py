@@ -1,27 +1,27 @@
 """Playing games out, singly or on a `Batch`. A foul ends only the game in which it happens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rally_agents.arena.referee import Foul, Referee, vetted
+from rally_agents.bots.base import usage_of
 from rally_agents.bots.loading import prepare
 from rally_agents.bots.seating import Player, Seating, one_for_each
 from rally_env import Batch, Game, IllegalAction
+from rally_env.replay import Forfeit
+
+CLOCK = "seconds", "decisions"
 
 
 class Fixture(NamedTuple):
     deal: int
+    source: tuple[int, int]  # the seed and the number from which `Game.deal` gives the start
     start: Game
     seating: list[int]  # the bot in each seat
     seeds: list[int]
-
-
-class Forfeit(NamedTuple):
-    seat: int
-    cause: str
-    detail: str
 
 
 class Result(NamedTuple):
@@ -29,54 +29,92 @@ class Result(NamedTuple):
     turns: int
     cut_off: bool
     forfeit: Forfeit | None
-    actions: Sequence[Any]
+    moves: list[str]
+    counts: dict[str, list[Any]]
+    """A number for each seat: the game's counts, the `CLOCK`, and what the bots have spent."""
+
+    def forfeited(self, seat: int, foul: Foul) -> "Result":
+        forfeit = Forfeit.read({"seat": seat, "cause": foul.cause, "detail": foul.detail})
+        return self._replace(rewards=forfeit.rewards(len(self.rewards)), forfeit=forfeit)
 
 
-def forfeited(players: int, seat: int, foul: Foul, turns: int, actions: Sequence[Any]) -> Result:
-    """The culprit comes last, and the others share the win."""
-    rewards = [-1.0 if other == seat else 1 / (players - 1) for other in range(players)]
-    return Result(rewards, turns, False, Forfeit(seat, foul.cause, foul.detail), actions)
-
-
-def play_singly(fixture: Fixture, bots: list[Any], referees: list[Referee]) -> Result:
-    game, players, seat = fixture.start.copy(), [], 0
+def play_singly(fixture: Fixture, bots: list[Any], referee_for: Callable[[Any], Referee]) -> Result:
+    seated = [bots[holder] for holder in fixture.seating]
+    game, referees, players, seat = fixture.start.copy(), list(map(referee_for, seated)), [], 0
     try:
-        for seat, holder in enumerate(fixture.seating):
-            players.append(referees[holder].call(Player, bots[holder], fixture.seeds[seat], moves=0))
+        for seat, bot in enumerate(seated):
+            players.append(referees[seat].call(Player, bot, fixture.seeds[seat], moves=0))
         while not game.is_over:
             seat = game.to_move
-            answer = referees[fixture.seating[seat]].call(players[seat].question(game))
+            answer = referees[seat].call(players[seat].question(game))
             game.play(vetted(players[seat].checked, game, answer))
     except Foul as foul:
-        prepare(bots[fixture.seating[seat]], game.variant)
-        return forfeited(game.players, seat, foul, game.turn, game.moves)
-    return Result(game.rewards, game.turn, game.is_cut_off, None, game.moves)
+        prepare(seated[seat], game.variant)
+        return _result(game, referees, players).forfeited(seat, foul)
+    return _result(game, referees, players)
+
+
+def _result(game: Game, referees: list[Referee], players: list[Player]) -> Result:
+    counts = {name: each.tolist() for name, each in game.counts().items()}
+    counts["seconds"] = [round(referee.seconds, 7) for referee in referees]
+    counts["decisions"] = [referee.moves for referee in referees]
+    for seat, player in enumerate(players):
+        for name, spent in usage_of(player.bot).items():
+            counts.setdefault(name, [0] * game.players)[seat] = spent
+    return Result(game.rewards, game.turn, game.is_cut_off, None, game.moves, counts)
 
 
 def play_in_batch(
-    fixtures: list[Fixture], bots: list[Any], referees: list[Referee], keep_actions: bool
+    fixtures: list[Fixture], bots: list[Any], referee_for: Callable[[Any], Referee], keep_moves: bool
 ) -> list[Result]:
     batch = Batch.from_games([fixture.start for fixture in fixtures], autoreset=False)
     seating, history = Seating(batch, bots), []
+    referees = {holder: referee_for(bots[holder]) for holder in fixtures[0].seating}
     fouls: dict[int, Foul] = {}
     for game, fixture in enumerate(fixtures):
         seating.seat(game, fixture.seating, fixture.seeds)
+    holders = seating.holders.copy()
     rewards, cut_off = np.zeros((len(batch), batch.players)), np.zeros(len(batch), bool)
     while (movers := seating.movers()) is not None:
         actions = np.full(len(batch), -1)
-        for holder in fixtures[0].seating:
+        for holder, referee in referees.items():
             if len(games := (movers == holder).nonzero()[0]):
-                fouls |= _ask(bots[holder], referees[holder], seating, games, actions)
+                fouls |= _ask(bots[holder], referee, seating, games, actions)
         paid, _, truncated = batch.step(actions, where=actions >= 0)
         rewards, cut_off = rewards + paid, cut_off | truncated
-        history += [actions] * keep_actions
-    moves = [row[row >= 0] for row in np.array(history, int).reshape(-1, len(batch)).T]
-    return [
-        forfeited(batch.players, int(batch.to_move[game]), fouls[game], turns, moves[game])
-        if game in fouls
-        else Result(rewards[game].tolist(), turns, bool(cut_off[game]), None, moves[game])
-        for game, turns in enumerate(batch.turns.tolist())
-    ]
+        if keep_moves:
+            moved = (actions >= 0).nonzero()[0]
+            history.append((moved.astype(np.min_scalar_type(len(batch))), actions[moved]))
+    pace = np.zeros(len(bots))  # each bot's time is shared out evenly among its decisions
+    pace[list(referees)] = [referee.seconds / max(referee.moves, 1) for referee in referees.values()]
+    clock = (pace[holders] * seating.decisions).round(7), seating.decisions
+    columns = batch.counts() | dict(zip(CLOCK, clock, strict=True))
+    counts = (
+        dict(zip(columns, row, strict=True))
+        for row in zip(*map(np.ndarray.tolist, columns.values()), strict=True)
+    )
+    rows = (
+        rewards.tolist(),
+        batch.turns.tolist(),
+        cut_off.tolist(),
+        [None] * len(batch),
+        _moves(batch, history),
+        counts,
+    )
+    results = list(map(Result, *rows))
+    for game, foul in fouls.items():
+        results[game] = results[game].forfeited(int(batch.to_move[game]), foul)
+    return results
+
+
+def _moves(batch: Batch, history: list[tuple[np.ndarray, np.ndarray]]) -> list[list[str]]:
+    """Each game's, from the games that moved in each step and their actions."""
+    if not history:
+        return [[]] * len(batch)
+    games, actions = map(np.concatenate, zip(*history, strict=True))
+    names = np.array(batch.variant.action_names, object)[actions[games.argsort(kind="stable")]].tolist()
+    ends = np.bincount(games, minlength=len(batch)).cumsum().tolist()
+    return [names[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _ask(

@@ -1,4 +1,4 @@
-"""Pairwise win rates and Bradley-Terry ratings.
+"""Pairwise win rates with their p-values, and Bradley-Terry ratings.
 
 Both start from `points`: groups × bots × bots, how often one bot finished ahead of another in each
 of some independent groups of deals. The spread between the groups gives the intervals.
@@ -8,7 +8,7 @@ import math
 
 import choix
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, stdtr
 
 from rally_agents.arena.statistics import Estimate, t_quantile
 
@@ -19,15 +19,32 @@ PRIOR = 0.5
 
 def pairwise(points: np.ndarray) -> Estimate:
     """How often the row's bot finishes ahead of the column's; NaN where they were never compared."""
-    met = points + points.transpose(0, 2, 1)
-    wins, games = points.sum(axis=0), met.sum(axis=0)
-    rate = np.divide(wins, games, out=np.full_like(wins, np.nan), where=games > 0)
-    centre = (wins + 2) / (games + 4)  # an imagined deal of two games, won by each
-    scatter = np.square(points - centre * met).sum(axis=0) + 4 * (centre**2 + (1 - centre) ** 2)
-    margin = t_quantile(len(points) + 2) * np.sqrt(scatter) / (games + 4)
+    rate, centre, error = _rates(points)
+    margin = t_quantile(len(points) + 2) * error
     return Estimate(
         rate, np.minimum(centre - margin, rate).clip(0), np.maximum(centre + margin, rate).clip(max=1)
     )
+
+
+def p_values(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """That each pair is even, by a two-sided t-test: corrected by Holm's method, and uncorrected."""
+    rate, centre, error = _rates(points)
+    alone = 2 * stdtr(len(points) + 1, -np.abs(centre - 0.5) / error)
+    rows, columns = np.nonzero(np.triu(~np.isnan(rate), 1))
+    order = alone[rows, columns].argsort()
+    pairs, corrected = (rows[order], columns[order]), np.ones_like(alone)
+    corrected[pairs] = corrected.T[pairs] = np.maximum.accumulate(alone[pairs] * np.arange(len(order), 0, -1))
+    return corrected.clip(max=1), alone
+
+
+def _rates(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair's rate; the same with an imagined deal of two games won by each; and that one's error."""
+    met = points + points.transpose(0, 2, 1)
+    wins, games = points.sum(axis=0), met.sum(axis=0)
+    rate = np.divide(wins, games, out=np.full_like(wins, np.nan), where=games > 0)
+    centre = (wins + 2) / (games + 4)
+    scatter = np.square(points - centre * met).sum(axis=0) + 4 * (centre**2 + (1 - centre) ** 2)
+    return rate, centre, np.sqrt(scatter) / (games + 4)
 
 
 def ratings(points: np.ndarray, anchor: int | None) -> Estimate:

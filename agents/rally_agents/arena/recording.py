@@ -56,10 +56,10 @@ class Recording:
         replays = []
         for fixture, result in islice((game for game in games if KINDS[self.kind](*game)), self.limit):
             game = fixture.start.copy()
-            for action in result.actions:
-                game.play(action)
+            for move in result.moves:
+                game.play(move)
             file = _FILE.format(fixture.deal, "-".join(map(str, fixture.seating)))
-            replays.append((file, Replay.of(game, [names[bot] for bot in fixture.seating])))
+            replays.append((file, Replay.of(game, [names[bot] for bot in fixture.seating], result.forfeit)))
         return replays
 
     def save(self, replays: list[tuple[str, Replay]], already: int) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
+from rally_agents.bots.base import NoLegalAnswer, Outage
 from rally_env import IllegalAction
 from rally_env.text import printable
 
@@ -24,17 +25,21 @@ class Foul(Exception):
 class Referee:
     """Holds one bot to the time limit, and keeps its clock."""
 
-    def __init__(self, move_time: float | None) -> None:
-        self.move_time, self.seconds, self.moves = move_time, 0.0, 0
+    def __init__(self, move_time: float | None, halt: threading.Event | None = None) -> None:
+        self.move_time, self.seconds, self.moves, self._halt = move_time, 0.0, 0, halt
 
     def call(self, function: Callable[..., Any], *arguments: Any, moves: int = 1) -> Any:
+        if self._halt and self._halt.is_set():
+            raise Outage("the match has stopped")
         started = time.perf_counter()
         try:
             if self.move_time is None:
                 return function(*arguments)
             return _within(self.move_time, function, arguments)
-        except Foul:
+        except (Foul, Outage):
             raise
+        except NoLegalAnswer as error:
+            raise Foul("illegal", str(error)) from None
         except (Exception, SystemExit) as error:
             raise Foul("error", f"{type(error).__name__}: {error}"[:300]) from error
         finally:

@@ -18,6 +18,13 @@ def t_quantile(observations: float) -> float:
     return float(special.stdtrit(max(observations - 1, 1), (1 + CONFIDENCE) / 2))
 
 
+def wilson(rate: float, games: int) -> tuple[float, float]:
+    """The ends of a rate's interval, where only the number of games is known."""
+    z = float(special.ndtri((1 + CONFIDENCE) / 2))
+    centre, margin = rate + z * z / (2 * games), z * (rate * (1 - rate) / games + (z / games / 2) ** 2) ** 0.5
+    return (centre - margin) / (1 + z * z / games), (centre + margin) / (1 + z * z / games)
+
+
 class Moments:
     """Running sums of some numbers that each deal yields."""
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.arena.dispatch import Breakdown
 from rally_agents.arena.tally import Report
 from rally_agents.arena.tournament import run_arena
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds
-from rally_agents.bots.loading import bot_for, load_bot, name_of
+from rally_agents.bots.base import Actions, BatchBot, BotError, Outage, Seeds
+from rally_agents.bots.loading import bot_for, load_bot
+from rally_agents.bots.naming import name_of
 from rally_agents.bots.rabbit.optimum import least_turns
 from rally_env import RallyError
 from rally_env.engine import Engine
@@ -101,7 +101,7 @@ def run_suite(
             interrupted, failure = report.get("interrupted", False), report.get("failure")
         except KeyboardInterrupt:
             interrupted = True
-        except Breakdown as error:
+        except Outage as error:
             if not rows:
                 raise
             interrupted, failure = True, str(error)

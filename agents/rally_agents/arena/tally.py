@@ -1,16 +1,20 @@
 """Adding blocks up, in memory that does not grow with the games, and the report made from the sums."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from rally_agents.arena.match import Block, Match
-from rally_agents.arena.ratings import pairwise, ratings_with_forfeits
+from rally_agents.arena.ratings import p_values, pairwise, ratings_with_forfeits
 from rally_agents.arena.referee import CAUSES
-from rally_agents.arena.statistics import Estimate, Moments
+from rally_agents.arena.statistics import Moments
+from rally_agents.bots.base import usage_of
 from rally_agents.bots.roster import YARDSTICK
+from rally_env.state import counts_in
 
 Report = dict[str, Any]
 FORMAT_VERSION = 1
@@ -24,11 +28,11 @@ class Tally:
         self._games_a_bot = players * math.comb(bots - 1, players - 1)  # in each deal
         self._wins, self._rewards = Moments(bots), Moments(bots)
         self._seat_wins, self._rounds = Moments(players), Moments(1)
-        self._points, self._forfeited_points = np.zeros((2, GROUPS, bots, bots))
+        self.points, self.forfeited_points = np.zeros((2, GROUPS, bots, bots))
         self._walkovers = np.zeros(bots, int)
-        self._clocks = np.zeros((bots, 2))
+        self._counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(bots))
         self._cut_off = 0
-        self._forfeits: list[Counter[str]] = [Counter() for _ in range(bots)]
+        self.forfeits: list[Counter[str]] = [Counter() for _ in range(bots)]
         self._first_fouls: dict[int, str] = {}
 
     @property
@@ -46,12 +50,12 @@ class Tally:
         self._seat_wins.add(shares.mean(axis=1))
         self._rounds.add(turns.mean(axis=1, keepdims=True) / self.match.variant.players)
         self._add_points(block, rewards, is_best)
-        self._clocks += block.clocks
+        self._add_counts(block)
         for seating, result in zip(seatings.reshape(len(results), -1).tolist(), results, strict=True):
             self._cut_off += result.cut_off
             if result.forfeit:
                 self._walkovers[np.delete(seating, result.forfeit.seat)] += 1
-                self._forfeits[seating[result.forfeit.seat]][result.forfeit.cause] += 1
+                self.forfeits[seating[result.forfeit.seat]][result.forfeit.cause] += 1
                 self._first_fouls.setdefault(seating[result.forfeit.seat], result.forfeit.detail)
         self._wins.add(wins := self._by_bot(shares, seatings))
         return wins
@@ -59,35 +63,30 @@ class Tally:
     def report(self) -> Report:
         """docs/arena.md explains each key."""
         match, deals = self.match, self._wins.count
-        names, points, forfeited = match.names, self._points[:deals], self._forfeited_points[:deals]
-        anchor = next((bot for bot, name in enumerate(names) if name.lower() == YARDSTICK), None)
+        names, points, forfeited = match.names, self.points[:deals], self.forfeited_points[:deals]
+        anchor = yardstick_among(names)
         wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
         rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
-        rated = _rows(ratings_with_forfeits(points, forfeited, anchor), "rating", "rating_low", "rating_high")
+        rated = rating_rows(points, forfeited, anchor)
         return {
             "format_version": FORMAT_VERSION,
             "game": match.variant.engine.id,
             "rules": match.variant.rules,
             "seed": match.seed,
+            "sealed": match.is_sealed,
             "games": self.games,
-            "deals": deals,
+            "deals": len(match.numbers(range(deals))),
             "tables": len(match.tables),
             "bots": [
                 {"name": name, **wins[bot], **rewards[bot], **rated[bot], **self._conduct(bot)}
                 for bot, name in enumerate(names)
             ],
             "anchor": None if anchor is None else names[anchor],
-            "pairwise": [
-                [
-                    None if math.isnan(cell["rate"]) else cell
-                    for cell in _rows(Estimate(*row), "rate", "low", "high")
-                ]
-                for row in zip(*pairwise(points + forfeited), strict=True)
-            ],
+            "pairwise": pair_cells(points + forfeited),
             "seats": _rows(self._seat_wins.estimate(0, 1), "win_rate", "low", "high"),
             "rounds": _rows(self._rounds.estimate(), "mean", "low", "high")[0],
             "cut_off": self._cut_off,
-            "seconds_a_move": (self._clocks[:, 0] / self._clocks[:, 1].clip(1)).tolist(),
+            "seconds_a_move": (self._counts["seconds"] / self._counts["decisions"].clip(1)).tolist(),
         }
 
     def _by_bot(self, by_seat: np.ndarray, seatings: np.ndarray) -> np.ndarray:
@@ -106,18 +105,54 @@ class Tally:
         groups = np.array(block.deals)[:, None, None, None] % GROUPS
         cells = groups, block.seatings[..., :, None], block.seatings[..., None, :]
         is_void = np.reshape([bool(result.forfeit) for result in block.results], (*rewards.shape[:2], 1, 1))
-        np.add.at(self._points, cells, points * ~is_void)
+        np.add.at(self.points, cells, points * ~is_void)
         if is_void.any():
-            np.add.at(self._forfeited_points, cells, (ours > theirs) & is_void)
+            np.add.at(self.forfeited_points, cells, (ours > theirs) & is_void)
+
+    def _add_counts(self, block: Block) -> None:
+        counts, nothing = [result.counts for result in block.results], [0] * self.match.variant.players
+        for name in dict.fromkeys(chain.from_iterable(counts)):
+            by_seat = list(chain.from_iterable([each.get(name, nothing) for each in counts]))
+            self._counts[name] += np.bincount(block.seatings.ravel(), by_seat, len(self.match.bots))
+
+    def _style(self, bot: int) -> dict[str, float | None]:
+        """The game's own averages, and each count that none of them uses as a mean for a game."""
+        variant, games = self.match.variant, self._wins.count * self._games_a_bot
+        averages, sums = (
+            variant.engine.averages,
+            {name: float(each[bot]) for name, each in self._counts.items()},
+        )
+        used = set(chain.from_iterable(averages.values()))
+        plain = (name for name in counts_in(variant.blank_states(0), 0) if name not in used)
+        return {name: sums[name] / games for name in plain} | {
+            name: sums[total] / sums[count] if sums[count] else None
+            for name, (total, count) in averages.items()
+        }
 
     def _conduct(self, bot: int) -> dict[str, Any]:
         return {
             "games": self._wins.count * self._games_a_bot,
-            "forfeits": {cause: self._forfeits[bot][cause] for cause in CAUSES},
+            "forfeits": {cause: self.forfeits[bot][cause] for cause in CAUSES},
             "first_foul": self._first_fouls.get(bot),
             "walkovers": int(self._walkovers[bot]),
+            "style": self._style(bot),
+            "usage": {name: int(self._counts[name][bot]) for name in usage_of(self.match.bots[bot])},
         }
 
 
-def _rows(estimate: Estimate, *keys: str) -> list[dict[str, float]]:
-    return [dict(zip(keys, map(float, row), strict=True)) for row in zip(*estimate, strict=True)]
+def yardstick_among(names: list[str]) -> int | None:
+    return next((bot for bot, name in enumerate(names) if name.lower() == YARDSTICK), None)
+
+
+def rating_rows(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> list[dict[str, float]]:
+    return _rows(ratings_with_forfeits(points, forfeited, anchor), "rating", "rating_low", "rating_high")
+
+
+def pair_cells(points: np.ndarray) -> list[list[dict[str, float] | None]]:
+    keys = "rate", "low", "high", "p_value", "p_uncorrected"
+    rows = zip(*pairwise(points), *p_values(points), strict=True)
+    return [[None if math.isnan(cell["rate"]) else cell for cell in _rows(row, *keys)] for row in rows]
+
+
+def _rows(columns: Iterable[np.ndarray], *keys: str) -> list[dict[str, float]]:
+    return [dict(zip(keys, map(float, row), strict=True)) for row in zip(*columns, strict=True)]

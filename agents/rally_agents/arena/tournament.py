@@ -1,22 +1,26 @@
 """A tournament from start to end."""
 
 import contextlib
-import copy
+import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
+from types import EllipsisType
 from typing import Any
 
 import rally_env
-from rally_agents.arena.dispatch import Breakdown, play_blocks
-from rally_agents.arena.match import Match, check_size
+from rally_agents.arena.dispatch import play_blocks
+from rally_agents.arena.log import Log
+from rally_agents.arena.match import Match, check_size, entrants
 from rally_agents.arena.recording import Recording
+from rally_agents.arena.sealing import GUESSABLE, seal_of, secret_for
 from rally_agents.arena.statistics import SequentialTest
 from rally_agents.arena.tally import Report, Tally
-from rally_agents.bots.loading import bot_for, name_of
-from rally_agents.bots.seating import moves_in_batches
-from rally_env import RallyError, Variant
+from rally_agents.bots.base import Outage
+from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.naming import name_of, source_of
+from rally_env import RallyError
 from rally_env.chance import checked_seed
 from rally_env.checks import checked_count
 from rally_env.registry import AnyGame
@@ -29,13 +33,16 @@ def run_arena(
     game: AnyGame,
     bots: Sequence[Any] | Mapping[str, Any],
     games: int | None = None,
-    seed: int = 0,
+    seed: int | EllipsisType | None = ...,
     *,
     until_decided: bool = False,
     move_time: float | None = None,
     workers: int = 1,
     cluster: str | None = None,
     record: Recording | str | Path | None = None,
+    sealed: bool = False,
+    log: str | Path | None = None,
+    resume: bool = False,
     on_progress: Callable[[int, int], None] | None = None,
     **rules: Any,
 ) -> Report:
@@ -45,21 +52,24 @@ def run_arena(
         game: A name, an id or a `Variant`.
         bots: Objects, or whatever `load_bot` takes. A mapping gives them names.
         games: At each table; 1,000 by default.
-        seed: Names the deals.
+        seed: Names the deals. By default it is 0, or in a sealed match a secret.
         until_decided: Stop a match of two bots once it is clear which is stronger.
         move_time: The seconds that a bot may take over a move before it forfeits the game.
         workers: Processes to play in.
         cluster: Or the address of a Dask scheduler.
         record: A folder for replays, or a `Recording`.
+        sealed: Deal each game anew, from a seed that only the finished report tells.
+        log: A file that gets a line of JSON for each game.
+        resume: Go on from the games in `log`.
         on_progress: Gets the games played and planned.
         **rules: The game's options.
 
     Returns:
-        The report, ready for JSON. After Ctrl-C, or with a warning after a failure of the workers, it
-        covers the deals finished so far.
+        The report, ready for JSON. After Ctrl-C, or with a warning after a failure of the workers or
+        of a bot's endpoint, it covers the deals finished so far.
 
     Raises:
-        RallyError: An argument will not do, or a bot cannot play at this table.
+        RallyError: An argument will not do, a bot cannot play at this table, or the log is another match's.
     """
     variant = rally_env.variant(game, **rules)
     if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):
@@ -71,44 +81,107 @@ def run_arena(
     deals = -(-checked_count("games", games) // variant.players)
     recording = record if isinstance(record, Recording | None) else Recording(record)
     check_size(variant, len(bots), deals)
+    if isinstance(bots, str) or len(bots) < variant.players:
+        raise RallyError(
+            f"{variant.players} seats need a list of at least {variant.players} bots; a name may repeat"
+        )
+    if resume and log is None:
+        raise RallyError("a match resumes from its log: name that too")
     if recording:
         recording.check_folder()
-    match = Match(variant, *_entrants(variant, bots), checked_seed(seed), move_time, recording)
-    tally, test, interrupted, failure = Tally(match), SequentialTest(), False, None
+    journal = None if log is None else Log(Path(log), resume)
+    entries = list(bots.values() if isinstance(bots, Mapping) else bots)
+    names = list(map(str, bots) if isinstance(bots, Mapping) else map(name_of, entries))
+    seed, salt = _seed_and_salt(seed, sealed, journal)
+    match = Match(
+        variant, entrants(variant, entries), names, seed, move_time, recording, bool(sealed), bool(journal)
+    )
+    if journal:
+        journal.claim(_description(match, deals, until_decided, salt), match.numbers(range(deals)))
+    report = _play(
+        match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
+    )
+    for row, entry in zip(report["bots"], entries, strict=True):
+        row["source"] = source_of(entry)
+    return report
+
+
+def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | None) -> tuple[int, str | None]:
+    """A salt is made only where the secret seed must be found again."""
+    if not sealed:
+        return checked_seed(0 if seed is ... else seed), None
+    if seed not in (..., None):
+        if checked_seed(seed) < GUESSABLE:
+            warnings.warn(
+                f"the seed {seed} could be guessed; leave it out, and a secret one is drawn", stacklevel=3
+            )
+        return checked_seed(seed), log.match.get("salt") if log and log.match else None
+    if log is None:
+        return checked_seed(None), None
+    salt = log.match.get("salt") if log.match else secrets.token_hex(16)
+    return secret_for(str(salt)), salt
+
+
+def _description(match: Match, deals: int, until_decided: bool, salt: str | None) -> dict[str, Any]:
+    """A match may be resumed with more games, unless it is sealed: its seed may be out by then."""
+    dealing: dict[str, Any] = {"seed": str(match.seed)}
+    if match.is_sealed:
+        dealing = {"games": deals * match.variant.players, "salt": salt, "seal": seal_of(match.seed)}
+    return {
+        "game": match.variant.engine.id,
+        "rules": match.variant.rules,
+        "bots": match.names,
+        "fingerprints": [fingerprint(bot, match.variant) for bot in match.bots],
+        "move_time": match.move_time and float(match.move_time),
+        "until_decided": bool(until_decided),
+        "sealed": match.is_sealed,
+        **dealing,
+    }
+
+
+def _play(
+    match: Match,
+    deals: int,
+    until_decided: bool,
+    workers: int,
+    cluster: str | None,
+    log: Log | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> Report:
+    tally, test, recording, interrupted, failure = (
+        Tally(match),
+        SequentialTest(),
+        match.recording,
+        False,
+        None,
+    )
     recorded: list[str] = []
-    blocks = play_blocks(
-        match, match.blocks(deals, until_decided), checked_count("workers", workers), cluster
+    work = (
+        (each, log.known(match.numbers(each)) if log else {}) for each in match.blocks(deals, until_decided)
     )
     try:
-        with contextlib.closing(blocks):
-            for block in blocks:
+        with contextlib.ExitStack() as held:
+            write = held.enter_context(contextlib.closing(log)).write if log else None
+            for block in held.enter_context(
+                contextlib.closing(play_blocks(match, work, workers, cluster, write))
+            ):
+                if write:
+                    write(block.lines)
                 test.add(tally.add(block)[:, 0])
                 recorded += recording.save(block.replays, already=len(recorded)) if recording else []
                 if on_progress:
                     on_progress(tally.games, deals * match.games_a_deal)
                 if until_decided and test.verdict != "undecided":
                     break
-    except (KeyboardInterrupt, Breakdown) as stop:
+    except (KeyboardInterrupt, Outage) as stop:
+        interrupted, failure = True, str(stop) if isinstance(stop, Outage) else None
+        advice = ". To go on from the log, add --resume" * bool(log)
         if not tally.games:
-            raise
-        interrupted, failure = True, str(stop) if isinstance(stop, Breakdown) else None
+            raise type(stop)(f"{stop}{advice}") from None
     if failure:
-        warnings.warn(f"{failure}. The report covers the {tally.games:,} games before that", stacklevel=2)
+        warnings.warn(
+            f"{failure}. The report covers the {tally.games:,} games before that{advice}", stacklevel=3
+        )
     verdict = test.verdict if until_decided else None
     ending = {"verdict": verdict, "interrupted": interrupted, "failure": failure, "replays": recorded}
-    return tally.report() | ending
-
-
-def _entrants(variant: Variant, given: Sequence[Any] | Mapping[str, Any]) -> tuple[list[Any], list[str]]:
-    if isinstance(given, str) or len(given) < variant.players:
-        raise RallyError(
-            f"{variant.players} seats need a list of at least {variant.players} bots; a name may repeat"
-        )
-    entries = list(given.values() if isinstance(given, Mapping) else given)
-    bots: list[Any] = []
-    for bot in (bot_for(variant, entry) for entry in entries):
-        is_shared = (
-            not moves_in_batches(bot) and hasattr(bot, "reset") and any(bot is other for other in bots)
-        )
-        bots.append(copy.deepcopy(bot) if is_shared else bot)
-    return bots, list(map(str, given)) if isinstance(given, Mapping) else list(map(name_of, entries))
+    return tally.report() | ending | ({"seed": None} if interrupted and match.is_sealed else {})

@@ -6,7 +6,8 @@ import functools
 import hashlib
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -26,8 +27,20 @@ class BotError(RallyError):
     """A bot cannot be loaded, or cannot play what it was given."""
 
 
+class NoLegalAnswer(BotError):
+    """A bot that checks its own answers has found no legal one."""
+
+
+class Outage(RallyError):
+    """Something that a match relies on has failed, and no bot is to blame. The games before it are good."""
+
+
 class Bot(Protocol):
-    """All that a bot needs. It may add `reset(seed)` and `act`, as `BatchBot` has them."""
+    """All that a bot needs. It may add `reset(seed)` and `act`, as `BatchBot` has them.
+
+    A `choose` that has a parameter called `history` is told, in sentences, what has happened in public
+    since its last decision.
+    """
 
     def choose(self, position: Position) -> str: ...
 
@@ -60,6 +73,8 @@ class Analysis(NamedTuple):
     """The mover's expected reward, rescaled to run from 0 to 1."""
     scores: dict[str, float] | None = None
     """A search's verdict on each legal action. Higher is better."""
+    win_chances: dict[str, float] | None = None
+    """A search's `win_chance` after each legal action."""
 
 
 class BaseBot(ABC):
@@ -72,6 +87,10 @@ class BaseBot(ABC):
 
     nodes = 0
     """The budget of a bot that searches."""
+    at_once: int | None = None
+    """For a bot that only waits for an endpoint: how many games it may play at once. No clock holds it."""
+    usage: Mapping[str, int] = MappingProxyType({})
+    """What it has spent in this game, such as tokens, for the arena's report."""
 
     _seed = 0
     _decisions = 0
@@ -169,14 +188,26 @@ def observation_of(bot: Any) -> str:
     return kind if isinstance(kind, str) else FEATURES
 
 
+def usage_of(bot: Any) -> Mapping[str, int]:
+    return bot.usage if isinstance(bot, BaseBot) else {}
+
+
 def takes_context(bot: Any) -> bool:
-    function = getattr(act := getattr(bot, "act", None), "__func__", act)
-    return inspect.isfunction(function) and _has_context(function)
+    return _takes(getattr(bot, "act", None), "context")
+
+
+def takes_history(bot: Any) -> bool:
+    return _takes(getattr(bot, "__wrapped__", bot).choose, "history")
+
+
+def _takes(method: Any, parameter: str) -> bool:
+    function = getattr(method, "__func__", method)
+    return inspect.isfunction(function) and parameter in _parameters(function)
 
 
 @functools.lru_cache(maxsize=256)
-def _has_context(act: Any) -> bool:
-    return "context" in inspect.signature(act).parameters
+def _parameters(function: Any) -> Mapping[str, Any]:
+    return inspect.signature(function).parameters
 
 
 def win_chance(variant: Variant, reward: float) -> float:

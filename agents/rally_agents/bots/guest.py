@@ -25,8 +25,12 @@ class Guest:
         except TypeError:  # it holds a lock or a socket, say
             return import_guest(self.spec)
 
-    def choose(self, position: Position) -> str:
-        return self.bot.choose(read_view(position).position())
+    @property
+    def __wrapped__(self) -> Any:
+        return self.bot
+
+    def choose(self, position: Position, **more: Any) -> str:
+        return self.bot.choose(read_view(position).position(), **more)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):

@@ -1,25 +1,48 @@
 """From a name or a path to a bot."""
 
+import contextlib
 import math
 import os
 import re
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
 
 from rally_agents.bots.base import BaseBot, BatchBot, BotError, observation_of, plays
 from rally_agents.bots.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.guest import import_guest
+from rally_agents.bots.naming import (
+    COMMAND_PREFIX,
+    MODEL_PREFIX,
+    URL_PREFIXES,
+    Spec,
+    is_path,
+    name_of,
+    runs_code,
+)
 from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.remote import COMMAND_PREFIX, CommandBot, HttpBot
+from rally_agents.bots.remote import CommandBot, HttpBot
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.bots.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
-from rally_env import InvalidRules, Variant, variant
+from rally_agents.imports import import_users
+from rally_env import InvalidRules, Variant, schema, variant
 from rally_env.chance import checked_seed
 from rally_env.errors import did_you_mean
 from rally_env.registry import BUILT_IN, AnyGame, find_engine
 
 _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
+M = TypeVar("M", bound=schema.Model)
+
+
+class NetworkOptions(schema.Model):
+    temperature: Annotated[schema.Real, Field(ge=0)]
+
+
+class SearchOptions(schema.Model):
+    guide: str | None = None
+    nodes: Annotated[schema.Whole, Field(ge=1)] | None = None
 
 
 def load_bot(
@@ -28,7 +51,8 @@ def load_bot(
     """Load a bot.
 
     Args:
-        name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL or `cmd:…`.
+        name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL, `cmd:…` or
+            `llm:MODEL`. It may have a label and options, as in `mine=search,guide=runs/a,nodes=2000`.
         game: Without one, a file plays its own game and a name plays Machbox.
         seed: Of the bot's own chance.
         temperature: Above 0, a network samples its moves.
@@ -44,7 +68,7 @@ def load_bot(
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
     engine = find_engine(next(iter(BUILT_IN)) if game is None else game)
-    bot = _find(name, engine)
+    bot = _named(Spec.read(name), engine) if isinstance(name, str) else _find(name, engine)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
     if temperature and isinstance(bot, NeuralBot):
@@ -58,7 +82,7 @@ def bot_for(table: Variant, bot: Any) -> Any:
     """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
     prefix = ""
     if isinstance(bot, str | os.PathLike):
-        prefix, bot = f"{bot}: ", load_bot(bot, table)
+        prefix, bot = f"{name_of(bot)}: ", load_bot(bot, table)
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
     try:
@@ -75,8 +99,42 @@ def prepare(bot: Any, table: Variant) -> None:
         bot.prepare(table)
 
 
-def name_of(bot: Any) -> str:
-    return os.fspath(bot) if isinstance(bot, str | os.PathLike) else type(bot).__name__
+def _named(spec: Spec, game: AnyGame) -> Any:
+    if _is_language_model(spec.bot):
+        from rally_agents.bots.language_model import Endpoint, LanguageModel
+
+        return LanguageModel(spec.bot.removeprefix(MODEL_PREFIX).strip(), _options(Endpoint, spec))
+    bot = _find(spec.bot, game)
+    if not spec.options:
+        return bot
+    if isinstance(bot, NeuralBot):
+        bot.temperature = _options(NetworkOptions, spec).temperature
+        return bot
+    if not (isinstance(bot, BaseBot) and bot.nodes):
+        raise BotError(f"{spec.bot} takes no options; networks, search and {MODEL_PREFIX}MODEL do")
+    options = _options(SearchOptions, spec)
+    guide = None if options.guide is None or runs_code(options.guide) else _find(options.guide, game)
+    if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):
+        raise BotError(f"{spec.bot}: guide: {options.guide} is not a network for {find_engine(game).name}")
+    make: Any = type(bot)
+    return make(guide, options.nodes or bot.nodes)
+
+
+def _options(model: type[M], spec: Spec) -> M:
+    try:
+        return model.read(spec.options, BotError)
+    except BotError as error:
+        raise BotError(f"{spec.bot}: {error}") from None
+
+
+def _is_language_model(name: str) -> bool:
+    """A class in a user's own module `llm` comes first."""
+    if not name.startswith(MODEL_PREFIX) or is_path(name):
+        return False
+    module, _, attribute = name.partition(":")
+    with contextlib.suppress(ImportError):
+        return not hasattr(import_users(module), attribute)
+    return True
 
 
 def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
@@ -102,7 +160,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     known = built_in_bots(game)
     if isinstance(name, str) and name.strip().lower() in known:
         return known[name.strip().lower()]()
-    if isinstance(name, str) and name.lower().startswith(("http://", "https://")):
+    if isinstance(name, str) and name.lower().startswith(URL_PREFIXES):
         return HttpBot(name)
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
@@ -112,5 +170,6 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
         return import_guest(name)
     raise BotError(
         f"there is no bot or file {str(name)!r}{did_you_mean(name, known)}; "
-        f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, a URL or cmd:…"
+        f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, a URL, "
+        "cmd:… or llm:MODEL"
     )

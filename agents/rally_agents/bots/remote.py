@@ -11,16 +11,18 @@ import time
 import warnings
 from abc import abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.base import BaseBot, BotError, movers_view
+from rally_agents.bots.naming import COMMAND_PREFIX
 from rally_agents.bots.program import MAX_ANSWER_BYTES, Program, json_object, quoted
 from rally_env import Game, Variant, View
+from rally_env.state import Position
 from rally_env.text import printable
 
-COMMAND_PREFIX = "cmd:"
 PATIENCE = 60.0
 """Seconds to wait for an answer."""
 GRACE, GRACE_AT_START = 2.0, 10.0
@@ -31,17 +33,32 @@ _idle_connections: defaultdict[Any, list[http.client.HTTPConnection]] = defaultd
 _hosts_by_shared_token: defaultdict[str, set[str]] = defaultdict(set)
 
 
-class RemoteBot(BaseBot):
+class OutsideBot(BaseBot):
+    """Its thinking is done elsewhere, and it can be told what has happened."""
+
     name: str
 
     @abstractmethod
+    def decide(self, view: View, history: Sequence[str] = ()) -> str: ...
+
+    def choose(self, position: Position, history: Sequence[str] = ()) -> str:
+        return self.decide(movers_view(position), history)
+
+
+class RemoteBot(OutsideBot):
+    @abstractmethod
     def _ask(self, request: dict[str, Any]) -> bytes: ...
 
-    def decide(self, view: View) -> str:
-        text = self._ask({"position": view.position(), "seed": int(self._next_seeds()[0]) >> 32})
+    def decide(self, view: View, history: Sequence[str] = ()) -> str:
+        text = self._ask(_request(view, int(self._next_seeds()[0]) >> 32, history))
         if not isinstance(action := (json_object(text) or {}).get("action"), str):
             raise BotError(f"{self.name} gave no action, but {quoted(text)}")
         return action
+
+
+def _request(view: View, seed: int, history: Sequence[str] = ()) -> dict[str, Any]:
+    in_words = {"legal": view.legal_actions(), "text": view.text(), "history": list(history)}
+    return {"position": view.position(), "seed": seed, **in_words}
 
 
 class HttpBot(RemoteBot):
@@ -114,11 +131,11 @@ class CommandBot(RemoteBot):
     """A program that answers each JSON line with one. It gets no shell, and is restarted if it fails."""
 
     def __init__(self, command: str) -> None:
-        self.name, self._command = COMMAND_PREFIX + command, command
+        self.name, self.command = COMMAND_PREFIX + command, command
         self._runner = _Runner(command)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CommandBot, (self._command,)
+        return CommandBot, (self.command,)
 
     def __copy__(self) -> "CommandBot":
         twin = object.__new__(CommandBot)
@@ -126,7 +143,7 @@ class CommandBot(RemoteBot):
         return twin
 
     def prepare(self, variant: Variant) -> None:
-        self._runner.warm_up({"position": Game.deal(variant, 0).position(0), "seed": 0})
+        self._runner.warm_up(_request(movers_view(Game.deal(variant, 0).position()), 0))
 
     def _ask(self, request: dict[str, Any]) -> bytes:
         try:

@@ -15,6 +15,7 @@ from rally_agents.bots.base import (
     decision_seeds,
     observation_of,
     takes_context,
+    takes_history,
 )
 from rally_agents.bots.kernels import NOBODY, count_decisions, find_movers, seed_decisions
 from rally_env import Batch, Game, IllegalAction, Variant
@@ -43,7 +44,7 @@ class Player:
         """The call that gets the mover's decision."""
         self._decisions += 1
         if not moves_in_batches(self.bot):
-            return partial(self.bot.choose, game.position(game.to_move))
+            return partial(self.bot.choose, game.position(game.to_move), **news_for(self.bot, game))
         seeds = decision_seeds(self._seed, self._decisions - 1)
         seen = game.observation(None, observation_of(self.bot))
         more = (
@@ -62,6 +63,23 @@ class Player:
 
     def move(self, game: Game) -> int:
         return self.checked(game, self.question(game)())
+
+
+def news_for(bot: Any, game: Game) -> dict[str, Any]:
+    """The keyword `history`, if the bot takes it: the mover's last move and all since, as sentences."""
+    if not takes_history(bot):
+        return {}
+    again, since, moves = game.rewound(), game.rewound(), game.moves
+    for move in moves:
+        since = again.copy() if again.to_move == game.to_move else since
+        again.play(move)
+    history = []
+    for move in moves[len(since.moves) :]:
+        before = since.position()
+        since.play(move)
+        words = game.variant.engine.narrate(before, move, since.position())
+        history.append(f"Seat {before['to_move']} {words}" + "." * (not words.endswith("!")))
+    return {"history": history}
 
 
 def action_index(variant: Variant, answer: Any) -> int | None:
@@ -91,6 +109,11 @@ class Seating:
         self._seeds = np.zeros(self.holders.shape, np.uint64)
         self._decisions = np.zeros(self.holders.shape, np.uint64)
         self._players: dict[tuple[int, int], Player] = {}
+
+    @property
+    def decisions(self) -> np.ndarray:
+        """Games × seats: how many each has made."""
+        return self._decisions
 
     def seat(self, game: int, holders: Sequence[int], seeds: Sequence[int]) -> None:
         """Begin a game."""

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.cli import arena, exploit, play, serve, train
+from rally_agents.cli import arena, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError, __version__
 from rally_env.errors import MissingExtra
@@ -23,9 +23,11 @@ app = typer.Typer(
 for command in (
     train.train,
     arena.arena,
+    ladder.ladder,
     exploit.exploit,
     play.play,
-    play.replay,
+    replay.replay,
+    replay.review,
     serve.serve,
     serve.bot,
     serve.export,

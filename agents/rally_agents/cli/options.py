@@ -21,8 +21,8 @@ Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by defa
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="NAME=VALUE", help="A rule option; repeatable.")
 ]
-
-
+Workers = Annotated[int, typer.Option(help="Processes to play in.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to play on.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any config key, as in ppo.entropy=0.02; repeatable."),
@@ -56,8 +56,7 @@ def gather_config(
     config = config.with_settings(settings or ())
     if (agreed := common_game(game, config.game or name)) is None:
         raise RallyError(f"{file or '--set'} is for {config.game}, not {game}")
-    options = dict(map(_parse_rule, rules or [])) | ({} if players is None else {"players": players})
-    config = config.overridden(game=agreed, rules=options)
+    config = config.overridden(game=agreed, rules=rule_options(rules, players))
     variant_in(config)
     return config
 
@@ -72,6 +71,10 @@ def common_game(one: str, other: str) -> str | None:
 
 def variant_in(config: Config) -> Variant:
     return find_engine(config.game).variant(config.rules).observing(config.observation)
+
+
+def rule_options(rules: list[str] | None, players: int | None) -> dict[str, Any]:
+    return dict(map(_parse_rule, rules or [])) | ({} if players is None else {"players": players})
 
 
 def _parse_rule(text: str) -> tuple[str, Any]:

@@ -1,4 +1,4 @@
-"""`rally play` and `rally replay`."""
+"""`rally play`."""
 
 import json
 from pathlib import Path
@@ -105,17 +105,3 @@ def _ask(game: Game) -> str | None:
         if typed in spellings or typed in _QUIT:
             return spellings.get(typed)
         print(f"{typed!r} is not one of your moves{did_you_mean(typed, legal)}. Type one, or quit.")
-
-
-def replay(
-    file: Annotated[Path, typer.Argument(help="A replay, as --record writes them.")],
-    gif: Annotated[Path | None, typer.Option(help="Write an animation, and not words.")] = None,
-) -> None:
-    """Tell a recorded game in words, or draw it."""
-    recorded = Replay.load(file)
-    if gif:
-        recorded.save_gif(gif)
-        print(f"Wrote {gif}.")
-    else:
-        games = recorded.games()
-        print(next(games).render(), "", *recorded.narrate(), "", recorded.game().render(), sep="\n")

@@ -3,12 +3,13 @@
 import copy
 import json
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rally_agents.bots.base import BaseBot, with_choice
+from rally_agents.bots.base import BaseBot, takes_history, with_choice
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.remote import RemoteBot
+from rally_agents.bots.remote import OutsideBot
 from rally_agents.bots.seating import action_index
 from rally_agents.serving.messages import Advice
 from rally_env import Game, View
@@ -27,6 +28,7 @@ class Question(NamedTuple):
     view: View
     game: Game | None = None
     """The whole table, where the game tells a front-end the outcome of a turn."""
+    history: Sequence[str] = ()
 
     @classmethod
     def read(cls, position: Position, seed: int | None = None) -> "Question":
@@ -44,14 +46,14 @@ class Question(NamedTuple):
 
 def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
     """With no seed the bot's own chance follows from what it sees, and only its hand's is fresh."""
-    view, game = question
+    view, game, history = question
     bot = bot_for(view.variant, bot)
     if isinstance(bot, BaseBot):
         bot = copy.copy(bot)  # with a seed and a budget for this request alone
         bot.nodes = bot.nodes and (nodes or bot.nodes)
     extras = _opinion(getattr(bot, "guide", bot), view)
     own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
-    turn = _whole_turn(bot, view, own_seed)
+    turn = _whole_turn(bot, view, own_seed, history)
     if game and (outcome := game.variant.engine.turn_outcome):
         for action in turn:
             game.play(action)
@@ -61,16 +63,16 @@ def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | N
 
 def is_local(bot: Any) -> bool:
     """Whether it is one of our own, and runs in our process."""
-    return isinstance(bot, BaseBot) and not isinstance(bot, RemoteBot)
+    return isinstance(bot, BaseBot) and not isinstance(bot, OutsideBot)
 
 
-def _whole_turn(bot: Any, view: View, seed: int) -> list[str]:
+def _whole_turn(bot: Any, view: View, seed: int, history: Sequence[str]) -> list[str]:
     turn: list[str] = []
     try:
         if hasattr(bot, "reset"):
             bot.reset(seed)
         while not turn or view.foresee(turn[-1]):
-            turn.append(bot.decide(view) if isinstance(bot, BaseBot) else _guests_action(bot, view))
+            turn.append(_action(bot, view, () if turn else history))
     except Exception as error:
         if is_local(bot):
             raise
@@ -78,8 +80,11 @@ def _whole_turn(bot: Any, view: View, seed: int) -> list[str]:
     return turn
 
 
-def _guests_action(bot: Any, view: View) -> str:
-    index = action_index(view.variant, answer := bot.choose(view.position()))
+def _action(bot: Any, view: View, history: Sequence[str]) -> str:
+    news = {"history": list(history)} if takes_history(bot) else {}
+    if isinstance(bot, BaseBot) and not news:
+        return bot.decide(view)
+    index = action_index(view.variant, answer := bot.choose(view.position(), **news))
     return answer if index is None else view.variant.action_names[index]
 
 

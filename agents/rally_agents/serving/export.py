@@ -9,7 +9,8 @@ from google.protobuf.message import DecodeError
 from onnx import checker, load_model
 
 from rally_agents.bots.base import BotError
-from rally_agents.bots.loading import bot_for, name_of
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.naming import name_of
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.onnx_graph import PRODUCER, for_front_ends, model_of
 from rally_env import RallyError, Variant

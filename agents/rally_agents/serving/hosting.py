@@ -131,7 +131,9 @@ def frames_of(replay: Replay) -> Frames:
             )
         )
         before = steps[-1].position
-    return Frames(players=replay.players, start=start, steps=steps, rewards=game.rewards)
+    return Frames(
+        players=replay.players, start=start, steps=steps, rewards=replay.rewards(), forfeit=replay.forfeit
+    )
 
 
 def _words(before: dict[str, Any], game: Game) -> str:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validat
 
 from rally_env import Replay
 from rally_env.registry import find_engine, game_ids
+from rally_env.replay import Forfeit
 from rally_env.schema import Model, Whole
 
 MAX_BODY_BYTES = 2**18
@@ -36,6 +37,7 @@ EXAMPLES = [
 GivenPosition = Annotated[AnyPosition, Field(examples=EXAMPLES)]
 Name = Annotated[str, Field(max_length=200)]
 Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
+_FOR_OTHERS = "The arena sends this to any URL. Our bots work it out from the position."
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
 
 
@@ -69,6 +71,11 @@ class BotRequest(Request):
 
 class MoveRequest(BotRequest):
     position: GivenPosition
+    legal: Annotated[list[str], Field(description=_FOR_OTHERS)] | None = None
+    text: Annotated[str, Field(description=_FOR_OTHERS)] | None = None
+    history: (
+        Annotated[list[str], Field(description="What has happened, for a bot from elsewhere.")] | None
+    ) = None
 
 
 class Advice(BaseModel):
@@ -149,6 +156,7 @@ class Frames(BaseModel):
     start: dict[str, Any]
     steps: list[Step]
     rewards: list[float]
+    forfeit: Forfeit | None = None
 
 
 class Problem(BaseModel):

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
 from rally_agents.bots.loading import bot_for
+from rally_agents.bots.seating import news_for
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question
 from rally_agents.serving.hosting import Hall, HostedTable, Refusal, frames_of
@@ -65,8 +66,8 @@ def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
     router, hall = APIRouter(prefix="/tables", tags=["hosted games"]), Hall()
 
     async def advice_at(table: HostedTable, name: str | None, request: m.BotRequest) -> m.Advice:
-        game = table.game
-        advice = await thinkers.advise(service.bot(game.variant, name), Question.at(game), request)
+        bot = service.bot((game := table.game).variant, name)
+        advice = await thinkers.advise(bot, Question.at(game)._replace(**news_for(bot, game)), request)
         if table.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
         return advice

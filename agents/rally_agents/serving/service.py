@@ -50,7 +50,7 @@ class Service:
         return {"bots": [{"name": name, "games": games[name]} for name in names]}
 
     def move(self, request: MoveRequest) -> Advice:
-        question = Question.read(request.position, request.seed)
+        question = Question.read(request.position, request.seed)._replace(history=request.history or ())
         return advise(self.bot(question.view.variant, request.bot), question, request.seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from rally_agents.bots.botfile import AnyNetwork
 from rally_agents.bots.loading import bot_for
+from rally_agents.bots.naming import Spec
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.roster import default_opponent
@@ -126,7 +127,8 @@ def _home(config: Config, began_in: Path | None) -> Path:
     """The folder from which to load the config's bots: that of the run's start, unless they have moved."""
     if began_in is None or not began_in.is_dir():
         return Path.cwd()
-    have_moved = any(os.path.lexists(bot) and not os.path.lexists(began_in / bot) for bot in _rivals(config))
+    paths = (spec.options.get("guide", spec.bot) for spec in map(Spec.read, _rivals(config)))
+    have_moved = any(os.path.lexists(path) and not os.path.lexists(began_in / path) for path in paths)
     return Path.cwd() if have_moved else began_in
 
 

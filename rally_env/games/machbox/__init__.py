@@ -5,6 +5,7 @@ from functools import partial
 from rally_env.display import drawn_by
 from rally_env.engine import Encoding, PositionFormat
 from rally_env.games.machbox.actions import action_names
+from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.narration import narrate
@@ -43,10 +44,16 @@ _register = partial(
     render_text=render_text,
     narrate=narrate,
     draw=drawn_by(f"{__name__}.picture"),
+    averages={"cards_held": ("cards_held", "turns_ended")},
+    explain=explain,
 )
 _positions = partial(PositionFormat, read=read_position, write=write_position, view=MachboxView)
 
-ENGINE = _register(0, options=Options, positions=_positions(MachboxPosition))
+ENGINE = _register(
+    0,
+    options=Options,
+    positions=_positions(MachboxPosition),
+)
 ENGINE_V1 = _register(
     1, options=OptionsV1, positions=_positions(MachboxPositionV1), house_rules={"recovery": True}
 )

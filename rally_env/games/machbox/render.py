@@ -53,6 +53,17 @@ def _racer(seat: int, racer: dict[str, Any]) -> str:
     return "; ".join(notes)
 
 
+def other_cars(position: Position) -> list[str]:
+    """In words, for a reader that cannot count the road's characters."""
+    police = zip(POLICE_LETTERS, position["police"], strict=False)
+    cars = [(f"police car {letter}", car) for letter, car in police]
+    cars += [(f"a car {car['kind'].replace('_', ' to the ')}", car) for car in position["traffic"]]
+    return [
+        f"{name}: lane {car['lane']}, row {car['row']}" + "; was hit" * car.get("stalled", False)
+        for name, car in cars
+    ]
+
+
 def headline(position: Position) -> str:
     start = f"Machbox Rally, round {position['turn'] // len(position['racers']) + 1}: "
     if position["winner"] is not None:

@@ -6,6 +6,7 @@ from rally_env.engine import FEATURES, Variant, View
 from rally_env.errors import InvalidPosition
 from rally_env.game import Game
 from rally_env.games.machbox.reading import read_position
+from rally_env.games.machbox.render import other_cars
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.state import Mask, Observation, Position
 
@@ -27,6 +28,9 @@ class MachboxView(View):
 
     def determinize(self, seed: int | None = 0) -> Game:
         return Game.read(self.variant.engine, self.position(), seed)
+
+    def text(self) -> str:
+        return "\n".join([self._game.render(self._seat), *other_cars(self.position())])
 
     def _foresee(self, action: str) -> bool:
         if action == "end_turn" or action.startswith("play:steal"):

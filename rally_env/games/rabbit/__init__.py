@@ -5,6 +5,7 @@ from rally_env.engine import Continuous, Encoding, Engine, PositionFormat
 from rally_env.game import Game
 from rally_env.games.rabbit.actions import action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
+from rally_env.games.rabbit.explanation import explain
 from rally_env.games.rabbit.layout import layout
 from rally_env.games.rabbit.narration import narrate
 from rally_env.games.rabbit.observation import observe
@@ -52,5 +53,7 @@ ENGINE: Engine = register_game(
     continuous=Continuous(3, continuous_move),
     is_open_table=True,
     turn_outcome=turn_outcome,
+    averages={"mean_aim": ("aim_total", "aims")},
+    explain=explain,
     warm_up=_warm_up,
 )

@@ -23,9 +23,13 @@ _LEGEND = "S start   C carrots   0 a rabbit on its stone   # obstacle   last bri
 def render_text(state: State, variant: Variant, seat: int | None) -> str:
     position = write_position(state, variant, seat)
     if seat is not None:
-        return "\n".join([headline(position), *_view(position, seat)])
+        return view_text(position)
     rabbits = [_rabbit(state, owner, rabbit) for owner, rabbit in enumerate(position["rabbits"])]
     return "\n".join([headline(position), *_map(state, position), *rabbits, *_last_bridge(position), _LEGEND])
+
+
+def view_text(view: Position) -> str:
+    return "\n".join([headline(view), *_view(view, view["seat"])])
 
 
 def headline(position: Position) -> str:

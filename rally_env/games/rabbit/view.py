@@ -16,6 +16,7 @@ from rally_env.games.rabbit.guessing import guess_game
 from rally_env.games.rabbit.kernels import encode_raw_sight, encode_sight, take_look
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.reading import set_table, set_turn
+from rally_env.games.rabbit.render import view_text
 from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.kernels import PASS
@@ -61,6 +62,9 @@ class RabbitView(View):
 
     def determinize(self, seed: int | None = 0) -> Game:
         return guess_game(self.variant.engine, self.position(), checked_seed(seed))
+
+    def text(self) -> str:
+        return view_text(self.position())
 
     def _foresee(self, action: str) -> bool:
         verb, _, degrees = action.partition(":")

@@ -10,11 +10,11 @@ from distributed import Client
 
 from rally_agents.arena import dispatch, run_arena
 from rally_env import RallyError
-from tests.helpers import free_port, running
+from tests.helpers import free_port, running, untimed
 
 
 def results(*arguments, **options):
-    return run_arena(*arguments, **options) | {"seconds_a_move": None}
+    return untimed(run_arena(*arguments, **options))
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,9 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(short_run, tm
     spread = results(*match, cluster=address, on_progress=lambda played, _: played > 500 and doomed.kill())
     assert doomed.poll() is not None
     assert spread == results(*match)
+    logged = results(*match[:2], 400, cluster=address, sealed=True, log="games.jsonl")
+    assert logged == results(*match[:2], 400, sealed=True, log="games.jsonl", resume=True)
+    assert logged == results(*match[:2], 400, logged["seed"], sealed=True)
 
 
 def test_no_workers_is_said_and_a_lost_scheduler_leaves_a_report(cluster, monkeypatch):

@@ -4,9 +4,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from html.parser import HTMLParser
 
-from rally_agents.arena import as_csv, as_html, run_arena
+import pytest
+
+from rally_agents.arena import as_csv, as_html, replay_from_log, run_arena
 from tests import guests
 from tests.helpers import ROOT, running
 
@@ -52,9 +55,39 @@ def test_the_command_writes_every_report(rally, short_run, tmp_path):
     assert (status, report["games"], report["anchor"]) == (0, 300, "GREEDY")
     assert f"{report['bots'][1]['win_rate']:.1%}" in out
     assert len((tmp_path / "r.csv").read_text().splitlines()) == 4
-    assert (page.tags.count("svg"), page.tags.count("polyline")) == (2, 1)
+    assert [page.tags.count(tag) for tag in ("circle", "polyline", "polygon")] == [3, 1, 1]
     assert not {"src", "href"} & page.attributes
     assert len(list((tmp_path / "games").iterdir())) == 2
+
+
+def test_the_page_is_ranked_by_rating_and_has_whole_names():
+    long = "a bot with a name that goes on and on, " * 4
+    report = run_arena("machbox", {long: "random", "ppo": "ppo", "greedy": "greedy"}, 40)
+    text = Page(as_html(report)).text
+    assert text.index("1 ppo") < text.index("2 greedy") < text.index(f"3 {long}")
+    assert (
+        text.count(long) == 5
+    )  # the standings, the chart, the heat map, the p-values and the manner of play
+    assert f"1 ppo{report['pairwise'][1][2]['rate']:.1%}{report['pairwise'][1][0]['rate']:.1%}" in text
+
+
+def test_the_manner_of_play_is_that_of_the_games(name, tmp_path):
+    report = run_arena(name, ["greedy", "random"], 6, log=tmp_path / "log")
+    sums = Counter()
+    for replay in (replay_from_log(tmp_path / "log", line) for line in range(1, 7)):
+        sums.update(
+            {key: each[replay.players.index("random")] for key, each in replay.game().counts().items()}
+        )
+    if name == "machbox":
+        expected = {
+            key: sums[key] / 6 for key in ("hits_given", "hits_taken", "turns_missed", "cards_played")
+        }
+        expected["cards_held"] = sums["cards_held"] / sums["turns_ended"]
+    else:
+        expected = {key: sums[key] / 6 for key in ("bridges_tried", "bridges_fallen")}
+        expected["mean_aim"] = sums["aim_total"] / sums["aims"]
+    assert report["bots"][1]["style"] == pytest.approx(expected)
+    assert set(expected) < set(next(csv.reader(as_csv(report).splitlines())))
 
 
 def test_the_suite_prints_one_card(rally, tmp_path):

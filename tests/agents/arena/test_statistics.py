@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from rally_agents.arena.ratings import ELO, pairwise, ratings
+from rally_agents.arena.ratings import ELO, p_values, pairwise, ratings
 from rally_agents.arena.statistics import Moments, SequentialTest
 
 
@@ -53,6 +53,29 @@ def test_rating_and_pairwise_intervals_cover(together, count):
         paired.append(coverage(pairwise(points), rates) * 16 / 12)
     assert 0.93 < np.mean(rated) < 0.98
     assert 0.93 < np.mean(paired) < 0.98
+
+
+@pytest.mark.parametrize("together", ["same", "apart"])
+@pytest.mark.parametrize("count", [10, 200])
+def test_among_equal_bots_a_corrected_p_value_is_seldom_small(together, count):
+    rng, upper, alarms = np.random.default_rng(3), np.triu(np.ones((6, 6)), 1), []
+    for _ in range(500):
+        wins = 2 * deals(rng, 0.5, (count, 6, 6), together)
+        points = wins * upper + ((2 - wins) * upper).transpose(0, 2, 1)
+        alarms.append([values.min() < 0.05 for values in p_values(points)])
+    corrected, uncorrected = np.mean(alarms, axis=0)
+    assert corrected < 0.07 < uncorrected
+
+
+def test_p_values_follow_holm_and_agree_with_the_intervals():
+    wins = 2 * deals(
+        np.random.default_rng(0), np.array([[0, 0.7, 0.58], [0, 0, 0.5], [0] * 3]), (100, 3, 3), "apart"
+    )
+    points = np.triu(wins, 1) + np.triu(2 - wins, 1).transpose(0, 2, 1)
+    (corrected, alone), (_, low, high), pairs = p_values(points), pairwise(points), np.triu_indices(3, 1)
+    assert np.sort(corrected[pairs]) == pytest.approx(np.sort(alone[pairs]) * [3, 2, 1])
+    assert list((alone < 0.05)[pairs]) == list(((low > 0.5) | (high < 0.5))[pairs])
+    assert (corrected == corrected.T).all()
 
 
 def test_ratings_stay_finite_when_a_bot_wins_everything():

@@ -93,9 +93,8 @@ class Search(BaseBot):
         rewards = worth(Plans.joined(plans), network, deals, 1, chance).tolist()
         scores = dict(zip(game.legal_actions(), rewards, strict=True))
         action = game.action_names[choice]
-        return Analysis(
-            action, self.guide.opinion(view).probabilities, win_chance(game.variant, scores[action]), scores
-        )
+        chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
+        return Analysis(action, self.guide.opinion(view).probabilities, chances[action], scores, chances)
 
     def _chance(self, key: str) -> np.random.Generator:
         return np.random.default_rng([self._seed, zlib.crc32(key.encode())])

@@ -67,25 +67,30 @@ class Search(BaseBot):
         network's preference added."""
         view = movers_view(position)
         self.check(view.variant)
-        scores, known = self._scores(view), view.position()
-        assert self._last is not None
-        _, call, placing = self._last
-        beaten = Race(known).standing(known["seen"]["island"]) + max(call, float(placing.max()))
+        scores, gains = self._scores(view), self._gains(known := view.position())
+        standing = Race(known).standing(known["seen"]["island"])
+        chances = ((standing + gains) / (view.variant.players - 1)).clip(0, 1)
+        legal = {name: actions.NAMES.index(name) for name in view.legal_actions()}
         return Analysis(
             actions.NAMES[scores.argmax()],
             self.guide.opinion(view).probabilities if self.guide.fits(view.variant) else None,
-            min(max(beaten / (view.variant.players - 1), 0.0), 1.0),
-            {name: float(scores[actions.NAMES.index(name)]) for name in view.legal_actions()},
+            float(chances[list(legal.values())].max()),
+            {name: float(scores[action]) for name, action in legal.items()},
+            {name: float(chances[action]) for name, action in legal.items()},
         )
 
-    def _scores(self, view: View) -> np.ndarray:
-        known, (observation, mask) = view.position(), view.observe(self.guide.observation)
-        heading = known.pop("heading", None)
+    def _gains(self, view: Position) -> np.ndarray:
+        """Of each action, over staying put. Both steps of a turn share one weighing."""
+        known = {key: value for key, value in view.items() if key != "heading"}
         if self._last is None or self._last[0] != json.dumps(known):
             self._last = json.dumps(known), *self._weigh(known)
         _, call, placing = self._last
-        aims = placing[actions.HEADINGS.tolist().index(heading or 0)]
-        scores = np.concatenate([[call], placing.max(axis=1), aims])
+        aims = placing[actions.HEADINGS.tolist().index(view.get("heading") or 0)]
+        return np.concatenate([[call], placing.max(axis=1), aims])
+
+    def _scores(self, view: View) -> np.ndarray:
+        known, (observation, mask) = view.position(), view.observe(self.guide.observation)
+        scores = self._gains(known)
         if self.guide.fits(view.variant):
             is_given = len(known["seen"]["obstacles"]) > known["rules"]["random_obstacles"]
             scores += (PRIOR_ON_GIVEN_FIELDS if is_given else PRIOR) * np.log(

@@ -2,7 +2,7 @@
 
 import { button, byId, html } from "./dom.js";
 
-export function stepThrough(stage, { start, steps, rewards }) {
+export function stepThrough(stage, { start, steps, rewards, forfeit }) {
   let shown = 0;
   let isPlaying = false;
   let queue = Promise.resolve();
@@ -11,7 +11,8 @@ export function stepThrough(stage, { start, steps, rewards }) {
   function mark() {
     slider.value = shown;
     toggle.textContent = isPlaying ? "Pause" : "Play";
-    if (shown === steps.length && rewards.some(Boolean)) stage.announce(rewards);
+    if (shown === steps.length && forfeit) stage.say(`Seat ${forfeit.seat + 1} forfeits: ${forfeit.detail}`);
+    else if (shown === steps.length && rewards.some(Boolean)) stage.announce(rewards);
     else stage.say(`Move ${shown} of ${steps.length}`);
   }
 

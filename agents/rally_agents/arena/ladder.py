@@ -1,0 +1,260 @@
+"""A ladder: ratings that grow one bot at a time."""
+
+import contextlib
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import rally_env
+from rally_agents.arena.dispatch import play_blocks
+from rally_agents.arena.ladder_file import LadderFile, Member, Pairing
+from rally_agents.arena.match import MAX_BOTS, Match, entrants
+from rally_agents.arena.ratings import ratings
+from rally_agents.arena.runs import checkpoints_of, place_in_run
+from rally_agents.arena.tally import GROUPS, Report, Tally, pair_cells, rating_rows, yardstick_among
+from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.loading import bot_for, load_bot
+from rally_agents.bots.naming import Spec, name_of
+from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.shipped import Shipped
+from rally_env import RallyError
+from rally_env.chance import checked_seed
+from rally_env.checks import checked_count
+from rally_env.files import check_writable, write_atomically
+from rally_env.registry import AnyGame, find_engine
+
+GAMES, RIVALS, CHECKPOINTS = 400, 8, 20
+_SECONDS_BETWEEN_SAVES = 2
+
+
+class Ladder:
+    """Bots and all their results, in one file. Its settings are fixed when it begins.
+
+    Args:
+        path: The file, which is made when the first bot is added.
+        game: By default that of the first bot, if it is a file, and else Machbox.
+        games: For each pair that meets; 400 by default.
+        seed: Names the deals, which all pairs share; 0 by default.
+        **rules: The game's options. With more than two seats, a pair takes them by turns.
+
+    Raises:
+        RallyError: The file is no ladder, or has other settings than those given.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        game: AnyGame | None = None,
+        games: int | None = None,
+        seed: int | None = None,
+        **rules: Any,
+    ) -> None:
+        self.path, self._game, self._rules = Path(path), game, rules
+        self._games = None if games is None else checked_count("games", games)
+        self._seed = None if seed is None else checked_seed(seed)
+        self._stamp = self._stamp_now()
+        self._file = LadderFile.load(self.path) if self.path.exists() else None
+        self._loaded: dict[int, Any] = {}
+        if self._file:
+            self._check_settings(self._file)
+
+    def add(
+        self,
+        bots: Sequence[str | os.PathLike[str]],
+        rivals: int = RIVALS,
+        checkpoints: int = CHECKPOINTS,
+        workers: int = 1,
+        cluster: str | None = None,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> int:
+        """Rate newcomers. A bot that is there already plays only the games that it still lacks.
+
+        Args:
+            bots: Whatever `load_bot` takes. A run's folder stands for its checkpoints.
+            rivals: How many earlier bots each meets: those nearest to its rating as that emerges.
+            checkpoints: The most that are taken from a run, evenly spread.
+            workers: Processes to play in.
+            cluster: Or the address of a Dask scheduler.
+            on_progress: Gets the games played and planned.
+
+        Returns:
+            The number of games that were played.
+
+        Raises:
+            RallyError: A bot cannot play here, or the file cannot be written. Finished games are kept.
+        """
+        check_writable(self.path)
+        rivals, workers = checked_count("rivals", rivals), checked_count("workers", workers)
+        given = [bots] if isinstance(bots, str | os.PathLike) else bots
+        most = checked_count("checkpoints", checkpoints)
+        names = [name for bot in given for name in checkpoints_of(os.fspath(bot), most)]
+        if not names:
+            raise RallyError("name at least one bot to add")
+        self._file = stored = self._file or self._begin(names[0])
+        loaded = [bot_for(stored.variant, name) for name in names]
+        newcomers = [self._enter(name, bot) for name, bot in zip(names, loaded, strict=True)]
+        planned = sum(max(0, min(rivals, bot) - len(stored.met_by(bot))) for bot in newcomers) * stored.games
+        played, saved = 0, time.monotonic()
+        try:
+            for games in (games for bot in newcomers for games in self._rate(bot, rivals, workers, cluster)):
+                played += games
+                if time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
+                    self._save()
+                    saved = time.monotonic()
+                if on_progress:
+                    on_progress(played, max(played, planned))
+        finally:
+            self._save()
+        return played
+
+    def report(self) -> Report:
+        """The ratings, refitted to all games, in a form that `as_html`, `as_csv` and `as_json` take."""
+        stored = self._stored
+        names, (points, forfeited) = [bot.name for bot in stored.bots], stored.points()
+        anchor = yardstick_among(names) or 0
+        alone = [dict.fromkeys(("rating", "rating_low", "rating_high"), 0.0)]
+        rated = rating_rows(points, forfeited, anchor) if len(names) > 1 else alone
+        rows = [
+            member.model_dump(include={"name", "fingerprint", "run", "steps"})
+            | rated[bot]
+            | {
+                "games": sum(pair.deals for pair in stored.pairings if bot in pair.bots)
+                * stored.variant.players,
+                "forfeits": sum(
+                    pair.forfeits[pair.bots.index(bot)] for pair in stored.pairings if bot in pair.bots
+                ),
+                "changed": member.has_changed(stored.variant, self.path),
+            }
+            for bot, member in enumerate(stored.bots)
+        ]
+        return {
+            "ladder": str(self.path),
+            **stored.model_dump(include={"version", "game", "rules", "seed"}),
+            "games": sum(pair.deals for pair in stored.pairings) * stored.variant.players,
+            "bots": rows,
+            "anchor": names[anchor],
+            "pairwise": pair_cells(points + forfeited),
+        }
+
+    @property
+    def _stored(self) -> LadderFile:
+        if self._file is None:
+            raise RallyError(f"there is no ladder {self.path}: add a bot to begin one")
+        return self._file
+
+    def _begin(self, first: str) -> LadderFile:
+        game = self._game
+        if game is None:
+            bot = load_bot(first)
+            is_file = isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and bot.trained_for
+            game = bot.trained_for.engine if is_file else "machbox"
+            self._rules = self._rules or (bot.trained_for.rules if is_file else {})
+        table = rally_env.variant(game, **self._rules)
+        return LadderFile(
+            game=table.engine.id, rules=table.rules, games=self._games or GAMES, seed=self._seed or 0
+        )
+
+    def _check_settings(self, stored: LadderFile) -> None:
+        engine = stored.variant.engine
+        is_family = isinstance(self._game, str) and self._game.strip().lower() == engine.name
+        asked = engine if self._game is None or is_family else find_engine(self._game)
+        settings = [
+            ("game", engine.id, asked.id),
+            ("games", stored.games, self._games),
+            ("seed", stored.seed, self._seed),
+        ]
+        if asked is engine:
+            rules = engine.variant(stored.rules | self._rules).rules
+            settings += [(name, stored.variant.rules.get(name), rules[name]) for name in self._rules]
+        for name, kept, given in settings:
+            if given not in (None, kept):
+                raise RallyError(
+                    f"{self.path} is a ladder with {name}={kept}, not {given}: begin another for that"
+                )
+
+    def _enter(self, name: str, bot: Any) -> int:
+        """A bot's place in the list, which it keeps if it is there already, under any name."""
+        members, (run, steps) = self._stored.bots, place_in_run(name)
+        newcomer = Member(
+            name=name_of(name),
+            source=Spec.read(name).for_storing(),
+            folder=Path(os.path.relpath(Path.cwd(), self.path.resolve().parent)).as_posix(),
+            fingerprint=fingerprint(bot, self._stored.variant),
+            run=run,
+            steps=steps,
+        )
+        place = next(
+            (n for n, each in enumerate(members) if each.fingerprint == newcomer.fingerprint), len(members)
+        )
+        if place < len(members):
+            if members[place].name != newcomer.name:
+                warnings.warn(
+                    f"{newcomer.name} is on the ladder already, as {members[place].name}", stacklevel=1
+                )
+            members[place] = members[place].model_copy(
+                update=newcomer.model_dump(include={"source", "folder"})
+            )
+        elif place == MAX_BOTS:
+            raise RallyError(f"a ladder may have at most {MAX_BOTS} bots")
+        else:
+            for old, each in enumerate(members):
+                if each.name == newcomer.name:
+                    members[old] = each.model_copy(update={"name": f"{each.name} ({each.fingerprint[:6]})"})
+                    warnings.warn(
+                        f"{each.name} has changed. Its old games stay with {members[old].name}", stacklevel=1
+                    )
+            members.append(newcomer)
+        self._loaded[place] = bot
+        return place
+
+    def _rate(self, bot: int, rivals: int, workers: int, cluster: str | None) -> Iterator[int]:
+        """Yields the games of each block as it is entered."""
+        stored = self._stored
+        for pair in stored.pairings:
+            if pair.bots[1] == bot and pair.deals < stored.deals and self._player(pair.bots[0]):
+                yield from self._play(pair, workers, cluster)
+        while len(met := stored.met_by(bot)) < min(rivals, bot):
+            rated = ratings(sum(stored.points()), None).mean
+            guess = rated[bot if met else bot - 1]
+            nearest = sorted(set(range(bot)) - met, key=lambda rival: (abs(rated[rival] - guess), rival))
+            if (rival := next((each for each in nearest if self._player(each)), None)) is None:
+                return
+            stored.pairings.append(pair := Pairing(bots=(rival, bot)))
+            yield from self._play(pair, workers, cluster)
+
+    def _play(self, pair: Pairing, workers: int, cluster: str | None) -> Iterator[int]:
+        stored = self._stored
+        sides = np.arange(stored.variant.players) % 2
+        bots = entrants(stored.variant, (self._player(pair.bots[side]) for side in sides))
+        match = Match(stored.variant, bots, [""] * len(bots), stored.seed)
+        blocks = (range(max(each.start, pair.deals), each.stop) for each in match.blocks(stored.deals))
+        work: list[Any] = [(deals, {}) for deals in blocks if deals]
+        with contextlib.closing(play_blocks(match, work, workers, cluster)) as played:
+            for block in played:
+                (tally := Tally(match)).add(block)
+                pair.add(tally, sides, min(stored.deals, GROUPS))
+                yield tally.games
+
+    def _player(self, bot: int) -> Any:
+        """A bot as it was when it was entered; None, with a warning, if that cannot be had."""
+        if bot not in self._loaded:
+            member, self._loaded[bot] = self._stored.bots[bot], None
+            try:
+                self._loaded[bot] = member.load(self._stored.variant, self.path)
+            except (RallyError, OSError) as error:
+                warnings.warn(f"{member.name} keeps its rating, but plays no newcomer: {error}", stacklevel=1)
+        return self._loaded[bot]
+
+    def _save(self) -> None:
+        if self._stamp_now() != self._stamp:
+            raise RallyError(f"{self.path} has been changed by another program meanwhile; add the bots again")
+        write_atomically(self.path, self._stored.model_dump_json() + "\n")
+        self._stamp = self._stamp_now()
+
+    def _stamp_now(self) -> tuple[int, int] | None:
+        return ((facts := self.path.stat()).st_mtime_ns, facts.st_size) if self.path.is_file() else None

@@ -1,0 +1,143 @@
+"""What a ladder stores. docs/formats.md describes the JSON."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from rally_agents.arena.match import MAX_BOTS
+from rally_agents.arena.tally import GROUPS, Tally
+from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.naming import Spec, name_of, runs_code
+from rally_env import RallyError, Variant
+from rally_env.files import parse_json, read_text
+from rally_env.registry import find_engine
+from rally_env.schema import Model, require
+
+VERSION = 1
+MAX_BYTES = 2**28
+Count = Annotated[int, Field(ge=0, lt=2**64)]
+Points = list[tuple[Annotated[float, Field(ge=0, lt=1e15)], Annotated[float, Field(ge=0, lt=1e15)]]]
+"""For each group of deals, how often each of the two finished ahead of the other."""
+
+
+class Member(Model):
+    name: str
+    source: str
+    folder: str
+    """From which the source is named, relative to the ladder's own."""
+    fingerprint: str
+    run: str | None = None
+    steps: Count | None = None
+
+    def load(self, table: Variant, ladder: Path) -> Any:
+        with contextlib.chdir(self._home(ladder)):
+            bot = bot_for(table, self.source)
+            if fingerprint(bot, table) != self.fingerprint:
+                raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
+        return bot
+
+    def has_changed(self, table: Variant, ladder: Path) -> bool:
+        """Or is gone. Only files and built-in bots are looked at, so that showing a ladder runs no code."""
+        try:
+            with contextlib.chdir(self._home(ladder)):
+                if runs_code(Spec.read(self.source).bot):
+                    return False
+            self.load(table, ladder)
+        except RallyError:
+            return True
+        return False
+
+    def _home(self, ladder: Path) -> Path:
+        folder = ladder.resolve().parent / self.folder
+        return folder if os.path.isdir(folder) else Path.cwd()  # noqa: PTH112 (this one never raises)
+
+
+class Pairing(Model):
+    model_config = ConfigDict(frozen=False)
+
+    bots: tuple[Count, Count]
+    """The earlier, and the later."""
+    deals: Count = 0
+    points: Points = Field(default_factory=list, max_length=GROUPS)
+    forfeited: Points = Field(default_factory=list, max_length=GROUPS)
+    """The same for games that were forfeited; empty if none was."""
+    forfeits: tuple[Count, Count] = (0, 0)
+
+    def add(self, tally: Tally, sides: np.ndarray, groups: int) -> None:
+        """The games of a match whose entrants are, by `sides`, one bot or the other."""
+
+        def added(kept: Points, new: np.ndarray) -> Points:
+            sums = np.column_stack(
+                [new[:groups, sides == side][..., sides != side].sum(axis=(1, 2)) for side in (0, 1)]
+            )
+            sums[: len(kept)] += np.reshape(kept, (-1, 2))
+            return list(map(tuple, sums.tolist())) if sums.any() else []
+
+        self.deals += tally.games // len(sides)
+        self.points = added(self.points, tally.points)
+        self.forfeited = added(self.forfeited, tally.forfeited_points)
+        first, second = np.bincount(sides, [each.total() for each in tally.forfeits]) + self.forfeits
+        self.forfeits = int(first), int(second)
+
+
+class LadderFile(Model):
+    format: Literal["rally-ladder"] = "rally-ladder"
+    version: Literal[1] = 1
+    game: str
+    rules: dict[str, Any]
+    games: Annotated[Count, Field(ge=1)]
+    seed: Count
+    bots: list[Member] = Field(default_factory=list, max_length=MAX_BOTS)
+    pairings: list[Pairing] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_pairings(self) -> Self:
+        deals = self.deals
+        for number, pair in enumerate(self.pairings):
+            require(
+                pair.bots[0] < pair.bots[1] < len(self.bots), f"pairings[{number}]: there are no such bots"
+            )
+            groups = max(len(pair.points), len(pair.forfeited), pair.deals)
+            require(groups <= deals, f"pairings[{number}]: has more deals than `games` allows")
+        return self
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        text = read_text(path, MAX_BYTES)
+        try:
+            data = parse_json(text)
+            if not isinstance(data, dict) or data.get("format") != "rally-ladder":
+                raise RallyError('not a ladder: it lacks "format": "rally-ladder"')
+            if data.get("version") != VERSION:
+                raise RallyError(
+                    f"a ladder of version {data.get('version')!r:.20}; this release reads {VERSION}"
+                )
+            return cls.read(data)
+        except RallyError as error:
+            raise RallyError(f"{path}: {error}") from None
+
+    @property
+    def variant(self) -> Variant:
+        return find_engine(self.game).variant(self.rules)
+
+    @property
+    def deals(self) -> int:
+        """For each pair."""
+        return -(-self.games // self.variant.players)
+
+    def met_by(self, bot: int) -> set[int]:
+        """The earlier bots that it has been paired with."""
+        return {pair.bots[0] for pair in self.pairings if pair.bots[1] == bot}
+
+    def points(self) -> tuple[np.ndarray, np.ndarray]:
+        """Groups × bots × bots, of the games that were played out and of those that were forfeited."""
+        played_out, forfeited = np.zeros((2, min(self.deals, GROUPS), len(self.bots), len(self.bots)))
+        for pair in self.pairings:
+            for total, points in ((played_out, pair.points), (forfeited, pair.forfeited)):
+                total[: len(points), pair.bots, pair.bots[::-1]] += np.reshape(points, (-1, 2))
+        return played_out, forfeited

@@ -1,0 +1,84 @@
+"""A bot's opinion of a recorded game: the win chances, and the moves that cost most."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rally_agents.bots.base import BotError, movers_view, win_chance
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.naming import name_of
+from rally_agents.bots.neural import NeuralBot
+from rally_env import Batch, Game, Replay, View
+
+DETERMINIZATIONS = 32
+
+
+def review(
+    replay: Replay, bot: Any = "search", on_progress: Callable[[int, int], None] | None = None
+) -> list[dict[str, Any]]:
+    """Judge each decision of a game by what its mover knew, so that luck is no one's mistake.
+
+    Args:
+        replay: The game.
+        bot: `search`, or a network with a value head, which looks one move ahead.
+        on_progress: Gets the moves judged and their total.
+
+    Returns:
+        A row for each move that had an alternative, with its number from 1 as `move`, its `turn`, `seat`,
+        `action` and `words`, the mover's `win_chance` before it, the bot's `best` action, and the `cost`:
+        how much less win chance the move left than that. A move with no number, such as Rabbit's
+        `stone:x:y`, has a cost of None.
+
+    Raises:
+        BotError: The bot gives no win chances, or cannot play under these rules.
+    """
+    games, rows = [game.copy() for game in replay.games()], []
+    judge = bot_for(games[0].variant, bot)
+    for number, (game, after) in enumerate(pairwise(games), start=1):
+        if len(game.legal_actions()) > 1:
+            best, chances = _judge(judge, game, name_of(bot))
+            played = after.moves[-1]
+            rows.append(
+                {
+                    "move": number,
+                    "turn": game.turn,
+                    "seat": game.to_move,
+                    "action": played,
+                    "words": game.variant.engine.narrate(game.position(), played, after.position()),
+                    "win_chance": chances[best],
+                    "best": best,
+                    "cost": max(0.0, chances[best] - chances[played]) if played in chances else None,
+                }
+            )
+        if on_progress:
+            on_progress(number, len(replay.moves))
+    return rows
+
+
+def _judge(bot: Any, game: Game, name: str) -> tuple[str, dict[str, float]]:
+    """The bot's own choice, and the win chance after each legal action."""
+    position = game.position(game.to_move)
+    analysis = bot.analyse(position) if hasattr(bot, "analyse") else None
+    if analysis and analysis.win_chances:
+        return analysis.action, analysis.win_chances
+    if analysis and isinstance(bot, NeuralBot) and analysis.win_chance is not None:
+        return analysis.action, _one_move_ahead(bot, movers_view(position))
+    raise BotError(
+        f"{name} gives no win chances: review with search, or with a network that has a value head"
+    )
+
+
+def _one_move_ahead(bot: NeuralBot, view: View) -> dict[str, float]:
+    legal, seat, totals = view.observe()[1].nonzero()[0], view.position()["seat"], []
+    for seed in range(DETERMINIZATIONS):
+        world = Batch.from_games([view.determinize(seed)], autoreset=False).take([0] * len(legal))
+        rewards = world.step(legal)[0][:, seat]
+        totals.append(
+            np.where(world.is_over, rewards, np.asarray(bot.values(world.observe(seat, bot.observation))))
+        )
+    means = np.mean(totals, axis=0)
+    return {
+        name: win_chance(view.variant, mean) for name, mean in zip(view.legal_actions(), means, strict=True)
+    }

@@ -1,0 +1,59 @@
+"""Knowing a bot by what it is, and not by its name."""
+
+import contextlib
+import hashlib
+import inspect
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rally_agents.bots.base import BaseBot
+from rally_agents.bots.botfile import SUFFIXES, AnyNetwork
+from rally_agents.bots.network import Network
+from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.remote import CommandBot, OutsideBot
+from rally_env import Variant
+
+_PROGRAMS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".exe", ".zip", ".pt", *SUFFIXES}
+"""Of the files that a command names, these are taken for the bot. The rest may be its output."""
+
+
+def fingerprint(bot: Any, table: Variant) -> str:
+    """A digest of its weights and settings, or else of its code. A URL's bot is known only by the URL."""
+    digest = hashlib.sha256()
+    for part in _parts(getattr(bot, "__wrapped__", bot), table):
+        digest.update(part if isinstance(part, bytes) else ascii(part).encode())
+    return digest.hexdigest()[:16]
+
+
+def _parts(bot: Any, table: Variant) -> Iterator[object]:
+    if isinstance(bot, NeuralBot):
+        yield float(bot.temperature), bot.observation
+        yield from _weights(bot.network_for(table) if bot.fits(table) else bot.network)
+    elif isinstance(bot, CommandBot):
+        yield bot.name
+        yield from map(Path.read_bytes, filter(_is_program, map(Path, shlex.split(bot.command))))
+    elif isinstance(bot, OutsideBot):
+        yield bot.name
+    elif isinstance(bot, BaseBot) and type(bot).__module__.startswith("rally_agents."):
+        yield type(bot).__name__, bot.nodes
+        yield from _parts(bot.guide, table) if hasattr(bot, "guide") else ()
+        yield from _weights(bot.network) if hasattr(bot, "network") else ()
+    else:
+        yield type(bot).__qualname__
+        with contextlib.suppress(OSError, TypeError):  # a class that was typed at a prompt has no file
+            yield Path(inspect.getfile(type(bot))).read_text("latin-1")
+
+
+def _weights(network: AnyNetwork) -> Iterator[object]:
+    if isinstance(network, Network):
+        yield network.activation
+        yield from (tensor.tobytes() for tensor in network.tensors().values())
+    else:
+        yield network.model
+
+
+def _is_program(file: Path) -> bool:
+    return os.path.isfile(file) and (file.suffix.lower() in _PROGRAMS or os.access(file, os.X_OK))  # noqa: PTH113

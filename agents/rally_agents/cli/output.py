@@ -1,0 +1,65 @@
+"""Progress, tables and report files, for the commands that play or judge games."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Column, Table
+
+from rally_env import RallyError
+from rally_env.files import check_writable, write_atomically
+from rally_env.text import printable
+
+if TYPE_CHECKING:
+    from rally_agents.arena import tables
+
+JsonFile = Annotated[Path | None, typer.Option("--json", help="Write the whole report.")]
+CsvFile = Annotated[Path | None, typer.Option("--csv", help="Write a row for each bot.")]
+HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write a page with charts.")]
+
+
+def check_outputs(*named: Path | None) -> None:
+    files = list(filter(None, named))
+    for number, file in enumerate(files):
+        check_writable(file)
+        if (file.is_file() or not file.exists()) and file.resolve() in map(Path.resolve, files[:number]):
+            raise RallyError(f"{file} is named for two reports; give each a file of its own")
+
+
+@contextlib.contextmanager
+def writing(report: dict[str, Any], json: Path | None, csv: Path | None, html: Path | None) -> Iterator[None]:
+    """Each file is written after the block, whatever becomes of that or of the others."""
+    from rally_agents.arena import as_csv, as_html, as_json
+
+    with contextlib.ExitStack() as each_in_any_case:
+        for file, text in ((html, as_html), (csv, as_csv), (json, as_json)):
+            if file:
+                each_in_any_case.callback(write_atomically, file, text(report))
+        yield
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(unit, total=None)
+        yield lambda played, planned: bar.update(task, completed=played, total=planned)
+
+
+def show(shown: Iterable["tables.Table"], notes: Iterable[str] = (), justify: Any = "right") -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 500  # a file or a pipe gets whole lines
+    for title, (first, *others), rows in (table for table in shown if table.rows):
+        columns = Column(first, overflow="fold"), *(Column(each, justify=justify) for each in others)
+        table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(printable, row))
+        console.print(printable(title), table)
+    for note in notes:
+        console.print(printable(note))

@@ -1,0 +1,99 @@
+"""`rally replay` and `rally review`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rally_agents.cli.output import check_outputs, progress_bar, show
+from rally_env import RallyError, Replay
+from rally_env.files import write_atomically
+
+ReplayFile = Annotated[Path, typer.Argument(help="A replay, as --record writes them, or an arena's log.")]
+Line = Annotated[int | None, typer.Option(help="Which game of a log, counted from 1.")]
+LEAST_COST = 0.005
+_BAR = 20
+
+
+def replay(
+    file: ReplayFile,
+    gif: Annotated[Path | None, typer.Option(help="Write an animation, and not words.")] = None,
+    line: Line = None,
+) -> None:
+    """Tell a recorded game in words, or draw it."""
+    recorded = _load(file, line)
+    if gif:
+        recorded.save_gif(gif)
+        print(f"Wrote {gif}.")
+    else:
+        games = recorded.games()
+        print(next(games).render(), "", *recorded.narrate(), "", recorded.game().render(), sep="\n")
+
+
+def review(
+    file: ReplayFile,
+    bot: Annotated[str, typer.Option(help="The judge: search, or a network.")] = "search",
+    seat: Annotated[int | None, typer.Option(help="List only this seat's mistakes.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many mistakes to list.")] = 5,
+    line: Line = None,
+    json_file: Annotated[Path | None, typer.Option("--json", help="Write a row for each decision.")] = None,
+) -> None:
+    """Give the win chance through a recorded game, and the moves that cost most."""
+    from rally_agents import arena
+    from rally_agents.arena.tables import Table
+
+    recorded = _load(file, line)
+    players = (game := recorded.game()).players
+    if seat is not None and not 0 <= seat < players:
+        raise RallyError(f"--seat: there is no seat {seat}: they run from 0 to {players - 1}")
+    check_outputs(json_file)
+    with progress_bar("moves") as on_progress:
+        rows = arena.review(recorded, bot, on_progress)
+    if json_file:
+        write_atomically(json_file, json.dumps(rows, indent=2) + "\n")
+    judged = [row for row in rows if seat in (None, row["seat"])]
+    costly = sorted((row for row in judged if (row["cost"] or 0) >= LEAST_COST), key=lambda row: -row["cost"])
+    mistakes = [
+        [
+            str(row["move"]),
+            str(row["turn"] // players + 1),
+            recorded.who(row["seat"]),
+            f"{row['action']} ({row['words']})",
+            row["best"],
+            f"{row['cost']:.1%}",
+        ]
+        for row in costly[:top]
+    ]
+    rewards = ", ".join(f"{recorded.who(each)} {reward:+g}" for each, reward in enumerate(recorded.rewards()))
+    notes = [f"Rewards: {rewards}." if game.is_over or recorded.forfeit else "The game is unfinished."]
+    notes += list(recorded.narrate())[-1:] if recorded.forfeit else []
+    notes += [f"No move cost as much as {LEAST_COST:.1%}."] * (not costly)
+    if unjudged := sum(row["cost"] is None for row in judged):
+        notes.append(f"Moves that were made by hand, and that no bot can weigh: {unjudged}.")
+    seats = [recorded.who(each) for each in range(players)]
+    tables = (
+        Table(
+            "Each seat's win chance as its turn begins, by what it knew",
+            ["round", *seats],
+            _chances(rows, players),
+        ),
+        Table("The moves that cost most", ["move", "round", "by", "played", "better", "cost"], mistakes),
+    )
+    show(tables, notes, justify="left")
+
+
+def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
+    rounds: dict[int, list[str]] = {}
+    for row in reversed(rows):
+        cell = f"{row['win_chance']:4.0%} {'#' * round(row['win_chance'] * _BAR * 2 / players)}"
+        rounds.setdefault(row["turn"] // players + 1, [""] * players)[row["seat"]] = cell
+    return [[str(number), *cells] for number, cells in sorted(rounds.items())]
+
+
+def _load(file: Path, line: int | None) -> Replay:
+    from rally_agents.arena.log import is_log, replay_from_log
+
+    if line is None and is_log(file):
+        raise RallyError(f"{file} is an arena's log: pick one of its games with --line N")
+    return Replay.load(file) if line is None else replay_from_log(file, line)
