@@ -11,6 +11,7 @@ from rally_env.errors import RallyError, did_you_mean
 
 _SPELT_NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3}){1,6}|\d(_?\d){0,24}(\.\d+)?([eE][+-]?\d+)?)")
 """5e6, 5_000_000 or 5,000,000."""
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
 def _plain_number(value: object) -> object:
@@ -50,6 +51,12 @@ class Model(BaseModel):
         except ValidationError as failure:
             raise error(describe_fault(failure.errors()[0])) from None
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> dict[str, Any]:
+        schema = handler(core)
+        _standardise(handler.resolve_ref_schema(schema).get("properties", {}))
+        return schema
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: object) -> object:
@@ -60,6 +67,16 @@ class Model(BaseModel):
                     known = f"; the keys are {', '.join(fields)}"
                     raise ValueError(f"unknown key {key!r}{did_you_mean(key, fields) or known}")
         return data
+
+
+def _standardise(schema: Any) -> None:
+    """Pydantic keeps its own names for bounds that follow a validator, as those on a `Whole` do."""
+    if isinstance(schema, dict):
+        schema.update(
+            {_BOUNDS[key]: schema.pop(key) for key in _BOUNDS if isinstance(schema.get(key), int | float)}
+        )
+    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+        _standardise(part)
 
 
 def describe_fault(fault: Mapping[str, Any]) -> str:

@@ -3,7 +3,8 @@
 import copy
 import json
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BaseBot, takes_history, with_choice
@@ -11,11 +12,13 @@ from rally_agents.bots.loading import bot_for
 from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import OutsideBot
 from rally_agents.bots.seating import action_index
-from rally_agents.serving.messages import Advice
+from rally_agents.serving.messages import Advice, Thought
 from rally_env import Game, View
 from rally_env.chance import checked_seed
 from rally_env.registry import engine_of
 from rally_env.state import Position
+
+LIKELIEST = 4
 
 
 class BotFailure(Exception):
@@ -59,6 +62,17 @@ def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | N
             game.play(action)
         extras |= outcome(game.position())
     return Advice(action=turn[0], turn=turn, **extras)
+
+
+def thought_at(game: Game, judges: Mapping[str, Any]) -> Thought | None:
+    """Of the first of some bots that has a network for this table."""
+    for name, bot in judges.items():
+        network = getattr(bot, "guide", bot) if isinstance(bot, BaseBot) else None
+        if isinstance(network, NeuralBot) and network.fits(game.variant):
+            opinion = network.opinion(Question.at(game).view)
+            likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
+            return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
+    return None
 
 
 def is_local(bot: Any) -> bool:

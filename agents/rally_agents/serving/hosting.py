@@ -3,16 +3,18 @@
 import secrets
 import time
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from rally_agents.serving.messages import Frames, Step, TableState
+from rally_agents.serving.messages import Frames, Step, TableState, Thought
 from rally_env import Game, IllegalAction, RallyError, Replay
 
 MAX_TABLES = 1000
 MAX_IDLE_SECONDS = 2 * 3600
 MAX_MOVES = 20_000
 MAX_FRAMES = 5000
+
+Think = Callable[[Game], Thought | None]
 
 
 class Refusal(RallyError):
@@ -27,9 +29,9 @@ class Refusal(RallyError):
 
 
 class HostedTable:
-    def __init__(self, game: Game, seats: list[str | None]) -> None:
+    def __init__(self, game: Game, seats: list[str | None], think: Think | None = None) -> None:
         self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
-        self.touched = time.monotonic()
+        self.touched, self._previous, self._think = time.monotonic(), game, think
         self._viewer = seats.index(None) if None in seats else None
 
     @property
@@ -47,29 +49,36 @@ class HostedTable:
             self._viewer = self.game.to_move
         return self._viewer if seat is None else seat
 
-    def play(self, actions: Iterable[str], viewer: int | None) -> list[Step]:
+    def play(self, actions: Iterable[str]) -> None:
         """Actions of one turn. If one is illegal, none is played."""
-        game, steps = self.game.copy(), []
+        game = self.game.copy()
         if len(game.moves) >= MAX_MOVES:
             raise Refusal(409, f"a hosted game may have at most {MAX_MOVES:,} moves")
         for action in actions:
             if game.turn != self.game.turn:
                 raise IllegalAction(f"actions: the turn is over before {action!r}")
-            before = game.position()
             game.play(action)
-            steps.append(
-                Step(
-                    seat=before["to_move"],
-                    action=action,
-                    words=_words(before, game),
-                    position=_shown(game, viewer),
-                )
-            )
-        self.game = game
-        return steps
+        self._previous, self.game = self.game, game
 
-    def state(self, viewer: int | None, steps: Iterable[Step] = ()) -> TableState:
-        game = self.game
+    def is_past(self, moves: int | None) -> bool:
+        """Whether a request that was made after so many moves comes too late."""
+        if moves is not None and moves > len(self.game.moves):
+            raise Refusal(409, f"the game has had only {len(self.game.moves)} moves, not {moves}")
+        return moves is not None and moves < len(self.game.moves)
+
+    def after(self, moves: int) -> Game:
+        """The game as it was then."""
+        kept = next((game for game in (self.game, self._previous) if len(game.moves) <= moves), None)
+        game = kept.copy() if kept else self.game.rewound()
+        for move in self.game.moves[len(game.moves) : moves]:
+            game.play(move)
+        return game
+
+    def state(self, viewer: int | None, since: int | None = None) -> TableState:
+        """With the steps after the first `since` moves."""
+        game, moves = self.game, self.game.moves
+        first = len(moves) if since is None else max(since, len(moves) - MAX_FRAMES)
+        earlier = self.after(first)
         return TableState(
             id=self.id,
             seats=self.seats,
@@ -77,7 +86,9 @@ class HostedTable:
             legal=game.legal_actions() if viewer == game.to_move else [],
             is_over=game.is_over,
             rewards=game.rewards,
-            steps=list(steps),
+            moves=len(moves),
+            before=_shown(earlier, viewer),
+            steps=_steps(earlier, moves[first:], viewer, None if None in self.seats else self._think),
         )
 
     def replay(self) -> Replay:
@@ -116,28 +127,35 @@ class Hall:
             self._tables.popitem(last=False)
 
 
-def frames_of(replay: Replay) -> Frames:
+def check_length(replay: Replay) -> None:
     if len(replay.moves) > MAX_FRAMES:
         raise RallyError(f"moves: at most {MAX_FRAMES:,} can be shown; `rally replay` takes any number")
-    games, steps = replay.games(), []
-    start = before = (game := next(games)).position()
-    for game in games:
-        steps.append(
-            Step(
-                seat=before["to_move"],
-                action=game.moves[-1],
-                words=_words(before, game),
-                position=game.position(),
-            )
-        )
-        before = steps[-1].position
+
+
+def frames_of(replay: Replay, think: Think | None = None) -> Frames:
+    check_length(replay)
+    end = replay.game()
     return Frames(
-        players=replay.players, start=start, steps=steps, rewards=replay.rewards(), forfeit=replay.forfeit
+        players=replay.players,
+        start=end.rewound().position(),
+        steps=_steps(end.rewound(), end.moves, None, think),
+        rewards=replay.rewards(),
+        is_over=end.is_over,
+        forfeit=replay.forfeit,
     )
 
 
-def _words(before: dict[str, Any], game: Game) -> str:
-    return game.variant.engine.narrate(before, game.moves[-1], game.position())
+def _steps(game: Game, moves: list[str], viewer: int | None, think: Think | None) -> list[Step]:
+    steps, before = [], game.position()
+    for move in moves:
+        seat, thought = game.to_move, think and think(game)
+        game.play(move)
+        words = game.variant.engine.narrate(before, move, after := game.position())
+        steps.append(
+            Step(seat=seat, action=move, words=words, position=_shown(game, viewer), thought=thought)
+        )
+        before = after
+    return steps
 
 
 def _shown(game: Game, viewer: int | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from rally_env.schema import Model, Whole
 MAX_BODY_BYTES = 2**18
 MAX_NODES = 100_000
 MAX_ACTIONS = 32
+MAX_REVIEWED = 50
 
 if TYPE_CHECKING:
     AnyPosition = dict[str, Any]
@@ -34,11 +35,19 @@ EXAMPLES = [
     },
     {"game": "rabbit_v0", "to_move": 1, "plank": 4, "rabbits": [{"at": "start"}, {"at": [41.5, -3.0]}]},
 ]
+EXAMPLE_REPLAY = {"start": EXAMPLES[0], "chance": "0123456789abcdef", "moves": ["forward", "end_turn"]}
 GivenPosition = Annotated[AnyPosition, Field(examples=EXAMPLES)]
+MoveCount = Annotated[Whole, Field(ge=0)]
 Name = Annotated[str, Field(max_length=200)]
 Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
+AT = "The table's `moves` when this was decided. With it, a request that is repeated plays only once."
 _FOR_OTHERS = "The arena sends this to any URL. Our bots work it out from the position."
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
+
+
+def _with_example(**request: Any) -> ConfigDict:
+    """A whole request, which /docs fills in."""
+    return ConfigDict(defer_build=False, json_schema_extra={"examples": [request]})
 
 
 class Request(Model):
@@ -58,10 +67,12 @@ class Request(Model):
 
 
 class ReplayRequest(Replay, Request):
-    model_config = Request.model_config
+    model_config = _with_example(**EXAMPLE_REPLAY)
 
 
 class BotRequest(Request):
+    model_config = _with_example(bot="ppo")
+
     bot: (
         Annotated[Name, Field(examples=["ppo"], description="A name from /v1/bots; by default ppo.")] | None
     ) = None
@@ -69,7 +80,33 @@ class BotRequest(Request):
     nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
 
 
+class ReviewRequest(Request):
+    model_config = _with_example(replay=EXAMPLE_REPLAY)
+
+    replay: ReplayRequest
+    bot: Annotated[Name, Field(description="The judge: search, or a network.")] = "search"
+    after: Annotated[MoveCount, Field(description="The moves to pass over.")] = 0
+    count: Annotated[Whole, Field(ge=1, le=MAX_REVIEWED, description="The moves to judge.")] = MAX_REVIEWED
+
+
+class Verdict(BaseModel):
+    move: int = Field(description="Its number, from 1.")
+    turn: int
+    seat: int
+    action: str
+    words: str
+    win_chance: float
+    best: str
+    cost: float | None
+
+
+class Review(BaseModel):
+    moves: list[Verdict] = Field(description="Those that had an alternative.")
+
+
 class MoveRequest(BotRequest):
+    model_config = _with_example(bot="ppo", position=EXAMPLES[0])
+
     position: GivenPosition
     legal: Annotated[list[str], Field(description=_FOR_OTHERS)] | None = None
     text: Annotated[str, Field(description=_FOR_OTHERS)] | None = None
@@ -90,12 +127,16 @@ class Advice(BaseModel):
 
 
 class NewRequest(Request):
+    model_config = _with_example(game="machbox", rules={"recovery": True}, seed=1)
+
     game: Annotated[Name, Field(examples=["machbox"])]
     rules: dict[str, Any] = Field(default_factory=dict)
     seed: Seed = None
 
 
 class LegalRequest(Request):
+    model_config = _with_example(position=EXAMPLES[0], after=["play:nitro_3"])
+
     position: GivenPosition
     after: Annotated[Actions, Field(description="Actions of this turn to suppose played first.")] = Field(
         default_factory=list
@@ -107,6 +148,8 @@ class Legal(BaseModel):
 
 
 class ApplyRequest(Request):
+    model_config = _with_example(position=EXAMPLES[0], action="forward")
+
     position: GivenPosition
     action: Annotated[Name, Field(examples=["forward"])]
     seed: Annotated[Seed, Field(description="Deals what the position does not name.")] = None
@@ -121,6 +164,8 @@ class Standing(BaseModel):
 
 
 class TableRequest(NewRequest):
+    model_config = _with_example(game="machbox", seats=[None, "ppo"])
+
     seats: Annotated[
         list[Name | None],
         Field(
@@ -133,9 +178,18 @@ class TableRequest(NewRequest):
 
 
 class PlayRequest(Request):
+    model_config = _with_example(actions=["forward", "end_turn"])
+
     actions: Annotated[
         Actions, Field(min_length=1, examples=[["end_turn"]], description="All are played, or none.")
     ]
+    at: Annotated[MoveCount, Field(description=AT)] | None = None
+
+
+class Thought(BaseModel):
+    by: str = Field(description="The mover, if it is a network or is led by one; else ppo.")
+    probabilities: dict[str, float] = Field(description="Of its likeliest actions, in order.")
+    win_chance: float | None
 
 
 class Step(BaseModel):
@@ -143,12 +197,15 @@ class Step(BaseModel):
     action: str
     words: str
     position: dict[str, Any]
+    thought: Thought | None = Field(default=None, description="Before the move. Never while a person plays.")
 
 
 class TableState(Standing):
     id: str
     seats: list[str | None]
-    steps: list[Step] = Field(description="The actions that this request played.")
+    moves: int = Field(description="How many have been played.")
+    steps: list[Step] = Field(description="The actions that this request played, or asked about.")
+    before: dict[str, Any] = Field(description="The position before `steps`.")
 
 
 class Frames(BaseModel):
@@ -156,6 +213,7 @@ class Frames(BaseModel):
     start: dict[str, Any]
     steps: list[Step]
     rewards: list[float]
+    is_over: bool
     forfeit: Forfeit | None = None
 
 

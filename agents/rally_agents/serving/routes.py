@@ -1,15 +1,18 @@
 """The routes under /v1."""
 
+import copy
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
 from rally_agents.bots.loading import bot_for
+from rally_agents.bots.reviewing import review
 from rally_agents.bots.seating import news_for
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question
-from rally_agents.serving.hosting import Hall, HostedTable, Refusal, frames_of
+from rally_agents.serving.hosting import Hall, HostedTable, Refusal, check_length, frames_of
 from rally_agents.serving.service import Service, variant_of
 from rally_agents.serving.thinking import Thinkers
 from rally_env import Game, RallyError, Replay
@@ -18,6 +21,8 @@ from rally_env.chance import checked_seed
 Seat = Annotated[
     int | None, Query(description="The person to answer for; by default the one who is or was last to move.")
 ]
+Since = Annotated[int | None, Query(ge=0, description="Give the steps after so many moves.")]
+At = Annotated[int | None, Query(ge=0, description=m.AT)]
 
 
 def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
@@ -39,6 +44,11 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
         """The bots that a request may name."""
         return service.bots()
 
+    @router.post("/bots")
+    async def bots_for(request: m.NewRequest) -> dict[str, Any]:
+        """Those that can play a game under some rules."""
+        return await run_in_threadpool(service.bots_for, request)
+
     @router.post("/new")
     async def new(request: m.NewRequest) -> m.Standing:
         """Deal a game, for a caller that keeps the whole position."""
@@ -56,8 +66,16 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
 
     @router.post("/frames")
     async def frames(replay: m.ReplayRequest) -> m.Frames:
-        """Every position of a replay, with its moves in words."""
-        return await run_in_threadpool(frames_of, replay)
+        """Every position of a replay, with its moves in words and what a network thought of them."""
+        return await run_in_threadpool(frames_of, replay, partial(service.thought, replay.players))
+
+    @router.post("/review")
+    async def review_moves(request: m.ReviewRequest) -> m.Review:
+        """What some of a replay's moves cost, as `rally review` gives it."""
+        check_length(request.replay)
+        bot = service.bot((await run_in_threadpool(request.replay.game)).variant, request.bot)
+        moves = range(request.after + 1, request.after + request.count + 1)
+        return m.Review(moves=await thinkers.wait_for(bot, partial(review, request.replay, bot, moves=moves)))
 
     return router
 
@@ -81,35 +99,46 @@ def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
         for name in request.seats:
             if name is not None:
                 await run_in_threadpool(bot_for, variant, service.bot(variant, name))
-        table = hall.add(HostedTable(Game.deal(variant, checked_seed(request.seed)), request.seats))
+        game = Game.deal(variant, checked_seed(request.seed))
+        table = hall.add(HostedTable(game, request.seats, partial(service.thought, request.seats)))
         return table.state(table.viewer(None))
 
     @router.get("/{table_id}")
-    async def look(table_id: str, seat: Seat = None) -> m.TableState:
+    async def look(table_id: str, seat: Seat = None, since: Since = None) -> m.TableState:
         """The table as a person sees it; all of it if only bots play."""
         table = hall.find(table_id)
-        return table.state(table.viewer(seat))
+        viewer = table.viewer(seat)
+        return await run_in_threadpool(copy.copy(table).state, viewer, since)
 
     @router.post("/{table_id}/play")
     async def play(table_id: str, request: m.PlayRequest) -> m.TableState:
         """Play actions for the person whose turn it is."""
         table = hall.find(table_id)
+        moves = table.game.moves
+        at = len(moves) if request.at is None else request.at
+        if table.is_past(at):
+            if moves[at : at + len(request.actions)] != request.actions:
+                raise Refusal(409, "the game moved on meanwhile")
+            return await look(table_id, table.after(at).to_move, at)
         if table.mover is not None:
             raise Refusal(409, f"it is the turn of {table.mover}, a bot")
         viewer = table.viewer(None)
-        steps = table.play(request.actions, viewer)
-        return table.state(viewer, steps)
+        table.play(request.actions)
+        return table.state(viewer, at)
 
     @router.post("/{table_id}/bot-turn")
-    async def bot_turn(table_id: str, seat: Seat = None) -> m.TableState:
+    async def bot_turn(table_id: str, seat: Seat = None, at: At = None) -> m.TableState:
         """Let the bot that is to move play on, to the end of its turn or through a steal."""
         table = hall.find(table_id)
+        if table.is_past(at):
+            return await look(table_id, seat, at)
         if table.mover is None:
             raise Refusal(409, "it is a person's turn")
         viewer = table.viewer(seat)
         advice = await advice_at(table, table.mover, m.BotRequest())
-        steps = table.play(advice.turn, viewer)
-        return table.state(viewer, steps)
+        played = len(table.game.moves)
+        table.play(advice.turn)
+        return table.state(viewer, played)
 
     @router.post("/{table_id}/hint")
     async def hint(table_id: str, request: m.BotRequest) -> m.Advice:

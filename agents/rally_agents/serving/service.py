@@ -1,13 +1,14 @@
 """The stateless requests. A request can name only the bots on the roster: never a path, module or URL."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import rally_env
 from rally_agents.bots.base import BotError, plays
-from rally_agents.bots.loading import load_bot
+from rally_agents.bots.loading import bot_for, load_bot
 from rally_agents.bots.roster import built_in_bots
-from rally_agents.serving.advice import Question, advise
+from rally_agents.serving.advice import Question, advise, thought_at
 from rally_agents.serving.messages import (
     Advice,
     ApplyRequest,
@@ -16,6 +17,7 @@ from rally_agents.serving.messages import (
     MoveRequest,
     NewRequest,
     Standing,
+    Thought,
 )
 from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
 from rally_env.chance import checked_seed
@@ -48,6 +50,19 @@ class Service:
         names = dict.fromkeys(name for bots in self._roster.values() for name in bots)
         games = {name: [game for game, bots in self._roster.items() if name in bots] for name in names}
         return {"bots": [{"name": name, "games": games[name]} for name in names]}
+
+    def bots_for(self, request: NewRequest) -> dict[str, Any]:
+        table, fitting = variant_of(request.game, request.rules), []
+        for name, bot in self._roster.get(table.engine.name, {}).items():
+            with contextlib.suppress(BotError):
+                bot_for(table, bot)
+                fitting.append(name)
+        return {"bots": [bot for bot in self.bots()["bots"] if bot["name"] in fitting]}
+
+    def thought(self, players: Sequence[str | None], game: Game) -> Thought | None:
+        bots = self._roster.get(game.variant.engine.name, {})
+        names = (str(name).lower() for name in (*players[game.to_move : game.to_move + 1], "ppo"))
+        return thought_at(game, {name: bots[name] for name in names if name in bots})
 
     def move(self, request: MoveRequest) -> Advice:
         question = Question.read(request.position, request.seed)._replace(history=request.history or ())

@@ -29,7 +29,7 @@ def _deed(before: Position, action: str, after: Position) -> str:
     if verb == "lane":
         return f"chooses lane {rest} for it"
     if verb == "distance" and "nitro" in before:
-        return f"boosts{_arrival(before, after)}"
+        return f"boosts{_police_car(before)}{_arrival(before, after)}"
     if verb == "distance":
         placed = after["police" if before["placing"]["kind"] == "police" else "traffic"][-1]
         return f"puts it on row {placed['row']}"
@@ -47,7 +47,11 @@ def _card(before: Position, card: str, after: Position) -> str:
         victim = (before["to_move"] + int(card.removeprefix("steal:"))) % len(before["racers"])
         return f"steals a card from seat {victim}"
     move, side = card.replace("_", ":").split(":")
-    return f"{move}s {side}{_arrival(before, after)}"
+    return f"{move}s{_police_car(before)} {side}{_arrival(before, after)}"
+
+
+def _police_car(position: Position) -> str:
+    return f" police car {POLICE_LETTERS[position['driving']]}" if "driving" in position else ""
 
 
 def _arrival(before: Position, after: Position) -> str:

@@ -33,6 +33,28 @@ export function pause(milliseconds) {
   return pace ? new Promise((resume) => setTimeout(resume, milliseconds * pace)) : Promise.resolve();
 }
 
-export function complain(error) {
-  Object.assign(byId("error"), { hidden: !error, textContent: error?.message ?? "" });
+export const percent = (share) => `${Math.round(share * 100)}%`;
+
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export function complain(error, ...remedies) {
+  byId("error").hidden = !error;
+  byId("error").replaceChildren(error?.message ?? "", ...remedies);
 }
+
+/** The second click of a double click, or a held Enter, would act on whatever the first has brought up. */
+export function ignoreRepeats(element) {
+  for (const type of ["mousedown", "click", "keydown"]) {
+    const ignore = (event) => {
+      const isRepeat = event.detail > 1 || (event.repeat && !/^(Arrow|Tab|Page)/.test(event.key));
+      if (!isRepeat || event.target.closest(".repeatable, input, select")) return;
+      event.preventDefault();
+      event.stopPropagation();
+    };
+    element.addEventListener(type, ignore, { capture: true });
+  }
+}
+
+/** Whether a key is meant for the game, and not for the browser or a field. */
+export const isGameKey = ({ ctrlKey, metaKey, altKey, target }) =>
+  !(ctrlKey || metaKey || altKey || target.closest("select, input, dialog"));

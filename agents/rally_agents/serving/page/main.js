@@ -1,92 +1,79 @@
-// The set-up form, and the way from it to a game or a replay.
+// The ways into a game or a replay: the form, a file, and the address.
 
-import { api } from "./api.js";
-import { SEATS, byId, chip, complain, html, range } from "./dom.js";
+import { fromAddress, toAddress } from "./address.js";
+import { api, insist } from "./api.js";
+import { button, byId, complain, html, ignoreRepeats } from "./dom.js";
 import { machbox } from "./machbox/game.js";
 import { rabbit } from "./rabbit/game.js";
 import { playLive } from "./live.js";
-import { stepThrough } from "./replay.js";
+import { Setup } from "./setup.js";
 import { Stage } from "./stage.js";
+import { Table } from "./table.js";
+import { Timeline } from "./timeline.js";
 
 const GAMES = { machbox, rabbit };
-const PERSON = "";
-const LEVELS = ["easy", "medium", "hard", "search"];
-const form = byId("setup");
-let bots = [];
+const GONE = "This game is gone. The server has been restarted, or the game lay idle too long.";
 let stage = null;
 
-const chosen = () => form.elements.game.value;
-const seatChoices = () => [...byId("seats").querySelectorAll("select")];
-
-function showOptions() {
-  const game = GAMES[chosen()];
-  byId("players").replaceChildren(...range(game.mostPlayers - 1).map((n) => html("option", {}, n + 2)));
-  byId("options").replaceChildren(
-    ...game.options.map(({ label, ...input }) => html("label", {}, label, html("input", { type: "number", ...input }))),
-  );
-  showSeats();
-}
-
-function showSeats() {
-  const offered = bots.filter((bot) => bot.games.includes(chosen())).map((bot) => bot.name);
-  const names = [PERSON, ...new Set([...LEVELS, ...offered])];
-  const before = seatChoices().map((select) => select.value);
-  const rows = range(Number(byId("players").value)).map((seat) => {
-    const select = html("select", { name: `seat${seat}` });
-    select.append(...names.map((name) => html("option", { value: name }, name ? `bot: ${name}` : "a person")));
-    select.value = names.includes(before[seat]) ? before[seat] : seat ? "easy" : PERSON;
-    return html("label", {}, chip(seat), SEATS[seat].name, select);
-  });
-  byId("seats").replaceChildren(...rows);
-}
-
-function rules() {
-  const given = [...byId("options").querySelectorAll("input")].filter((input) => input.value !== "");
-  return Object.fromEntries(given.map((it) => [it.name, it.type === "checkbox" ? it.checked : it.valueAsNumber]));
-}
-
 function open(position, players) {
+  const game = GAMES[position.game.split("_")[0]];
+  if (!game) throw new Error(`This page cannot show ${position.game}.`);
   stage?.close();
-  return (stage = new Stage(GAMES[position.game.split("_")[0]], position, players));
+  return (stage = new Stage(game, position, players));
 }
 
-function review(frames) {
-  stepThrough(open(frames.start, frames.players), frames);
+function leave() {
+  stage?.close();
+  toAddress("table", null);
 }
 
-async function start(event) {
-  event.preventDefault();
-  const seats = seatChoices().map((select) => select.value || null);
-  const seed = new URLSearchParams(location.search).get("seed");
-  const state = await api("tables", { game: chosen(), rules: rules(), seats, seed });
-  await playLive(open(state.position, seats), state, review);
+/** `state` has all the steps so far. */
+async function sitDown(state) {
+  const table = new Table(state);
+  toAddress("table", state.id);
+  const own = open(state.before, state.seats);
+  try {
+    if (state.seats.includes(null)) await playLive(own, table, stepThrough);
+    else await new Timeline(own, { ...state, start: state.before }).watch(table);
+  } catch (error) {
+    if (own.isOpen) throw error;
+  }
 }
 
-async function openReplay({ target }) {
-  const text = await target.files[0].text();
-  target.value = "";
-  review(await api("frames", text));
+async function stepThrough(replay) {
+  const frames = await api("frames", replay);
+  const players = frames.players.map((name) => (name === "person" ? null : name));
+  new Timeline(open(frames.start, players), frames).finish(replay);
+}
+
+async function followAddress() {
+  const id = fromAddress("table");
+  if (id) await sitDown(await insist(`tables/${encodeURIComponent(id)}?since=0`));
 }
 
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
-  complain(event.reason);
+  if (event.reason.status !== 404) return complain(event.reason);
+  leave();
+  complain(new Error(GONE), button("Start a new game", () => (complain(null), byId("setup").requestSubmit())));
 });
-byId("games").append(
-  ...Object.entries(GAMES).map(([name, game], index) =>
-    html(
-      "label",
-      {},
-      html("input", { type: "radio", name: "game", value: name, checked: index === 0, onchange: showOptions }),
-      html("span", {}, game.title, html("small", {}, game.blurb)),
-    ),
-  ),
+addEventListener("hashchange", followAddress);
+ignoreRepeats(document.body);
+
+const setup = new Setup(GAMES, async (request) =>
+  sitDown(await api("tables", { ...request, seed: new URLSearchParams(location.search).get("seed") })),
 );
-byId("players").onchange = showSeats;
-byId("replay-file").onchange = openReplay;
+byId("replay-file").onchange = async ({ target }) => {
+  const text = await target.files[0].text();
+  target.value = "";
+  await stepThrough(text);
+};
 byId("pace").onchange = ({ target }) => document.documentElement.style.setProperty("--pace", target.value);
-byId("how").onclick = () => byId("rules").showModal();
-byId("leave").onclick = () => (!stage.isAtStake || confirm("Leave this game?")) && stage.close();
-form.onsubmit = start;
-({ bots } = await api("bots"));
-showOptions();
+byId("how").onclick = () => {
+  const { title, rules } = stage?.isOpen ? stage.game : setup.game;
+  byId("rules").firstChild.replaceChildren(html("h2", {}, title), ...rules.map((it) => html("p", {}, it)));
+  byId("rules").showModal();
+  byId("rules").scrollTop = 0;
+};
+byId("leave").onclick = () => (!stage.isAtStake || confirm("Leave this game?")) && leave();
+followAddress();

@@ -1,17 +1,19 @@
 // What a game and a replay share: the board, the standings and the log.
 
-import { SEATS, byId, chip, complain, html } from "./dom.js";
+import { SEATS, button, byId, chip, complain, html } from "./dom.js";
+
+const MOST_NOTICES = 3;
 
 export class Stage {
   isOpen = true;
   isAtStake = false;
+  #notices = [];
 
   /** `players` has each seat's bot, or null for a person. */
   constructor(game, position, players) {
     this.game = game;
     this.players = players;
     this.#reveal(true);
-    byId("rules").firstChild.replaceChildren(html("h2", {}, game.title), ...game.rules.map((it) => html("p", {}, it)));
     this.board = new game.Board(byId("board"), byId("controls"), position);
     this.show(position);
   }
@@ -29,20 +31,33 @@ export class Stage {
   }
 
   show(position) {
-    this.board.show(position);
+    this.board.show((this.position = position));
     const standings = this.game.standings(position);
     byId("racers").replaceChildren(...standings.map((it, seat) => html("li", {}, chip(seat), `${this.name(seat)}: ${it}`)));
+    this.#notices = this.#notices.filter(({ until }) => position.turn < until).slice(-MOST_NOTICES);
+    byId("notices").replaceChildren(...this.#notices.map(({ seat, words }) => html("li", {}, chip(seat), words)));
   }
 
   async play(step) {
+    const before = this.position;
     await this.board.animate(step);
     if (!this.isOpen) return;
+    const words = this.#note(before, step);
     this.show(step.position);
-    const words = this.log(step);
     if (words) this.say(words, step.seat);
   }
 
-  log(step) {
+  /** Go straight to the end of some steps. */
+  jump(start, steps) {
+    byId("log").replaceChildren();
+    this.#notices = [];
+    steps.forEach((step, move) => this.#note(steps[move - 1]?.position ?? start, step));
+    this.show(steps.at(-1)?.position ?? start);
+  }
+
+  /** In the log, and over the board if it must not be missed. */
+  #note(before, step) {
+    this.#notices.push(...(this.board.notices?.(before, step, (seat) => this.name(seat)) ?? []));
     const words = this.game.words(step)?.replace(/seat (\d)/g, (_, seat) => SEATS[seat].name);
     const sentence = words && `${SEATS[step.seat].name} ${words}`;
     if (sentence) byId("log").prepend(html("li", {}, chip(step.seat), sentence));
@@ -64,13 +79,27 @@ export class Stage {
     this.advise("");
   }
 
+  /** Resolves when the one button offered is pressed. */
+  offer(label) {
+    return new Promise((done) => {
+      const only = button(label, done, { class: "primary" });
+      this.tools(only);
+      only.focus({ preventScroll: true });
+    });
+  }
+
+  saveLink(replay) {
+    const href = URL.createObjectURL(new Blob([typeof replay === "string" ? replay : JSON.stringify(replay)], { type: "application/json" }));
+    return html("a", { class: "button", href, download: `${this.game.name}-replay.json` }, "Save the replay");
+  }
+
   advise(...contents) {
     byId("advice").replaceChildren(...contents.filter(Boolean));
   }
 
   #reveal(isShown) {
-    for (const id of ["table", "how", "leave"]) byId(id).hidden = !isShown;
-    for (const id of ["board", "controls", "tools", "advice", "log"]) byId(id).replaceChildren();
+    for (const id of ["table", "leave"]) byId(id).hidden = !isShown;
+    for (const id of ["board", "notices", "controls", "tools", "advice", "thoughts", "log"]) byId(id).replaceChildren();
     byId("setup").hidden = isShown;
     byId("title").textContent = isShown ? this.game.title : "Rally";
     byId("table").className = this.game.name;

@@ -26,13 +26,21 @@ export const CARDS = {
 
 export const face = ({ sign, name }) => [html("b", {}, sign), html("span", {}, name)];
 
+/** Some cards, less one for each of the others. */
+export function without(cards, others) {
+  return others.reduce((rest, card) => (rest.includes(card) ? rest.toSpliced(rest.indexOf(card), 1) : rest), cards);
+}
+
 export const victim = (action, { to_move: mover, racers }) => (mover + Number(action.split(":")[2])) % racers.length;
 
-export function actionInWords(action, earlier, position) {
+export const cardName = (name) => CARDS[name].name.replace("\u00ad", "") + (CARDS[name].kind === "nitro" ? ` ${CARDS[name].sign}` : "");
+
+/** `earlier` has the actions of this turn that the position does not yet show. */
+export function actionInWords(action, position, earlier = []) {
   const [verb, subject, detail] = action.split(":");
   const spaced = [subject, detail].filter(Boolean).join(" ").replace("_", " ");
   if (verb === "play") return subject === "steal" ? `steal from ${SEATS[victim(action, position)].name}` : spaced;
-  if (verb === "distance") return earlier.at(-1)?.startsWith("lane") ? `at a gap of ${subject}` : `run ${subject}`;
+  if (verb === "distance") return earlier.at(-1)?.startsWith("lane") || position.placing ? `at a gap of ${subject}` : `run ${subject}`;
   if (verb === "drive") return `take police car ${"AB"[subject]}`;
   if (verb === "lane") return `in lane ${Number(subject) + 1}`;
   return { forward: "roll forward", end_turn: "end the turn", discard: `discard ${spaced}` }[verb];

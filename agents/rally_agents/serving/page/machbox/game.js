@@ -1,7 +1,7 @@
 // Machbox Rally, as the page sees it.
 
-import { pause } from "../dom.js";
-import { CARDS, actionInWords } from "./cards.js";
+import { count, pause, range } from "../dom.js";
+import { CARDS, actionInWords, cardName, victim, without } from "./cards.js";
 import { Hand } from "./hand.js";
 import { Road } from "./road.js";
 
@@ -30,11 +30,26 @@ class Board {
   ask = (state, play) => this.hand.ask(state, play);
   withdraw = () => this.hand.withdraw();
   close = () => this.hand.close();
-  coverHand = () => this.hand.cover();
-  hint = (turn) => turn.map((action, index) => actionInWords(action, turn.slice(0, index), this.position)).join(", ");
-}
+  showHandOf = (seat) => this.hand.showOnly(seat);
+  hint = (turn) => turn.map((action, index) => actionInWords(action, this.position, turn.slice(0, index))).join(", ");
 
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+  /** A missed turn or a theft stays in view for a round. A stolen card is named only beside a hand that shows it. */
+  notices(before, { action, seat, position }, name) {
+    const players = position.racers.length;
+    const until = position.turn + players;
+    if (action === "end_turn") {
+      const missed = range(position.turn - before.turn - 1).map((places) => (seat + 1 + places) % players);
+      return missed.map((other) => ({ seat: other, words: `${name(other)} was hit, and has missed a turn.`, until }));
+    }
+    if (!action.startsWith("play:steal")) return [];
+    const robbed = victim(action, before);
+    const [had, has] = [before, position].map(({ racers }) => racers[position.seat ?? robbed].hand);
+    const isOwnTheft = position.seat === seat;
+    const card = this.hand.isShown && (isOwnTheft ? without(has, without(had, ["steal"])) : without(had, has))[0];
+    const words = `${name(seat)} stole ${card ? `the card “${cardName(card)}”` : "a card"} from ${name(robbed)}.`;
+    return [{ seat, words, until: isOwnTheft ? position.turn + 1 : until }];
+  }
+}
 
 export const machbox = {
   name: "machbox",
@@ -45,11 +60,12 @@ export const machbox = {
   playsHints: true,
   showsOdds: true,
   Board,
+  actionName: actionInWords,
   options: [
-    { label: "House rule: nobody misses two turns running", name: "recovery", type: "checkbox", checked: true },
+    { label: "House rule: recovery", note: "Nobody misses two turns running. Off, it is the rulebook's game.", name: "recovery", type: "checkbox", checked: true },
     { label: "Rows to the finish", name: "length", min: 10, max: 100, value: 50 },
     { label: "Lanes", name: "lanes", min: 2, max: 12, placeholder: "6 or more" },
-    { label: "Length of a racer", name: "car_lengths", min: 1, max: 6, value: 3 },
+    { label: "Length of the racers", note: "One number, or one each: 2, 4", name: "car_lengths", type: "text", value: 3 },
     { label: "Least gap for crossing cars", name: "crossing_min_gap", min: 1, max: 10, value: 1 },
   ],
   rules: [
@@ -58,7 +74,7 @@ export const machbox = {
     "Drive into a rival from behind, and they miss a turn. Anyone may drive a police car with their steering and nitro cards, and it too hits a racer from behind.",
     "With the house rule on, a racer that has missed a turn is recovering: it cannot be hit until its next turn begins.",
     "While sand lies on the road, each steering card costs one more for each sand. Cards that you discard are replaced in your next turn.",
-    "Keys: 1 to 5 choose cards; the arrows move among the marked places and Enter takes one; F rolls forward, D marks a discard, E ends the turn, Escape lets go.",
+    "Keys: 1 to 5 choose cards; the arrows move among the marked places and Enter takes one; F rolls forward, D marks a discard, E ends the turn, Escape takes a choice back.",
   ],
   words: ({ words }) => words.replaceAll("_", " ").replace(/lane (\d+)/, (_, lane) => `lane ${Number(lane) + 1}`),
   standings: ({ racers, rules }) =>

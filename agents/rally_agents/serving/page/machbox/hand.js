@@ -1,13 +1,16 @@
 // The cards, and the buttons with which a person plays a turn.
 
-import { SEATS, button, html, range } from "../dom.js";
+import { SEATS, button, count, html, isGameKey, range } from "../dom.js";
 import { CARDS, face, victim } from "./cards.js";
-import { targetsFor } from "./targets.js";
+import { whyNot } from "./reasons.js";
+import { sandOn, targetsFor } from "./targets.js";
 
 export class Hand {
   #asked = null; // { state, play } while it is a person's move
   #chosen = []; // indices into the hand
-  #discards = new Set();
+  #discards = new Set(); // likewise
+  #unpaid = null; // { actions, price, paid } between a steering move under sand and its last payment
+  #owner = undefined; // on a shared screen, the seat that has it, or null
   #side = "left";
   #targets = null;
   #keys = {};
@@ -21,20 +24,29 @@ export class Hand {
     addEventListener("keydown", this.#press);
   }
 
+  get isShown() {
+    return this.#owner === undefined || this.#owner === this.position.seat;
+  }
+
   close() {
     removeEventListener("keydown", this.#press);
     this.#asked = null;
   }
 
+  /** Marks for discarding stay on their cards until the turn ends. */
   show(position) {
+    const marked = position.turn === this.position?.turn ? [...this.#discards].map((index) => this.cards[index]) : [];
     this.position = position;
-    this.cards = position.racers[position.seat ?? position.to_move].hand;
+    this.cards = this.isShown ? position.racers[position.seat ?? position.to_move].hand : [];
+    this.#discards.clear();
+    for (const name of marked) this.#discards.add(this.cards.findIndex((card, index) => card === name && !this.#discards.has(index)));
+    this.#discards.delete(-1);
     this.#draw();
   }
 
-  cover() {
-    this.cards = [];
-    this.#draw();
+  showOnly(seat) {
+    this.#owner = seat;
+    this.show(this.position);
   }
 
   ask(state, play) {
@@ -45,58 +57,78 @@ export class Hand {
 
   withdraw() {
     this.#asked = null;
-    this.#discards.clear();
     this.#choose([]);
   }
 
-  #press = (event) => {
-    const isOurs = !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog"));
-    if (isOurs) this.#keys[event.key.toLowerCase()]?.();
-  };
+  #press = (event) => isGameKey(event) && this.#keys[event.key.toLowerCase()]?.();
 
   #pick(index) {
     const isNitro = (it) => CARDS[this.cards[it]].kind === "nitro";
-    if (this.position.sand_owed) this.#asked.play([`discard:${this.cards[index]}`]);
+    if (this.#unpaid) this.#pay(index);
     else if (this.#discards.delete(index)) this.#choose([]);
     else if (this.#chosen.includes(index)) this.#choose(this.#chosen.filter((it) => it !== index));
     else this.#choose([...(isNitro(index) ? this.#chosen.filter(isNitro) : []), index]);
   }
 
   async #choose(chosen) {
-    [this.#chosen, this.#targets] = [chosen, null];
+    const owed = this.#asked && this.position.sand_owed; // only if another program made the move
+    [this.#chosen, this.#targets, this.#unpaid] = [chosen, null, owed ? { actions: [], price: owed, paid: [] } : null];
     this.road.offer([]);
     this.#draw();
     if (!chosen.length) return;
-    const targets = await targetsFor(chosen.map((index) => this.cards[index]), this.#asked.state, this.#side);
+    const { state } = this.#asked;
+    const headings = state.legal.filter((action) => action.startsWith("play:crossing"));
+    if (headings.length === 1) this.#side = headings[0].split(":")[2];
+    const targets = await targetsFor(chosen.map((index) => this.cards[index]), state, this.#side);
     if (this.#chosen !== chosen) return;
     this.#targets = targets;
     this.#draw();
     const rivals = this.position.racers.filter((_, seat) => seat !== this.position.to_move);
     const leader = rivals.toSorted((a, b) => b.row - a.row)[0];
-    this.road.offer(targets, this.#asked.play, targets[0]?.mark === "" ? leader : null);
+    this.road.offer(targets, this.#take, targets[0]?.mark === "" ? leader : null);
     if (!targets.length) this.buttons.querySelector("button:enabled").focus({ preventScroll: true });
   }
 
+  #take = (target) => {
+    if (!target.price) return this.#asked.play(target.actions);
+    this.#unpaid = { ...target, paid: [] };
+    this.road.keep(target);
+    this.#draw();
+    this.row.querySelector("button:enabled").focus({ preventScroll: true });
+  };
+
+  /** The move and its payment are sent together, so until then it can be taken back. */
+  #pay(index) {
+    const { actions, price, paid } = this.#unpaid;
+    if (paid.push(index) < price) return this.#draw();
+    paid.forEach((it) => this.#discards.delete(it));
+    this.#asked.play([...actions, ...paid.map((it) => `discard:${this.cards[it]}`)]);
+  }
+
   #draw() {
-    this.#keys = this.#asked ? { escape: () => this.#choose([]) } : {};
+    this.#keys = {};
     this.row.replaceChildren(...range(5).map((index) => this.#card(index)));
     this.prompt.textContent = this.#asked ? this.#promptText() : "";
-    this.buttons.replaceChildren(...(this.#asked && !this.position.sand_owed ? this.#choices() : []));
+    this.buttons.replaceChildren(...(this.#asked ? this.#choices() : []));
   }
 
   #card(index) {
     const card = CARDS[this.cards[index]];
     if (!card) return html("div", { class: "card empty" });
-    const isUsable = this.#asked && (!this.position.sand_owed || card.kind === "steering");
-    const look = { class: `card ${card.kind}${this.#discards.has(index) ? " discarded" : ""}`, title: card.tip };
-    const pressed = { "aria-pressed": String(this.#chosen.includes(index)), "data-card": this.cards[index] };
-    return this.#button(face(card), String(index + 1), isUsable, () => this.#pick(index), { ...look, ...pressed });
+    const [isChosen, isPaid, sand] = [this.#chosen.includes(index), this.#unpaid?.paid.includes(index), sandOn(this.position)];
+    const isUsable = this.#asked && (!this.#unpaid || (card.kind === "steering" && !isChosen && !isPaid));
+    const price = card.kind === "steering" && sand > 0 && html("small", {}, `sand +${sand}`);
+    const look = { class: `card ${card.kind}${this.#discards.has(index) || isPaid ? " discarded" : ""}`, title: card.tip };
+    const pressed = { "aria-pressed": String(isChosen), "data-card": this.cards[index] };
+    return this.#button([...face(card), price], String(index + 1), isUsable, () => this.#pick(index), { ...look, ...pressed });
   }
 
   #choices() {
     const { state: { legal }, play } = this.#asked;
     const plain = (label, key, actions, look) => this.#button(label, key, legal.includes(actions[0]), () => play(actions), look);
     const discards = [...this.#discards].map((index) => `discard:${this.cards[index]}`);
+    const back = this.#button("Back", "escape", true, () => this.#choose([]));
+    if (this.#unpaid) return [back];
     if (!this.#chosen.length) {
       const ending = discards.length ? `Discard ${discards.length} and end turn` : "End turn";
       return [
@@ -108,36 +140,32 @@ export class Hand {
     const other = this.#side === "left" ? "right" : "left";
     const own = {
       sand: () => [plain("Spread the sand", "s", ["play:sand"], { class: "primary" })],
-      crossing: () => [this.#button(`Make it head ${other}`, "s", true, face(other))],
+      crossing: () => [this.#button(`Make it head ${other}`, "s", legal.includes(`play:crossing:${other}`), face(other))],
       steal: () =>
         legal
           .filter((action) => action.startsWith("play:steal"))
           .map((action) => plain(`Steal from ${SEATS[victim(action, this.position)].name}`, null, [action], { class: "primary" })),
     };
     const discard = () => (this.#chosen.forEach((index) => this.#discards.add(index)), this.#choose([]));
-    return [
-      ...(own[this.cards[this.#chosen[0]]]?.() ?? []),
-      this.#button("Discard", "d", true, discard),
-      this.#button("Back", "escape", true, () => this.#choose([])),
-    ];
+    return [...(own[this.cards[this.#chosen[0]]]?.() ?? []), this.#button("Discard", "d", true, discard), back];
   }
 
   #promptText() {
-    const { sand_owed: owed, racers } = this.position;
-    const [name, sand] = [this.cards[this.#chosen[0]], racers.reduce((sum, racer) => sum + racer.sand, 0)];
-    if (owed) return `Sand! Choose ${owed} more steering card${owed > 1 ? "s" : ""} to pay for that move.`;
+    const name = this.cards[this.#chosen[0]];
+    if (this.#unpaid) return `Sand! Choose ${count(this.#unpaid.price - this.#unpaid.paid.length, "more steering card")} to pay for that move, or go back.`;
     if (!name) {
       return this.#discards.size
         ? "Crossed-out cards go when you end the turn. Choose one to keep it."
         : "Choose a card to play or discard. You may also roll one row forward, once a turn.";
     }
     const { tip, kind } = CARDS[name];
-    if (kind === "sand" || !this.#targets) return tip;
-    if (kind === "steal") return this.buttons.childElementCount > 2 ? tip : "No rival has a card to steal.";
+    const canSteal = kind === "steal" && this.#asked.state.legal.some((action) => action.startsWith("play:steal"));
+    if (kind === "sand" || canSteal || !this.#targets) return tip;
+    if (!this.#targets.length) return `It cannot be played now: ${whyNot(name, this.position)}.`;
+    const price = Math.max(...this.#targets.map((target) => target.price ?? 0));
+    const about = price ? `The sand makes it cost ${count(price, "more steering card")}.` : name === "crossing" ? `It will head ${this.#side}.` : tip;
     const police = this.#targets.some(({ actions }) => actions[0].startsWith("drive")) ? " Blue ones move a police car." : "";
-    if (this.#targets.length) return `${name === "crossing" ? `It will head ${this.#side}.` : tip} Choose a marked place.${police}`;
-    const reasons = { steering: sand ? `sand makes it cost ${sand} more` : "the way is shut", nitro: "no car can make a run" };
-    return `${tip} It cannot be played now: ${reasons[kind] ?? "there is no room"}.`;
+    return `${about} Choose a marked place.${police}`;
   }
 
   #button(label, key, isEnabled, action, attributes = {}) {

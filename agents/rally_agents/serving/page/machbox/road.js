@@ -65,7 +65,7 @@ export class Road {
   }
 
   /** Mark places with buttons. `nearTo` picks the one that the keyboard starts from. */
-  offer(targets, play, nearTo) {
+  offer(targets, take, nearTo) {
     this.#targets.forEach((target) => target.element.remove());
     this.ghost.hidden = true;
     this.#targets = targets.map((target) => {
@@ -76,7 +76,7 @@ export class Road {
         { class: `piece target${target.hits ? " hits" : ""} by-${target.kind}`, "aria-label": target.label, title: target.label, tabindex: -1 },
         target.mark,
       );
-      Object.assign(element, { onclick: () => play(target.actions), onfocus: preview, onpointerenter: preview });
+      Object.assign(element, { onclick: () => take(target), onfocus: preview, onpointerenter: preview });
       const place = { lane: target.lane + twins.indexOf(target) / twins.length, row: target.row, lanes: 1 / twins.length };
       return { ...target, ...place, element: this.tarmac.appendChild(this.#put(element, place)) };
     });
@@ -85,6 +85,12 @@ export class Road {
     first.element.tabIndex = 0;
     first.element.focus({ preventScroll: true });
     this.look(first.row);
+  }
+
+  /** Leave only the outline of a place that has been taken. */
+  keep(target) {
+    this.offer([]);
+    this.#put(this.ghost, target).hidden = false;
   }
 
   #dot({ kind, seat, row }) {

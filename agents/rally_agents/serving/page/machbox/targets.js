@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 import { CARDS } from "./cards.js";
 
-const SIZES = { oncoming: [3, 1], police: [3, 1], crossing_left: [2, 2], crossing_right: [2, 2] };
+export const SIZES = { oncoming: [3, 1], police: [3, 1], crossing_left: [2, 2], crossing_right: [2, 2] };
 
 /** Every car on the road, with its size in rows and lanes. */
 export function carsOf({ racers, police, traffic, rules }) {
@@ -15,11 +15,19 @@ export function carsOf({ racers, police, traffic, rules }) {
   ];
 }
 
-const overlap = (a, b) =>
+export const sandOn = ({ racers }) => racers.reduce((sum, racer) => sum + racer.sand, 0);
+
+/** The leading row, and the rearmost tail among the racers on it. */
+export function leadOf({ racers, rules }) {
+  const lead = Math.max(...racers.map((racer) => racer.row));
+  return { lead, tail: Math.min(...racers.flatMap(({ row }, seat) => (row === lead ? [row - rules.car_lengths[seat] + 1] : []))) };
+}
+
+export const overlap = (a, b) =>
   a.lane < b.lane + b.lanes && b.lane < a.lane + a.lanes && a.row - a.rows < b.row && b.row - b.rows < a.row;
 const numbers = (legal, verb) => legal.filter((it) => it.startsWith(`${verb}:`)).map((it) => Number(it.split(":")[1]));
 
-/** Each target is a car as it would lie, the actions that put it there, and whether it hits. */
+/** Each target is a car as it would lie, the actions that put it there, whether it hits, and its price in sand. */
 export async function targetsFor(cards, { position, legal }, side) {
   const legalAfter = async (after) => (after.length ? (await api("legal", { position, after })).legal : legal);
   const { kind } = CARDS[cards[0]];
@@ -36,7 +44,9 @@ export async function targetsFor(cards, { position, legal }, side) {
       const there = { ...car, lane: car.lane + across, row: car.row + ahead };
       const hits = cars.some((other) => other !== car && overlap(other, there));
       const who = drive.length ? `police car ${"AB"[car.index]}: ` : "";
-      return { ...there, actions, hits, mark: hits ? "hit" : across ? "●" : ahead, label: who + label + (hits ? ", and hit" : "") };
+      const wins = car.kind === "racer" && !hits && there.row >= position.rules.length;
+      const price = kind === "steering" && !wins ? sandOn(position) : 0;
+      return { ...there, actions, hits, price, mark: hits ? "hit" : across ? "●" : ahead, label: who + label + (hits ? ", and hit" : "") };
     });
   });
   return (await Promise.all(found)).flat();
@@ -63,9 +73,7 @@ async function placings(card, side, position, legal, legalAfter) {
   const [play, kind] = card === "crossing" ? [`play:crossing:${side}`, `crossing_${side}`] : [`play:${card}`, card];
   if (!legal.includes(play)) return [];
   const [rows, lanes] = SIZES[kind];
-  const lead = Math.max(...position.racers.map((racer) => racer.row));
-  const leaders = carsOf(position).filter((car) => car.kind === "racer" && car.row === lead);
-  const tail = Math.min(...leaders.map((car) => car.row - car.rows + 1));
+  const { lead, tail } = leadOf(position);
   const found = numbers(await legalAfter([play]), "lane").map(async (lane) =>
     numbers(await legalAfter([play, `lane:${lane}`]), "distance").map((gap) => {
       const row = kind === "police" ? tail - gap : lead + gap + rows - 1;

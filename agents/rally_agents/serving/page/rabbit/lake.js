@@ -1,6 +1,7 @@
-// The lake, drawn in the table's own centimetres. On a narrow screen it stands on end.
+// The lake, drawn in the table's own centimetres.
 
-import { SEATS, pause, range, svg } from "../dom.js";
+import { SEATS, button, html, pause, range, svg } from "../dom.js";
+import { Camera } from "./camera.js";
 
 export const PLANKS = [
   ["white", "#fdfbf3"], ["yellow", "#f7d23e"], ["orange", "#f08a33"],
@@ -9,7 +10,7 @@ export const PLANKS = [
 
 const [ISLAND, STONE, PLANK_WIDTH, END] = [7, 2, 2.5, 20];
 const CORNERS = [[-2.6, 2.2], [2.6, -2.8], [2.6, 2.2], [-2.6, -2.8]]; // where rabbits sit on an island
-const NARROW = matchMedia("(max-width: 760px)");
+const ZOOM = 1.5;
 
 const disc = (kind, cx, cy, r) => svg("circle", { class: kind, cx, cy, r });
 const upright = (...parts) => svg("g", { class: "upright" }, ...parts);
@@ -38,18 +39,37 @@ export class Lake {
       [0, this.goal].flatMap((x) => [disc("beach", x, 0, ISLAND), disc("meadow", x, 0, ISLAND - 1.1)]),
       this.carrots, this.stones, this.loose, this.splash, this.planks, this.rabbits, this.arrow,
     );
-    this.picture = svg("svg", { class: "lake", role: "img", "aria-label": "The lake", onclick: this.#tap }, this.table);
-    parent.append(this.picture);
-    NARROW.addEventListener("change", this.#orient);
-    this.#orient();
+    this.picture = svg("svg", { class: "lake", role: "img", "aria-label": "The lake" }, this.table);
+    const bounds = { start: -END, length: this.goal + 2 * END, width: rules.width };
+    this.camera = new Camera(this.picture, this.table, bounds, (spot) => this.onTap?.(spot));
+    const control = (sign, label, onclick) => button(sign, onclick, { class: "repeatable", "aria-label": label, title: label });
+    const controls = [
+      control("+", "Zoom in", () => this.zoom(1)),
+      control("−", "Zoom out", () => this.zoom(-1)),
+      control("◎", "Find the rabbit", () => this.camera.follow(this.home.spot)),
+    ];
+    parent.append(html("div", { class: "view" }, this.picture, html("div", { class: "zoom" }, controls)));
     this.hold(null);
     this.point(null);
   }
 
-  close = () => NARROW.removeEventListener("change", this.#orient);
+  close = () => this.camera.close();
+  zoom = (steps) => this.camera.zoom(ZOOM ** steps);
 
+  /** What the mover stands on, and the direction of the carrots from there. */
+  get home() {
+    const { at } = this.position.rabbits[this.position.to_move];
+    const [spot, radius] = Array.isArray(at) ? [at, STONE] : [[at === "start" ? 0 : this.goal, 0], ISLAND];
+    return { spot, radius, angle: Math.atan2(-spot[1], this.goal - spot[0]) };
+  }
+
+  /** On a lake that is too big for the screen, the planks are carried along behind the mover. They always lie on the table,
+   * so that dragging it cannot turn one into a ruler. */
   show(position) {
+    const isNewTurn = position.turn !== this.position?.turn;
     const { rabbits, plank, to_move: mover } = (this.position = position);
+    const [x, y] = this.camera.widest > 1 ? this.home.spot : [0, 0];
+    if (isNewTurn) this.camera.follow(this.home.spot);
     rabbits.forEach(({ at }, seat) => {
       const onIsland = [(at === "start" ? 0 : this.goal) + CORNERS[seat][0], CORNERS[seat][1]];
       move(this.rabbits[seat], ...(Array.isArray(at) ? at : onIsland));
@@ -58,7 +78,7 @@ export class Lake {
       this.rabbits[seat].classList.toggle("mover", seat === mover);
     });
     this.planks.forEach((element, index) => {
-      move(element, -END + 3, -ISLAND - 3.5 - index * (PLANK_WIDTH + 1.1));
+      move(element, x - END + 3, y + (y < 0 ? 1 : -1) * (ISLAND + 3.5 + index * (PLANK_WIDTH + 1.1)));
       element.setAttribute("class", `plank${index === plank ? " rolled" : ""}`);
     });
     this.carrots.forEach((it, rank) => it.classList.toggle("away", rabbits.some(({ place }) => place === rank + 1)));
@@ -75,10 +95,14 @@ export class Lake {
   point(degrees) {
     this.arrow.classList.toggle("away", degrees === null);
     if (degrees === null) return;
-    const { at } = this.position.rabbits[this.position.to_move];
-    const [x, y, radius] = at === "start" ? [0, 0, ISLAND] : [...at, STONE];
-    const angle = Math.atan2(-y, this.goal - x) + (degrees * Math.PI) / 180;
-    move(this.arrow, x + (radius + 0.5) * Math.cos(angle), y + (radius + 0.5) * Math.sin(angle), angle);
+    const angle = this.home.angle + (degrees * Math.PI) / 180;
+    move(this.arrow, ...this.beside(0.5, angle), angle);
+  }
+
+  /** A spot that is some way from the edge of what the mover stands on. */
+  beside(gap, angle = this.home.angle) {
+    const { spot: [x, y], radius } = this.home;
+    return [x + (radius + gap) * Math.cos(angle), y + (radius + gap) * Math.sin(angle)];
   }
 
   async tryBridge({ span: [[x0, y0], [x1, y1]], stone, plank, held, seat }) {
@@ -99,19 +123,6 @@ export class Lake {
     await pause(800);
     this.splash.classList.remove("shown");
   }
-
-  #orient = () => {
-    const [length, half] = [this.goal + 2 * END, Math.max(this.rules.width / 2, 31)];
-    const box = NARROW.matches ? [-half, END - length, 2 * half, length] : [-END, -half, length, 2 * half];
-    this.picture.setAttribute("viewBox", box.join(" "));
-    this.table.setAttribute("transform", `${NARROW.matches ? "rotate(-90) " : ""}scale(1 -1)`);
-    this.picture.style.setProperty("--turn", NARROW.matches ? "90deg" : "0deg");
-  };
-
-  #tap = ({ clientX, clientY }) => {
-    const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(this.table.getScreenCTM().inverse());
-    this.onTap?.([x.toFixed(2), y.toFixed(2)]);
-  };
 }
 
 function obstacle({ circle, box }) {

@@ -1,6 +1,6 @@
 """A bot's opinion of a recorded game: the win chances, and the moves that cost most."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +16,10 @@ DETERMINIZATIONS = 32
 
 
 def review(
-    replay: Replay, bot: Any = "search", on_progress: Callable[[int, int], None] | None = None
+    replay: Replay,
+    bot: Any = "search",
+    on_progress: Callable[[int, int], None] | None = None,
+    moves: Container[int] | None = None,
 ) -> list[dict[str, Any]]:
     """Judge each decision of a game by what its mover knew, so that luck is no one's mistake.
 
@@ -24,6 +27,7 @@ def review(
         replay: The game.
         bot: `search`, or a network with a value head, which looks one move ahead.
         on_progress: Gets the moves judged and their total.
+        moves: The numbers of those to judge, from 1; by default all.
 
     Returns:
         A row for each move that had an alternative, with its number from 1 as `move`, its `turn`, `seat`,
@@ -37,7 +41,7 @@ def review(
     games, rows = [game.copy() for game in replay.games()], []
     judge = bot_for(games[0].variant, bot)
     for number, (game, after) in enumerate(pairwise(games), start=1):
-        if len(game.legal_actions()) > 1:
+        if (moves is None or number in moves) and len(game.legal_actions()) > 1:
             best, chances = _judge(judge, game, name_of(bot))
             played = after.moves[-1]
             rows.append(
