@@ -127,5 +127,9 @@ def test_a_log(tmp_path):
 def test_a_ladder(tmp_path):
     shutil.copytree(FORMATS / "run_1", tmp_path / "run_1")
     ladder = Ladder(shutil.copy(FORMATS / "ladder_1.json", tmp_path))
-    assert [(round(bot["rating"]), bot["changed"]) for bot in ladder.report()["bots"]] == RATINGS
+    assert [(round(bot["rating"]), bot["changed"]) for bot in ladder.report()["bots"]] == [
+        (0, False),
+        (-650, False),
+        (-1170, False),
+    ]
     assert ladder.add(["solver"]) == 60

@@ -219,7 +219,7 @@ class Ladder:
             if pair.bots[1] == bot and pair.deals < stored.deals and self._player(pair.bots[0]):
                 yield from self._play(pair, workers, cluster)
         while len(met := stored.met_by(bot)) < min(rivals, bot):
-            rated = ratings(sum(stored.points()), None).mean
+            rated = ratings(np.add(*stored.points()), None).mean
             guess = rated[bot if met else bot - 1]
             nearest = sorted(set(range(bot)) - met, key=lambda rival: (abs(rated[rival] - guess), rival))
             if (rival := next((each for each in nearest if self._player(each)), None)) is None:

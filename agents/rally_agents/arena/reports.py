@@ -93,8 +93,9 @@ def as_html(report: Report) -> str:
 
 
 def _learning_curves(report: Report) -> str:
-    curves = {bot["name"]: learning_curve(bot.get("source", bot["name"])) for bot in report["bots"]}
-    curves = {name: curve for name, curve in curves.items() if curve}
+    names = [bot["name"] for bot in report["bots"]]
+    found = map(learning_curve, report.get("sources", names))
+    curves = {name: curve for name, curve in zip(names, found, strict=True) if curve}
     title = "Win rate in training, against each run's first panel bot"
     return f"<h2>{title}</h2>{curve_chart(curves, are_rates=True)}" if curves else ""
 
@@ -119,7 +120,7 @@ def _tint(report: Report, row: int, column: int) -> str:
 
 def _flat(bot: dict[str, Any], seconds: float) -> dict[str, Any]:
     """A bot's row, with a column for each number that it holds."""
-    row = {key: value for key, value in bot.items() if key not in ("style", "usage", "source")}
+    row = {key: value for key, value in bot.items() if key not in ("style", "usage")}
     row |= {f"forfeits_{cause}": count for cause, count in bot["forfeits"].items()}
     row |= {"forfeits": sum(bot["forfeits"].values()), "seconds_a_move": seconds}
     return row | bot.get("style", {}) | bot.get("usage", {})

@@ -16,7 +16,11 @@ class Table(NamedTuple):
 def ranked(report: Report) -> Report:
     """With the bots in order of rating, and numbered from 1."""
     order = sorted(range(len(report["bots"])), key=lambda bot: -report["bots"][bot]["rating"])
-    lists = {key: [report[key][bot] for bot in order] for key in ("bots", "seconds_a_move") if key in report}
+    lists = {
+        key: [report[key][bot] for bot in order]
+        for key in ("bots", "sources", "seconds_a_move")
+        if key in report
+    }
     pairwise = [[report["pairwise"][row][column] for column in order] for row in order]
     return report | lists | {"pairwise": pairwise, "first_number": 1}
 

@@ -101,9 +101,7 @@ def run_arena(
     report = _play(
         match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
     )
-    for row, entry in zip(report["bots"], entries, strict=True):
-        row["source"] = source_of(entry)
-    return report
+    return report | {"sources": list(map(source_of, entries))}
 
 
 def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | None) -> tuple[int, str | None]:

@@ -75,7 +75,8 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
         check_length(request.replay)
         bot = service.bot((await run_in_threadpool(request.replay.game)).variant, request.bot)
         moves = range(request.after + 1, request.after + request.count + 1)
-        return m.Review(moves=await thinkers.wait_for(bot, partial(review, request.replay, bot, moves=moves)))
+        rows = await thinkers.wait_for(bot, partial(review, request.replay, bot, moves=moves))
+        return m.Review(moves=[m.Verdict(**row) for row in rows])
 
     return router
 

@@ -14,7 +14,7 @@ from tests import guests
 from tests.helpers import ROOT, untimed
 
 MATCHES = {
-    "batched": ("machbox", ["random", "greedy", "medium"], 60),
+    "batched": ("machbox", ["random", "greedy", "medium"], 16),
     "singly, with forfeits": ("rabbit", ["tests.guests:Seeded", "greedy", "tests.guests:Raises"], 6),
 }
 

@@ -44,7 +44,7 @@ def test_a_path_that_looks_like_a_label_and_options_is_a_path(tmp_path, monkeypa
 
 def test_a_label_a_temperature_and_a_search_of_ones_own():
     report = run_arena("rabbit", ["warm=ppo,temperature=2", f"search,guide={BOT},nodes=128"], 2)
-    assert [(bot["name"], bot["source"]) for bot in report["bots"]][0] == ("warm", "ppo,temperature=2")
+    assert (report["bots"][0]["name"], report["sources"][0]) == ("warm", "ppo,temperature=2")
     search = load_bot(f"search,guide={BOT},nodes=128", "rabbit")
     table = rally_env.variant("rabbit")
     assert (search.nodes, fingerprint(search.guide, table)) == (128, fingerprint(load_bot(BOT), table))

@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 import rally_env
 from rally_agents.arena import replay_from_log, run_arena
 from rally_agents.serving.app import create_app
+from rally_agents.serving.service import Service
 from tests import guests
 from tests.env.machbox.tables import car, racer, table
 
@@ -75,7 +76,7 @@ def test_the_explanation_follows_the_rules_in_force(game, rules, words):
 
 
 def test_a_served_bot_is_passed_the_history():
-    client = TestClient(create_app({"mine": (bot := guests.Listens())}), base_url="http://127.0.0.1")
+    client = TestClient(create_app(Service({"mine": (bot := guests.Listens())})), base_url="http://127.0.0.1")
     request = {
         "position": rally_env.new_game("rabbit").position(0),
         "legal": [],

@@ -1,62 +1,14 @@
 """Whole games in a real browser."""
 
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-CHROMIUM = os.environ.get("RALLY_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-PHONE, DESK = {"width": 375, "height": 667}, {"width": 1280, "height": 800}
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+from tests.agents.serving.page.helpers import DESK, PHONE, is_over
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH, nor in RALLY_CHROMIUM"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def sit(browser, server):
-    """Opens the page and starts a game. No script may fail, and nothing be fetched from elsewhere."""
-    page, faults = browser.new_page(), []
-    expect.set_options(timeout=30_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.startswith(server) or faults.append(request.url))
-
-    def start(game, seats, viewport=DESK, pace="none", **rules):
-        page.set_viewport_size(viewport)
-        page.goto(f"{server}/?seed=1")
-        expect(page.locator("[name=seat1]")).to_be_visible()
-        page.check(f"[name=game][value={game}]")
-        page.select_option("#players", str(len(seats)))
-        for seat, bot in enumerate(seats):
-            page.select_option(f"[name=seat{seat}]", bot or "")
-        for name, value in rules.items():
-            page.check(f"[name={name}]") if value is True else page.fill(f"[name={name}]", str(value))
-        page.click("#start")
-        page.locator("#table:visible, #error:visible").wait_for()
-        if page.is_visible("#table"):
-            page.select_option("#pace", label=pace)
-        return page
-
-    yield start
-    page.close()
-    assert not faults
-
-
-def is_over(page):
-    """Waits until the person may move, or the game has ended."""
-    page.get_by_role("button", name=re.compile("^Hint|Step through")).wait_for()
-    return "Game over" in page.inner_text("#status")
+pytestmark = pytest.mark.slow
 
 
 def pay_for_sand(page):
@@ -170,5 +122,28 @@ def test_watching_bots(sit):
     assert "Super Hopper" in page.inner_text("#racers")
 
 
-def test_a_bot_that_cannot_play_the_variant_says_why(sit):
-    assert "no shipped network fits" in sit("machbox", [None, "hard"], length=20).inner_text("#error")
+def offered(page, seat=1):
+    return page.locator(f"[name=seat{seat}] option").all_inner_texts()
+
+
+def test_the_form_offers_only_what_will_start(visit):
+    page = visit()
+    expect(page.locator("[name=seat1]")).to_have_value("easy")
+    assert page.is_checked("[name=recovery]")
+    page.fill("[name=length]", "20")
+    expect(page.locator("[name=seat1]")).to_have_value("greedy")
+    assert not {"bot: hard", "bot: search"} & set(offered(page))
+    page.fill("[name=car_lengths]", "1, 2, 3")
+    expect(page.locator("#fit")).to_contain_text(
+        "Length of the racers: should be one number, or one for each"
+    )
+    assert page.is_disabled("#start")
+    page.fill("[name=length]", "50")
+    page.fill("[name=car_lengths]", "2 5")
+    expect(page.locator("[name=seat1]")).to_have_value("easy")
+    with page.expect_response("**/v1/tables") as answer:
+        page.click("#start")
+    rules = answer.value.json()["position"]["rules"]
+    assert (rules["car_lengths"], rules["recovery"]) == ([2, 5], True)
+    page.get_by_role("button", name="How to play").click()
+    expect(page.locator("dialog")).to_contain_text("chequered line")
