@@ -71,3 +71,10 @@ class Spy(First):
     def choose(self, position):
         self.views += [position] * (len(self.views) < len(self.seeds))
         return super().choose(position)
+
+
+class Thief:
+    def choose(self, position):
+        return (
+            "play:steal:1" if "play:steal:1" in rally_env.read_view(position).legal_actions() else "end_turn"
+        )

@@ -34,12 +34,12 @@ class Question(NamedTuple):
     history: Sequence[str] = ()
 
     @classmethod
-    def read(cls, position: Position, seed: int | None = None) -> "Question":
+    def read(cls, position: Position, seed: int | None = None, history: Sequence[str] = ()) -> "Question":
         engine = engine_of(position)
         if engine.turn_outcome and position.get("seat") is None:
             game = Game.read(engine, position, seed)
-            return cls.at(game)._replace(game=game)
-        return cls(with_choice(engine.read_view(position)))
+            return cls.at(game)._replace(game=game, history=history)
+        return cls(with_choice(engine.read_view(position)), history=history)
 
     @classmethod
     def at(cls, game: Game) -> "Question":

@@ -31,7 +31,7 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
     @router.post("/move")
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
-        question = Question.read(request.position, request.seed)
+        question = Question.read(request.position, request.seed, request.history or ())
         return await thinkers.advise(service.bot(question.view.variant, request.bot), question, request)
 
     @router.get("/games")

@@ -65,7 +65,7 @@ class Service:
         return thought_at(game, {name: bots[name] for name in names if name in bots})
 
     def move(self, request: MoveRequest) -> Advice:
-        question = Question.read(request.position, request.seed)._replace(history=request.history or ())
+        question = Question.read(request.position, request.seed, request.history or ())
         return advise(self.bot(question.view.variant, request.bot), question, request.seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:

@@ -77,7 +77,7 @@ def arranged(page):
     """Opens a hosted game at a given position, on a server in this process."""
     hall, port = Hall(), free_port()
     with mock.patch("rally_agents.serving.routes.Hall", return_value=hall):
-        app = create_app(Service({"first": guests.First()}))
+        app = create_app(Service({"first": guests.First(), "thief": guests.Thief()}))
     server = uvicorn.Server(
         uvicorn.Config(app, host="127.0.0.1", port=port, lifespan="off", log_level="error")
     )

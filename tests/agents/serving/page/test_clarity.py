@@ -85,8 +85,8 @@ def test_a_theft_a_missed_turn_and_a_police_cars_move_are_told(page, arranged):
 
 
 def test_a_person_is_told_which_card_was_stolen(page, arranged):
-    arranged(table(racer(2, 10, "drift"), racer(4, 20, "steal"), to_move=1, turn=1, forward_used=True))
-    expect(page.locator("#notices")).to_contain_text("Yellow (first) stole the card “Drift” from Red (you)")
+    arranged(table(racer(2, 10, "drift"), racer(4, 20, "steal"), to_move=1, turn=1), [None, "thief"])
+    expect(page.locator("#notices")).to_contain_text("Yellow (thief) stole the card “Drift” from Red (you)")
 
 
 def test_a_long_lake_on_a_phone_follows_the_rabbit_and_can_be_dragged_and_zoomed(page, arranged):

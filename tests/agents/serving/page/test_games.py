@@ -87,7 +87,7 @@ def test_a_hint_can_be_played_and_people_take_turns_at_the_screen(sit):
 
 @pytest.mark.parametrize(("viewport", "rules"), [(DESK, {}), (PHONE, {"risk": True})])
 def test_rabbit_by_eye(sit, viewport, rules):
-    page = sit("rabbit", [None, "random"], viewport, **rules)
+    page = sit("rabbit", [None, "first"], viewport, **rules)
 
     def place(x):
         is_over(page)

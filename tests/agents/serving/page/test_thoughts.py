@@ -14,8 +14,10 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_watched_game_shows_thoughts_a_curve_and_the_costliest_moves_and_is_saved(sit):
-    page = sit("machbox", ["easy", "hard"], PHONE)
-    expect(page.locator(".likeliest")).to_contain_text(re.compile(r"\) thinks, with a \d+% chance to win"))
+    page = sit("machbox", ["hard", "greedy"], PHONE)
+    expect(page.locator(".likeliest")).to_contain_text(
+        re.compile(r"hard\) thinks, with a \d+% chance to win")
+    )
     page.get_by_role("button", name="Step through").wait_for(timeout=120_000)
     assert "Game over" in page.inner_text("#status")
     page.click(".curve")
