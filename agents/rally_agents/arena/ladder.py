@@ -181,7 +181,7 @@ class Ladder:
         """A bot's place in the list, which it keeps if it is there already, under any name."""
         members, (run, steps) = self._stored.bots, place_in_run(name)
         newcomer = Member(
-            name=name_of(name),
+            name=f"{run} at {steps:,}" if steps else name_of(name),
             source=Spec.read(name).for_storing(),
             folder=Path(os.path.relpath(Path.cwd(), self.path.resolve().parent)).as_posix(),
             fingerprint=fingerprint(bot, self._stored.variant),

@@ -15,12 +15,13 @@ from rally_agents.arena.tally import Report
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #22303c }
-body { max-width: 820px; margin: 2em auto; padding: 0 1em }
+body { max-width: 1060px; margin: 2em auto; padding: 0 1em }
 h2 { font-size: 1.1em; margin-top: 2em }
 div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .35em .8em; border-bottom: 1px solid #dde2e6; text-align: right; white-space: nowrap }
-tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 9em }
+th, td { padding: .35em .6em; border-bottom: 1px solid #dde2e6; text-align: right; white-space: nowrap }
+tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 11em }
+svg[viewBox], .bars { max-width: 760px }
 svg { font-size: 13px; fill: currentColor }
 .bars { width: 100% }
 .bars td { border: 0; padding-block: 0; position: relative; height: 28px }

@@ -26,17 +26,16 @@ def checkpoints_of(name: str, most: int) -> list[str]:
         for place in np.unique(np.linspace(len(files) - 1, 0, min(most, len(files))).round().astype(int))
     ]
     return [
-        (f"{spec.label} at {_steps_of(file)}=" if spec.label else "") + str(spec._replace(bot=str(file)))
-        for file in chosen
+        f"{spec.label}=" * bool(spec.label) + spec._replace(bot=str(file)).for_storing() for file in chosen
     ] or [name]
 
 
 def place_in_run(name: str) -> tuple[str | None, int | None]:
-    """The run of a checkpoint, and its count of decisions."""
+    """The name of a checkpoint's run, and its count of decisions."""
     spec = Spec.read(name)
     if not (steps := _steps_of(file := Path(spec.bot))):
         return None, None
-    return str(spec._replace(bot=str(file.parent.parent))), steps
+    return spec.label or str(spec._replace(bot=str(file.parent.parent))), steps
 
 
 def learning_curve(name: str) -> Curve:

@@ -193,14 +193,14 @@ def usage_of(bot: Any) -> Mapping[str, int]:
 
 
 def takes_context(bot: Any) -> bool:
-    return _takes(getattr(bot, "act", None), "context")
+    return takes(getattr(bot, "act", None), "context")
 
 
 def takes_history(bot: Any) -> bool:
-    return _takes(getattr(bot, "__wrapped__", bot).choose, "history")
+    return takes(getattr(bot, "__wrapped__", bot).choose, "history")
 
 
-def _takes(method: Any, parameter: str) -> bool:
+def takes(method: Any, parameter: str) -> bool:
     function = getattr(method, "__func__", method)
     return inspect.isfunction(function) and parameter in _parameters(function)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import BotError, movers_view, win_chance
+from rally_agents.bots.base import BotError, movers_view, takes, win_chance
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.neural import NeuralBot
@@ -42,8 +42,8 @@ def review(
     judge = bot_for(games[0].variant, bot)
     for number, (game, after) in enumerate(pairwise(games), start=1):
         if (moves is None or number in moves) and len(game.legal_actions()) > 1:
-            best, chances = _judge(judge, game, name_of(bot))
             played = after.moves[-1]
+            best, chances = _judge(judge, game, played, name_of(bot))
             rows.append(
                 {
                     "move": number,
@@ -61,10 +61,11 @@ def review(
     return rows
 
 
-def _judge(bot: Any, game: Game, name: str) -> tuple[str, dict[str, float]]:
-    """The bot's own choice, and the win chance after each legal action."""
+def _judge(bot: Any, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
+    """The bot's own choice, and the win chance after that, after the move played, and perhaps others."""
     position = game.position(game.to_move)
-    analysis = bot.analyse(position) if hasattr(bot, "analyse") else None
+    analyse = getattr(bot, "analyse", None)
+    analysis = analyse and analyse(position, **({"among": [played]} if takes(analyse, "among") else {}))
     if analysis and analysis.win_chances:
         return analysis.action, analysis.win_chances
     if analysis and isinstance(bot, NeuralBot) and analysis.win_chance is not None:

@@ -80,8 +80,8 @@ def test_a_run_brings_its_checkpoints_and_they_are_drawn_against_steps(file, ral
         "ladder", file, "add", "<i>=run", "--checkpoints=2", "--games=10", "--html=a.html"
     )
     report = Ladder(file).report()
-    assert (status, column(report, "steps"), column(report, "run")) == (0, [10**6, 3 * 10**6], ["run"] * 2)
-    assert "<i> at 3000000" in shown
+    assert (status, column(report, "steps"), column(report, "run")) == (0, [10**6, 3 * 10**6], ["<i>"] * 2)
+    assert "<i> at 3,000,000" in shown
     assert (page := Path("a.html").read_text(encoding="utf-8")) == as_html(report)
     assert ("Rating in training" in page, "<polygon" in page, "<i>" in page) == (True, True, False)
     assert len(as_csv(report).splitlines()) == 3

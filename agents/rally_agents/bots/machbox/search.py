@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Container
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -75,23 +76,27 @@ class Search(BaseBot):
             self._plan = plan
         return self._plan[key]
 
-    def analyse(self, position: Position) -> Analysis:
+    def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """Each legal action's score is the mean reward of the best plan that begins with it.
 
-        That takes a search for each, at a tenth of the budget.
+        That takes a search for each, at a tenth of the budget. With `among`, only those actions and the
+        bot's own choice are scored.
         """
         view = movers_view(position)
         self.check(view.variant)
         game, chance = view.determinize(0), self._chance(json.dumps(view.position()))
         best = self._best_plan(game, chance, self.nodes)
         choice, legal = best.paths[0][0], game.action_mask().nonzero()[0].tolist()
+        legal = [
+            each for each in legal if among is None or each == choice or game.action_names[each] in among
+        ]
         plans = [
             best if first == choice else self._best_plan(game, chance, self.nodes // 10, first)
             for first in legal
         ]
         network, deals = self.guide.network_for(game.variant), 1 + self.nodes // 100
         rewards = worth(Plans.joined(plans), network, deals, 1, chance).tolist()
-        scores = dict(zip(game.legal_actions(), rewards, strict=True))
+        scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
         chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
         return Analysis(action, self.guide.opinion(view).probabilities, chances[action], scores, chances)

@@ -11,9 +11,9 @@ export class Thoughts {
     Object.assign(this, { stage, start, steps, jump });
     this.likeliest = html("div", { class: "likeliest" });
     this.curve = svg("svg", { class: "curve", preserveAspectRatio: "none", role: "img", "aria-label": "Win chances", onclick: this.#click });
-    this.chart = html("div", {}, html("h2", {}, "Win chances, from 0 to 100%. Click to go to a move."), this.curve);
+    this.chart = html("div", {}, html("h2", {}, "Win chances. Click to go to a move."), this.curve);
     this.costliest = html("div", { class: "costliest" });
-    byId("thoughts").append(this.likeliest, this.chart, this.costliest);
+    byId("thoughts").append(this.chart, this.likeliest, this.costliest);
   }
 
   show(shown) {

@@ -40,8 +40,9 @@ export function actionInWords(action, position, earlier = []) {
   const [verb, subject, detail] = action.split(":");
   const spaced = [subject, detail].filter(Boolean).join(" ").replace("_", " ");
   if (verb === "play") return subject === "steal" ? `steal from ${SEATS[victim(action, position)].name}` : spaced;
-  if (verb === "distance") return earlier.at(-1)?.startsWith("lane") || position.placing ? `at a gap of ${subject}` : `run ${subject}`;
+  const placeIt = earlier.length ? "" : "place the car ";
+  if (verb === "distance") return earlier.at(-1)?.startsWith("lane") || (placeIt && position.placing) ? `${placeIt}at a gap of ${subject}` : `run ${subject}`;
   if (verb === "drive") return `take police car ${"AB"[subject]}`;
-  if (verb === "lane") return `in lane ${Number(subject) + 1}`;
+  if (verb === "lane") return `${placeIt}in lane ${Number(subject) + 1}`;
   return { forward: "roll forward", end_turn: "end the turn", discard: `discard ${spaced}` }[verb];
 }
