@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from rally_env.schema import EachSeat, Model, Whole, require
 
@@ -35,6 +35,8 @@ class RoadOptions(Model):
 
 class Options(RoadOptions):
     """Of `machbox_v0`."""
+
+    model_config = ConfigDict(title="MachboxOptionsV0")  # each model in the OpenAPI schema needs its own
 
     police_hit_from_any_row: ClassVar[bool] = True
     recovery: ClassVar[bool] = False

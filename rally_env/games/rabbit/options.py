@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from rally_env.schema import EachSeat, Model, Real, Whole, require
 
@@ -50,6 +50,8 @@ def _enough_rounds(options: dict[str, Any]) -> int:
 
 
 class Options(Model):
+    model_config = ConfigDict(title="RabbitOptions")  # each model in the OpenAPI schema needs its own
+
     players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] = 2
     risk: bool = False
     eye: Annotated[tuple[Annotated[Real, Field(ge=0, le=0.5)], ...], EachSeat] = Field(

@@ -64,6 +64,7 @@ def test_the_schema_has_standard_bounds_and_every_example_in_it_is_answered(http
     schema, table = (answer := http.get("/openapi.json")).json(), opened(http, "machbox", [None, "ppo"])
     assert not any(f'"{bound}":' in answer.text for bound in ("ge", "le", "gt", "lt"))
     models, asked = schema["components"]["schemas"], []
+    assert len({model["title"] for model in models.values()}) == len(models)
     assert models["ReviewRequest"]["properties"]["count"]["maximum"] == 50
     for path, methods in sorted(schema["paths"].items()):
         if body := methods.get("post", {}).get("requestBody"):
