@@ -13,8 +13,6 @@ from rally_agents.bots.seating import Player, Seating, one_for_each
 from rally_env import Batch, Game, IllegalAction
 from rally_env.replay import Forfeit
 
-CLOCK = "seconds", "decisions"
-
 
 class Fixture(NamedTuple):
     deal: int
@@ -31,7 +29,7 @@ class Result(NamedTuple):
     forfeit: Forfeit | None
     moves: list[str]
     counts: dict[str, list[Any]]
-    """A number for each seat: the game's counts, the `CLOCK`, and what the bots have spent."""
+    """A number for each seat: the game's counts, `seconds`, `decisions`, and what the bots have spent."""
 
     def forfeited(self, seat: int, foul: Foul) -> "Result":
         forfeit = Forfeit.read({"seat": seat, "cause": foul.cause, "detail": foul.detail})
@@ -87,24 +85,17 @@ def play_in_batch(
             history.append((moved.astype(np.min_scalar_type(len(batch))), actions[moved]))
     pace = np.zeros(len(bots))  # each bot's time is shared out evenly among its decisions
     pace[list(referees)] = [referee.seconds / max(referee.moves, 1) for referee in referees.values()]
-    clock = (pace[holders] * seating.decisions).round(7), seating.decisions
-    columns = batch.counts() | dict(zip(CLOCK, clock, strict=True))
-    counts = (
-        dict(zip(columns, row, strict=True))
-        for row in zip(*map(np.ndarray.tolist, columns.values()), strict=True)
-    )
-    rows = (
-        rewards.tolist(),
-        batch.turns.tolist(),
-        cut_off.tolist(),
-        [None] * len(batch),
-        _moves(batch, history),
-        counts,
-    )
-    results = list(map(Result, *rows))
+    clock = {"seconds": (pace[holders] * seating.decisions).round(7), "decisions": seating.decisions}
+    endings = rewards.tolist(), batch.turns.tolist(), cut_off.tolist(), [None] * len(batch)
+    results = list(map(Result, *endings, _moves(batch, history), _by_game(batch.counts() | clock)))
     for game, foul in fouls.items():
         results[game] = results[game].forfeited(int(batch.to_move[game]), foul)
     return results
+
+
+def _by_game(columns: dict[str, np.ndarray]) -> list[dict[str, list[Any]]]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _moves(batch: Batch, history: list[tuple[np.ndarray, np.ndarray]]) -> list[list[str]]:

@@ -32,7 +32,7 @@ def standings(report: Report) -> Table:
             _interval(".1%", bot["win_rate"], bot["low"], bot["high"]),
             _interval("+.2f", bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
             _interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
-            f"{seconds * 1000:.3g}" if seconds >= 1e-5 else f"{seconds * 1000:.4f}",
+            format(seconds * 1000, ",.0f" if seconds >= 0.1 else ".3g" if seconds >= 1e-5 else ".4f"),
         ]
         for label, bot, seconds in zip(_labels(report), report["bots"], report["seconds_a_move"], strict=True)
     ]
