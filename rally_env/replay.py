@@ -16,8 +16,7 @@ from rally_env.game import Game, from_position
 from rally_env.schema import Model, Whole
 from rally_env.text import printable
 
-VERSIONS = 1, 2
-"""Only a replay with a forfeit needs the second."""
+VERSION = 1
 GIF_FRAMES = 600
 """A longer game's GIF leaves moves out evenly."""
 
@@ -34,7 +33,7 @@ class Forfeit(Model):
 
 class Replay(Model):
     format: Literal["rally-replay"] = "rally-replay"
-    version: Literal[1, 2] = 1
+    version: Literal[1] = 1
     players: list[str] = Field(default_factory=list)
     start: dict[str, Any]
     chance: Annotated[str, Field(pattern="^[0-9a-fA-F]{16}$")]
@@ -63,7 +62,6 @@ class Replay(Model):
             again.play(move)
             checks += _check(again, move)
         return cls(
-            version=2 if forfeit else 1,
             players=list(map(printable, players)),
             start=start,
             chance=chance,
@@ -90,9 +88,9 @@ class Replay(Model):
             data = parse_json(text, InvalidReplay)
             if not isinstance(data, dict) or data.get("format") != "rally-replay":
                 raise InvalidReplay('not a replay: it lacks "format": "rally-replay"')
-            if data.get("version") not in VERSIONS:
+            if data.get("version") != VERSION:
                 raise InvalidReplay(
-                    f"a replay of version {data.get('version')!r}; this release reads up to {VERSIONS[-1]}"
+                    f"a replay of version {data.get('version')!r}; this release reads {VERSION}"
                 )
             replay = cls.read(data, InvalidReplay)
             replay.game()

@@ -108,7 +108,7 @@ def test_a_run_resumes_under_the_recipe_that_began_it_though_defaults_have_chang
 
 
 def test_a_replay_with_a_forfeit():
-    assert Replay.load(FORMATS / "rabbit_replay_2.json").rewards() == [1, -1]
+    assert Replay.load(FORMATS / "forfeit_replay_1.json").rewards() == [1, -1]
 
 
 def test_a_report_of_the_first_release_is_still_drawn():

@@ -88,6 +88,7 @@ def test_the_commands_take_it_and_worker_processes_find_it(folder):
     assert (one["game"], one["bots"]) == ("kuhn_v0", two["bots"])
 
 
+@pytest.mark.slow
 def test_workers_get_a_game_that_the_main_script_defines(tmp_path):
     match = (
         "from rally_agents.arena import run_arena\nprint(run_arena(KUHN, ['random'] * 2, workers=2)['games'])"
@@ -105,6 +106,7 @@ def test_an_entry_point_makes_it_known_without_importing_it(folder):
     assert python(code, folder) == "False ['pass', 'bet']"
 
 
+@pytest.mark.slow
 def test_an_edit_to_its_rules_is_not_hidden_by_the_cache(folder):
     code = (
         "import kuhn_poker, rally_env; b = rally_env.Batch('kuhn', 1); b.step([1]); print(b.step([0])[0][0])"

@@ -98,6 +98,7 @@ def test_a_coarser_grid_gives_nearly_the_same_solution():
     assert np.mean(np.abs(coarse / fine[::5] - 1)) < 0.005
 
 
+@pytest.mark.slow
 def test_no_request_to_a_server_that_has_started_compiles():
     code = """
 from fastapi.testclient import TestClient

@@ -17,6 +17,7 @@ print(actions[0], "cached" if pick_at_random.serial.stats.cache_hits else "compi
 """
 
 
+@pytest.mark.slow
 def test_a_change_to_a_callee_in_another_file_is_noticed(tmp_path):
     shutil.copytree(ROOT / "rally_env", tmp_path / "rally_env", ignore=shutil.ignore_patterns("__pycache__"))
     first, second = (python(ROLL, tmp_path, RALLY_CACHE_DIR=tmp_path / "cache") for _ in range(2))
@@ -27,6 +28,7 @@ def test_a_change_to_a_callee_in_another_file_is_noticed(tmp_path):
     assert not list((tmp_path / "rally_env").rglob("*.nb?")), "a read-only install must not be written to"
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         one, other = pool.map(lambda _: python(ROLL, RALLY_CACHE_DIR=tmp_path).split()[0], range(2))
@@ -64,6 +66,7 @@ def test_kernels_compile_once_whatever_the_options_and_input_types(name):
         assert len(kernel.signatures) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:100], lambda data: b"", lambda data: data[:-9] + bytes(9)]
 )

@@ -17,6 +17,7 @@ def results(*arguments, **options):
     return untimed(run_arena(*arguments, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bots", "games"), [(["easy", "random", "ppo"], 600), (["tests.guests:Seeded", "greedy"], 12)]
 )
@@ -62,6 +63,7 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(short_run, tm
     assert logged == results(*match[:2], 400, logged["seed"], sealed=True)
 
 
+@pytest.mark.slow
 def test_no_workers_is_said_and_a_lost_scheduler_leaves_a_report(cluster, monkeypatch):
     address, scheduler, add_workers = cluster
     match = "rabbit", ["greedy", "random"]

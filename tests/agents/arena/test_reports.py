@@ -104,6 +104,7 @@ def test_a_report_that_could_not_be_written_is_refused_before_any_game(rally, tm
     assert (status, out, error.count("\n")) == (2, "", 1)
 
 
+@pytest.mark.slow
 def test_ctrl_c_writes_the_games_so_far(tmp_path):
     arguments = [
         "rabbit",
@@ -126,6 +127,7 @@ def test_ctrl_c_writes_the_games_so_far(tmp_path):
     assert 0 < json.loads((tmp_path / "r.json").read_text())["games"] < 1e9
 
 
+@pytest.mark.slow
 def test_exploit_finds_a_weak_bots_weakness_and_calls_it_a_lower_bound(rally, tmp_path):
     (tmp_path / "c.toml").write_text("[ppo]\ngames = 128\nminibatch = 512\n[report]\nfinal_games = 200")
     status, out, _ = rally("exploit", "rabbit", "random", "--steps", "1.5e5", "--config", "c.toml")

@@ -47,7 +47,7 @@ def test_the_command_on_rabbit(rally):
 def test_a_replay_records_a_forfeit(rally):
     report = run_arena("rabbit", ["greedy", "tests.guests:Raises"], 2, record="kept", log="games.jsonl")
     replay = Replay.load(file := report["replays"][0])
-    assert (replay.version, replay.forfeit.seat, replay.rewards()) == (2, 1, [1, -1])
+    assert (replay.forfeit.seat, replay.rewards()) == (1, [1, -1])
     assert "A forfeit by seat 1 (tests.guests:Raises); error: KeyError" in rally("review", file)[1]
     assert rally("replay", "games.jsonl", "--line", 1) == rally("replay", file)
     assert "--line N" in rally("replay", "games.jsonl")[2]

@@ -95,6 +95,7 @@ def verdicts(rate, together, trials=300):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("together", ["same", "apart"])
 def test_the_sequential_test_holds_its_error_rates(together):
     assert verdicts(0.5, together)["even"] >= 1 - SequentialTest.ERROR

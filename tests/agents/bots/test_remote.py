@@ -49,12 +49,14 @@ def test_one_failure_costs_at_most_one_game(program, oddity, forfeits, options):
     assert sum(entry["forfeits"].values()) == forfeits
 
 
+@pytest.mark.slow
 def test_its_standard_error_is_shown_as_text(program):
     bot = program(r"print('\x1b[2Jhello', file=sys.stderr); time.sleep(0.5)")
     command = [sys.executable, "-m", "rally_agents", "arena", "rabbit", bot, "greedy", "--games", "2"]
     assert rb"\x1b[2Jhello" in subprocess.run(command, capture_output=True).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_nothing_outlives_an_arena_that_is_killed(program, tmp_path, workers):
     bot = program(

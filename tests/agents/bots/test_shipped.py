@@ -53,6 +53,7 @@ def test_rules_that_no_network_fits_get_the_command_to_train_one(rally, tmp_path
         assert load_bot("run").trained_for == game.variant
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rules"),
     [("machbox", {}), ("rabbit", {}), ("rabbit", {"risk": True}), ("rabbit", {"random_obstacles": 6})],

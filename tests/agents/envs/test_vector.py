@@ -67,6 +67,7 @@ def test_stock_maskable_ppo_trains_and_evaluates_on_it():
     assert -1 <= callback.last_mean_reward <= 1
 
 
+@pytest.mark.slow
 def test_the_single_env_works_in_subprocesses():
     options = {"opponents": ["ppo"], "illegal": "raise"}
     env = make_vec_env("rally_agents:rally/Machbox-v0", 2, env_kwargs=options, vec_env_cls=SubprocVecEnv)

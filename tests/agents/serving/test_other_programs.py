@@ -42,6 +42,7 @@ def test_a_bad_line_gets_an_error_line_and_the_process_goes_on():
     assert "call" in dealt["legal"]
 
 
+@pytest.mark.slow
 def test_a_url_and_a_command_play_as_the_bot_behind_them(server, name):
     remotes = f"{server}?bot=greedy", "cmd:" + shlex.join([*RALLY_BOT, "greedy"])
     own, *others = (
@@ -76,6 +77,7 @@ def test_a_remote_bot_that_is_not_there_says_so(server):
         load_bot("cmd:./no-such-program")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 def test_the_node_examples_in_the_docs(server, tmp_path):
     client, bot = re.findall(

@@ -41,6 +41,7 @@ def test_a_modules_bot_agrees_with_it_and_with_sb3s_predict(own_run):
     assert (bot.observation, len(list(folder.glob("checkpoints/*.onnx")))) == ("raw", 1)
 
 
+@pytest.mark.slow
 def test_it_plays_everywhere_without_torch(own_run):
     code = f"""
 import sys, gymnasium, rally_env, rally_agents

@@ -72,6 +72,7 @@ def check_resumes(run):
     assert not list(run.rglob("*.tmp"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_stops_and_no_second_trainer_gets_in_meanwhile(run, number):
     with running(TRAIN, run.parent, **PIPES) as trainer:

@@ -127,6 +127,7 @@ def test_greedy_is_the_bot_that_the_rules_describe(rules, seed):
             assert choice == Table(game.position()).greedy(legal)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bot", "rounds", "margin"), [("greedy", 10.9, 0.2), (None, 87, 1.5)])
 def test_games_last_as_long_as_the_rules_say(bot, rounds, margin):
     batch = rally_env.Batch("machbox", 4000, autoreset=False)

@@ -78,6 +78,7 @@ def test_stones_fit_and_bridges_that_hold_are_short_and_clear(rules, seed):
             assert (fits and room > 0) if bridge["held"] else (not fits or room < 0.2)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(2, 4), st.integers(0, 8), seeds)
 def test_a_way_is_how_far_a_stone_slides(players, count, seed):
@@ -132,6 +133,7 @@ def test_generated_fields_are_playable_and_in_range(distance, width, seed):
         assert np.all((sizes >= 3) & (sizes <= (25 if "box" in shape else 8)))
 
 
+@pytest.mark.slow
 def test_a_field_is_refused_just_when_no_stone_can_slide_across():
     rng, rules, refusals = np.random.default_rng(0), {"distance": 50, "width": 40}, 0
     for _ in range(120):
