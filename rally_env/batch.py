@@ -97,6 +97,25 @@ class Batch:
         batch._run(np.full(len(batch), PASS), autoreset=False)
         return batch
 
+    @classmethod
+    def deal(cls, variant: Variant, seeds: Sequence[int], numbers: Sequence[int]) -> Self:
+        """Many of `Game.deal` at once, with no autoreset.
+
+        Args:
+            variant: The game and its rules.
+            seeds: One for each slot.
+            numbers: Which of each seed's deals.
+
+        Returns:
+            A batch with those games at their first decisions.
+        """
+        batch = cls.__new__(cls)
+        batch._set_up(variant, variant.blank_states(checked_count("games", len(seeds))), 0, False, 1)
+        batch._seed(np.arange(len(batch)), derive(np.array(list(map(checked_seed, seeds)), np.uint64), 0))
+        batch._slots["dealt"] = numbers
+        batch.reset()
+        return batch
+
     def _set_up(
         self, variant: Variant, states: np.ndarray, seed: int | None, autoreset: bool, threads: int
     ) -> None:

@@ -45,6 +45,12 @@ def test_games_depend_on_neither_batch_size_nor_threads(name):
     assert np.array_equal(large.observations, run(Batch(name, 700, max_rounds=9), 300).observations)
 
 
+def test_chosen_deals_are_those_of_game(name):
+    table, seeds, numbers = rally_env.variant(name), [0, 2**64 - 1, 0], [0, 5, 2**40]
+    games = [rally_env.Game.deal(table, *source) for source in zip(seeds, numbers, strict=True)]
+    assert positions(Batch.deal(table, seeds, numbers)) == [game.position() for game in games]
+
+
 def test_drawing_random_actions_leaves_the_games_alone(name):
     batch, twin = Batch(name, 8), Batch(name, 8)
     for _ in range(100):

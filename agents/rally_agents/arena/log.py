@@ -2,30 +2,30 @@
 
 import codecs
 import contextlib
-import functools
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic_core import to_json
 
 from rally_agents.arena.playing import Fixture, Result
 from rally_agents.arena.sealing import key_file
 from rally_agents.bots.base import Outage
-from rally_env import Game, RallyError, Replay
+from rally_env import Game, RallyError, Replay, Variant
 from rally_env.files import MAX_TEXT_BYTES, check_writable, parse_json
 from rally_env.registry import find_engine
 from rally_env.replay import Forfeit
 from rally_env.schema import Model
+from rally_env.text import printable
 
 LOG_VERSION = 1
 GameKey = tuple[int, ...]
 """A game's deal, and then its seating."""
 _OPENING = b'{"log_version":'
-_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Entry(Model):
@@ -58,29 +58,29 @@ class Entry(Model):
         return Replay.of(game, self.players, self.forfeit)
 
 
-def line_for(fixture: Fixture, result: Result, names: list[str]) -> str:
-    table, (seed, number) = fixture.start.variant, fixture.source
-    entry = {
-        "log_version": LOG_VERSION,
-        "deal": fixture.deal,
-        "seating": fixture.seating,
-        "players": [names[bot] for bot in fixture.seating],
-        "rewards": result.rewards,
-        "turns": result.turns,
-        "length": len(result.moves),
-        "cut_off": result.cut_off,
-        "forfeit": result.forfeit and result.forfeit.model_dump(),
-        "counts": result.counts,
-        "game": table.engine.id,
-        "rules": _rules_of(table),
-        "deal_seed": hex(seed),  # as a number, it would be rounded by most readers
-        "deal_number": number,
-        "moves": result.moves,
-    }
-    return _as_json(entry) + "\n"
-
-
-_rules_of = functools.lru_cache(maxsize=1)(lambda table: table.rules)
+def lines_for(games: Iterable[tuple[Fixture, Result]], table: Variant, names: list[str]) -> list[bytes]:
+    rules, names = table.rules, list(map(printable, names))
+    entries = (
+        {
+            "log_version": LOG_VERSION,
+            "deal": fixture.deal,
+            "seating": fixture.seating,
+            "players": [names[bot] for bot in fixture.seating],
+            "rewards": result.rewards,
+            "turns": result.turns,
+            "length": len(result.moves),
+            "cut_off": result.cut_off,
+            "forfeit": result.forfeit,
+            "counts": result.counts,
+            "game": table.engine.id,
+            "rules": rules,
+            "deal_seed": hex(fixture.source[0]),  # as a number, it would be rounded by most readers
+            "deal_number": fixture.source[1],
+            "moves": result.moves,
+        }
+        for fixture, result in games
+    )
+    return [to_json(entry) + b"\n" for entry in entries]
 
 
 def is_log(path: Path) -> bool:
@@ -147,17 +147,15 @@ class Log:
             for each in entries
         }
 
-    def write(self, lines: list[str]) -> None:
+    def write(self, lines: list[bytes]) -> None:
         with self._lock:
             if lines and self._is_new:
-                lines, self._is_new = (
-                    [_as_json(json.loads(lines[0]) | {"match": self.match}) + "\n", *lines[1:]],
-                    False,
-                )
+                first = json.dumps(json.loads(lines[0]) | {"match": self.match}, separators=(",", ":"))
+                lines, self._is_new = [f"{first}\n".encode(), *lines[1:]], False
             try:
                 if lines and not self._is_closed:  # a thread may end its game after the match has stopped
                     self._file = self._file or self._open()
-                    self._file.write("".join(lines).encode())
+                    self._file.write(b"".join(lines))
                     self._file.flush()
             except OSError as error:
                 raise Outage(f"cannot write {self.path}: {error.strerror}") from None

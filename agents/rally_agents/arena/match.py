@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rally_agents.arena.log import GameKey, line_for
+from rally_agents.arena.log import GameKey, lines_for
 from rally_agents.arena.playing import Fixture, Result, play_in_batch, play_singly
 from rally_agents.arena.recording import Recording
 from rally_agents.arena.referee import Referee
@@ -28,7 +28,7 @@ DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
 MAX_BOTS, MAX_TABLES = 256, 50_000
 _BYTES_A_GAME = 3000
 
-Write = Callable[[list[str]], None]
+Write = Callable[[list[bytes]], None]
 
 
 class Block(NamedTuple):
@@ -36,7 +36,7 @@ class Block(NamedTuple):
     seatings: np.ndarray  # deals × games a deal × players: the bot in each seat
     results: list[Result]  # in the same order, without their moves
     replays: list[tuple[str, Replay]]
-    lines: list[str]  # for the log, unless they have been written
+    lines: list[bytes]  # for the log, unless they have been written
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Match:
         """Those games that are not `known`. Their lines go to `write` as they end, or else into the block."""
         self._warm_up()
         games: list[tuple[Fixture, Result]] = []
-        lines: list[str] = []
+        lines: list[bytes] = []
         with one_blas_thread():
             for table in range(len(self.tables)):
                 for fixtures in self._groups(self._fixtures(table, deals)):
@@ -102,8 +102,8 @@ class Match:
                     played = list(zip(fixtures, results, fresh, strict=True))
                     games += [(fixture, old or new) for fixture, old, new in played]
                     if self.is_logged:
-                        new_lines = [line_for(each, new, self.names) for each, old, new in played if not old]
-                        (write or lines.extend)(new_lines)
+                        new_games = ((each, new) for each, old, new in played if not old)
+                        (write or lines.extend)(lines_for(new_games, self.variant, self.names))
         games.sort(key=lambda game: game[0].deal)
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
         replays = self.recording.choose(games, self.names) if self.recording else []
@@ -128,15 +128,15 @@ class Match:
                 dealt = [self._deal(deal)] * players
             order = [bots[place] for place in np.argsort(dealt[0][-1])] if players > 2 else list(bots)
             fixtures += [
-                Fixture(number, source, start, order[turn:] + order[:turn], seeds)
-                for turn, (number, source, start, seeds) in enumerate(dealt)
+                Fixture(number, self.variant, source, order[turn:] + order[:turn], seeds)
+                for turn, (number, source, seeds) in enumerate(dealt)
             ]
         return fixtures
 
-    def _deal(self, number: int) -> tuple[int, tuple[int, int], Game, list[int]]:
+    def _deal(self, number: int) -> tuple[int, tuple[int, int], list[int]]:
         source = (deal_seed(self.seed, number), 0) if self.is_sealed else (self.seed, number)
         seeds = [seat_seed(self.seed, number, seat) for seat in range(self.variant.players)]
-        return number, source, Game.deal(self.variant, *source), seeds
+        return number, source, seeds
 
     def _groups(self, fixtures: list[Fixture]) -> list[list[Fixture]]:
         """A table's games as one batch, or each alone."""

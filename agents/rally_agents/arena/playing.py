@@ -10,16 +10,19 @@ from rally_agents.arena.referee import Foul, Referee, vetted
 from rally_agents.bots.base import usage_of
 from rally_agents.bots.loading import prepare
 from rally_agents.bots.seating import Player, Seating, one_for_each
-from rally_env import Batch, Game, IllegalAction
+from rally_env import Batch, Game, IllegalAction, Variant
 from rally_env.replay import Forfeit
 
 
 class Fixture(NamedTuple):
     deal: int
-    source: tuple[int, int]  # the seed and the number from which `Game.deal` gives the start
-    start: Game
+    variant: Variant
+    source: tuple[int, int]  # the seed and the number that `Game.deal` takes
     seating: list[int]  # the bot in each seat
     seeds: list[int]
+
+    def start(self) -> Game:
+        return Game.deal(self.variant, *self.source)
 
 
 class Result(NamedTuple):
@@ -38,7 +41,7 @@ class Result(NamedTuple):
 
 def play_singly(fixture: Fixture, bots: list[Any], referee_for: Callable[[Any], Referee]) -> Result:
     seated = [bots[holder] for holder in fixture.seating]
-    game, referees, players, seat = fixture.start.copy(), list(map(referee_for, seated)), [], 0
+    game, referees, players, seat = fixture.start(), list(map(referee_for, seated)), [], 0
     try:
         for seat, bot in enumerate(seated):
             players.append(referees[seat].call(Player, bot, fixture.seeds[seat], moves=0))
@@ -65,7 +68,7 @@ def _result(game: Game, referees: list[Referee], players: list[Player]) -> Resul
 def play_in_batch(
     fixtures: list[Fixture], bots: list[Any], referee_for: Callable[[Any], Referee], keep_moves: bool
 ) -> list[Result]:
-    batch = Batch.from_games([fixture.start for fixture in fixtures], autoreset=False)
+    batch = Batch.deal(fixtures[0].variant, *zip(*(fixture.source for fixture in fixtures), strict=True))
     seating, history = Seating(batch, bots), []
     referees = {holder: referee_for(bots[holder]) for holder in fixtures[0].seating}
     fouls: dict[int, Foul] = {}
@@ -82,7 +85,7 @@ def play_in_batch(
         rewards, cut_off = rewards + paid, cut_off | truncated
         if keep_moves:
             moved = (actions >= 0).nonzero()[0]
-            history.append((moved.astype(np.min_scalar_type(len(batch))), actions[moved]))
+            history.append((moved.astype(np.min_scalar_type(len(batch))), actions[moved].astype(np.int32)))
     pace = np.zeros(len(bots))  # each bot's time is shared out evenly among its decisions
     pace[list(referees)] = [referee.seconds / max(referee.moves, 1) for referee in referees.values()]
     clock = {"seconds": (pace[holders] * seating.decisions).round(7), "decisions": seating.decisions}
@@ -103,9 +106,10 @@ def _moves(batch: Batch, history: list[tuple[np.ndarray, np.ndarray]]) -> list[l
     if not history:
         return [[]] * len(batch)
     games, actions = map(np.concatenate, zip(*history, strict=True))
-    names = np.array(batch.variant.action_names, object)[actions[games.argsort(kind="stable")]].tolist()
+    names = np.array(batch.variant.action_names, object)
+    actions = actions.take(games.argsort(kind="stable"))
     ends = np.bincount(games, minlength=len(batch)).cumsum().tolist()
-    return [names[start:end] for start, end in pairwise([0, *ends])]
+    return [names.take(actions[start:end]).tolist() for start, end in pairwise([0, *ends])]
 
 
 def _ask(

@@ -55,7 +55,7 @@ class Recording:
         """File names and replays."""
         replays = []
         for fixture, result in islice((game for game in games if KINDS[self.kind](*game)), self.limit):
-            game = fixture.start.copy()
+            game = fixture.start()
             for move in result.moves:
                 game.play(move)
             file = _FILE.format(fixture.deal, "-".join(map(str, fixture.seating)))
