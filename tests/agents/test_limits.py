@@ -1,11 +1,13 @@
 """Every size either works, or gets a refusal of one line before the work."""
 
 import mimetypes
+import os
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
@@ -15,6 +17,7 @@ from rally_agents.bots import machbox, rabbit
 from rally_agents.bots.rabbit import optimum, search
 from rally_agents.serving.app import create_app
 from rally_agents.training import RallyVecEnv
+from rally_agents.training.crew import MOST_THREADS, Crew
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from tests.helpers import python
@@ -151,3 +154,11 @@ def test_half_a_character_is_refused(route, body):
         f"/v1/{route}", content=body, headers={"Content-Type": "application/json"}
     )
     assert (answer.status_code, "surrogate" in answer.json()["error"]) == (422, True)
+
+
+def test_a_trainer_starts_no_more_threads_than_can_run():
+    before = torch.get_num_threads()
+    Crew(256)
+    each = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert each <= max(1, os.cpu_count() // MOST_THREADS)

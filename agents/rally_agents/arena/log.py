@@ -203,7 +203,7 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
 def _is_torn(text: bytes) -> bool:
     """Whether it is the start of a line of ours, at the file's end. A power cut may leave zeros after it."""
     start = text.rstrip(b"\0")[: len(_OPENING)]
-    if text.endswith(b"\n") or len(text) == MAX_TEXT_BYTES or not _OPENING.startswith(start):
+    if b"\n" in text or b"\r" in text or len(text) == MAX_TEXT_BYTES or not _OPENING.startswith(start):
         return False
     with contextlib.suppress(RallyError):
         return not parse_json(text)

@@ -13,14 +13,15 @@ import torch
 
 T = TypeVar("T")
 MOST_THREADS = 4
-"""Beyond this the shares get so small that the threads queue for Python. More go to torch itself."""
+"""Beyond this the shares get so small that the threads queue for Python. More, up to one a
+core, go to torch itself."""
 _TORCH_THREADS = torch.get_num_threads()
 
 
 class Crew:
     def __init__(self, threads: int) -> None:
         self.size = min(threads, MOST_THREADS)
-        torch.set_num_threads(each := threads // self.size)
+        torch.set_num_threads(each := max(1, min(threads, loky.cpu_count()) // self.size))
         self._helpers = ThreadPoolExecutor(self.size - 1 or 1, "rally-train", torch.set_num_threads, (each,))
 
     def map(self, work: Callable[[Any], T], shares: Iterable[Any]) -> list[T]:

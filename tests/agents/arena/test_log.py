@@ -112,6 +112,7 @@ def test_another_matchs_log_is_refused_and_kept(log, change, cause):
         (lambda text: b"my notes", "line 1: damaged JSON"),
         (lambda text: b'{"a": 1}\n', "line 1: this is not an arena's log"),
         (lambda text: text.replace(b"\n", b"\n{\n", 1), "line 2: damaged JSON"),
+        (lambda text: text.replace(b"\n", b"\r"), "line 1: damaged JSON"),
         (lambda text: text.partition(b"\n")[2], "line 1: a log tells of its one match"),
         (lambda text: text.replace(b'"log_version":1', b'"log_version":2'), "version 2"),
         (lambda text: text.decode().encode("utf-16"), "saved as UTF-8"),
