@@ -11,7 +11,7 @@ from pydantic import Field
 
 from rally_env.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.extras import require_extra
-from rally_env.files import check_writable, parse_json, read_text, write_atomically
+from rally_env.files import check_writable, parse_stored, read_text, write_atomically
 from rally_env.game import Game, from_position
 from rally_env.schema import Model, Whole
 from rally_env.text import printable
@@ -85,14 +85,7 @@ class Replay(Model):
         """
         text = read_text(Path(path))
         try:
-            data = parse_json(text, InvalidReplay)
-            if not isinstance(data, dict) or data.get("format") != "rally-replay":
-                raise InvalidReplay('not a replay: it lacks "format": "rally-replay"')
-            if data.get("version") != VERSION:
-                raise InvalidReplay(
-                    f"a replay of version {data.get('version')!r}; this release reads {VERSION}"
-                )
-            replay = cls.read(data, InvalidReplay)
+            replay = cls.read(parse_stored(text, "replay", VERSION, InvalidReplay), InvalidReplay)
             replay.game()
         except InvalidReplay as error:
             raise InvalidReplay(f"{path}: {error}") from None

@@ -43,10 +43,8 @@ def curve_chart(curves: Mapping[str, Curve], are_rates: bool) -> str:
     """Win rates or ratings over millions of decisions, each in the band of its intervals."""
     top, bottom, left, right = 10, 270, 50, WIDTH - 20
     steps, _, lows, highs = zip(*(point for curve in curves.values() for point in curve), strict=True)
-    ticks, levels = (
-        _ticks(0, max(steps) / 1e6),
-        [0, 0.25, 0.5, 0.75, 1] if are_rates else _ticks(min(lows), max(highs)),
-    )
+    ticks = _ticks(0, max(steps) / 1e6)
+    levels = [0, 0.25, 0.5, 0.75, 1] if are_rates else _ticks(min(lows), max(highs))
     x, y = _scale(ticks, left, right), _scale(levels, bottom, top)
     parts = [_text(f"{tick:g}", x(tick), bottom + 18) for tick in ticks]
     parts.append(_text("million decisions", (left + right) / 2, bottom + 38))

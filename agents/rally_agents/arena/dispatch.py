@@ -31,10 +31,6 @@ Work = tuple[range, Mapping[GameKey, Result]]
 """A block's deals, and those of its games that have been played before."""
 
 
-class Breakdown(Outage):
-    """The processes or machines that play have failed."""
-
-
 def play_blocks(
     match: Match, blocks: Iterable[Work], workers: int, cluster: str | None, write: Write | None = None
 ) -> Generator[Block, None, None]:
@@ -76,7 +72,7 @@ def _in_processes(packed: bytes, blocks: Iterable[Work], workers: int) -> Genera
             for future in _in_order(submit, blocks, lambda: _AHEAD * pool.size):
                 yield future.result()
         except loky.BrokenProcessPool:
-            raise Breakdown("a worker process died; a bot may have crashed it or run out of memory") from None
+            raise Outage("a worker process died; a bot may have crashed it or run out of memory") from None
 
 
 def _on_cluster(
@@ -99,13 +95,13 @@ def _on_cluster(
             ):
                 yield _result_from(client, future)
         except KilledWorker:
-            raise Breakdown("one block killed several workers; a bot may be crashing them") from None
+            raise Outage("one block killed several workers; a bot may be crashing them") from None
         except RallyError:
             raise
         except Exception as error:  # Dask has no one class for these
             if client.status != "running" or isinstance(error, OSError | CancelledError):
-                raise Breakdown(f"lost the Dask scheduler at {address}") from None
-            raise Breakdown(
+                raise Outage(f"lost the Dask scheduler at {address}") from None
+            raise Outage(
                 f"the cluster at {address} failed, and may lack this release of rally-env, which both the "
                 f"scheduler and the workers need: {type(error).__name__}: {str(error).strip():.200}"
             ) from None
@@ -119,7 +115,7 @@ def _result_from(client: Any, future: Any) -> Block:
             return future.result(CHECK_SECONDS)
         idle_checks = 0 if client.nthreads() else idle_checks + 1
         if idle_checks * CHECK_SECONDS > WORKERLESS_SECONDS:
-            raise Breakdown(f"the Dask scheduler has had no workers for {WORKERLESS_SECONDS} s")
+            raise Outage(f"the Dask scheduler has had no workers for {WORKERLESS_SECONDS} s")
         if idle_checks == 1:
             warnings.warn(
                 f"the Dask scheduler has no workers; waiting up to {WORKERLESS_SECONDS} s for one",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +15,7 @@ from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
-from rally_env.files import parse_json, read_text
+from rally_env.files import parse_stored, read_text
 from rally_env.registry import find_engine
 from rally_env.schema import Model, require
 
@@ -110,18 +111,11 @@ class LadderFile(Model):
     def load(cls, path: Path) -> Self:
         text = read_text(path, MAX_BYTES)
         try:
-            data = parse_json(text)
-            if not isinstance(data, dict) or data.get("format") != "rally-ladder":
-                raise RallyError('not a ladder: it lacks "format": "rally-ladder"')
-            if data.get("version") != VERSION:
-                raise RallyError(
-                    f"a ladder of version {data.get('version')!r:.20}; this release reads {VERSION}"
-                )
-            return cls.read(data)
+            return cls.read(parse_stored(text, "ladder", VERSION))
         except RallyError as error:
             raise RallyError(f"{path}: {error}") from None
 
-    @property
+    @cached_property
     def variant(self) -> Variant:
         return find_engine(self.game).variant(self.rules)
 

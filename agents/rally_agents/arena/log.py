@@ -138,8 +138,11 @@ class Log:
     def known(self, deals: range) -> dict[GameKey, Result]:
         if not (places := [place for deal in deals for place in self._places.get(deal, ())]):
             return {}
+        entries = []
         with self.path.open("rb") as file:
-            entries = [_read(file.readline()) for place in places if file.seek(place) == place]
+            for place in places:
+                file.seek(place)
+                entries.append(_read(file.readline()))
         return {
             (each.deal, *each.seating): Result(
                 each.rewards, each.turns, each.cut_off, each.forfeit, each.moves, each.counts

@@ -118,10 +118,8 @@ class Tally:
     def _style(self, bot: int) -> dict[str, float | None]:
         """The game's own averages, and each count that none of them uses as a mean for a game."""
         variant, games = self.match.variant, self._wins.count * self._games_a_bot
-        averages, sums = (
-            variant.engine.averages,
-            {name: float(each[bot]) for name, each in self._counts.items()},
-        )
+        averages = variant.engine.averages
+        sums = {name: float(each[bot]) for name, each in self._counts.items()}
         used = set(chain.from_iterable(averages.values()))
         plain = (name for name in counts_in(variant.blank_states(0), 0) if name not in used)
         return {name: sums[name] / games for name in plain} | {

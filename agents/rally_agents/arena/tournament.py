@@ -146,13 +146,8 @@ def _play(
     log: Log | None,
     on_progress: Callable[[int, int], None] | None,
 ) -> Report:
-    tally, test, recording, interrupted, failure = (
-        Tally(match),
-        SequentialTest(),
-        match.recording,
-        False,
-        None,
-    )
+    tally, test, recording = Tally(match), SequentialTest(), match.recording
+    interrupted, failure = False, None
     recorded: list[str] = []
     work = (
         (each, log.known(match.numbers(each)) if log else {}) for each in match.blocks(deals, until_decided)

@@ -13,7 +13,7 @@ from pydantic import Field
 from rally_agents.bots.answers import move_in
 from rally_agents.bots.base import BotError, NoLegalAnswer, Outage
 from rally_agents.bots.naming import MODEL_PREFIX, URL_PREFIXES
-from rally_agents.bots.remote import OutsideBot
+from rally_agents.bots.remote import OutsideBot, is_whole_url
 from rally_env import View
 from rally_env.extras import require_extra
 from rally_env.schema import Model, Real, Whole
@@ -123,12 +123,9 @@ class LanguageModel(OutsideBot):
 
 def _checked_url(model: str, url: str) -> str:
     """It is not quoted, since it may hold a password."""
-    try:
-        parts = urlsplit(url := url.strip())
-        if url.lower().startswith(URL_PREFIXES) and parts.hostname and parts.port != 0 and url.isprintable():
-            return url
-    except ValueError:
-        pass
+    url = url.strip()
+    if url.lower().startswith(URL_PREFIXES) and is_whole_url(url) and url.isprintable():
+        return url
     raise BotError(
         f"{MODEL_PREFIX}{model} needs the URL of its endpoint, for there is no default: set {BASE_URL}, "
         f"or name it as {MODEL_PREFIX}{model},base_url=http://127.0.0.1:8080/v1"

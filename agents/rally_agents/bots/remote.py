@@ -61,18 +61,22 @@ def _request(view: View, seed: int, history: Sequence[str] = ()) -> dict[str, An
     return {"position": view.position(), "seed": seed, **in_words}
 
 
+def is_whole_url(url: str) -> bool:
+    """Whether it has a host, and any port is a number."""
+    try:
+        return bool((parts := urlsplit(url)).hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 class HttpBot(RemoteBot):
     """`http://host:port?bot=NAME`; the path is /v1/move unless given. docs/serving.md explains its token."""
 
     def __init__(self, url: str) -> None:
         self.name = url
-        try:
-            self._url = urlsplit(url)
-            is_whole = self._url.hostname and self._url.port != 0
-        except ValueError:
-            is_whole = False
-        if not is_whole:
+        if not is_whole_url(url):
             raise BotError(f"{url} is no URL: it needs a host, and any port must be a number")
+        self._url = urlsplit(url)
         self._bot = parse_qs(self._url.query).get("bot", [self._url.fragment or "ppo"])[0]
         self._warn_of_shared_token()
 

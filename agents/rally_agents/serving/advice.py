@@ -13,7 +13,7 @@ from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.remote import OutsideBot
 from rally_agents.bots.seating import action_index
 from rally_agents.serving.messages import Advice, Thought
-from rally_env import Game, View
+from rally_env import Game, Variant, View
 from rally_env.chance import checked_seed
 from rally_env.registry import engine_of
 from rally_env.state import Position
@@ -54,7 +54,7 @@ def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | N
     if isinstance(bot, BaseBot):
         bot = copy.copy(bot)  # with a seed and a budget for this request alone
         bot.nodes = bot.nodes and (nodes or bot.nodes)
-    extras = _opinion(getattr(bot, "guide", bot), view)
+    extras = _opinion(bot, view)
     own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
     turn = _whole_turn(bot, view, own_seed, history)
     if game and (outcome := game.variant.engine.turn_outcome):
@@ -67,8 +67,7 @@ def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | N
 def thought_at(game: Game, judges: Mapping[str, Any]) -> Thought | None:
     """Of the first of some bots that has a network for this table."""
     for name, bot in judges.items():
-        network = getattr(bot, "guide", bot) if isinstance(bot, BaseBot) else None
-        if isinstance(network, NeuralBot) and network.fits(game.variant):
+        if isinstance(bot, BaseBot) and (network := _network_of(bot, game.variant)):
             opinion = network.opinion(Question.at(game).view)
             likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
             return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
@@ -102,6 +101,12 @@ def _action(bot: Any, view: View, history: Sequence[str]) -> str:
     return answer if index is None else view.variant.action_names[index]
 
 
+def _network_of(bot: Any, table: Variant) -> NeuralBot | None:
+    """The bot itself or its guide, if that is a network for this table."""
+    network = getattr(bot, "guide", bot)
+    return network if isinstance(network, NeuralBot) and network.fits(table) else None
+
+
 def _opinion(bot: Any, view: View) -> dict[str, Any]:
-    opinion = bot.opinion(view) if isinstance(bot, NeuralBot) and bot.fits(view.variant) else None
+    opinion = network.opinion(view) if (network := _network_of(bot, view.variant)) else None
     return {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance")}

@@ -151,9 +151,8 @@ def _steps(game: Game, moves: list[str], viewer: int | None, think: Think | None
         seat, thought = game.to_move, think and think(game)
         game.play(move)
         words = game.variant.engine.narrate(before, move, after := game.position())
-        steps.append(
-            Step(seat=seat, action=move, words=words, position=_shown(game, viewer), thought=thought)
-        )
+        shown = after if viewer is None else _shown(game, viewer)
+        steps.append(Step(seat=seat, action=move, words=words, position=shown, thought=thought))
         before = after
     return steps
 

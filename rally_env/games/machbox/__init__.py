@@ -49,11 +49,7 @@ _register = partial(
 )
 _positions = partial(PositionFormat, read=read_position, write=write_position, view=MachboxView)
 
-ENGINE = _register(
-    0,
-    options=Options,
-    positions=_positions(MachboxPosition),
-)
+ENGINE = _register(0, options=Options, positions=_positions(MachboxPosition))
 ENGINE_V1 = _register(
     1, options=OptionsV1, positions=_positions(MachboxPositionV1), house_rules={"recovery": True}
 )

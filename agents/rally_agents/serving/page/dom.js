@@ -5,6 +5,9 @@ export const SEATS = [
   ["Orange", "#f08f45"], ["Blue", "#45bfd0"], ["Pink", "#ee8fb9"], ["Lime", "#aec24a"],
 ].map(([name, colour]) => ({ name, colour }));
 
+/** Each arrow key's direction, as right and up. */
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
 export const byId = (id) => document.getElementById(id);
 
 function fill(element, attributes, children) {

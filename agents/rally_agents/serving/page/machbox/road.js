@@ -1,13 +1,12 @@
 // The road, which runs up the screen and scrolls with the play.
 
-import { SEATS, chip, html, pause, range } from "../dom.js";
+import { ARROWS, SEATS, chip, html, pause, range } from "../dom.js";
 import { face } from "./cards.js";
 import { carsOf } from "./targets.js";
 
 const RUN_OUT = 3;
 const SIGNS = { oncoming: "▼", crossing_left: "◀︎", crossing_right: "▶︎" };
 const MARKS = ["stalled", "recovering", "boosted"];
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 export class Road {
   #cars = [];

@@ -1,11 +1,10 @@
 // Rabbit Rally, as the page sees it. It shows no length as a number: the person's eye is the game.
 
-import { button, html, isGameKey, pause } from "../dom.js";
+import { ARROWS, button, html, isGameKey, pause } from "../dom.js";
 import { Lake, PLANKS } from "./lake.js";
 
 const TITLES = ["Top Carrot Grabber", "Super Hopper", "Nibble Master"];
 const PLACES = ["1st", "2nd", "3rd", "4th"];
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 class Board {
   #keys = {};
