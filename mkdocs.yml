@@ -20,6 +20,7 @@ nav:
       - arena.md
       - language-models.md
       - serving.md
+      - javascript.md
       - formats.md
       - performance.md
       - terms.md

@@ -2,7 +2,7 @@
 
 from rally_env.chance import normal, roll, uniform
 from rally_env.compiled import big_rule, rule
-from rally_env.engine import Continuous, Encoding, PositionFormat, View
+from rally_env.engine import Continuous, Encoding, Mirror, PositionFormat, View
 from rally_env.intrinsics import record_at
 from rally_env.layout import Block, Feature, Layout
 from rally_env.schema import Model, PositionModel
@@ -15,6 +15,7 @@ __all__ = [
     "Feature",
     "Layout",
     "Mask",
+    "Mirror",
     "Model",
     "Observation",
     "PositionFormat",

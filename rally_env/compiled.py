@@ -64,10 +64,7 @@ def _register(function: F, inline: bool) -> F:
     """Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an
     int64, so that a rule is compiled once and not once for each width of record field.
     """
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": inline}
-    if function.__module__.partition(".")[0] not in _OUR_PACKAGES:
-        options["boundscheck"] = True  # no reader of ours has vetted the positions that it will meet
-    compiled_for = functools.cache(functools.partial(translate_rule, function, options))
+    compiled_for = functools.cache(functools.partial(translated, function))
 
     class Typing(AbstractTemplate):
         key = function
@@ -85,6 +82,14 @@ def _register(function: F, inline: bool) -> F:
     vars(function)["inline"] = inline
     _known_rules.add(function)
     return function
+
+
+def translated(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """A rule as LLVM's code, for these types of argument."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": vars(function)["inline"]}
+    if function.__module__.partition(".")[0] not in _OUR_PACKAGES:
+        options["boundscheck"] = True  # no reader of ours has vetted the positions that it will meet
+    return translate_rule(function, options, arguments)
 
 
 def _widened(argument: Any) -> Any:
@@ -107,7 +112,7 @@ class _Kernel(CPUDispatcher):
         for thing in reached_from(self.py_func):
             if hasattr(thing, "inline"):  # a rule that reached a worker process by value is not known there
                 as_rule(thing)
-        with _compiling():
+        with compiling():
             return compile_for(*signature)
 
 
@@ -140,7 +145,7 @@ class ThreadedKernel:
 
 
 @contextlib.contextmanager
-def _compiling() -> Iterator[None]:
+def compiling() -> Iterator[None]:
     """NUMBA_DISABLE_JIT is for the user's own code: as Python, rules would overflow a record's int8s.
     The garbage collector waits, since it would search the compiler's many objects again and again."""
     with global_compiler_lock, contextlib.ExitStack() as afterwards:

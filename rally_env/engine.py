@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,17 @@ class Continuous:
 
     size: int
     move_name: Callable[[list[float]], str]
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A symmetry of a game, such as left for right. Applied twice, it changes nothing."""
+
+    NONE: ClassVar[int] = -1
+    observation: np.ndarray
+    """A square matrix, which takes `features` with a 1 after them to those of the mirror image."""
+    actions: np.ndarray
+    """The image of each, or NONE."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,7 @@ class Engine:
     averages: Mapping[str, tuple[str, str]]
     explain: Callable[[Any], str]
     warm_up: Callable[[], None]
+    mirror: Callable[["Variant"], Mirror] | None
 
     @cached_property
     def id(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rally_env import defaults
 from rally_env.checks import is_whole
-from rally_env.engine import FEATURES, Continuous, Encoding, Engine, PositionFormat, Variant
+from rally_env.engine import FEATURES, Continuous, Encoding, Engine, Mirror, PositionFormat, Variant
 from rally_env.errors import InvalidGame
 from rally_env.ids import split_id
 from rally_env.kernels import Rules, kernels_for
@@ -49,6 +49,7 @@ def register_game(
     averages: Mapping[str, tuple[str, str]] | None = None,
     explain: Callable[[Any], str] = defaults.explain,
     warm_up: Callable[[], None] = lambda: None,
+    mirror: Callable[[Variant], Mirror] | None = None,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
@@ -88,6 +89,7 @@ def register_game(
             counts as means for a game.
         explain: The rules in words, from the options, for a language model's prompt.
         warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
+        mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
 
     Returns:
         The game's engine, which can stand wherever its id can.
@@ -121,6 +123,7 @@ def register_game(
         averages=dict(averages or {}),
         explain=explain,
         warm_up=warm_up,
+        mirror=mirror,
     )
     return add_engine(engine)
 

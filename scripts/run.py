@@ -25,6 +25,7 @@ EXTRAS = {
     "train": r"train|exploit|.*\.zip",
     "serve": r"serve",
     "export": r"export|.*\.onnx|(network\.)?module",
+    "js": r"js",
     "render": r"--gif",
     "cluster": r"--cluster",
     "openai": r"llm:.*",

@@ -79,6 +79,7 @@ class PPOConfig(Model):
     reward: Importable | None = None
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
+    standstill_cost: Amount = 0.02
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.9
     clip: Positive = 0.2
@@ -121,6 +122,7 @@ class Config(Model):
     precision: Annotated[Literal["auto", "bfloat16", "float32"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=256)] | None = None
     start_from: str | None = None
+    symmetric: bool = False
     rules: dict[str, Any] = Field(default_factory=dict)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = Field(default_factory=PPOConfig)
@@ -139,6 +141,11 @@ class Config(Model):
         return self.read(
             {**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}}
         )
+
+    def with_defaults(self, defaults: Mapping[str, Mapping[str, Any]]) -> Self:
+        """A copy with other values for the keys that were not given, by the name of their table."""
+        given = self.model_dump(exclude_unset=True)
+        return self.read(given | {name: {**keys, **given.get(name, {})} for name, keys in defaults.items()})
 
     def with_settings(self, settings: Iterable[str]) -> Self:
         """A checked copy with each `key=value` applied. Keys may be dotted; values are TOML or bare text."""
@@ -192,8 +199,10 @@ def read_config(path: Path) -> Config:
 
 
 def read_run_config(folder: Path) -> Config:
-    """A run that names no version of its game dates from when there was only the first."""
+    """A run that names no version of its game, or no standstill cost, dates from when there was no other."""
     config = _read_toml(folder / RUN_CONFIG)
+    if "standstill_cost" not in config.ppo.model_fields_set:
+        config = config.with_settings(["ppo.standstill_cost=0"])
     name, version = split_id(config.game)
     return config.overridden(game=game_id(name, version or 0)) if config.game else config
 

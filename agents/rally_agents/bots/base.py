@@ -6,7 +6,7 @@ import functools
 import hashlib
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -165,6 +165,10 @@ class BatchBot(BaseBot):
             The index of a legal action for each row.
         """
 
+    def at(self, variant: Variant) -> Self:
+        """The bot whose `act` is for these rules: itself, unless it must know more than observations show."""
+        return self
+
     def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
         """A compiled bot may play its turn in these games, all but the action that ends the turn or the
         game, and return those. The batch must then be stepped with them. None if it cannot."""
@@ -177,9 +181,13 @@ class BatchBot(BaseBot):
             if takes_context(self)
             else {}
         )
-        return view.variant.action_names[
-            self.act(observation[None], mask[None], self._next_seeds(), **more)[0]
-        ]
+        (action,) = self.at(view.variant).act(observation[None], mask[None], self._next_seeds(), **more)
+        return view.variant.action_names[action]
+
+
+def act_of(bot: Any, variant: Variant) -> Callable[..., Any]:
+    """A bot's `act` for these rules."""
+    return (bot.at(variant) if isinstance(bot, BatchBot) else bot).act
 
 
 def observation_of(bot: Any) -> str:
@@ -225,6 +233,19 @@ def vouched(actions: Actions) -> Actions:
 def where_legal(masks: Mask, actions: Actions) -> Actions:
     """`vouched`, for actions that were chosen as if each row had a legal one."""
     return vouched(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
+
+
+def are_rows(observations: Observation, masks: Mask, inputs: int, actions: int) -> bool:
+    """Whether there is a mask for each observation, and both are at least so wide."""
+    seen, legal = np.shape(observations), np.shape(masks)
+    return len(seen) == len(legal) == 2 and seen[0] == legal[0] and seen[1] >= inputs and legal[1] >= actions
+
+
+def by_kernel(choose_all: Callable[..., None], observations: Observation, masks: Mask) -> Actions:
+    """The answer of a compiled `act`, for arguments that `are_rows`."""
+    choices = np.empty(len(masks), np.int64)
+    choose_all(np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.int8), choices)
+    return vouched(choices)
 
 
 def nothing_to_choose() -> BotError:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rally_agents.bots.base import BaseBot
+from rally_agents.bots.base import BaseBot, BotError
 from rally_agents.bots.botfile import SUFFIXES, AnyNetwork
 from rally_agents.bots.network import Network
 from rally_agents.bots.neural import NeuralBot
@@ -30,8 +30,7 @@ def fingerprint(bot: Any, table: Variant) -> str:
 
 def _parts(bot: Any, table: Variant) -> Iterator[object]:
     if isinstance(bot, NeuralBot):
-        yield float(bot.temperature), bot.observation
-        yield from _weights(bot.network_for(table) if bot.fits(table) else bot.network)
+        yield from _settings_and_weights(bot.at(table), table)
     elif isinstance(bot, CommandBot):
         yield bot.name
         yield from map(Path.read_bytes, filter(_is_program, map(Path, shlex.split(bot.command))))
@@ -39,12 +38,21 @@ def _parts(bot: Any, table: Variant) -> Iterator[object]:
         yield bot.name
     elif isinstance(bot, BaseBot) and type(bot).__module__.startswith("rally_agents."):
         yield type(bot).__name__, bot.nodes
-        yield from _parts(bot.guide, table) if hasattr(bot, "guide") else ()
+        for helper in filter(None, (getattr(bot, role, None) for role in ("guide", "against"))):
+            yield from _parts(helper, table)
         yield from _weights(bot.network) if hasattr(bot, "network") else ()
     else:
         yield type(bot).__qualname__
         with contextlib.suppress(OSError, TypeError):  # a class that was typed at a prompt has no file
             yield Path(inspect.getfile(type(bot))).read_text("latin-1")
+
+
+def _settings_and_weights(bot: NeuralBot, table: Variant) -> Iterator[object]:
+    yield float(bot.temperature), bot.observation
+    try:
+        yield from _weights(bot.network_for(table))
+    except BotError:
+        yield from _weights(bot.network)
 
 
 def _weights(network: AnyNetwork) -> Iterator[object]:

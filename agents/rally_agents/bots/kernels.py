@@ -3,7 +3,7 @@
 import numpy as np
 
 from rally_env.chance import branch
-from rally_env.compiled import kernel
+from rally_env.compiled import kernel, rule
 from rally_env.state import Mask
 
 NOBODY = -1
@@ -14,27 +14,37 @@ NO_ACTION = -1
 
 @kernel("bots")
 def pick_best(scores: np.ndarray, masks: Mask, actions: np.ndarray) -> None:
-    """The first legal action with the highest score."""
     for row in range(len(masks)):
-        best = NO_ACTION
-        for action in range(masks.shape[1]):
-            if masks[row, action] and (best == NO_ACTION or scores[row, action] > scores[row, best]):
-                best = action
-        actions[row] = best
+        actions[row] = best_action(scores[row], masks[row])
+
+
+@rule
+def best_action(scores: np.ndarray, mask: Mask) -> int:
+    """The first legal action with the highest score."""
+    best = NO_ACTION
+    for action in range(len(mask)):
+        if mask[action] and (best == NO_ACTION or scores[action] > scores[best]):
+            best = action
+    return best
 
 
 @kernel("bots")
 def pick_by_weight(weights: np.ndarray, seeds: np.ndarray, picks: np.ndarray) -> None:
     for row in range(len(weights)):
-        total = so_far = 0.0
-        for index in range(weights.shape[1]):
-            total += weights[row, index]
-        mark, picks[row] = total * (np.int64(branch(seeds[row], 0) >> np.uint64(12)) / 2**52), NO_ACTION
-        for index in range(weights.shape[1]):
-            so_far += weights[row, index]
-            if so_far > mark:
-                picks[row] = index
-                break
+        picks[row] = index_by_weight(weights[row], seeds[row])
+
+
+@rule
+def index_by_weight(weights: np.ndarray, seed: np.uint64) -> int:
+    total = so_far = 0.0
+    for index in range(len(weights)):
+        total += weights[index]
+    mark = total * (np.int64(branch(seed, 0) >> np.uint64(12)) / 2**52)
+    for index in range(len(weights)):
+        so_far += weights[index]
+        if so_far > mark:
+            return index
+    return NO_ACTION
 
 
 @kernel("bots")

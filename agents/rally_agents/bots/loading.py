@@ -42,6 +42,7 @@ class NetworkOptions(schema.Model):
 
 class SearchOptions(schema.Model):
     guide: str | None = None
+    against: str | None = None
     nodes: Annotated[schema.Whole, Field(ge=1)] | None = None
 
 
@@ -53,7 +54,7 @@ def load_bot(
     Args:
         name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL, `cmd:…` or
             `llm:MODEL`. It may have a label and options, as in `mine=search,guide=runs/a,nodes=2000`.
-        game: Without one, a file plays its own game and a name plays Machbox.
+        game: A name, an id or a `Variant`. Without one, a file plays its own game and a name plays Machbox.
         seed: Of the bot's own chance.
         temperature: Above 0, a network samples its moves.
 
@@ -68,7 +69,8 @@ def load_bot(
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
     engine = find_engine(next(iter(BUILT_IN)) if game is None else game)
-    bot = _named(Spec.read(name), engine) if isinstance(name, str) else _find(name, engine)
+    table = game if isinstance(game, Variant) else engine
+    bot = _named(Spec.read(name), table) if isinstance(name, str) else _find(name, table)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
     if temperature and isinstance(bot, NeuralBot):
@@ -117,7 +119,13 @@ def _named(spec: Spec, game: AnyGame) -> Any:
     if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):
         raise BotError(f"{spec.bot}: guide: {options.guide} is not a network for {find_engine(game).name}")
     make: Any = type(bot)
-    return make(guide, options.nodes or bot.nodes)
+    if options.against is None:
+        return make(guide, options.nodes or bot.nodes)
+    if not hasattr(bot, "against"):
+        raise BotError(
+            f"{spec.bot}: against: {find_engine(game).name}'s search does not play its rivals' moves"
+        )
+    return make(guide, options.nodes or bot.nodes, _find(options.against, game))
 
 
 def _options(model: type[M], spec: Spec) -> M:
@@ -165,7 +173,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
-        return _from_sb3(file, game) if is_zip(file) else NeuralBot(*read_bot_file(file))
+        return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot(*read_bot_file(file))
     if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
         return import_guest(name)
     raise BotError(

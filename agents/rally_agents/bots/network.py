@@ -56,6 +56,12 @@ class Network:
     def has_value(self) -> bool:
         return self.value is not None
 
+    @property
+    def layers(self) -> list[Layer]:
+        """The hidden ones, and both heads as one, with the value last."""
+        heads = filter(None, (self.policy, self.value))
+        return [*self.hidden, Layer(*map(np.concatenate, zip(*heads, strict=True)))]
+
     def logits(self, observations: Observation) -> np.ndarray:
         return self._outputs(self._flat(observations))[:, : self.actions]
 
@@ -85,15 +91,10 @@ class Network:
     @cached_property
     def _outputs(self) -> Callable[[Observation], np.ndarray]:
         """From observations to the logits, followed by the value."""
-        heads = (
-            Layer(*map(np.concatenate, zip(self.policy, self.value, strict=True)))
-            if self.value
-            else self.policy
-        )
-        layers = [*self.hidden, heads]
+        layers = self.layers
         if self.activation == "relu" and max(layer.weight.nbytes for layer in layers) <= _MOST_SPARSE_BYTES:
             return SparseNetwork(layers)
-        return lambda observations: heads(self._features(observations))
+        return lambda observations: layers[-1](self._features(observations))
 
     def _flat(self, observations: Observation) -> Observation:
         return observations.reshape(len(observations), self.inputs) if observations.ndim > 2 else observations

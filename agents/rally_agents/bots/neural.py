@@ -76,6 +76,10 @@ class NeuralBot(BatchBot):
         """The observer's expected reward, if the network has a value head."""
         return self.network.heads(observations)[1] if self.network.has_value else None
 
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and values in one pass, for a search."""
+        return self.network.heads(observations)
+
     def analyse(self, position: Position) -> Analysis:
         """Each legal action's probability, and the win chance, from a position or the mover's view."""
         return self.opinion(movers_view(position))
@@ -83,8 +87,9 @@ class NeuralBot(BatchBot):
     def opinion(self, view: View) -> Analysis:
         self.check(view.variant)
         names, (observation, mask) = view.variant.action_names, view.observe(self.observation)
-        chances = self.probabilities(observation[None], mask[None], self.temperature or 1)[0]
-        values = self.values(observation[None])
+        bot = self.at(view.variant)
+        chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0]
+        values = bot.values(observation[None])
         return Analysis(
             names[chances.argmax()],
             {names[action]: float(chances[action]) for action in mask.nonzero()[0]},

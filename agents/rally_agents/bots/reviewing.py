@@ -69,7 +69,7 @@ def _judge(bot: Any, game: Game, played: str, name: str) -> tuple[str, dict[str,
     if analysis and analysis.win_chances:
         return analysis.action, analysis.win_chances
     if analysis and isinstance(bot, NeuralBot) and analysis.win_chance is not None:
-        return analysis.action, _one_move_ahead(bot, movers_view(position))
+        return analysis.action, _one_move_ahead(bot.at(game.variant), movers_view(position))
     raise BotError(
         f"{name} gives no win chances: review with search, or with a network that has a value head"
     )

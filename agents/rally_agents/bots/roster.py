@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from rally_agents.bots.base import BotError, RandomBot
-from rally_agents.bots.shipped import Shipped
 from rally_env.registry import BUILT_IN, AnyGame, find_engine
 
 YARDSTICK = "greedy"
+LEVELS = {"ppo": "hard", "easy": "easy", "medium": "medium", "hard": "hard"}
 
 _registered: defaultdict[str, dict[str, Callable[[], Any]]] = defaultdict(dict)
 
@@ -36,8 +36,7 @@ def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
     if family in BUILT_IN:
         module = bots_module(game)
-        levels = {"ppo": 0.0, **module.WEIGHTS.levels}
-        bots |= module.BOTS | {name: partial(Shipped, module.WEIGHTS, heat) for name, heat in levels.items()}
+        bots |= module.BOTS | {name: partial(module.shipped, level, game) for name, level in LEVELS.items()}
     return bots | _registered[family]
 
 

@@ -12,6 +12,7 @@ from rally_agents.bots.base import (
     BatchBot,
     Context,
     Seeds,
+    act_of,
     decision_seeds,
     observation_of,
     takes_context,
@@ -50,7 +51,7 @@ class Player:
         more = (
             {"context": Context.alone(game.to_move, self._decisions == 1)} if takes_context(self.bot) else {}
         )
-        return partial(self.bot.act, seen[None], game.action_mask()[None], seeds, **more)
+        return partial(act_of(self.bot, game.variant), seen[None], game.action_mask()[None], seeds, **more)
 
     def checked(self, game: Game, answer: Any) -> int:
         """The index of a legal, numbered action; else IllegalAction."""
@@ -142,7 +143,8 @@ class Seating:
         if takes_context(bot):
             seats = batch.to_move[games]
             more["context"] = Context(games.copy(), seats, self._decisions[games, seats] == 0)
-        return partial(bot.act, seen, batch._masks.take(games, axis=0), self.seeds(games), **more)
+        masks = batch._masks.take(games, axis=0)
+        return partial(act_of(bot, batch.variant), seen, masks, self.seeds(games), **more)
 
     def count(self, games: np.ndarray) -> None:
         """Note that these decisions are made, before they are played."""

@@ -33,7 +33,7 @@ class Weights:
 
 class Shipped(NeuralBot):
     def __init__(self, weights: Weights, temperature: float = 0.0) -> None:
-        self.weights, self._members = weights, [NeuralBot(*_read(name)) for name in weights.names]
+        self.weights, self.members = weights, [NeuralBot(*_read(name)) for name in weights.names]
         super().__init__(*_read(weights.names[0]), temperature)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -55,7 +55,7 @@ class Shipped(NeuralBot):
 
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
-        return self._members[
+        return self.members[
             self._pick(Game.deal(variant, 0).observation(None, self.observation)[None])[0]
         ].network
 
@@ -71,10 +71,10 @@ class Shipped(NeuralBot):
 
     def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray | None]) -> np.ndarray:
         """Each row's answer from its own network."""
-        if len(self._members) == 1:
-            return np.asarray(ask(self._members[0]))
+        if len(self.members) == 1:
+            return np.asarray(ask(self.members[0]))
         picks = self._pick(observations)
-        answers = {pick: np.asarray(ask(self._members[pick])) for pick in set(picks.tolist()) or {0}}
+        answers = {pick: np.asarray(ask(self.members[pick])) for pick in set(picks.tolist()) or {0}}
         merged = answers.popitem()[1]
         for pick, answer in answers.items():
             merged[picks == pick] = answer[picks == pick]

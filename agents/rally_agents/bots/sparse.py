@@ -28,13 +28,13 @@ _CACHE_LINE = 64
 class SparseNetwork:
     def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
         """Each layer's weight, outputs × inputs, and its bias. All but the last are rectified."""
-        packed = [_packed(*layer) for layer in layers]
+        packed = [tiled(*layer) for layer in layers]
         starts = np.cumsum([0, *(len(tiles) * tiles.shape[1] for tiles in packed)])
         shapes = [
             (tiles.shape[1] - 1, len(tiles), start) for tiles, start in zip(packed, starts, strict=False)
         ]
         self._shapes = np.array(shapes, SHAPE)
-        self._weights = _aligned(np.concatenate([tiles.reshape(-1, WIDTH) for tiles in packed]))
+        self._weights = _aligned(np.concatenate([tiles.ravel() for tiles in packed])).view(TILE)
         self._inputs, self._outputs = shapes[0][0], len(packed[-1]) * WIDTH
         self._widest = max(self._inputs, *(len(tiles) * WIDTH for tiles in packed))
         self._room = threading.local()
@@ -52,7 +52,7 @@ class SparseNetwork:
         return outputs
 
 
-def _packed(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+def tiled(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """Tiles × (inputs + 1) × WIDTH."""
     rows = np.pad(np.vstack([weight.T, bias]).astype(np.float32), [(0, 0), (0, -len(bias) % WIDTH)])
     return rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
@@ -92,6 +92,15 @@ def _forward(
 
 
 @rule
+def apply_layer(weights: np.ndarray, inputs: np.ndarray, terms: np.ndarray, outputs: np.ndarray) -> None:
+    """One row through one `tiled` layer, with no activation."""
+    _list_terms(inputs, terms, False)
+    for tile in range(len(outputs) // WIDTH):
+        own_weights = weights[tile * (len(inputs) + 1) :][: len(inputs) + 1]
+        _sum_tile(terms, own_weights, record_at(outputs, tile * WIDTH, TILE))
+
+
+@rule
 def _list_terms(numbers: np.ndarray, terms: np.ndarray, rectify: bool) -> None:
     """The inputs that count, and then a 0."""
     count = 0
@@ -107,9 +116,9 @@ def _sum_tile(terms: np.ndarray, weights: np.ndarray, sums: Any) -> None:
     total, index = scratch(TILE), 0
     while terms[unsigned(index)].number != 0:
         term = terms[unsigned(index)]
-        add_scaled(total, total, term.number, record_at(weights[term.input], 0, TILE))
+        add_scaled(total, total, term.number, weights[term.input])
         index += 1
-    add_scaled(sums, total, np.float32(1), record_at(weights[-1], 0, TILE))
+    add_scaled(sums, total, np.float32(1), weights[-1])
 
 
 def add_scaled(result: Any, base: Any, factor: np.float32, tile: Any) -> None:

@@ -47,13 +47,14 @@ def gather_config(
     players: int | None,
     rules: list[str] | None,
     settings: list[str] | None = None,
+    defaults: dict[str, dict[str, Any]] | None = None,
 ) -> Config:
     """The file's config, if any, under the command line's rule options, which are checked.
 
     Its game is an id if the file or the command line gives one, and else the bare name.
     """
     config, name = read_config(file) if file else Config(), find_engine(game).name
-    config = config.with_settings(settings or ())
+    config = config.with_defaults(defaults or {}).with_settings(settings or ())
     if (agreed := common_game(game, config.game or name)) is None:
         raise RallyError(f"{file or '--set'} is for {config.game}, not {game}")
     config = config.overridden(game=agreed, rules=rule_options(rules, players))

@@ -1,5 +1,6 @@
 """`rally serve`, `rally bot` and `rally export`."""
 
+import enum
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -54,19 +55,34 @@ def bot(
     answer_lines(Service(extra, default), sys.stdin.buffer, sys.stdout)
 
 
+class Format(enum.StrEnum):
+    ONNX = "onnx"
+    JS = "js"
+
+
 def export(
     game: GameName,
     bot: Annotated[str, typer.Argument(help="ppo, a bot file, a run's folder or an SB3 .zip.")] = "ppo",
-    out: Annotated[Path | None, typer.Option(help="By default GAME.onnx.")] = None,
+    out: Annotated[Path | None, typer.Option(help="By default GAME.onnx, or the folder GAME-js.")] = None,
     config: ConfigFile = None,
     players: Players = None,
     rule: Rules = None,
+    kind: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="What to write.")
+    ] = Format.ONNX,
 ) -> None:
-    """Write a network as an ONNX model, with its action names and observation layout beside it."""
-    require_extra("export", "onnx")
+    """Write a network as an ONNX model, or the rules and a bot as a JavaScript package."""
+    require_extra(*{Format.ONNX: ("export", "onnx"), Format.JS: ("js", "ziglang")}[kind])
+    table = variant_in(gather_config(game, config, players, rule))
+    if kind == Format.JS:
+        from rally_agents.serving.javascript import export_js
+
+        print(
+            f"Wrote {export_js(bot, table, out or f'{table.engine.name}-js')}, and the files that it loads."
+        )
+        return
     from rally_agents.serving.export import export_onnx, is_exported
 
-    table = variant_in(gather_config(game, config, players, rule))
     if out is None:
         check_writable(out := Path(f"{table.engine.name}.onnx"), is_ours=is_exported)
     print(f"Wrote {out} and {export_onnx(bot, table, out)}.")

@@ -3,7 +3,7 @@
 import contextlib
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -123,9 +123,15 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
         forfeited = f"{bot['walkovers']:,} of {games:,} games that it forfeited"
         print(f"Win rate against {rival}: {rate:.1%}, without the {forfeited}")
     else:
-        interval = f"95% interval {bot['low']:.1%} to {bot['high']:.1%}"
-        print(f"Win rate against {rival}: {rate:.1%} ({interval}; {games:,} games, seats rotated)")
+        print(f"Win rate against {rival}: {win_rate_in_words(match)}")
     return rate is not None
+
+
+def win_rate_in_words(match: dict[str, Any]) -> str:
+    """Of the first bot."""
+    bot = match["bots"][0]
+    interval = f"95% interval {bot['low']:.1%} to {bot['high']:.1%}"
+    return f"{bot['win_rate']:.1%} ({interval}; {match['games']:,} games, seats rotated)"
 
 
 def _check_same_run(asked: Config, out: Path) -> None:

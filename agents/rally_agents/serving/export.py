@@ -42,7 +42,7 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     legend = path.with_suffix(".json")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
     table = table.observing(player.observation)
-    model = for_front_ends(model_of(player.network_for(table), table), player.temperature or 1)
+    model = for_front_ends(model_of(player.network_for(table), table), player.at(table).temperature or 1)
     checker.check_model(model)
     write_atomically(path, model.SerializeToString())
     write_atomically(legend, json.dumps(_legend(table), indent=2) + "\n")

@@ -116,7 +116,9 @@ class League(BatchVecEnv):
             games, pool_games = (len(range(shard, count, shards)) for count in (size, round(size * share)))
             if games:
                 batch = Batch(variant, games, skip_forced=True)
-                yield Table(batch, self.pool, pool_games if has_pool else 0, self.reward)
+                yield Table(
+                    batch, self.pool, pool_games if has_pool else 0, self.reward, config.ppo.standstill_cost
+                )
 
 
 def table_variants(config: Config) -> list[Variant]:

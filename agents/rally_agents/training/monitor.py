@@ -1,5 +1,6 @@
 """What happens between updates: the progress bar, the curves and the checkpoints."""
 
+import warnings
 from collections.abc import Callable
 from datetime import timedelta
 from statistics import fmean
@@ -14,6 +15,8 @@ from rally_env.text import printable
 
 LOG_SECONDS = 2.0
 SAVE_SECONDS = 45.0
+STALLING, STEPS_TO_LEARN_RACING = 0.15, 2_000_000
+"""A run stalls if, after so many decisions, this share of its games is cut off."""
 
 Callback = Callable[[Evaluation], object]
 """As in SB3, it stops the run by returning False."""
@@ -29,6 +32,7 @@ class Monitor:
         self.model, self.run, self.bar, self.callback = model, run, bar, callback
         self._task = bar.add_task("starting", total=1)
         self._win_rate: float | None = None
+        self._has_warned = False
         self._logged = self._saved = self._evaluated = model.seconds
         self._evaluated_steps = model.num_timesteps
 
@@ -50,7 +54,8 @@ class Monitor:
 
     def _evaluate(self) -> None:
         model = self.model
-        win_rates = model.panel.win_rates(NeuralBot(model.policy.frozen(), model.league.variant))
+        win_rates = model.panel.win_rates(bot := NeuralBot(model.policy.frozen(), model.league.variant))
+        self._check_for_stalling(bot)
         known = [rate for rate in win_rates if rate is not None]
         self._win_rate, self._evaluated, self._evaluated_steps = (
             win_rates[0],
@@ -65,6 +70,20 @@ class Monitor:
         if score is not None and self._win_rate is not None:
             self._report(Evaluation(model.num_timesteps, model.seconds, self._win_rate, score))
         self._log()
+
+    def _check_for_stalling(self, bot: NeuralBot) -> None:
+        """A network that has only begun to learn cannot finish a race, and one for a pool need not."""
+        model, config = self.model, self.model.config
+        if model.num_timesteps < STEPS_TO_LEARN_RACING or config.league.share == 1:
+            return
+        model.logger.record("eval/cut_off", share := model.panel.cut_off_share(bot))
+        if share >= STALLING and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"this run is stalling: {share:.0%} of the bot's games against itself are cut off. If that "
+                f"lasts, raise ppo.standstill_cost, which is {config.ppo.standstill_cost:g}",
+                stacklevel=1,
+            )
 
     def _report(self, evaluation: Evaluation) -> None:
         model = self.model

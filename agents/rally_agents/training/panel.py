@@ -11,6 +11,7 @@ from rally_env import Variant
 
 WATCH_SEED, FINAL_SEED = 2**40, 2**41
 """The deals on which a run is watched, and those of its closing match. No training seed reaches them."""
+SELF_PLAY_GAMES = 100
 
 
 class Evaluation(NamedTuple):
@@ -36,6 +37,14 @@ class Panel:
         return [
             played_out_rate(self._play(bot, match, self._config.games, WATCH_SEED)) for match in self._matches
         ]
+
+    def cut_off_share(self, bot: Any) -> float:
+        """Of its games against itself at the first table."""
+        table = self._matches[0][0]
+        report = run_arena(table, [bot] * table.players, min(self._config.games, SELF_PLAY_GAMES), WATCH_SEED)
+        if report["interrupted"]:
+            raise KeyboardInterrupt
+        return report["cut_off"] / report["games"]
 
     def closing_match(self, bot: Any) -> Report:
         """Against the first of the panel, at the first table."""

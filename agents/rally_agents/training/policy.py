@@ -52,7 +52,7 @@ class Policy(MaskableActorCriticPolicy):
     def to_numpy(self) -> Network:
         *hidden, policy, value = (
             Layer(*(tensor.detach().cpu().numpy().copy() for tensor in (layer.weight, layer.bias)))
-            for layer in self._layers()
+            for layer in self.layers()
         )
         return Network(hidden, self.config.activation, policy, value)
 
@@ -60,13 +60,12 @@ class Policy(MaskableActorCriticPolicy):
     def take_weights(self, network: AnyNetwork) -> None:
         """From a network of the same architecture. If it has no value head, ours stays."""
         assert isinstance(network, Network)
-        for ours, theirs in zip(
-            self._layers(), [*network.hidden, network.policy, network.value], strict=True
-        ):
+        for ours, theirs in zip(self.layers(), [*network.hidden, network.policy, network.value], strict=True):
             if theirs is not None:
                 ours.weight.copy_(torch.tensor(theirs.weight))
                 ours.bias.copy_(torch.tensor(theirs.bias))
 
-    def _layers(self) -> list[Any]:
+    def layers(self) -> list[Any]:
+        """The hidden ones, and then the policy's and the value's."""
         assert isinstance(self.features_extractor, Trunk)
         return [*self.features_extractor.layers, self.action_net, self.value_net]

@@ -23,6 +23,7 @@ from rally_agents.training.policy import Policy
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.rollout import Rollout, Samples
 from rally_agents.training.soap import Soap
+from rally_agents.training.symmetry import Symmetry
 from rally_env import RallyError
 from rally_env.chance import derive
 from rally_env.checks import checked_count
@@ -61,6 +62,10 @@ class SelfPlayPPO(MaskablePPO):
             if ppo.optimizer == "adam"
             else Soap(self.trained, 0, self.crew, self.uses_bfloat16)
         )
+        self.symmetry: Symmetry | None = None
+        if config.symmetric and (mirror := self.league.variant.engine.mirror):
+            self.symmetry = Symmetry(self.policy.layers(), mirror(self.league.variant))
+            self.symmetry.begin()
         self.set_logger(Logger(None, []))
         self.deal()
 
@@ -152,7 +157,16 @@ class SelfPlayPPO(MaskablePPO):
             self.league.pool.admit(self.policy.frozen())
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "crew", "league", "ranks", "panel", "rollout", "trained"]
+        return [
+            *super()._excluded_save_params(),
+            "crew",
+            "league",
+            "ranks",
+            "panel",
+            "rollout",
+            "trained",
+            "symmetry",
+        ]
 
     def _warm_up(self) -> None:
         """Compile, before the run's minutes begin."""
@@ -207,8 +221,12 @@ class SelfPlayPPO(MaskablePPO):
         for parameter, shares in zip(parameters, zip(*gradients, strict=True), strict=True):
             parameter.grad = functools.reduce(Tensor.add, shares).contiguous()
         self.ranks.average(parameter.grad for parameter in parameters)
+        if self.symmetry:
+            self.symmetry.tie_gradients()
         torch.nn.utils.clip_grad_norm_(parameters, ppo.max_grad_norm, foreach=True)
         self.policy.optimizer.step()
+        if self.symmetry:
+            self.symmetry.tie_weights()
         return np.sum(sums, axis=0) / size
 
     def _loss(self, samples: Samples, weights: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:

@@ -34,6 +34,7 @@ from rally_agents.training.monitor import Callback, Monitor, progress_bar
 from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.ranks import Ranks
 from rally_agents.training.run import Run
+from rally_agents.training.symmetry import check_symmetric
 from rally_env import RallyError, Variant
 from rally_env.registry import find_engine
 
@@ -148,10 +149,14 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
         network=start and _architecture(start, config),
     )
     check_limits(config, table_variants(config))
+    if config.symmetric:
+        check_symmetric(config, table_variants(config)[0])
     choose_device(config.device)
     model = SelfPlayPPO(config, ranks or Ranks())
     if start:
         model.policy.take_weights(start)
+        if model.symmetry and not model.symmetry.holds():
+            raise RallyError(f"symmetric: {config.start_from} was not trained so, and would be spoilt by it")
     return model
 
 

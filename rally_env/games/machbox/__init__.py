@@ -8,6 +8,7 @@ from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
+from rally_env.games.machbox.mirror import mirror
 from rally_env.games.machbox.narration import narrate
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
@@ -46,6 +47,7 @@ _register = partial(
     draw=drawn_by(f"{__name__}.picture"),
     averages={"cards_held": ("cards_held", "turns_ended")},
     explain=explain,
+    mirror=mirror,
 )
 _positions = partial(PositionFormat, read=read_position, write=write_position, view=MachboxView)
 

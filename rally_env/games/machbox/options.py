@@ -8,18 +8,18 @@ from pydantic import ConfigDict, Field, model_validator
 from rally_env.schema import EachSeat, Model, Whole, require
 
 MAX_PLAYERS = 8
-MAX_LANES = 12
-MAX_LENGTH = 100
+MIN_LANES, MAX_LANES = 2, 12
+MIN_LENGTH, MAX_LENGTH = 10, 100
 
 
 class RoadOptions(Model):
     """Those that every version has."""
 
     players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] = 2
-    lanes: Annotated[Whole, Field(ge=2, le=MAX_LANES)] = Field(
+    lanes: Annotated[Whole, Field(ge=MIN_LANES, le=MAX_LANES)] = Field(
         default_factory=lambda options: max(6, options.get("players", 2) + 2)
     )
-    length: Annotated[Whole, Field(ge=10, le=MAX_LENGTH)] = 50
+    length: Annotated[Whole, Field(ge=MIN_LENGTH, le=MAX_LENGTH)] = 50
     car_lengths: Annotated[tuple[Annotated[Whole, Field(ge=1, le=6)], ...], EachSeat] = Field(
         default_factory=lambda options: (3,) * options.get("players", 2)
     )

@@ -4,11 +4,11 @@ import numpy as np
 
 from rally_env.errors import InvalidRules
 from rally_env.games.rabbit.field import touches_island
-from rally_env.games.rabbit.geometry import Point, clearance, shape_of
+from rally_env.games.rabbit.geometry import Point, shape_of
 from rally_env.games.rabbit.kernels import is_passable
 from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.state import STATE, set_options
-from rally_env.games.rabbit.table import SLACK, first_overlap, room_for_stones
+from rally_env.games.rabbit.table import first_overlap, hangs_off
 from rally_env.state import State
 
 
@@ -32,7 +32,7 @@ def field_fault(states: np.ndarray) -> str | None:
 
 def stone_fault(state: State, stone: Point) -> str | None:
     """What keeps one more stone from lying there."""
-    if max(map(abs, stone)) > 1e6 or clearance(room_for_stones(state), stone) > SLACK:
+    if hangs_off(state, stone):
         return "hangs off the table"
     stones = [f"the stone of rabbits[{seat}]" for seat in range(state.players)]
     names = [*stones, *_obstacle_names(state), "the start island", "the carrot island"]

@@ -42,6 +42,11 @@ def room_for_stones(state: State) -> Shape:
 
 
 @rule
+def hangs_off(state: State, stone: Point) -> bool:
+    return max(abs(stone.x), abs(stone.y)) > 1e6 or clearance(room_for_stones(state), stone) > SLACK
+
+
+@rule
 def hazard_count(state: State) -> int:
     return state.players + state.obstacle_count
 

@@ -95,7 +95,7 @@ def test_the_suite_prints_one_card(rally, tmp_path):
         "arena", "machbox", "greedy", "--suite", "--games", 12, "--csv", "c.csv", "--html", "c.html"
     )
     assert (status, out.count("wins ")) == (0, 8)
-    assert "machbox_v0 suite 1 (not the standard run)" in out
+    assert "machbox_v1 suite 2 (not the standard run)" in out
     assert len((tmp_path / "c.csv").read_text().splitlines()) == 9
 
 

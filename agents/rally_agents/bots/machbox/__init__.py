@@ -2,8 +2,9 @@
 
 from rally_agents.bots.machbox.greedy import Greedy
 from rally_agents.bots.machbox.search import Search
-from rally_agents.bots.machbox.weights import WEIGHTS
+from rally_agents.bots.machbox.weights import WEIGHTS, Driver
 
 BOTS = {"greedy": Greedy, "search": Search}
+shipped = Driver
 
-__all__ = ["BOTS", "WEIGHTS", "Search"]
+__all__ = ["BOTS", "WEIGHTS", "Search", "shipped"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, vouched
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, are_rows, by_kernel
 from rally_agents.bots.kernels import NO_ACTION
 from rally_env import Batch
 from rally_env.compiled import kernel, rule
@@ -38,20 +38,10 @@ class Greedy(BatchBot):
     game = "machbox"
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        observations, masks = (
-            np.ascontiguousarray(observations, np.float32),
-            np.ascontiguousarray(masks, np.int8),
-        )
-        are_rows = observations.ndim == masks.ndim == 2 and len(observations) == len(masks)
-        if not (
-            are_rows and observations.shape[1] >= RIVALS_START + RIVAL.size and masks.shape[1] > actions.LANE
-        ):
-            raise BotError(
-                f"these are not Machbox's observations and masks: {observations.shape}, {masks.shape}"
-            )
-        choices = np.empty(len(masks), np.int64)
-        _choose_all(observations, masks, choices)
-        return vouched(choices)
+        if not are_rows(observations, masks, RIVALS_START + RIVAL.size, actions.LANE + 1):
+            shapes = f"{np.shape(observations)}, {np.shape(masks)}"
+            raise BotError(f"these are not Machbox's observations and masks: {shapes}")
+        return by_kernel(_choose_all, observations, masks)
 
     def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
         if type(self).act is not Greedy.act:
@@ -65,7 +55,7 @@ class Greedy(BatchBot):
 @kernel("machbox-greedy")
 def _choose_all(observations: Observation, masks: Mask, choices: Actions) -> None:
     for row in range(len(masks)):
-        choices[row] = _choose(observations[row], masks[row])
+        choices[row] = choose(observations[row], masks[row])
 
 
 @kernel("machbox-greedy")
@@ -77,7 +67,7 @@ def _play_ahead(
         while True:
             clear(seen)
             observe(state, state.to_move, seen)
-            lasts[index], spare[0] = _choose(seen, mask), state
+            lasts[index], spare[0] = choose(seen, mask), state
             if lasts[index] == actions.END_TURN:
                 break
             play(state, lasts[index])
@@ -89,7 +79,7 @@ def _play_ahead(
 
 
 @rule
-def _choose(observation: Observation, mask: Mask) -> int:
+def choose(observation: Observation, mask: Mask) -> int:
     own = record_at(observation, 0, OWN_FIELDS)
     for rank in range(len(_ORDER)):
         if mask[_ORDER[rank]] and (rank >= len(_MOVES) or _is_worth_steering(own, _MOVES[rank])):

@@ -3,16 +3,15 @@
 import json
 import zlib
 from collections.abc import Container
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, win_chance
-from rally_agents.bots.machbox.playouts import worth
+from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, takes_context, win_chance
+from rally_agents.bots.machbox.playouts import Cast, worth
 from rally_agents.bots.machbox.turns import Plans, find_plans
-from rally_agents.bots.machbox.weights import WEIGHTS
+from rally_agents.bots.machbox.weights import Driver
 from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.shipped import Shipped
 from rally_env import Batch, Game, Variant, View
 from rally_env.batch import bytes_a_game
 from rally_env.checks import check_memory, checked_count
@@ -41,18 +40,26 @@ class Search(BaseBot):
     Args:
         guide: A network's bot, from `load_bot`; by default `ppo`.
         nodes: The budget for a turn.
+        against: The bot in the other seats, if that is known, which makes the search a best response to it.
+            It must have an `act` that keeps no memory.
     """
 
     game = "machbox"
+    against: Any = None
     _compiled_for: ClassVar[set[str]] = set()
 
-    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
-        self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
+    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES, against: Any = None) -> None:
+        if against is not None and (not hasattr(against, "act") or takes_context(against)):
+            raise BotError("against: search can foresee only a bot that has an `act` and keeps no memory")
+        self.guide, self.nodes, self.against = guide or Driver(), checked_count("nodes", nodes), against
         self._plan: dict[str, str] = {}
 
     def check(self, variant: Variant) -> None:
         super().check(variant)
-        if not self.guide.network_for(variant).has_value:
+        self.guide.check(variant)
+        if isinstance(self.against, BaseBot):
+            self.against.check(variant)
+        if not self.guide.network.has_value:
             raise BotError("search needs a network with a value head")
         seen = variant.observing(self.guide.observation)
         check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_game(seen) // _NODES_A_GAME)
@@ -94,8 +101,8 @@ class Search(BaseBot):
             best if first == choice else self._best_plan(game, chance, self.nodes // 10, first)
             for first in legal
         ]
-        network, deals = self.guide.network_for(game.variant), 1 + self.nodes // 100
-        rewards = worth(Plans.joined(plans), network, deals, 1, chance).tolist()
+        cast, deals = Cast(self.guide.at(game.variant), self.against), 1 + self.nodes // 100
+        rewards = worth(Plans.joined(plans), cast, deals, 1, chance).tolist()
         scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
         chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
@@ -107,15 +114,15 @@ class Search(BaseBot):
     def _best_plan(
         self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
     ) -> Plans:
-        network = self.guide.network_for(game.variant)
+        cast = Cast(self.guide.at(game.variant), self.against)
         start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
-        plans = find_plans(start, network, max(2, nodes // 150), first)
+        plans = find_plans(start, cast.guide, max(2, nodes // 150), first)
         values = plans.values
         for count, share, rounds in STAGES:
             plans, rows = plans.best(values + PRIOR * plans.log_chances, count)
             if len(rows) == 1:
                 return plans
             passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (game.players - 1))
-            fresh = worth(plans, network, 1 + min(int(nodes * share / passes), nodes // 50), rounds, chance)
+            fresh = worth(plans, cast, 1 + min(int(nodes * share / passes), nodes // 50), rounds, chance)
             values = (fresh + values[rows]) / 2 if rounds else fresh
         return plans.best(values + PRIOR * plans.log_chances, 1)[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rally_agents.bots.botfile import AnyNetwork
+from rally_agents.bots.neural import NeuralBot
 from rally_env import Batch
 from rally_env.games.machbox import actions
 
@@ -39,7 +39,7 @@ class Plans(NamedTuple):
         return Plans(self.games, self.slots[rows], paths, self.log_chances[rows], self.values[rows]), rows
 
 
-def find_plans(start: Batch, network: AnyNetwork, width: int, first: int | None = None) -> Plans:
+def find_plans(start: Batch, network: NeuralBot, width: int, first: int | None = None) -> Plans:
     """The plans that the beam reaches from a batch of one game, or only one if that wins.
 
     With `first`, they all begin with that action.

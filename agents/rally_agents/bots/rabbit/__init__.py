@@ -5,9 +5,9 @@ from rally_agents.bots.rabbit.greedy import Greedy
 from rally_agents.bots.rabbit.optimum import least_turns
 from rally_agents.bots.rabbit.search import Search
 from rally_agents.bots.rabbit.solver import Solver
-from rally_agents.bots.rabbit.weights import WEIGHTS
+from rally_agents.bots.rabbit.weights import WEIGHTS, shipped
 
 BOTS = {"greedy": Greedy, "solver": Solver, "search": Search}
 CONTINUOUS = Rounded
 
-__all__ = ["BOTS", "CONTINUOUS", "WEIGHTS", "Search", "least_turns"]
+__all__ = ["BOTS", "CONTINUOUS", "WEIGHTS", "Search", "least_turns", "shipped"]

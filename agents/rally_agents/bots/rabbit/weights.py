@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from rally_agents.bots.shipped import Weights
+from rally_agents.bots.shipped import Shipped, Weights
 from rally_env import Variant
-from rally_env.games.rabbit.layout import OBSTACLE, OWN
-from rally_env.games.rabbit.observation import OBSTACLES_START
+from rally_env.compiled import kernel, rule
+from rally_env.games.rabbit.observation import OBSTACLE_FIELDS, OBSTACLES_START, OWN_FIELDS
 from rally_env.games.rabbit.options import Options
+from rally_env.intrinsics import record_at
+from rally_env.registry import AnyGame
 from rally_env.state import Observation
 
 FARTHEST = 160
@@ -14,8 +16,22 @@ FARTHEST = 160
 
 
 def _pick(observations: Observation) -> np.ndarray:
-    has_obstacles = OBSTACLE.read(observations, OBSTACLES_START)["near"] > 0
-    return (OWN.read(observations)["risk"] > 0) + 2 * has_obstacles
+    picks = np.empty(len(observations), np.int64)
+    _pick_all(np.ascontiguousarray(observations, np.float32), picks)
+    return picks
+
+
+@kernel("rabbit")
+def _pick_all(observations: Observation, picks: np.ndarray) -> None:
+    for row in range(len(observations)):
+        picks[row] = network_for(observations[row])
+
+
+@rule
+def network_for(observation: Observation) -> int:
+    """An index into the names of WEIGHTS."""
+    has_obstacles = record_at(observation, OBSTACLES_START, OBSTACLE_FIELDS).near > 0
+    return int(record_at(observation, 0, OWN_FIELDS).risk > 0) + 2 * has_obstacles
 
 
 def _misfit(variant: Variant) -> str | None:
@@ -30,3 +46,7 @@ WEIGHTS = Weights(
     pick=_pick,
     misfit=_misfit,
 )
+
+
+def shipped(level: str, game: AnyGame) -> Shipped:
+    return Shipped(WEIGHTS, WEIGHTS.levels[level])

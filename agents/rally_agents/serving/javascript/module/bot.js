@@ -1,0 +1,71 @@
+// The exported bot. With the same seed it makes the same choices as in Python.
+
+import { check, checkKeys, checkedSeed, refuse, shown } from "./errors.js";
+import { Network } from "./network.js";
+
+export class Bot {
+  #decisions = 0;
+
+  constructor(engine, description, weights, { seed = 0, temperature = description.temperature ?? 0 }) {
+    Object.assign(this, { engine, description, seed: checkedSeed(seed), temperature: checkedTemperature(temperature) });
+    this.networks = description.networks?.map((each) => new Network(engine.wasm, each, weights));
+  }
+
+  choose(position, options) {
+    const { view, temperature, seed } = this.#question(position, options);
+    const draw = (weights) => this.engine.wasm.index_by_weight(Float64Array.from(weights), this.#key(seed));
+    return view.table.actionNames[this.#action(view, temperature, draw)];
+  }
+
+  analyse(position, options) {
+    if (!this.networks) return { action: this.choose(position, options), probabilities: null, winChance: null };
+    const { view, temperature } = this.#question(position, options);
+    const [{ table, mask }, { logits, value }] = [view, this.#heads(view)];
+    const chances = softmax(logits, mask, temperature || 1).filter((_, action) => mask[action]);
+    const worst = this.engine.manifest.worst_rewards[table.rules.players];
+    return {
+      action: table.actionNames[this.engine.wasm.best_action(logits, mask)],
+      probabilities: Object.fromEntries(table.named(mask).map((name, index) => [name, chances[index]])),
+      winChance: value === null ? null : Math.min(Math.max((value - worst) / (1 - worst), 0), 1),
+    };
+  }
+
+  #question(position, options) {
+    checkKeys(options, ["seed", "temperature"]);
+    const { seed, temperature = this.temperature } = options;
+    const view = this.engine.view(position);
+    check(view.mask.includes(1), "there is nothing to choose: the game is over, or this is a waiting seat's view");
+    return { view, temperature: checkedTemperature(temperature), seed: seed === undefined ? seed : checkedSeed(seed) };
+  }
+
+  /** A seed of the call's own makes it the first decision of a bot with that seed. */
+  #key(seed) {
+    return seed === undefined ? this.engine.wasm.branch(this.seed, this.#decisions++) : this.engine.wasm.branch(seed, 0);
+  }
+
+  #action(view, temperature, draw) {
+    if (this.description.kind === "random") return draw(view.mask);
+    if (this.description.kind === "greedy") return this.engine.wasm.greedy(view.observe("features"), view.mask);
+    const { logits } = this.#heads(view);
+    return temperature ? draw(softmax(logits, view.mask, temperature)) : this.engine.wasm.best_action(logits, view.mask);
+  }
+
+  #heads({ table, observe }) {
+    const { kind, fits, observation } = this.description;
+    if (kind === "shipped") return this.engine.game.askShipped(this.networks, table, observe(observation));
+    table.checkFit(fits, "this network was trained");
+    return this.networks[0].heads(observe(observation));
+  }
+}
+
+function checkedTemperature(temperature) {
+  if (Number.isFinite(temperature) && temperature >= 0) return temperature;
+  refuse(`temperature: should be a number from 0 up (got ${shown(temperature)})`);
+}
+
+function softmax(logits, mask, temperature) {
+  const most = Math.max(...logits.filter((_, action) => mask[action]));
+  const weights = Float64Array.from(logits, (logit, action) => (mask[action] ? Math.exp((logit - most) / temperature) : 0));
+  const total = weights.reduce((one, other) => one + other);
+  return weights.map((weight) => weight / total);
+}

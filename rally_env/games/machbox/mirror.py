@@ -1,0 +1,54 @@
+"""Left for right: the rules and the pack are the same in a mirror."""
+
+import re
+
+import numpy as np
+
+from rally_env.engine import Mirror, Variant
+from rally_env.games.machbox.layout import LANE_UNIT
+from rally_env.games.machbox.position import CARD_NAMES, KIND_NAMES
+from rally_env.games.machbox.state import Kind
+
+_FROM_LEFT_TO_RIGHT = ("near", "run", "side", "can_swipe")
+_SIGNED = ("leader_side", "own_side")
+
+
+def mirror(variant: Variant) -> Mirror:
+    """A crossing car is known by its leftmost lane, so a `lane:` action has no image of its own."""
+    names = variant.action_names
+    actions = [Mirror.NONE if name.startswith("lane:") else names.index(_flipped(name)) for name in names]
+    return Mirror(_observation_matrix(variant), np.array(actions))
+
+
+def _flipped(name: str) -> str:
+    return re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
+
+
+def _images(names: list[str]) -> list[int]:
+    return [names.index(_flipped(name)) for name in names]
+
+
+def _observation_matrix(variant: Variant) -> np.ndarray:
+    same, last_lane = np.eye(variant.layout.size + 1, dtype=np.float32), variant.options.lanes - 1
+    names, sizes = zip(*variant.layout.description, strict=True)
+    rows = dict(zip(names, np.split(same[:-1], np.cumsum(sizes)[:-1]), strict=True))
+
+    def image(name: str) -> np.ndarray:
+        """The rows that make a feature's mirror image."""
+        block, _, feature = name.partition(".")
+        if block.startswith("lane"):
+            lane = int(block.strip("lane[]"))
+            opposite = rows[f"lane[{last_lane - lane}].{feature}"]
+            if feature != "traffic":
+                return opposite
+            crossing = rows[f"lane[{(last_lane - 1 - lane) % (last_lane + 1)}].traffic"]
+            return np.vstack([opposite[Kind.ONCOMING], crossing[[Kind.CROSSING_RIGHT, Kind.CROSSING_LEFT]]])
+        if feature == "lane":
+            return rows.get(f"{block}.present", same[-1]) * last_lane / LANE_UNIT - rows[name]
+        if feature in ("hand", "discards", "placing"):
+            return rows[name][_images(KIND_NAMES[: Kind.RACER] if feature == "placing" else CARD_NAMES)]
+        return (
+            -rows[name] if feature in _SIGNED else rows[name][:: -1 if feature in _FROM_LEFT_TO_RIGHT else 1]
+        )
+
+    return np.vstack([*map(image, names), same[-1]])
