@@ -1,6 +1,7 @@
 """One version of a game, that game under a set of rule options, and one seat's view of it."""
 
 import functools
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -247,6 +248,8 @@ class View(ABC):
 
     def text(self) -> str:
         """What the seat knows, in words, for a person or a language model."""
+        if type(self).determinize is View.determinize:
+            return json.dumps(self.position())
         return self.determinize().render(self.position()["seat"])
 
     def legal_actions(self) -> list[str]:

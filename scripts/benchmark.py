@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import ecosystem, engines, footprint, learning, server
+from benchmarks import ecosystem, engines, footprint, javascript, learning, server
 from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch
 
@@ -28,6 +28,7 @@ FACTS = {
     "memory": footprint.memory,
     "arena": ecosystem.arena,
     "server": server.latency,
+    "javascript": javascript.package,
 }
 PARTS = [*RATIOS, *FACTS]
 

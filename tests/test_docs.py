@@ -79,6 +79,7 @@ def test_the_table_of_sb3s_names_has_only_real_keys():
         ("rally serve --bot mine=mine.zip", ["serve", "train"]),
         ("rally replay game.json --gif=game.gif", ["render"]),
         ("rally arena rabbit mine=llm:small,at_once=2 greedy", ["openai"]),
+        ("rally export machbox --format js", ["export", "js"]),
         ("pytest", ["dev"]),
     ],
 )

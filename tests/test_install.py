@@ -59,6 +59,8 @@ def test_a_stranger_installs_it_and_takes_the_three_walks(tmp_path):
         (line,) = home.run("rally", *command, status=2).stderr.splitlines()
         assert f"[{extra}]" in line
 
+    assert "[js]" in home.run("rally", "export", "rabbit", "--format", "js", status=2).stderr
+
     for page in WALKS:
         extras = re.search(r'pip install "?\.([][,\w]*)', page.read_text(encoding="utf-8"))[1]
         home.install(f"rally-env{extras} @ {wheel}")

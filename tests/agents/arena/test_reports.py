@@ -94,9 +94,9 @@ def test_the_suite_prints_one_card(rally, tmp_path):
     status, out, _ = rally(
         "arena", "machbox", "greedy", "--suite", "--games", 12, "--csv", "c.csv", "--html", "c.html"
     )
-    assert (status, out.count("wins ")) == (0, 8)
+    assert (status, out.count("wins ")) == (0, 12)
     assert "machbox_v1 suite 2 (not the standard run)" in out
-    assert len((tmp_path / "c.csv").read_text().splitlines()) == 9
+    assert len((tmp_path / "c.csv").read_text().splitlines()) == 13
 
 
 def test_a_report_that_could_not_be_written_is_refused_before_any_game(rally, tmp_path):

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import rally_env
-from rally_agents import load_bot
+from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
 from rally_agents.bots import machbox
 from rally_agents.bots.machbox.turns import find_plans
+from rally_agents.bots.rabbit.maps import Maps
 from tests.env.machbox.tables import racer, table
 from tests.env.rabbit.tables import box, lake
 from tests.helpers import random_walk
@@ -78,3 +79,54 @@ def test_it_takes_more_risk_when_behind():
         return int(whole_turn(load_bot("search", "rabbit"), game)[1].removeprefix("aim:"))
 
     assert aim((80, 10)) > aim((12, 10))
+
+
+@pytest.mark.slow
+def test_search_beats_ppo():
+    report = run_arena("machbox", ["search", "ppo"], 300, recovery=True, workers=2)
+    assert report["bots"][0]["low"] > 0.5
+
+
+class Watcher:
+    """Ends its turn at once, and notes how many games it was asked about."""
+
+    rows = 0
+
+    def choose(self, position):
+        return "end_turn"
+
+    def act(self, observations, masks, seeds):
+        self.rows += len(masks)
+        return np.ones(len(masks), np.int64)
+
+
+def test_a_best_response_counts_on_the_rivals_own_moves():
+    position = table(racer(0, 48, "turn_right"), racer(5, 49))
+    hopeless, rival = quick().analyse(position), Watcher()
+    assert hopeless.win_chance < 0.1
+    assert machbox.Search(nodes=1500, against=rival).analyse(position).win_chance > 0.7
+    assert rival.rows > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "game", "cause"),
+    [
+        ("search,against=search", "machbox", "has an `act`"),
+        ("search,against=greedy", "rabbit", "does not play"),
+    ],
+)
+def test_a_rival_that_it_cannot_foresee_is_refused(name, game, cause):
+    with pytest.raises(BotError, match=cause):
+        load_bot(name, game)
+
+
+def test_rabbits_maps_place_a_near_obstacle_better_than_its_judged_centre_does():
+    sharp, judged = [], []
+    for look in range(30):
+        game = rally_env.from_position(
+            lake((20, 0), "start", eye=0.12, obstacles=[box(28, -9, 50, 9)]) | {"looks": [look, 0]}
+        )
+        maps, seen = Maps(view := game.position(0), 16), view["seen"]["obstacles"][0]
+        sharp.append(np.mean(maps.obstacles[:, 0, 0] - maps.home[:, 0].real) - 8)
+        judged.append(seen["distance"] - seen["size"][0] / 2 - 8)
+    assert np.abs(sharp).mean() < np.abs(judged).mean() / 2

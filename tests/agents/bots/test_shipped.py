@@ -1,4 +1,5 @@
 import hashlib
+import pickle
 import shlex
 
 import numpy as np
@@ -7,8 +8,13 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena, suite
+from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.loading import bot_for
+from rally_agents.bots.neural import NeuralBot
 from rally_agents.bots.shipped import FOLDER
 from rally_agents.config import read_config
+from rally_env.games.machbox.actions import DISCARD, LANE
+from rally_env.games.machbox.layout import OWN
 from tests.helpers import DATA, ROOT, check_recorded, python
 
 FILES = sorted(FOLDER.glob("*.safetensors"))
@@ -21,9 +27,58 @@ def test_each_network_is_small_and_has_its_recipe(file):
     assert tuple(len(layer.bias) for layer in network.hidden) == recipe.network.hidden
 
 
-def test_the_suites_opponents_are_those_of_its_version():
-    digests = "".join(f"{file.name} {hashlib.sha256(file.read_bytes()).hexdigest()}\n" for file in FILES)
-    check_recorded(DATA / f"suite_{suite.VERSION}_weights.txt", digests)
+def test_they_are_small_together():
+    assert sum(file.stat().st_size for file in FILES) < 10e6
+
+
+def test_no_recipe_for_the_newest_machbox_meets_a_yardstick():
+    recipes = [read_config(file) for file in ROOT.glob("configs/machbox_v1_*.toml")]
+    assert len(recipes) == 5
+    assert all("sparring" in name for recipe in recipes for name in recipe.league.opponents)
+    assert {(recipe.report.keep, recipe.start_from) for recipe in recipes} == {("latest", None)}
+
+
+def test_the_weights_of_the_first_suite_are_as_released():
+    for name, digest in map(str.split, (DATA / "suite_1_weights.txt").read_text().splitlines()):
+        assert hashlib.sha256((FOLDER / name).read_bytes()).hexdigest() == digest
+
+
+@pytest.mark.parametrize("game", suite.SUITES)
+def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
+    """A network by its weights and temperature, and a scripted bot by its moves."""
+    lines = [f"seed {suite.SEED}, {suite.GAMES} games"]
+    for trial in suite.SUITES[game]:
+        table = rally_env.variant(game, **trial.rules)
+        rival, batch, moves = bot_for(table, trial.rival()), rally_env.Batch(table, 8), hashlib.sha256()
+        for step in range(0 if isinstance(rival, NeuralBot) else 60):
+            moves.update(actions := rival.act(batch.observations, batch.masks, np.full(8, step, np.uint64)))
+            batch.step(actions)
+        pin = fingerprint(rival, table) if isinstance(rival, NeuralBot) else moves.hexdigest()[:16]
+        lines.append(f"{trial.title}: {pin} {table.rules}")
+    check_recorded(DATA / f"suite_{suite.VERSIONS[game]}_{game}.txt", "\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "game", "rules", "file", "temperature"),
+    [
+        ("ppo", "machbox_v0", {}, "machbox_ppo", 0),
+        ("easy", "machbox_v0", {}, "machbox_ppo", 8),
+        ("hard", "machbox_v1", {}, "machbox_v1_ppo", 0),
+        ("ppo", "machbox_v1", {"recovery": True}, "machbox_v1_ppo_recovery", 0),
+        ("medium", "machbox_v1", {"players": 3}, "machbox_v1_medium", 0),
+    ],
+)
+def test_machboxs_bots_go_by_the_table_and_not_by_how_they_were_loaded(name, game, rules, file, temperature):
+    table, own = (
+        rally_env.variant(game, **rules),
+        load_bot(FOLDER / f"{file}.safetensors", temperature=temperature),
+    )
+    position, rivals = rally_env.Game.deal(table, 0).position(), ["greedy"] * (table.players - 1)
+    for loaded_for in ("machbox_v0", "machbox_v1"):
+        assert pickle.loads(pickle.dumps(bot := load_bot(name, loaded_for))).analyse(position) == own.analyse(
+            position
+        )
+        assert len({run_arena(table, [each, *rivals], 6)["rounds"]["mean"] for each in (bot, own)}) == 1
 
 
 @pytest.mark.parametrize("risk", [False, True])
@@ -36,12 +91,8 @@ def test_ppo_picks_its_network_by_the_rules(risk, obstacles):
 
 
 @pytest.mark.parametrize("bot", ["ppo", "easy"])
-@pytest.mark.parametrize(
-    ("name", "rules"),
-    [("machbox", {"players": 6}), ("machbox", {"length": 30}), ("rabbit", {"planks": [9] * 6})],
-)
-def test_rules_that_no_network_fits_get_the_command_to_train_one(rally, tmp_path, bot, name, rules):
-    game = rally_env.new_game(name, **rules)
+def test_rules_that_no_network_fits_get_the_command_to_train_one(rally, tmp_path, bot):
+    game = rally_env.new_game(name := "rabbit", planks=[9] * 6)
     with pytest.raises(BotError, match="no shipped network fits") as refusal:
         load_bot(bot, name).choose(game.position())
     if bot == "ppo":
@@ -63,13 +114,49 @@ def test_the_levels_are_in_order(name, rules):
     assert all(beats[level + 1][level]["low"] > 0.5 for level in range(3))
 
 
+@pytest.mark.slow
+def test_easy_is_about_even_with_greedy_and_medium_half_way_to_hard():
+    report = run_arena("machbox", ["greedy", "easy", "medium", "hard"], 600, recovery=True)
+    _, easy, medium, hard = (bot["rating"] for bot in report["bots"])
+    assert abs(easy) < 70
+    assert 0.35 < (medium - easy) / (hard - easy) < 0.65
+
+
+@pytest.mark.parametrize("level", ["easy", "medium"])
+def test_the_levels_make_no_senseless_moves(level):
+    """They do not hit their own racer, stop short of a win, or pass on an open road."""
+    batch, bot = rally_env.Batch("machbox", 200, autoreset=False, recovery=True), load_bot(level)
+    forward, end_turn, turns, idle = *map(batch.action_names.index, ("forward", "end_turn")), 0, 0
+    while not batch.is_over.all():
+        actions = bot.act(batch.observations, batch.masks, np.zeros(1))
+        own, could_move = OWN.read(batch.observations), batch.masks[:, forward] > 0
+        closes = could_move & ((actions == end_turn) | ((actions >= DISCARD) & (actions < LANE)))
+        assert not (closes & (own["finish"] == 1)).any()
+        turns, idle = turns + (actions == end_turn).sum(), idle + closes.sum()
+        batch.step(actions)
+    counts = batch.counts()
+    assert counts["hits_taken"].sum() == counts["hits_given"].sum()
+    assert idle < {"easy": 0.01, "medium": 0.1}[level] * turns
+
+
 @pytest.mark.parametrize(
-    ("name", "rules", "least"),
-    [("machbox", {}, 0.9), ("machbox", {"players": 4}, 0.5), ("rabbit", {"random_obstacles": 6}, 0.6)],
+    ("name", "rules", "rival", "least"),
+    [
+        ("machbox", {}, "greedy", 0.9),
+        ("machbox", {"recovery": True}, "greedy", 0.9),
+        ("machbox", {"players": 4}, "greedy", 0.55),
+        ("machbox_v0", {}, "greedy", 0.9),
+        ("rabbit", {"random_obstacles": 6}, "greedy", 0.6),
+    ],
 )
-def test_ppo_is_far_stronger_than_greedy(name, rules, least):
-    bots = ["ppo", *["greedy"] * (rules.get("players", 2) - 1)]
+def test_ppo_is_far_stronger_than_its_rival(name, rules, rival, least):
+    bots = ["ppo", *[rival] * (rules.get("players", 2) - 1)]
     assert run_arena(name, bots, 1000, **rules)["bots"][0]["win_rate"] > least
+
+
+@pytest.mark.parametrize("recovery", [False, True])
+def test_ppo_races_against_itself(recovery):
+    assert run_arena("machbox", ["ppo", "ppo"], 200, recovery=recovery)["cut_off"] <= 10
 
 
 def test_they_play_without_torch(name):
