@@ -11,10 +11,17 @@ for (let seed = 0; seed < games; seed++) {
   for (let step = seed; ; step++) {
     const seat = step % 3 ? game.toMove : step % game.players;
     const position = game.position(step % 2 ? seat : null);
-    const seen = { seat, position, mask: packed(game.actionMask()), observation: packed(game.observation(seat)) };
+    const seen = {
+      seat,
+      position,
+      mask: packed(game.actionMask()),
+      observation: packed(game.observation(seat)),
+    };
     if (step % 10 === 0) assert.deepEqual(rally.fromPosition(position).position(), position);
     if (game.isOver) {
-      console.log(JSON.stringify({ steps: [...steps, seen], rewards: game.rewards, isCutOff: game.isCutOff }));
+      console.log(
+        JSON.stringify({ steps: [...steps, seen], rewards: game.rewards, isCutOff: game.isCutOff }),
+      );
       break;
     }
     const view = game.position(game.toMove);

@@ -7,7 +7,12 @@ export class Bot {
   #decisions = 0;
 
   constructor(engine, description, weights, { seed = 0, temperature = description.temperature ?? 0 }) {
-    Object.assign(this, { engine, description, seed: checkedSeed(seed), temperature: checkedTemperature(temperature) });
+    Object.assign(this, {
+      engine,
+      description,
+      seed: checkedSeed(seed),
+      temperature: checkedTemperature(temperature),
+    });
     this.networks = description.networks?.map((each) => new Network(engine.wasm, each, weights));
   }
 
@@ -18,7 +23,8 @@ export class Bot {
   }
 
   analyse(position, options) {
-    if (!this.networks) return { action: this.choose(position, options), probabilities: null, winChance: null };
+    if (!this.networks)
+      return { action: this.choose(position, options), probabilities: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
     const [{ table, mask }, { logits, value }] = [view, this.#heads(view)];
     const chances = softmax(logits, mask, temperature || 1).filter((_, action) => mask[action]);
@@ -34,20 +40,32 @@ export class Bot {
     checkKeys(options, ["seed", "temperature"]);
     const { seed, temperature = this.temperature } = options;
     const view = this.engine.view(position);
-    check(view.mask.includes(1), "there is nothing to choose: the game is over, or this is a waiting seat's view");
-    return { view, temperature: checkedTemperature(temperature), seed: seed === undefined ? seed : checkedSeed(seed) };
+    check(
+      view.mask.includes(1),
+      "there is nothing to choose: the game is over, or this is a waiting seat's view",
+    );
+    return {
+      view,
+      temperature: checkedTemperature(temperature),
+      seed: seed === undefined ? seed : checkedSeed(seed),
+    };
   }
 
   /** A seed of the call's own makes it the first decision of a bot with that seed. */
   #key(seed) {
-    return seed === undefined ? this.engine.wasm.branch(this.seed, this.#decisions++) : this.engine.wasm.branch(seed, 0);
+    return seed === undefined
+      ? this.engine.wasm.branch(this.seed, this.#decisions++)
+      : this.engine.wasm.branch(seed, 0);
   }
 
   #action(view, temperature, draw) {
     if (this.description.kind === "random") return draw(view.mask);
-    if (this.description.kind === "greedy") return this.engine.wasm.greedy(view.observe("features"), view.mask);
+    if (this.description.kind === "greedy")
+      return this.engine.wasm.greedy(view.observe("features"), view.mask);
     const { logits } = this.#heads(view);
-    return temperature ? draw(softmax(logits, view.mask, temperature)) : this.engine.wasm.best_action(logits, view.mask);
+    return temperature
+      ? draw(softmax(logits, view.mask, temperature))
+      : this.engine.wasm.best_action(logits, view.mask);
   }
 
   #heads({ table, observe }) {
@@ -65,7 +83,9 @@ function checkedTemperature(temperature) {
 
 function softmax(logits, mask, temperature) {
   const most = Math.max(...logits.filter((_, action) => mask[action]));
-  const weights = Float64Array.from(logits, (logit, action) => (mask[action] ? Math.exp((logit - most) / temperature) : 0));
+  const weights = Float64Array.from(logits, (logit, action) =>
+    mask[action] ? Math.exp((logit - most) / temperature) : 0,
+  );
   const total = weights.reduce((one, other) => one + other);
   return weights.map((weight) => weight / total);
 }

@@ -13,8 +13,15 @@ export class Engine {
     this.manifest = manifest;
     this.wasm = wasm;
     this.schema = new Schema(manifest.schema, manifest.constants.ALIASES);
-    this.records = Object.fromEntries(Object.entries(manifest.records).map(([name, each]) => [name, recordClass(each)]));
-    this.game = makeGame({ ...manifest.constants, STATUS: manifest.status, ...this, models: this.schema.models });
+    this.records = Object.fromEntries(
+      Object.entries(manifest.records).map(([name, each]) => [name, recordClass(each)]),
+    );
+    this.game = makeGame({
+      ...manifest.constants,
+      STATUS: manifest.status,
+      ...this,
+      models: this.schema.models,
+    });
   }
 
   /** A table and a state. */
@@ -40,11 +47,19 @@ export class Engine {
     const [table, position] = this.#parse(given);
     const [state, seat] = [table.blankState(), position.seat ?? position.to_move];
     const observe = this.game.view(state, position, table, seat);
-    return { table, observe, mask: seat === state.to_move ? table.mask(state) : new Int8Array(table.actionNames.length) };
+    return {
+      table,
+      observe,
+      mask: seat === state.to_move ? table.mask(state) : new Int8Array(table.actionNames.length),
+    };
   }
 
   write(table, state, seat) {
-    const common = { game: this.manifest.game, rules: table.copyOfRules(), ...(seat === null ? {} : { seat }) };
+    const common = {
+      game: this.manifest.game,
+      rules: table.copyOfRules(),
+      ...(seat === null ? {} : { seat }),
+    };
     return this.game.write(state, common, seat);
   }
 
@@ -69,7 +84,10 @@ export class Engine {
     const { rules = {} } = given;
     const seats = position[this.game.pieces].length;
     const table = this.#table(isObject(rules) ? { players: seats, ...rules } : rules, "rules");
-    check(seats === table.rules.players, `${this.game.pieces}: there are ${seats}, for ${table.rules.players} players`);
+    check(
+      seats === table.rules.players,
+      `${this.game.pieces}: there are ${seats}, for ${table.rules.players} players`,
+    );
     checkWithin("to_move", position.to_move, 0, seats - 1);
     checkWithin("seat", position.seat ?? 0, 0, seats - 1);
     checkWithin("turn", position.turn, 0, table.rules.max_rounds * seats);

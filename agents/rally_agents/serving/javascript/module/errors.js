@@ -21,7 +21,8 @@ export function checkWithin(field, value, low, high) {
 export function checkKeys(object, keys, field = "") {
   if (!isObject(object)) refuse(`${label(field)}should be an object with keys, not ${shown(object)}`);
   const unknown = Object.keys(object).find((key) => !keys.includes(key));
-  if (unknown !== undefined) refuse(`${label(field)}unknown key ${shown(unknown)}; the keys are ${keys.join(", ")}`);
+  if (unknown !== undefined)
+    refuse(`${label(field)}unknown key ${shown(unknown)}; the keys are ${keys.join(", ")}`);
 }
 
 export function checkedSeed(seed) {

@@ -46,7 +46,9 @@ export class Game {
   }
 
   get rewards() {
-    return Array.from({ length: this.players }, (_, seat) => (this.isOver ? this.#engine.wasm.reward(this.#state, seat) : 0));
+    return Array.from({ length: this.players }, (_, seat) =>
+      this.isOver ? this.#engine.wasm.reward(this.#state, seat) : 0,
+    );
   }
 
   get moves() {
@@ -66,7 +68,8 @@ export class Game {
     const name = Number.isInteger(action) ? this.actionNames[action] : action;
     const index = this.actionNames.indexOf(name);
     if (index >= 0) {
-      if (!this.#mask[index]) refuse(`${shown(name)} is not legal now; legal: ${this.legalActions().join(", ")}`);
+      if (!this.#mask[index])
+        refuse(`${shown(name)} is not legal now; legal: ${this.legalActions().join(", ")}`);
       this.#engine.wasm.play(this.#state, index);
     } else if (!(typeof name === "string" && this.#engine.game.playUnnumbered?.(this.#state, name))) {
       refuse(`there is no action ${shown(action)}; legal: ${this.legalActions().join(", ")}`);

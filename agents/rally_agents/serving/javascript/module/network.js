@@ -18,7 +18,11 @@ export class Network {
       const end = start + rows * tile * Float32Array.BYTES_PER_ELEMENT;
       check(end <= weights.length, "weights.bin is shorter than rally.json says: export the bot again");
       const sums = new Float32Array(Math.ceil(outputs / tile) * tile);
-      return { weights: wasm.keep(weights.subarray(start, end), rows), sums, outputs: sums.subarray(0, outputs) };
+      return {
+        weights: wasm.keep(weights.subarray(start, end), rows),
+        sums,
+        outputs: sums.subarray(0, outputs),
+      };
     });
     const terms = Math.max(inputs, ...layers.map((layer) => layer.outputs)) + 1;
     this.terms = wasm.keep(new Uint8Array(terms * TERM_BYTES), terms);
@@ -33,6 +37,8 @@ export class Network {
       this.wasm.apply_layer(weights, numbers, this.terms, sums);
       numbers = outputs;
     }
-    return this.hasValue ? { logits: numbers.slice(0, -1), value: numbers.at(-1) } : { logits: numbers.slice(), value: null };
+    return this.hasValue
+      ? { logits: numbers.slice(0, -1), value: numbers.at(-1) }
+      : { logits: numbers.slice(), value: null };
   }
 }

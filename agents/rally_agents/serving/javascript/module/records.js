@@ -24,7 +24,9 @@ export class Record {
   }
 
   copy() {
-    return new this.constructor(new DataView(this.buffer.slice(this.byteOffset, this.byteOffset + this.byteLength)));
+    return new this.constructor(
+      new DataView(this.buffer.slice(this.byteOffset, this.byteOffset + this.byteLength)),
+    );
   }
 
   /** Take each number and boolean that has the name of a field. */
@@ -47,7 +49,9 @@ export class Record {
 
 export function recordClass({ size, fields }) {
   const Made = class extends Record {};
-  const scalars = Object.keys(fields).filter((name) => !fields[name].shape.length && ARRAYS[fields[name].type]);
+  const scalars = Object.keys(fields).filter(
+    (name) => !fields[name].shape.length && ARRAYS[fields[name].type],
+  );
   Object.assign(Made.prototype, { byteLength: size, scalars });
   for (const [name, field] of Object.entries(fields)) {
     Object.defineProperty(Made.prototype, name, scalars.includes(name) ? scalar(field) : part(name, field));
@@ -56,7 +60,9 @@ export function recordClass({ size, fields }) {
 }
 
 function scalar({ offset, type }) {
-  const [read, write] = ["get", "set"].map((verb) => DataView.prototype[verb + ARRAYS[type].name.replace("Array", "")]);
+  const [read, write] = ["get", "set"].map(
+    (verb) => DataView.prototype[verb + ARRAYS[type].name.replace("Array", "")],
+  );
   return {
     get() {
       const value = read.call(this.data, this.byteOffset + offset, true);

@@ -44,7 +44,9 @@ export class Schema {
     if (chosen.enum) return this.#member(chosen.enum, value, field);
     if (chosen.type === "object") return this.#object(chosen, value, field);
     if (chosen.type !== "array") return value;
-    return Array.from(value, (item, index) => this.read(chosen.items ?? chosen.prefixItems[index], item, `${field}[${index}]`));
+    return Array.from(value, (item, index) =>
+      this.read(chosen.items ?? chosen.prefixItems[index], item, `${field}[${index}]`),
+    );
   }
 
   #choices(schema) {
@@ -55,7 +57,9 @@ export class Schema {
   #member(names, value, field) {
     const name = ["string", "number"].includes(typeof value) && String(value).trim().toLowerCase();
     const meant = names.includes(name) ? name : this.aliases.get(name);
-    return names.includes(meant) ? meant : refuse(`${field}: should be one of ${names.join(", ")} (got ${shown(value)})`);
+    return names.includes(meant)
+      ? meant
+      : refuse(`${field}: should be one of ${names.join(", ")} (got ${shown(value)})`);
   }
 
   #object({ properties, required = [] }, value, field) {

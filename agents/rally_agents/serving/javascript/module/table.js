@@ -23,13 +23,24 @@ export class Table {
     const [model, inner] = [schema.models.Rules, (name) => (field ? `${field}.${name}` : name)];
     checkKeys(given, Object.keys(model.properties), field);
     const rules = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-    const players = schema.read(model.properties.players, rules.players ?? model.properties.players.default, inner("players"));
+    const players = schema.read(
+      model.properties.players,
+      rules.players ?? model.properties.players.default,
+      inner("players"),
+    );
     for (const name of manifest.each_seat.filter((name) => name in rules)) {
       if (!Array.isArray(rules[name])) rules[name] = Array(players).fill(rules[name]);
-      check(rules[name].length === players, `${inner(name)}: should be one number, or one for each of ${players} seats`);
+      check(
+        rules[name].length === players,
+        `${inner(name)}: should be one number, or one for each of ${players} seats`,
+      );
     }
     const all = schema.read(model, { ...manifest.default_rules[players], ...rules }, field);
-    return { ...all, ...game.dependentDefaults?.(all), ...Object.fromEntries(Object.keys(rules).map((name) => [name, all[name]])) };
+    return {
+      ...all,
+      ...game.dependentDefaults?.(all),
+      ...Object.fromEntries(Object.keys(rules).map((name) => [name, all[name]])),
+    };
   }
 
   blankState() {
@@ -55,7 +66,8 @@ export class Table {
     const { game, manifest } = this.#engine;
     if (kind === "features") return [game.observationSize(this.rules)];
     const kinds = Object.keys(manifest.observations);
-    if (!kinds.includes(kind)) refuse(`observation: should be one of ${kinds.join(", ")} (got ${shown(kind)})`);
+    if (!kinds.includes(kind))
+      refuse(`observation: should be one of ${kinds.join(", ")} (got ${shown(kind)})`);
     this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
     return [...manifest.observations[kind].shape];
   }
@@ -69,7 +81,8 @@ export class Table {
 
   checkFit(fits, what) {
     for (const [name, values] of Object.entries(fits)) {
-      if (!values.includes(this.rules[name])) refuse(`${what} for ${name}=${values.join(" or ")}, not ${this.rules[name]}`);
+      if (!values.includes(this.rules[name]))
+        refuse(`${what} for ${name}=${values.join(" or ")}, not ${this.rules[name]}`);
     }
   }
 }

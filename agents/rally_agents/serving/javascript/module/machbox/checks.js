@@ -39,7 +39,10 @@ function checkRacers(position) {
     const field = `racers[${seat}].recovering`;
     check(rules.recovery, `${field}: needs the rule option \`recovery\``);
     check(!stalled, `${field}: such a racer cannot have been hit`);
-    check(seat !== mover || turn === rules.max_rounds * rules.players, `${field}: that ends as the racer's turn begins`);
+    check(
+      seat !== mover || turn === rules.max_rounds * rules.players,
+      `${field}: that ends as the racer's turn begins`,
+    );
   });
   const seats = finishers(position);
   check(seats.length <= 1, `racers: seats ${seats.join(" and ")} cannot all have won`);

@@ -12,7 +12,11 @@ export function makeGame(parts) {
 
   return {
     pieces: "racers",
-    actionNames: (rules) => [...FIXED_NAMES, ...numbered("lane", 0, rules.lanes), ...numbered("distance", 1, rules.length)],
+    actionNames: (rules) => [
+      ...FIXED_NAMES,
+      ...numbered("lane", 0, rules.lanes),
+      ...numbered("distance", 1, rules.length),
+    ],
     observationSize: (rules) => wasm.observation_size(...size(rules)),
     write: writer(parts),
     read: (state, position, table) => read(state, position, table, { shuffle: true }),
@@ -20,20 +24,26 @@ export function makeGame(parts) {
     setOptions(state, { players, lanes, car_lengths: lengths }) {
       check(lanes >= players, `lanes: ${players} players need ${players} lanes, not ${lanes}`);
       state.first_traffic = state.car_count = players;
-      lengths.forEach((rows, seat) => state.cars[seat].assign({ kind: KINDS.indexOf("racer"), tail: 1 - rows }));
+      lengths.forEach((rows, seat) =>
+        state.cars[seat].assign({ kind: KINDS.indexOf("racer"), tail: 1 - rows }),
+      );
     },
 
     view(state, position, table, seat) {
       read(state, position, table, { shuffle: false });
       const { hand } = position.racers[seat];
-      check(Array.isArray(hand) || !hand, `racers[${seat}].hand: the observer's own cards must be named, not counted`);
+      check(
+        Array.isArray(hand) || !hand,
+        `racers[${seat}].hand: the observer's own cards must be named, not counted`,
+      );
       return (kind) => table.observation(kind, "observe", state, seat);
     },
 
     /** The network for the rules, shown the part of the table that matters. */
     askShipped(networks, { rules, actionNames }, observation) {
       const [network, [lanes, length, rivals]] = [networks.at(rules.recovery ? -1 : 0), size(rules)];
-      if (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals) return network.heads(observation);
+      if (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals)
+        return network.heads(observation);
       const [shown, sources] = [new Float32Array(network.inputs), new Int8Array(actionNames.length)];
       wasm.focus(lanes, length, rivals, observation, shown, sources);
       const { logits, value } = network.heads(shown);

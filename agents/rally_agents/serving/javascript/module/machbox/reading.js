@@ -3,7 +3,17 @@
 import { check, refuse } from "../errors.js";
 import { checkPosition, finishers, openSequences, sandOnRoad } from "./checks.js";
 
-export function reader({ CARDS, FIXED_NAMES, KINDS, NITRO_PRODUCTS, PACK, STATUS, STEERING_CARDS, STEP, wasm }) {
+export function reader({
+  CARDS,
+  FIXED_NAMES,
+  KINDS,
+  NITRO_PRODUCTS,
+  PACK,
+  STATUS,
+  STEERING_CARDS,
+  STEP,
+  wasm,
+}) {
   const numbered = (names) => names.map((name) => CARDS.indexOf(name));
 
   function counted(cards) {
@@ -19,7 +29,8 @@ export function reader({ CARDS, FIXED_NAMES, KINDS, NITRO_PRODUCTS, PACK, STATUS
       position[group].forEach((given, index) => {
         const [car, { lane, row, kind = "police" }] = [state.cars[names.length], given];
         car.assign(given);
-        if (group === "racers") car.assign({ last_lane: lane, tail: row + 1 - position.rules.car_lengths[index] });
+        if (group === "racers")
+          car.assign({ last_lane: lane, tail: row + 1 - position.rules.car_lengths[index] });
         else wasm.put_placed_car(car, KINDS.indexOf(kind), lane, row);
         const other = names.find((_, earlier) => wasm.overlap(car, state.cars[earlier]));
         check(!other, `${other} and ${group}[${index}] overlap`);
@@ -34,13 +45,14 @@ export function reader({ CARDS, FIXED_NAMES, KINDS, NITRO_PRODUCTS, PACK, STATUS
     const { driving, placing } = position;
     state.assign(position);
     state.driven = driving === null ? state.to_move : state.players + driving;
-    state.step = {
-      driving: STEP.DRIVE,
-      nitro: STEP.NITRO,
-      placing: placing?.lane === null ? STEP.LANE : STEP.GAP,
-      sand_owed: STEP.SAND,
-      discarding: STEP.DISCARD,
-    }[openSequences(position)[0]] ?? STEP.OPEN;
+    state.step =
+      {
+        driving: STEP.DRIVE,
+        nitro: STEP.NITRO,
+        placing: placing?.lane === null ? STEP.LANE : STEP.GAP,
+        sand_owed: STEP.SAND,
+        discarding: STEP.DISCARD,
+      }[openSequences(position)[0]] ?? STEP.OPEN;
     if (placing) state.assign({ placing: KINDS.indexOf(placing.kind), placing_lane: placing.lane });
     if (finishers(position).length) state.status = STATUS.FINISHED;
     else if (state.turn === state.max_turns) state.status = STATUS.CUT_OFF;
@@ -49,13 +61,22 @@ export function reader({ CARDS, FIXED_NAMES, KINDS, NITRO_PRODUCTS, PACK, STATUS
   /** Those that the position does not name. */
   function unseenCards({ racers, discards, deck }) {
     const hands = racers.map((racer) => racer.hand);
-    const [inPack, named] = [counted(PACK), counted(numbered(discards.concat(deck ?? [], ...hands.filter(Array.isArray))))];
+    const [inPack, named] = [
+      counted(PACK),
+      counted(numbered(discards.concat(deck ?? [], ...hands.filter(Array.isArray)))),
+    ];
     const excess = named.findIndex((count, card) => count > inPack[card]);
     check(excess < 0, `${named[excess]} ${CARDS[excess]} cards are named; the pack has ${inPack[excess]}`);
     const unseen = PACK.filter((card) => named[card]-- <= 0);
     const hidden = hands.filter(Number.isInteger).reduce((one, other) => one + other, 0);
-    check(unseen.length >= hidden, `racers: the counted hands hold ${hidden} cards, but only ${unseen.length} are left`);
-    check(!deck || unseen.length === hidden, `deck: must be complete, but ${unseen.length - hidden} cards are nowhere`);
+    check(
+      unseen.length >= hidden,
+      `racers: the counted hands hold ${hidden} cards, but only ${unseen.length} are left`,
+    );
+    check(
+      !deck || unseen.length === hidden,
+      `deck: must be complete, but ${unseen.length - hidden} cards are nowhere`,
+    );
     return unseen;
   }
 

@@ -15,9 +15,13 @@ export function field({ wasm }) {
     obstacles.forEach((obstacle, index) => {
       const [shape, name] = [state.obstacles[state.obstacle_count++], `${group}[${index}]`];
       shape.assign(shapeOf(obstacle, name));
-      check(!wasm.touches_island(state, shape.x0, shape.y0, shape.x1, shape.y1, shape.radius), `${name} touches an island`);
+      check(
+        !wasm.touches_island(state, shape.x0, shape.y0, shape.x1, shape.y1, shape.radius),
+        `${name} touches an island`,
+      );
     });
-    const complaint = "the obstacles leave no way across: a stone, 4 cm wide, must be able to slide from shore to shore";
+    const complaint =
+      "the obstacles leave no way across: a stone, 4 cm wide, must be able to slide from shore to shore";
     check(!obstacles.length || wasm.has_way_across(state), complaint);
   }
 

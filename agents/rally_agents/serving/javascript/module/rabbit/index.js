@@ -21,12 +21,18 @@ export function makeGame(parts) {
     pieces: "rabbits",
     actionNames: () => NAMES,
     observationSize: () => OBSERVATION_SIZE,
-    dependentDefaults: ({ distance }) => ({ max_rounds: Math.ceil(usual.max_rounds * Math.max(1, distance / usual.distance)) }),
+    dependentDefaults: ({ distance }) => ({
+      max_rounds: Math.ceil(usual.max_rounds * Math.max(1, distance / usual.distance)),
+    }),
     write: writer(parts),
 
     setOptions(state, { eye, obstacles, planks }) {
       state.planks.set(planks);
-      state.assign({ longest_plank: Math.max(...planks), given_obstacles: obstacles.length, obstacle_count: 0 });
+      state.assign({
+        longest_plank: Math.max(...planks),
+        given_obstacles: obstacles.length,
+        obstacle_count: 0,
+      });
       eye.forEach((error, seat) => (state.rabbits[seat].eye = error));
       addObstacles(state, obstacles, "obstacles");
     },
@@ -42,7 +48,9 @@ export function makeGame(parts) {
       const sight = position.seen ? sightOf(state, position) : new records.sight();
       if (!position.seen) {
         // Missing looks are drawn from the position itself, so that the errors differ from turn to turn.
-        state.rng = BigInt([...JSON.stringify(position)].reduce((hash, sign) => (hash * 31 + sign.codePointAt(0)) >>> 0, 0));
+        state.rng = BigInt(
+          [...JSON.stringify(position)].reduce((hash, sign) => (hash * 31 + sign.codePointAt(0)) >>> 0, 0),
+        );
         setTable(state, position);
         wasm.look(state, seat, sight);
       }
@@ -54,7 +62,10 @@ export function makeGame(parts) {
       const [verb, ...words] = name.split(":");
       if (!["stone", "place"].includes(verb)) return false;
       const [one, other] = twoNumbers(name, words);
-      check(state.heading === NONE, `${shown(name)} is not legal now: a heading is chosen, so an aim must follow`);
+      check(
+        state.heading === NONE,
+        `${shown(name)} is not legal now: a heading is chosen, so an aim must follow`,
+      );
       if (verb === "stone") {
         const fault = stoneFault(state, one, other);
         check(!fault, `${shown(name)} does not fit: it ${fault}`);
@@ -69,7 +80,10 @@ export function makeGame(parts) {
     },
 
     askShipped(networks, { rules }, observation) {
-      check(`${rules.planks}` === `${usual.planks}`, "no shipped network fits: they know only the usual planks");
+      check(
+        `${rules.planks}` === `${usual.planks}`,
+        "no shipped network fits: they know only the usual planks",
+      );
       check(rules.distance <= FARTHEST, `no shipped network fits: they know distances up to ${FARTHEST}`);
       return networks[wasm.network_for(observation)].heads(observation);
     },

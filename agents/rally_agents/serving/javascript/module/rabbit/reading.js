@@ -11,11 +11,19 @@ export function reader(parts) {
   function setTurn(state, position) {
     const { rabbits, plank, heading } = position;
     const places = rabbits.map((rabbit) => rabbit.place).filter((place) => place !== null);
-    check(places.sort((one, other) => one - other).every((place, index) => place === index + 1), `rabbits: places should run from 1, not ${places}`);
+    check(
+      places.sort((one, other) => one - other).every((place, index) => place === index + 1),
+      `rabbits: places should run from 1, not ${places}`,
+    );
     check(places.length < rabbits.length, "rabbits: there is no carrot for the last rabbit");
     check(plank === null || !state.risk, "plank: should be null in the risk game");
     check(heading === null || HEADINGS.includes(heading), `heading: should be one of ${HEADINGS.join(", ")}`);
-    state.assign({ ...position, plank: plank ?? NONE, heading: HEADINGS.indexOf(heading), arrivals: places.length });
+    state.assign({
+      ...position,
+      plank: plank ?? NONE,
+      heading: HEADINGS.indexOf(heading),
+      arrivals: places.length,
+    });
     rabbits.forEach((rabbit, seat) => state.rabbits[seat].assign(rabbit));
     if (state.arrivals === state.players - 1) state.status = STATUS.FINISHED;
     else if (state.turn === state.max_turns) state.status = STATUS.CUT_OFF;
@@ -26,7 +34,10 @@ export function reader(parts) {
   function setTable(state, position) {
     const { generated, looks } = position;
     check(position.seat === null, "seen: is required in a view, which is what `seat` marks");
-    check((generated?.length ?? 0) <= state.random_obstacles, `generated: random_obstacles allows at most ${state.random_obstacles}`);
+    check(
+      (generated?.length ?? 0) <= state.random_obstacles,
+      `generated: random_obstacles allows at most ${state.random_obstacles}`,
+    );
     check(!looks || looks.length === state.players, "looks: should be one for each seat");
     addObstacles(state, generated ?? [], "generated");
     position.rabbits.forEach((rabbit, seat) => setRabbit(state, rabbit, seat));
@@ -45,7 +56,10 @@ export function reader(parts) {
 
   function setRabbit(state, { at, place }, seat) {
     check(at, `rabbits[${seat}].at: is required`);
-    check((at === "carrots") === (place !== null), `rabbits[${seat}]: a place goes with being at the carrots`);
+    check(
+      (at === "carrots") === (place !== null),
+      `rabbits[${seat}]: a place goes with being at the carrots`,
+    );
     if (at === "carrots") state.rabbits[seat].x = state.distance + 2 * ISLAND_RADIUS;
     if (!Array.isArray(at)) return;
     const fault = stoneFault(state, ...at);
@@ -63,7 +77,10 @@ export function reader(parts) {
 
   function sightOf(state, { seat, seen, generated }) {
     check(seat !== null, "seat: is required in a view");
-    check(seen.rivals.length === state.players - 1, `seen.rivals: should have one entry for each of ${state.players - 1}`);
+    check(
+      seen.rivals.length === state.players - 1,
+      `seen.rivals: should have one entry for each of ${state.players - 1}`,
+    );
     check(!lacksPlank(state), "plank: is required in a view of the basic game");
     generated?.forEach((obstacle, index) => shapeOf(obstacle, `generated[${index}]`));
     const [sight, waters] = [new records.sight(), seen.rivals.map((water) => water ?? 0)];
