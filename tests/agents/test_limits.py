@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 import rally_env
 from rally_agents.arena import run_arena
 from rally_agents.bots import machbox, rabbit
-from rally_agents.bots.rabbit import optimum, search
+from rally_agents.bots.rabbit import optimum, race
 from rally_agents.serving.app import create_app
 from rally_agents.training import RallyVecEnv
 from rally_agents.training.crew import MOST_THREADS, Crew
@@ -87,7 +87,7 @@ def test_one_rabbit_move_solves_one_bounded_problem(monkeypatch):
         work.append(distance * max(planks) / cell**2)
         return optimum.solve(eye, risk, planks, distance, cell)
 
-    monkeypatch.setattr(search, "solve", solve)
+    monkeypatch.setattr(race, "solve", solve)
     rules = {"distance": 1000, "planks": [5, 10, 20, 30, 40, 50], "eye": [0.05, 0.1, 0.15, 0.2]}
     rabbit.Search().choose(rally_env.new_game("rabbit", players=4, **rules).position())
     assert len(work) == 1

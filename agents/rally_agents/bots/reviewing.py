@@ -62,14 +62,16 @@ def review(
 
 
 def _judge(bot: Any, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
-    """The bot's own choice, and the win chance after that, after the move played, and perhaps others."""
+    """The bot's own choice or a sure win, and the win chance after that, after the move played, and perhaps others."""
     position = game.position(game.to_move)
     analyse = getattr(bot, "analyse", None)
     analysis = analyse and analyse(position, **({"among": [played]} if takes(analyse, "among") else {}))
     if analysis and analysis.win_chances:
         return analysis.action, analysis.win_chances
     if analysis and isinstance(bot, NeuralBot) and analysis.win_chance is not None:
-        return analysis.action, _one_move_ahead(bot.at(game.variant), movers_view(position))
+        chances = _one_move_ahead(bot.at(game.variant), movers_view(position))
+        sure_wins = (name for name in (analysis.action, *chances) if chances[name] == 1)
+        return next(sure_wins, analysis.action), chances
     raise BotError(
         f"{name} gives no win chances: review with search, or with a network that has a value head"
     )

@@ -36,7 +36,7 @@ def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
     if family in BUILT_IN:
         module = bots_module(game)
-        bots |= module.BOTS | {name: partial(module.shipped, level, game) for name, level in LEVELS.items()}
+        bots |= module.BOTS | {name: partial(module.SHIPPED, level, game) for name, level in LEVELS.items()}
     return bots | _registered[family]
 
 

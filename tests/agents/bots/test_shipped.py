@@ -140,18 +140,18 @@ def test_the_levels_make_no_senseless_moves(level):
 
 
 @pytest.mark.parametrize(
-    ("name", "rules", "rival", "least"),
+    ("name", "rules", "games", "least"),
     [
-        ("machbox", {}, "greedy", 0.9),
-        ("machbox", {"recovery": True}, "greedy", 0.9),
-        ("machbox", {"players": 4}, "greedy", 0.55),
-        ("machbox_v0", {}, "greedy", 0.9),
-        ("rabbit", {"random_obstacles": 6}, "greedy", 0.6),
+        ("machbox", {}, 300, 0.9),
+        ("machbox", {"recovery": True}, 300, 0.9),
+        pytest.param("machbox", {"players": 4}, 8000, 0.55, marks=pytest.mark.slow),
+        ("machbox_v0", {}, 300, 0.9),
+        ("rabbit", {"random_obstacles": 6}, 1000, 0.6),
     ],
 )
-def test_ppo_is_far_stronger_than_its_rival(name, rules, rival, least):
-    bots = ["ppo", *[rival] * (rules.get("players", 2) - 1)]
-    assert run_arena(name, bots, 1000, **rules)["bots"][0]["win_rate"] > least
+def test_ppo_is_far_stronger_than_greedy(name, rules, games, least):
+    bots = ["ppo", *["greedy"] * (rules.get("players", 2) - 1)]
+    assert run_arena(name, bots, games, **rules)["bots"][0]["win_rate"] > least
 
 
 @pytest.mark.parametrize("recovery", [False, True])

@@ -40,7 +40,7 @@ def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot()
 
 
 def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only():
-    ppo = {"games": 16, "rollout": 2000, "gae_lambda": 1, "progress_reward": 0}
+    ppo = {"games": 16, "rollout": 2000, "gae_lambda": 1, "progress_reward": 0, "standstill_cost": 0}
     league = {"share": 0.5, "opponents": ["greedy"], "tables": MIXED}
     model = build_model(tiny(rules={"length": 10}, ppo=ppo, league=league))
     holds = np.array([model.league.learner_holds(np.full(16, seat)) for seat in range(4)]).T

@@ -60,7 +60,7 @@ def test_numpy_agrees_with_torch_on_real_positions(short_run):
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
     rules = {"players": players} | {"machbox": {"length": 10}}.get(name, {"distance": 20})
-    ppo = {"games": 8, "rollout": 600, "gae_lambda": 1, "progress_reward": 0}
+    ppo = {"games": 8, "rollout": 600, "gae_lambda": 1, "progress_reward": 0, "standstill_cost": 0}
     model = build_model(tiny(game=name, rules=rules, ppo=ppo))
     model.collect_rollouts()
     rollout = model.rollout

@@ -5,6 +5,6 @@ from rally_agents.bots.machbox.search import Search
 from rally_agents.bots.machbox.weights import WEIGHTS, Driver
 
 BOTS = {"greedy": Greedy, "search": Search}
-shipped = Driver
+SHIPPED = Driver
 
-__all__ = ["BOTS", "WEIGHTS", "Search", "shipped"]
+__all__ = ["BOTS", "WEIGHTS", "Search"]

@@ -55,7 +55,9 @@ class Driver(Shipped):
         if variant.has_rules_of(self.table):
             return self
         self.check(variant)
-        twin = type(self)(self.level, variant)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        Driver.__init__(twin, self.level, variant)
         if self.temperature != self._usual_temperature:
             twin.temperature = self.temperature
         return twin

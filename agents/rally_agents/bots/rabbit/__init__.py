@@ -8,6 +8,6 @@ from rally_agents.bots.rabbit.solver import Solver
 from rally_agents.bots.rabbit.weights import WEIGHTS, shipped
 
 BOTS = {"greedy": Greedy, "solver": Solver, "search": Search}
-CONTINUOUS = Rounded
+CONTINUOUS, SHIPPED = Rounded, shipped
 
-__all__ = ["BOTS", "CONTINUOUS", "WEIGHTS", "Search", "least_turns", "shipped"]
+__all__ = ["BOTS", "CONTINUOUS", "WEIGHTS", "Search", "least_turns"]

@@ -129,16 +129,18 @@ def offered(page, seat=1):
 def test_the_form_offers_only_what_will_start(visit):
     page = visit()
     expect(page.locator("[name=seat1]")).to_have_value("easy")
-    assert page.is_checked("[name=recovery]")
-    page.fill("[name=length]", "20")
+    page.check("[name=game][value=rabbit]")
+    page.fill("[name=distance]", "200")
     expect(page.locator("[name=seat1]")).to_have_value("greedy")
-    assert not {"bot: hard", "bot: search"} & set(offered(page))
+    assert "bot: hard" not in offered(page)
+    page.check("[name=game][value=machbox]")
+    assert page.is_checked("[name=recovery]")
     page.fill("[name=car_lengths]", "1, 2, 3")
     expect(page.locator("#fit")).to_contain_text(
         "Length of the racers: should be one number, or one for each"
     )
     assert page.is_disabled("#start")
-    page.fill("[name=length]", "50")
+    page.fill("[name=length]", "20")
     page.fill("[name=car_lengths]", "2 5")
     expect(page.locator("[name=seat1]")).to_have_value("easy")
     with page.expect_response("**/v1/tables") as answer:
