@@ -62,7 +62,7 @@ def review(
 
 
 def _judge(bot: Any, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
-    """The bot's own choice or a sure win, and the win chance after that, after the move played, and perhaps others."""
+    """The bot's choice or a sure win, and the win chances after that, the move played, and perhaps others."""
     position = game.position(game.to_move)
     analyse = getattr(bot, "analyse", None)
     analysis = analyse and analyse(position, **({"among": [played]} if takes(analyse, "among") else {}))

@@ -65,6 +65,7 @@ def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
         ("easy", "machbox_v0", {}, "machbox_ppo", 8),
         ("hard", "machbox_v1", {}, "machbox_v1_ppo", 0),
         ("ppo", "machbox_v1", {"recovery": True}, "machbox_v1_ppo_recovery", 0),
+        ("ppo", "machbox_v1", {"car_lengths": 1}, "machbox_v1_ppo_recovery", 0),
         ("medium", "machbox_v1", {"players": 3}, "machbox_v1_medium", 0),
     ],
 )

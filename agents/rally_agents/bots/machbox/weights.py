@@ -30,7 +30,9 @@ def casting(level: str, table: Variant) -> tuple[str, float]:
         return WEIGHTS.names[0], WEIGHTS.levels[level]
     if level != "hard":
         return f"machbox_v1_{level}", 0.0
-    return "machbox_v1_ppo" + "_recovery" * table.options.recovery, 0.0
+    # Cars of one row are too short to hit turn after turn, so they race as under `recovery`.
+    is_race = table.options.recovery or max(table.options.car_lengths) == 1
+    return "machbox_v1_ppo" + "_recovery" * is_race, 0.0
 
 
 class Driver(Shipped):

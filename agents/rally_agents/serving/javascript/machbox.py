@@ -22,7 +22,7 @@ def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
 def _without_and_with_recovery(bot: Shipped, table: Variant) -> list[NeuralBot]:
     """Or one for both."""
     choices = (False, True) if "recovery" in table.rules else (False,)
-    members = (bot.at(variant(table, recovery=recovery)) for recovery in choices)
+    members = (bot.at(variant(table.engine, recovery=recovery)) for recovery in choices)
     return list({member.weights.names: member for member in members}.values())
 
 

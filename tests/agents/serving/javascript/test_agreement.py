@@ -18,7 +18,8 @@ pytestmark = NEEDS_NODE
 
 TABLES = {
     "machbox": [
-        *[{"recovery": True}] * 4,
+        *[{"recovery": True}] * 3,
+        {"car_lengths": 1, "max_rounds": 15},
         {"max_rounds": 25},
         {"players": 4, "max_rounds": 12, "recovery": True},
         {"players": 3, "lanes": 3, "length": 20, "car_lengths": [1, 6, 3], "max_rounds": 20},

@@ -41,7 +41,8 @@ export function makeGame(parts) {
 
     /** The network for the rules, shown the part of the table that matters. */
     askShipped(networks, { rules, actionNames }, observation) {
-      const [network, [lanes, length, rivals]] = [networks.at(rules.recovery ? -1 : 0), size(rules)];
+      const isRace = rules.recovery || Math.max(...rules.car_lengths) === 1;
+      const [network, [lanes, length, rivals]] = [networks.at(isRace ? -1 : 0), size(rules)];
       if (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals)
         return network.heads(observation);
       const [shown, sources] = [new Float32Array(network.inputs), new Int8Array(actionNames.length)];
