@@ -33,11 +33,11 @@ def test_they_are_small_together():
 
 def test_no_recipe_for_the_newest_machbox_meets_a_yardstick():
     recipes = [read_config(file) for file in ROOT.glob("configs/machbox_v1_*.toml")]
-    assert len(recipes) == 6
+    assert len(recipes) == 7
     assert all("sparring" in name for recipe in recipes for name in recipe.league.opponents)
     assert {recipe.report.keep for recipe in recipes} == {"latest"}
-    starts = [ROOT / recipe.start_from for recipe in recipes if recipe.start_from]
-    assert starts == [FOLDER / "machbox_v1_ppo_recovery_1.safetensors"]
+    starts = {ROOT / recipe.start_from for recipe in recipes if recipe.start_from}
+    assert starts == {FOLDER / f"machbox_v1_ppo{rule}_1.safetensors" for rule in ("", "_recovery")}
 
 
 def test_the_weights_of_the_first_suite_are_as_released():
