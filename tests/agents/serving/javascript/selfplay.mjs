@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 const { load } = await import(process.argv[2]);
 const [rally, tables, games] = [await load(), JSON.parse(process.argv[3]), Number(process.argv[4])];
 const packed = (numbers) => Buffer.from(numbers.buffer).toString("base64");
+// `console.log` would queue gigabytes that the reader has not yet taken.
+const print = (record) => new Promise((sent) => process.stdout.write(`${JSON.stringify(record)}\n`, sent));
 const wanderer = await load({ seed: 1, temperature: 1e9 });
 
 for (let seed = 0; seed < games; seed++) {
@@ -19,9 +21,7 @@ for (let seed = 0; seed < games; seed++) {
     };
     if (step % 10 === 0) assert.deepEqual(rally.fromPosition(position).position(), position);
     if (game.isOver) {
-      console.log(
-        JSON.stringify({ steps: [...steps, seen], rewards: game.rewards, isCutOff: game.isCutOff }),
-      );
+      await print({ steps: [...steps, seen], rewards: game.rewards, isCutOff: game.isCutOff });
       break;
     }
     const view = game.position(game.toMove);
