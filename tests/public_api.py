@@ -3,11 +3,16 @@
 import importlib
 import inspect
 import json
+import re
+import tempfile
 
 import typer
+import wasmtime
 
+import rally_env
 from rally_agents.cli import app
 from rally_agents.serving.app import create_app
+from rally_agents.serving.javascript import export_js
 
 MODULES = [
     "rally_env",
@@ -17,9 +22,14 @@ MODULES = [
     "rally_agents.envs",
 ]
 MODULES += ["rally_agents.training", "rally_agents.bots.machbox", "rally_agents.bots.rabbit"]
+MODULES += ["rally_env.authoring", "rally_env.games", "rally_env.view", "rally_agents.serving.javascript"]
 OTHERS = {
-    "rally_env.machbox_v0": ["env", "raw_env"],
-    "rally_env.rabbit_v0": ["env", "raw_env"],
+    "rally_env.machbox_v0": ["env", "raw_env", "parallel_env"],
+    "rally_env.machbox_v1": ["env", "raw_env", "parallel_env"],
+    "rally_env.rabbit_v0": ["env", "raw_env", "parallel_env"],
+    "rally_env.aec": ["RallyEnv"],
+    "rally_env.openspiel": ["state_from"],
+    "rally_agents.training.levels": ["racer", "beginner", "opportunist"],
     "rally_agents.config": ["Config", "read_config"],
     "rally_agents.bots.neural": ["NeuralBot"],
     "rally_agents.serving.app": ["create_app"],
@@ -66,7 +76,20 @@ def describe():
     api |= {f"{method} {path}": None for path, methods in schema["paths"].items() for method in methods}
     for name, model in schema["components"]["schemas"].items():
         api |= {f"json {name}.{key}": None for key in model.get("properties", ())}
-    return dict(sorted(api.items()))
+    return dict(sorted((api | dict.fromkeys(javascript())).items()))
+
+
+def javascript():
+    """The members that an exported package's types declare, and what its WebAssembly module exports."""
+    for game in ("machbox", "rabbit"):
+        with tempfile.TemporaryDirectory() as folder:
+            package = export_js("random", rally_env.variant(game), folder).parent
+            module = wasmtime.Module(wasmtime.Engine(), (package / "rules.wasm").read_bytes())
+            types = (package / "index.d.ts").read_text(encoding="utf-8")
+        yield from (f"wasm {game} {export.name}" for export in module.exports)
+        for owner, body in re.findall(r"^export (?:interface|class) (\w+)[^{]*{$(.*?)^}", types, re.M | re.S):
+            yield from (f"js {owner}.{name}" for name in re.findall(r"^  (?:readonly )?(\w+)[?(:]", body, re.M))
+        yield from (f"js {name}" for name in re.findall(r"^export \w+ (\w+)", types, re.M))
 
 
 if __name__ == "__main__":
