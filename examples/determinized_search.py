@@ -10,7 +10,7 @@ import numpy as np
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import run_arena
-from rally_env.state import Position
+from rally_env.core.state import Position
 
 
 class MonteCarlo:

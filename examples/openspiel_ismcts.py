@@ -11,8 +11,8 @@ import numpy as np
 from open_spiel.python.algorithms import ismcts, mcts
 
 from rally_agents.arena import run_arena
+from rally_env.core.state import Position
 from rally_env.openspiel import state_from
-from rally_env.state import Position
 
 
 class ISMCTS:

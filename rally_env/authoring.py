@@ -1,12 +1,12 @@
 """All that a game's file needs, in one place. docs/new-games.md shows how."""
 
-from rally_env.chance import normal, roll, uniform
-from rally_env.compiled import big_rule, rule
-from rally_env.engine import Continuous, Encoding, Mirror, PositionFormat, View
-from rally_env.intrinsics import record_at
-from rally_env.layout import Block, Feature, Layout
-from rally_env.schema import Model, PositionModel
-from rally_env.state import Mask, Observation, State, Status, record, seat_after, state_record
+from rally_env.compiler.intrinsics import record_at
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import normal, roll, uniform
+from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat, View
+from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.state import Mask, Observation, State, Status, record, seat_after, state_record
+from rally_env.support.schema import Model, PositionModel
 
 __all__ = [
     "Block",

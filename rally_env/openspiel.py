@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.engine import FEATURES, Variant
-from rally_env.errors import RallyError
-from rally_env.extras import require_extra
-from rally_env.game import Game
-from rally_env.ids import game_id
-from rally_env.registry import variant
-from rally_env.state import Position
+from rally_env.core.engine import FEATURES, Variant
+from rally_env.core.game import Game
+from rally_env.core.registry import variant
+from rally_env.core.state import Position
+from rally_env.support.errors import RallyError
+from rally_env.support.extras import require_extra
+from rally_env.support.ids import game_id
 
 require_extra("openspiel", "pyspiel")
 

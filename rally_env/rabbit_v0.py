@@ -1,6 +1,6 @@
 """Rabbit Rally as a PettingZoo AEC environment."""
 
-from rally_env.aec import RallyEnv
+from rally_env.adapters.aec import RallyEnv
 
 
 class raw_env(RallyEnv):

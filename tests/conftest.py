@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from rally_agents.cli import main
 from rally_agents.config import Config
-from rally_env.ids import game_id
-from rally_env.registry import BUILT_IN
+from rally_env.core.registry import BUILT_IN
+from rally_env.support.ids import game_id
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, torch's threads mostly wait for each other

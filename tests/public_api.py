@@ -8,11 +8,11 @@ import tempfile
 
 import typer
 import wasmtime
+from rally_agents.serving.javascript import export_js
 
 import rally_env
 from rally_agents.cli import app
 from rally_agents.serving.app import create_app
-from rally_agents.serving.javascript import export_js
 
 MODULES = [
     "rally_env",
@@ -88,7 +88,9 @@ def javascript():
             types = (package / "index.d.ts").read_text(encoding="utf-8")
         yield from (f"wasm {game} {export.name}" for export in module.exports)
         for owner, body in re.findall(r"^export (?:interface|class) (\w+)[^{]*{$(.*?)^}", types, re.M | re.S):
-            yield from (f"js {owner}.{name}" for name in re.findall(r"^  (?:readonly )?(\w+)[?(:]", body, re.M))
+            yield from (
+                f"js {owner}.{name}" for name in re.findall(r"^  (?:readonly )?(\w+)[?(:]", body, re.M)
+            )
         yield from (f"js {name}" for name in re.findall(r"^export \w+ (\w+)", types, re.M))
 
 

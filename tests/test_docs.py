@@ -9,7 +9,7 @@ import pytest
 
 import rally_env
 from rally_agents.config import Config
-from rally_env.registry import BUILT_IN
+from rally_env.core.registry import BUILT_IN
 from tests.helpers import ROOT, check_recorded
 from tests.walks import WALKS
 

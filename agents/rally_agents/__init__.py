@@ -2,10 +2,11 @@
 
 import gymnasium
 
+from rally_agents import compat  # noqa: F401 (it forwards the old names)
 from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_bot, register_bot
 from rally_agents.saving import save_bot
-from rally_env.ids import game_id
-from rally_env.registry import for_each_version
+from rally_env.core.registry import for_each_version
+from rally_env.support.ids import game_id
 
 __all__ = ["Analysis", "BatchBot", "Bot", "BotError", "Context", "load_bot", "register_bot", "save_bot"]
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rally_env import RallyError
-from rally_env.checks import MAX_COUNT
-from rally_env.files import read_text
-from rally_env.ids import game_id, split_id
-from rally_env.schema import AnyCase, Model, Real, Whole, require
+from rally_env.support.checks import MAX_COUNT
+from rally_env.support.files import read_text
+from rally_env.support.ids import game_id, split_id
+from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.base import BotError
-from rally_agents.bots.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import write_bot_file
 from rally_env import RallyError, variant
-from rally_env.files import check_writable
-from rally_env.registry import AnyGame
+from rally_env.core.registry import AnyGame
+from rally_env.support.files import check_writable
 
 
 def save_bot(
@@ -39,7 +39,8 @@ def save_bot(
     Raises:
         BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
     """
-    from rally_agents.training import exporting, sb3_models
+    from rally_agents.training.networks import exporting
+    from rally_agents.training.sb3 import models as sb3_models
 
     table, path = variant(game, observation, **rules), Path(path)
     if path.suffix.lower() != ".onnx":

@@ -10,9 +10,9 @@ from pathlib import Path
 import rally_env
 from benchmarks.timing import rate
 from rally_agents import load_bot
-from rally_agents.serving.javascript import export_js
+from rally_agents.export.javascript import export_js
 from rally_env import GAMES
-from rally_env.state import Position
+from rally_env.core.state import Position
 
 ROUNDS, SECONDS = 5, 0.5
 _TIMED = """

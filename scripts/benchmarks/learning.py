@@ -17,9 +17,9 @@ from sb3_contrib import MaskablePPO
 
 import rally_env
 from benchmarks.timing import Processes, Row, Stopwatch, Work
-from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.config import Config
-from rally_agents.training.ranks import Ranks
+from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.trainer import build_model, train
 
 TRAIN, UPDATES, STRENGTH = "rally train machbox", 5, 0.9

@@ -13,11 +13,11 @@ from fastapi.testclient import TestClient
 
 import rally_env
 from rally_agents.arena import run_arena
-from rally_agents.bots import machbox, rabbit
-from rally_agents.bots.rabbit import optimum, race
+from rally_agents.bots.games import machbox, rabbit
+from rally_agents.bots.games.rabbit import optimum, race
 from rally_agents.serving.app import create_app
 from rally_agents.training import RallyVecEnv
-from rally_agents.training.crew import MOST_THREADS, Crew
+from rally_agents.training.hardware.threads import MOST_THREADS, WorkerThreads
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from tests.helpers import python
@@ -106,7 +106,7 @@ def test_no_request_to_a_server_that_has_started_compiles():
     code = """
 from fastapi.testclient import TestClient
 from rally_agents.serving.app import create_app
-from rally_env.cache import KernelCache
+from rally_env.compiler.cache import KernelCache
 
 with TestClient(create_app()) as http:
     KernelCache.load_overload = lambda cache, *_: 1 / 0
@@ -158,7 +158,7 @@ def test_half_a_character_is_refused(route, body):
 
 def test_a_trainer_starts_no_more_threads_than_can_run():
     before = torch.get_num_threads()
-    Crew(256)
+    WorkerThreads(256)
     each = torch.get_num_threads()
     torch.set_num_threads(before)
     assert each <= max(1, os.cpu_count() // MOST_THREADS)

@@ -10,7 +10,7 @@ from pettingzoo.test import api_test, seed_test
 
 import rally_env
 from rally_env import IllegalAction, InvalidPosition, machbox_v0
-from rally_env.spaces import ActionSpace
+from rally_env.adapters.spaces import ActionSpace
 from tests.env.machbox.tables import racer, table
 from tests.helpers import pettingzoo_id
 

@@ -10,7 +10,7 @@ from tests.helpers import ROOT, python
 
 ROLL = """
 import numpy as np
-from rally_env.kernels import SLOT, pick_at_random
+from rally_env.core.kernels import SLOT, pick_at_random
 actions = np.zeros(1, np.int64)
 pick_at_random(1, np.zeros(1, SLOT), np.ones((1, 1000), np.int8), actions)
 print(actions[0], "cached" if pick_at_random.serial.stats.cache_hits else "compiled")

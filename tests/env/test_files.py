@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from rally_env import RallyError, files
-from rally_env.files import check_writable, read_text, write_atomically
-from rally_env.text import printable
+from rally_env import RallyError
+from rally_env.support import files
+from rally_env.support.files import check_writable, read_text, write_atomically
+from rally_env.support.text import printable
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links, pipes and /dev")
 
@@ -51,9 +52,8 @@ def test_a_pipe_is_written_through(tmp_path):
 
 @posix
 def test_standard_output_keeps_what_it_holds_when_it_is_a_file(tmp_path):
-    code = (
-        "import pathlib, rally_env.files as f; print(2); f.write_atomically(pathlib.Path('/dev/stdout'), '3')"
-    )
+    code = "import pathlib, rally_env.support.files as f; print(2)\n"
+    code += "f.write_atomically(pathlib.Path('/dev/stdout'), '3')"
     (log := tmp_path / "log").write_text("1\n")
     with log.open("a") as out:
         subprocess.run([sys.executable, "-c", code], stdout=out, check=True)

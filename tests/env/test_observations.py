@@ -11,7 +11,7 @@ from pettingzoo.test import api_test, parallel_api_test
 import rally_env
 from rally_agents.training import RallyVecEnv
 from rally_env import Batch, InvalidRules, machbox_v0, machbox_v1, rabbit_v0
-from rally_env.aec import RallyEnv
+from rally_env.adapters.aec import RallyEnv
 from rally_env.games.machbox import raw
 from tests.env.machbox.reference import CARD_ORDER
 from tests.env.machbox.test_properties import crowded_walk

@@ -3,9 +3,9 @@ import pytest
 import rally_env
 from rally_env import InvalidGame
 from rally_env.authoring import Model, record
+from rally_env.core.kernels import Rules
 from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.state import STATE
-from rally_env.kernels import Rules
 
 
 def test_the_built_in_games_keep_the_shared_invariants(version):

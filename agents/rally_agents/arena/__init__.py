@@ -1,9 +1,9 @@
 """Seat-rotated matches between bots, with honest statistics."""
 
 from rally_agents.arena.ladder import Ladder
-from rally_agents.arena.log import replay_from_log
-from rally_agents.arena.recording import Recording
-from rally_agents.arena.reports import as_csv, as_html, as_json
+from rally_agents.arena.matches.log import replay_from_log
+from rally_agents.arena.matches.recording import Recording
+from rally_agents.arena.reporting.reports import as_csv, as_html, as_json
 from rally_agents.arena.suite import run_suite
 from rally_agents.arena.tournament import run_arena
 from rally_agents.bots.reviewing import review

@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 
 import rally_env
-from rally_agents.arena.dispatch import play_blocks
 from rally_agents.arena.ladder_file import LadderFile, Member, Pairing
-from rally_agents.arena.match import MAX_BOTS, Match, entrants
-from rally_agents.arena.ratings import ratings
-from rally_agents.arena.runs import checkpoints_of, place_in_run
-from rally_agents.arena.tally import GROUPS, Report, Tally, pair_cells, rating_rows, yardstick_among
+from rally_agents.arena.matches.dispatch import play_blocks
+from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
+from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
+from rally_agents.arena.scoring.ratings import ratings
+from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows, yardstick_among
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import bot_for, load_bot
 from rally_agents.bots.naming import Spec, name_of
-from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.shipped import Shipped
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import Shipped
 from rally_env import RallyError
-from rally_env.chance import checked_seed
-from rally_env.checks import checked_count
-from rally_env.files import check_writable, write_atomically
-from rally_env.registry import AnyGame, find_engine
+from rally_env.core.chance import checked_seed
+from rally_env.core.registry import AnyGame, find_engine
+from rally_env.support.checks import checked_count
+from rally_env.support.files import check_writable, write_atomically
 
 GAMES, RIVALS, CHECKPOINTS = 400, 8, 20
 _SECONDS_BETWEEN_SAVES = 2
@@ -154,9 +154,9 @@ class Ladder:
             is_file = isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and bot.trained_for
             game = bot.trained_for.engine if is_file else "machbox"
             self._rules = self._rules or (bot.trained_for.rules if is_file else {})
-        table = rally_env.variant(game, **self._rules)
+        variant = rally_env.variant(game, **self._rules)
         return LadderFile(
-            game=table.engine.id, rules=table.rules, games=self._games or GAMES, seed=self._seed or 0
+            game=variant.engine.id, rules=variant.rules, games=self._games or GAMES, seed=self._seed or 0
         )
 
     def _check_settings(self, stored: LadderFile) -> None:

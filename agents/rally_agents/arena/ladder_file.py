@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from rally_agents.arena.match import MAX_BOTS
-from rally_agents.arena.tally import GROUPS, Tally
+from rally_agents.arena.matches.match import MAX_BOTS
+from rally_agents.arena.scoring.tally import GROUPS, Tally
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
-from rally_env.files import parse_stored, read_text
-from rally_env.registry import find_engine
-from rally_env.schema import Model, require
+from rally_env.core.registry import find_engine
+from rally_env.support.files import parse_stored, read_text
+from rally_env.support.schema import Model, require
 
 VERSION = 1
 MAX_BYTES = 2**28
@@ -35,20 +35,20 @@ class Member(Model):
     run: str | None = None
     steps: Count | None = None
 
-    def load(self, table: Variant, ladder: Path) -> Any:
+    def load(self, variant: Variant, ladder: Path) -> Any:
         with contextlib.chdir(self._home(ladder)):
-            bot = bot_for(table, self.source)
-            if fingerprint(bot, table) != self.fingerprint:
+            bot = bot_for(variant, self.source)
+            if fingerprint(bot, variant) != self.fingerprint:
                 raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
         return bot
 
-    def has_changed(self, table: Variant, ladder: Path) -> bool:
+    def has_changed(self, variant: Variant, ladder: Path) -> bool:
         """Or is gone. Only files and built-in bots are looked at, so that showing a ladder runs no code."""
         try:
             with contextlib.chdir(self._home(ladder)):
                 if runs_code(Spec.read(self.source).bot):
                     return False
-            self.load(table, ladder)
+            self.load(variant, ladder)
         except RallyError:
             return True
         return False

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.arena.tally import Report
+from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.bots.base import Actions, BatchBot, BotError, Outage, Seeds
+from rally_agents.bots.games.rabbit.optimum import least_turns
 from rally_agents.bots.loading import bot_for, load_bot
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.rabbit.optimum import least_turns
-from rally_agents.bots.shipped import Shipped, Weights
+from rally_agents.bots.networks.shipped import Shipped, Weights
 from rally_env import RallyError
-from rally_env.engine import Engine
-from rally_env.registry import AnyGame, find_engine
-from rally_env.state import Mask, Observation
+from rally_env.core.engine import Engine
+from rally_env.core.registry import AnyGame, find_engine
+from rally_env.core.state import Mask, Observation
 
 VERSION = 2
 """The newest."""
@@ -161,16 +161,16 @@ def _with_suite(game: AnyGame) -> Engine:
 def _attempt(
     engine: Engine, bot: Any, trial: Trial, games: int, **options: Any
 ) -> tuple[dict[str, Any], Report]:
-    table = engine.variant(trial.rules)
+    variant = engine.variant(trial.rules)
     try:
-        entrant = bot_for(table, bot)
+        entrant = bot_for(variant, bot)
     except BotError as error:
         return {"refused": str(error)}, {}
-    report = run_arena(table, [entrant, *[trial.rival()] * (table.players - 1)], games, SEED, **options)
+    report = run_arena(variant, [entrant, *[trial.rival()] * (variant.players - 1)], games, SEED, **options)
     own = report["bots"][0]
     row = {"games": report["games"], "forfeits": sum(own["forfeits"].values())}
     if trial.bound is None:
-        row |= {"even": 1 / table.players, **{key: own[key] for key in ("win_rate", "low", "high")}}
+        row |= {"even": 1 / variant.players, **{key: own[key] for key in ("win_rate", "low", "high")}}
     elif row["forfeits"]:
         row = {"refused": f"it forfeited {row['forfeits']} games: {own['first_foul']}"}
     else:

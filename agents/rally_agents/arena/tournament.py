@@ -10,20 +10,20 @@ from types import EllipsisType
 from typing import Any
 
 import rally_env
-from rally_agents.arena.dispatch import play_blocks
-from rally_agents.arena.log import Log
-from rally_agents.arena.match import Match, check_size, entrants
-from rally_agents.arena.recording import Recording
-from rally_agents.arena.sealing import GUESSABLE, seal_of, secret_for
-from rally_agents.arena.statistics import SequentialTest
-from rally_agents.arena.tally import Report, Tally
+from rally_agents.arena.matches.dispatch import play_blocks
+from rally_agents.arena.matches.log import Log
+from rally_agents.arena.matches.match import Match, check_size, entrants
+from rally_agents.arena.matches.recording import Recording
+from rally_agents.arena.matches.sealing import GUESSABLE, seal_of, secret_for
+from rally_agents.arena.scoring.statistics import SequentialTest
+from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.naming import name_of, source_of
 from rally_env import RallyError
-from rally_env.chance import checked_seed
-from rally_env.checks import checked_count
-from rally_env.registry import AnyGame
+from rally_env.core.chance import checked_seed
+from rally_env.core.registry import AnyGame
+from rally_env.support.checks import checked_count
 
 DEFAULT_GAMES = 1000
 MOST_GAMES_UNDECIDED = 100_000

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from rally_agents.bots.kernels import NO_ACTION, pick_by_weight
 from rally_env import Batch, RallyError, Variant, View, read_view
-from rally_env.chance import checked_seed, derive
-from rally_env.engine import FEATURES, Engine
-from rally_env.state import Mask, Observation, Position
+from rally_env.core.chance import checked_seed, derive
+from rally_env.core.engine import FEATURES, Engine
+from rally_env.core.state import Mask, Observation, Position
 
 Actions = NDArray[np.int64]
 Seeds = NDArray[np.uint64]
@@ -223,7 +223,7 @@ def win_chance(variant: Variant, reward: float) -> float:
     return min(max((float(reward) - worst) / (1 - worst), 0.0), 1.0)
 
 
-def vouched(actions: Actions) -> Actions:
+def raise_if_all_masks_empty(actions: Actions) -> Actions:
     """The answer of an `act`, unless it was asked about nothing but empty masks, which is a mistake."""
     if len(actions) and actions[0] == NO_ACTION == actions.max():
         raise nothing_to_choose()
@@ -232,7 +232,7 @@ def vouched(actions: Actions) -> Actions:
 
 def where_legal(masks: Mask, actions: Actions) -> Actions:
     """`vouched`, for actions that were chosen as if each row had a legal one."""
-    return vouched(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
+    return raise_if_all_masks_empty(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
 
 
 def are_rows(observations: Observation, masks: Mask, inputs: int, actions: int) -> bool:
@@ -245,7 +245,7 @@ def by_kernel(choose_all: Callable[..., None], observations: Observation, masks:
     """The answer of a compiled `act`, for arguments that `are_rows`."""
     choices = np.empty(len(masks), np.int64)
     choose_all(np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.int8), choices)
-    return vouched(choices)
+    return raise_if_all_masks_empty(choices)
 
 
 def nothing_to_choose() -> BotError:
@@ -307,4 +307,4 @@ class RandomBot(BatchBot):
     """Every legal action is as likely as any other."""
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        return vouched(draw(masks, seeds))
+        return raise_if_all_masks_empty(draw(masks, seeds))

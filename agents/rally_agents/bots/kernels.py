@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rally_env.chance import branch
-from rally_env.compiled import kernel, rule
-from rally_env.state import Mask
+from rally_env.compiler.jit import kernel, rule
+from rally_env.core.chance import branch
+from rally_env.core.state import Mask
 
 NOBODY = -1
 """In place of a bot, for a seat that none holds."""

@@ -11,8 +11,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from rally_agents.bots.base import BaseBot, BatchBot, BotError, observation_of, plays
-from rally_agents.bots.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
-from rally_agents.bots.guest import import_guest
+from rally_agents.bots.external.guest import import_guest
+from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
     MODEL_PREFIX,
@@ -22,15 +22,16 @@ from rally_agents.bots.naming import (
     name_of,
     runs_code,
 )
-from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.remote import CommandBot, HttpBot
+from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
 from rally_agents.bots.roster import bots_module, built_in_bots
-from rally_agents.bots.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
 from rally_agents.imports import import_users
-from rally_env import InvalidRules, Variant, schema, variant
-from rally_env.chance import checked_seed
-from rally_env.errors import did_you_mean
-from rally_env.registry import BUILT_IN, AnyGame, find_engine
+from rally_env import InvalidRules, Variant, variant
+from rally_env.core.chance import checked_seed
+from rally_env.core.registry import BUILT_IN, AnyGame, find_engine
+from rally_env.support import schema
+from rally_env.support.errors import did_you_mean
 
 _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 M = TypeVar("M", bound=schema.Model)
@@ -103,7 +104,7 @@ def prepare(bot: Any, table: Variant) -> None:
 
 def _named(spec: Spec, game: AnyGame) -> Any:
     if _is_language_model(spec.bot):
-        from rally_agents.bots.language_model import Endpoint, LanguageModel
+        from rally_agents.bots.external.language_model import Endpoint, LanguageModel
 
         return LanguageModel(spec.bot.removeprefix(MODEL_PREFIX).strip(), _options(Endpoint, spec))
     bot = _find(spec.bot, game)

@@ -9,7 +9,7 @@ import numpy as np
 from rally_agents.bots.base import BotError, movers_view, takes, win_chance
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch, Game, Replay, View
 
 DETERMINIZATIONS = 32

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from rally_agents.bots.base import BotError, RandomBot
-from rally_env.registry import BUILT_IN, AnyGame, find_engine
+from rally_env.core.registry import BUILT_IN, AnyGame, find_engine
 
 YARDSTICK = "greedy"
 LEVELS = {"ppo": "hard", "easy": "easy", "medium": "medium", "hard": "hard"}
@@ -46,4 +46,4 @@ def default_opponent(game: AnyGame) -> str:
 
 def bots_module(game: AnyGame) -> Any:
     """Of a built-in game."""
-    return importlib.import_module(f"{__package__}.{find_engine(game).name}")
+    return importlib.import_module(f"{__package__}.games.{find_engine(game).name}")

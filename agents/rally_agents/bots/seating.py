@@ -20,7 +20,7 @@ from rally_agents.bots.base import (
 )
 from rally_agents.bots.kernels import NOBODY, count_decisions, find_movers, seed_decisions
 from rally_env import Batch, Game, IllegalAction, Variant
-from rally_env.checks import is_whole
+from rally_env.support.checks import is_whole
 
 
 def moves_in_batches(bot: Any) -> bool:

@@ -11,8 +11,8 @@ import typer
 from rally_agents.cli import arena, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError, __version__
-from rally_env.errors import MissingExtra
-from rally_env.text import printable
+from rally_env.support.errors import MissingExtra
+from rally_env.support.text import printable
 
 app = typer.Typer(
     help="Train, compare and play against bots for Machbox Rally and Rabbit Rally.",

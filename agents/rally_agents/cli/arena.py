@@ -89,7 +89,7 @@ def arena(
 
 
 def _show(report: dict[str, Any]) -> None:
-    from rally_agents.arena import tables
+    from rally_agents.arena.reporting import tables
 
     if "trials" in report:
         show([tables.score_card(report)])

@@ -30,7 +30,8 @@ def ladder(
     html_file: HtmlFile = None,
 ) -> None:
     """Show a ladder of ratings, or add bots to it. Earlier games are kept, and not played again."""
-    from rally_agents.arena import Ladder, tables
+    from rally_agents.arena import Ladder
+    from rally_agents.arena.reporting import tables
 
     if words and (words[0] != "add" or len(words) < 2):
         raise RallyError(f"to enter bots, write: rally ladder {file} add BOT…")

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from rally_agents.config import Config, read_config
 from rally_env import GAMES, RallyError, Variant
-from rally_env.ids import split_id
-from rally_env.registry import find_engine
-from rally_env.schema import Whole
+from rally_env.core.registry import find_engine
+from rally_env.support.ids import split_id
+from rally_env.support.schema import Whole
 
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help=f"{' or '.join(GAMES)}; or one version, as in machbox_v0.")

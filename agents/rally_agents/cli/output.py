@@ -12,11 +12,11 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
 from rally_env import RallyError
-from rally_env.files import check_writable, write_atomically
-from rally_env.text import printable
+from rally_env.support.files import check_writable, write_atomically
+from rally_env.support.text import printable
 
 if TYPE_CHECKING:
-    from rally_agents.arena import tables
+    from rally_agents.arena.reporting import tables
 
 JsonFile = Annotated[Path | None, typer.Option("--json", help="Write the whole report.")]
 CsvFile = Annotated[Path | None, typer.Option("--csv", help="Write a row for each bot.")]

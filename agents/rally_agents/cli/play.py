@@ -13,10 +13,10 @@ from rally_agents.bots.seating import Player
 from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
 from rally_agents.config import Config
 from rally_env import Game, RallyError, Replay, Variant
-from rally_env.chance import checked_seed
-from rally_env.errors import did_you_mean
-from rally_env.files import check_writable
-from rally_env.text import printable
+from rally_env.core.chance import checked_seed
+from rally_env.support.errors import did_you_mean
+from rally_env.support.files import check_writable
+from rally_env.support.text import printable
 
 _QUIT = ("quit", "exit", "q")
 

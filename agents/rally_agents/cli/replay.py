@@ -8,7 +8,7 @@ import typer
 
 from rally_agents.cli.output import check_outputs, progress_bar, show
 from rally_env import RallyError, Replay
-from rally_env.files import write_atomically
+from rally_env.support.files import write_atomically
 
 ReplayFile = Annotated[Path, typer.Argument(help="A replay, as --record writes them, or an arena's log.")]
 Line = Annotated[int | None, typer.Option(help="Which game of a log, counted from 1.")]
@@ -41,7 +41,7 @@ def review(
 ) -> None:
     """Give the win chance through a recorded game, and the moves that cost most."""
     from rally_agents import arena
-    from rally_agents.arena.tables import Table
+    from rally_agents.arena.reporting.tables import Table
 
     recorded = _load(file, line)
     players = (game := recorded.game()).players
@@ -92,7 +92,7 @@ def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
 
 
 def _load(file: Path, line: int | None) -> Replay:
-    from rally_agents.arena.log import is_log, replay_from_log
+    from rally_agents.arena.matches.log import is_log, replay_from_log
 
     if line is None and is_log(file):
         raise RallyError(f"{file} is an arena's log: pick one of its games with --line N")

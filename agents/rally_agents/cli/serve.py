@@ -10,8 +10,8 @@ import typer
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
 from rally_env import GAMES, RallyError
-from rally_env.extras import require_extra
-from rally_env.files import check_writable
+from rally_env.support.extras import require_extra
+from rally_env.support.files import check_writable
 
 ExtraBots = Annotated[
     list[str] | None,
@@ -73,19 +73,18 @@ def export(
 ) -> None:
     """Write a network as an ONNX model, or the rules and a bot as a JavaScript package."""
     require_extra(*{Format.ONNX: ("export", "onnx"), Format.JS: ("js", "ziglang")}[kind])
-    table = variant_in(gather_config(game, config, players, rule))
+    variant = variant_in(gather_config(game, config, players, rule))
     if kind == Format.JS:
-        from rally_agents.serving.javascript import export_js
+        from rally_agents.export.javascript import export_js
 
-        print(
-            f"Wrote {export_js(bot, table, out or f'{table.engine.name}-js')}, and the files that it loads."
-        )
+        index = export_js(bot, variant, out or f"{variant.engine.name}-js")
+        print(f"Wrote {index}, and the files that it loads.")
         return
-    from rally_agents.serving.export import export_onnx, is_exported
+    from rally_agents.export.onnx import export_onnx, is_exported
 
     if out is None:
-        check_writable(out := Path(f"{table.engine.name}.onnx"), is_ours=is_exported)
-    print(f"Wrote {out} and {export_onnx(bot, table, out)}.")
+        check_writable(out := Path(f"{variant.engine.name}.onnx"), is_ours=is_exported)
+    print(f"Wrote {out} and {export_onnx(bot, variant, out)}.")
 
 
 def _named(given: list[str] | None) -> dict[str, str]:

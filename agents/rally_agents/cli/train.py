@@ -20,11 +20,11 @@ from rally_agents.cli.options import (
 )
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, Config, read_run_config
 from rally_env import RallyError, variant
-from rally_env.ids import split_id
-from rally_env.text import printable
+from rally_env.support.ids import split_id
+from rally_env.support.text import printable
 
 if TYPE_CHECKING:
-    from rally_agents.training.ppo import SelfPlayPPO
+    from rally_agents.training.algorithm.ppo import SelfPlayPPO
 
 RUNS = Path("runs")
 _FREE_TO_CHANGE = {"minutes", "steps", "device", "threads"}

@@ -14,14 +14,14 @@ from rally_agents.bots.loading import bot_for
 from rally_agents.bots.roster import default_opponent
 from rally_agents.bots.seating import Seating
 from rally_env import Game, InvalidPosition, RallyError, Variant
-from rally_env.chance import checked_seed
-from rally_env.checks import is_whole
-from rally_env.engine import Engine
-from rally_env.errors import UnknownOption, did_you_mean
-from rally_env.registry import AnyGame, find_engine
-from rally_env.resetting import numbered_game
-from rally_env.spaces import action_space, is_continuous, observation_box
-from rally_env.state import Position
+from rally_env.adapters.resetting import numbered_game
+from rally_env.adapters.spaces import action_space, is_continuous, observation_box
+from rally_env.core.chance import checked_seed
+from rally_env.core.engine import Engine
+from rally_env.core.registry import AnyGame, find_engine
+from rally_env.core.state import Position
+from rally_env.support.checks import is_whole
+from rally_env.support.errors import UnknownOption, did_you_mean
 
 MOST_SKIPS = 100
 

@@ -9,12 +9,12 @@ from rally_agents.bots.base import decision_seeds, draw
 from rally_agents.bots.seating import Player, Seating
 from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, next_seed, start_from
 from rally_env import Game, IllegalAction, RallyError
-from rally_env.checks import is_whole
-from rally_env.display import Display
-from rally_env.registry import AnyGame
-from rally_env.resetting import position_in
-from rally_env.spaces import continuous_move
-from rally_env.state import Observation, Position
+from rally_env.adapters.resetting import position_in
+from rally_env.adapters.spaces import continuous_move
+from rally_env.core.registry import AnyGame
+from rally_env.core.state import Observation, Position
+from rally_env.rendering.display import Display
+from rally_env.support.checks import is_whole
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):

@@ -6,16 +6,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from rally_agents.envs.learners import LearnerBatch
 from rally_agents.envs.setting import Setting, next_seed
 from rally_agents.envs.single import LearnerEnv
-from rally_agents.envs.tables import Tables
 from rally_env import RallyError
-from rally_env.batch import Flags
-from rally_env.checks import check_memory, checked_count
-from rally_env.display import Display
-from rally_env.registry import AnyGame
-from rally_env.resetting import position_in
-from rally_env.state import Observation
+from rally_env.adapters.resetting import position_in
+from rally_env.core.batch import Flags
+from rally_env.core.registry import AnyGame
+from rally_env.core.state import Observation
+from rally_env.rendering.display import Display
+from rally_env.support.checks import check_memory, checked_count
 
 _BYTES_AN_ENV = 20_000
 
@@ -47,7 +47,7 @@ class LearnerVectorEnv(VectorEnv):
         self.metadata["render_modes"] = [mode for mode in self.metadata["render_modes"] if mode != "human"]
         self.render_mode, self._display = render_mode, windowless_display(render_mode)
         self.num_envs = checked_count("num_envs", num_envs)
-        self.tables = Tables(setting, num_envs)
+        self.tables = LearnerBatch(setting, num_envs)
         self.single_observation_space = setting.observation_space
         self.single_action_space = setting.action_space
         self.observation_space = batch_space(setting.observation_space, num_envs)

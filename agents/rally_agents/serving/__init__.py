@@ -1,1 +1,1 @@
-"""Bots for other programs: over HTTP, over standard input and output, and as ONNX models."""
+"""Bots for other programs: over HTTP, and over standard input and output."""

@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BaseBot, takes_history, with_choice
+from rally_agents.bots.external.remote import OutsideBot
 from rally_agents.bots.loading import bot_for
-from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.remote import OutsideBot
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.seating import action_index
 from rally_agents.serving.messages import Advice, Thought
 from rally_env import Game, Variant, View
-from rally_env.chance import checked_seed
-from rally_env.registry import engine_of
-from rally_env.state import Position
+from rally_env.core.chance import checked_seed
+from rally_env.core.registry import engine_of
+from rally_env.core.state import Position
 
 LIKELIEST = 4
 
@@ -101,10 +101,10 @@ def _action(bot: Any, view: View, history: Sequence[str]) -> str:
     return answer if index is None else view.variant.action_names[index]
 
 
-def _network_of(bot: Any, table: Variant) -> NeuralBot | None:
+def _network_of(bot: Any, variant: Variant) -> NeuralBot | None:
     """The bot itself or its guide, if that is a network for this table."""
     network = getattr(bot, "guide", bot)
-    return network if isinstance(network, NeuralBot) and network.fits(table) else None
+    return network if isinstance(network, NeuralBot) and network.fits(variant) else None
 
 
 def _opinion(bot: Any, view: View) -> dict[str, Any]:

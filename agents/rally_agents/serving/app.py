@@ -26,15 +26,15 @@ from threadpoolctl import threadpool_limits
 import rally_env
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import BotFailure, Question, advise
+from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.guard import Guard
 from rally_agents.serving.messages import BotRequest, Problem
 from rally_agents.serving.routes import stateless_routes, table_routes
 from rally_agents.serving.service import Service
-from rally_agents.serving.thinking import Thinkers
 from rally_env import GAMES, RallyError
-from rally_env.checks import checked_count
-from rally_env.registry import find_engine
-from rally_env.schema import describe_fault
+from rally_env.core.registry import find_engine
+from rally_env.support.checks import checked_count
+from rally_env.support.schema import describe_fault
 
 PAGE = Path(__file__).parent / "page"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
@@ -61,14 +61,14 @@ def create_app(
     Returns:
         An ASGI application.
     """
-    service, thinkers = service or Service(), Thinkers(checked_count("search_workers", search_workers))
+    service, executor = service or Service(), BotExecutor(checked_count("search_workers", search_workers))
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with threadpool_limits(1, "blas"), contextlib.closing(thinkers):
-            await _warm_up(service, thinkers)
+        with threadpool_limits(1, "blas"), contextlib.closing(executor):
+            await _warm_up(service, executor)
             yield
 
     app = FastAPIOffline(
@@ -82,8 +82,8 @@ def create_app(
     shared["dependencies"] = (
         [Depends(HTTPBearer(auto_error=False))] if token else []
     )  # for the docs; Guard checks
-    app.include_router(stateless_routes(service, thinkers), **shared)
-    app.include_router(table_routes(service, thinkers), **shared)
+    app.include_router(stateless_routes(service, executor), **shared)
+    app.include_router(table_routes(service, executor), **shared)
     app.get("/", include_in_schema=False)(lambda: FileResponse(PAGE / "index.html"))
     app.mount("/page", StaticFiles(directory=PAGE))
     for failure in (RallyError, BotFailure, RequestValidationError, HTTPException):
@@ -127,7 +127,7 @@ def _bound(host: str, port: int) -> socket.socket:
     return listener
 
 
-async def _warm_up(service: Service, thinkers: Thinkers) -> None:
+async def _warm_up(service: Service, executor: BotExecutor) -> None:
     """Compile and start the workers now, or the first requests would hold up all others."""
     searches = []
     for game in GAMES:
@@ -136,7 +136,7 @@ async def _warm_up(service: Service, thinkers: Thinkers) -> None:
         advise(service.bot(game, "ppo" if "ppo" in known else "random"), Question.read(position))
         if "search" in known:
             searches.append(
-                thinkers.advise(service.bot(game, "search"), Question.read(position), BotRequest())
+                executor.advise(service.bot(game, "search"), Question.read(position), BotRequest())
             )
     await asyncio.gather(*searches)
 

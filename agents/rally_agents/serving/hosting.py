@@ -28,7 +28,7 @@ class Refusal(RallyError):
         return self.message
 
 
-class HostedTable:
+class HostedGame:
     def __init__(self, game: Game, seats: list[str | None], think: Think | None = None) -> None:
         self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
         self.touched, self._previous, self._think = time.monotonic(), game, think
@@ -97,34 +97,34 @@ class HostedTable:
         return Replay.of(self.game, [name or "person" for name in self.seats])
 
 
-class Hall:
+class SessionStore:
     """When it is full, the table that has been idle longest makes room."""
 
     def __init__(self) -> None:
-        self._tables: OrderedDict[str, HostedTable] = OrderedDict()
+        self._games: OrderedDict[str, HostedGame] = OrderedDict()
 
-    def add(self, table: HostedTable) -> HostedTable:
-        self._tables[table.id] = table
+    def add(self, hosted: HostedGame) -> HostedGame:
+        self._games[hosted.id] = hosted
         self._sweep()
-        return table
+        return hosted
 
-    def find(self, table_id: str) -> HostedTable:
+    def find(self, table_id: str) -> HostedGame:
         self._sweep()
-        if table_id not in self._tables:
+        if table_id not in self._games:
             raise Refusal(404, "there is no such table; it may have been idle too long")
-        self._tables.move_to_end(table_id)
-        self._tables[table_id].touched = time.monotonic()
-        return self._tables[table_id]
+        self._games.move_to_end(table_id)
+        self._games[table_id].touched = time.monotonic()
+        return self._games[table_id]
 
     def remove(self, table_id: str) -> None:
-        del self._tables[self.find(table_id).id]
+        del self._games[self.find(table_id).id]
 
     def _sweep(self) -> None:
-        while self._tables:
-            idle = time.monotonic() - next(iter(self._tables.values())).touched
-            if len(self._tables) <= MAX_TABLES and idle <= MAX_IDLE_SECONDS:
+        while self._games:
+            idle = time.monotonic() - next(iter(self._games.values())).touched
+            if len(self._games) <= MAX_TABLES and idle <= MAX_IDLE_SECONDS:
                 return
-            self._tables.popitem(last=False)
+            self._games.popitem(last=False)
 
 
 def check_length(replay: Replay) -> None:

@@ -9,7 +9,7 @@ from rally_agents.serving.advice import BotFailure
 from rally_agents.serving.messages import MAX_BODY_BYTES, ApplyRequest, LegalRequest, MoveRequest, NewRequest
 from rally_agents.serving.service import Service
 from rally_env import RallyError
-from rally_env.files import parse_json
+from rally_env.support.files import parse_json
 
 _ROUTES: dict[str, Any] = {
     "move": MoveRequest,

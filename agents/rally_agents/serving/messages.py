@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from rally_env import Replay
-from rally_env.registry import find_engine, game_ids
-from rally_env.replay import Forfeit
-from rally_env.schema import Model, Whole
+from rally_env.core.registry import find_engine, game_ids
+from rally_env.core.replay import Forfeit
+from rally_env.support.schema import Model, Whole
 
 MAX_BODY_BYTES = 2**18
 MAX_NODES = 100_000

@@ -12,11 +12,11 @@ from rally_agents.bots.reviewing import review
 from rally_agents.bots.seating import news_for
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question
-from rally_agents.serving.hosting import Hall, HostedTable, Refusal, check_length, frames_of
+from rally_agents.serving.executor import BotExecutor
+from rally_agents.serving.hosting import HostedGame, Refusal, SessionStore, check_length, frames_of
 from rally_agents.serving.service import Service, variant_of
-from rally_agents.serving.thinking import Thinkers
 from rally_env import Game, RallyError, Replay
-from rally_env.chance import checked_seed
+from rally_env.core.chance import checked_seed
 
 Seat = Annotated[
     int | None, Query(description="The person to answer for; by default the one who is or was last to move.")
@@ -25,14 +25,14 @@ Since = Annotated[int | None, Query(ge=0, description="Give the steps after so m
 At = Annotated[int | None, Query(ge=0, description=m.AT)]
 
 
-def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
+def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     router = APIRouter(tags=["stateless"])
 
     @router.post("/move")
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
         question = Question.read(request.position, request.seed, request.history or ())
-        return await thinkers.advise(service.bot(question.view.variant, request.bot), question, request)
+        return await executor.advise(service.bot(question.view.variant, request.bot), question, request)
 
     @router.get("/games")
     async def games() -> dict[str, Any]:
@@ -75,19 +75,19 @@ def stateless_routes(service: Service, thinkers: Thinkers) -> APIRouter:
         check_length(request.replay)
         bot = service.bot((await run_in_threadpool(request.replay.game)).variant, request.bot)
         moves = range(request.after + 1, request.after + request.count + 1)
-        rows = await thinkers.wait_for(bot, partial(review, request.replay, bot, moves=moves))
+        rows = await executor.wait_for(bot, partial(review, request.replay, bot, moves=moves))
         return m.Review(moves=[m.Verdict(**row) for row in rows])
 
     return router
 
 
-def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
-    router, hall = APIRouter(prefix="/tables", tags=["hosted games"]), Hall()
+def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
+    router, store = APIRouter(prefix="/tables", tags=["hosted games"]), SessionStore()
 
-    async def advice_at(table: HostedTable, name: str | None, request: m.BotRequest) -> m.Advice:
-        bot = service.bot((game := table.game).variant, name)
-        advice = await thinkers.advise(bot, Question.at(game)._replace(**news_for(bot, game)), request)
-        if table.game is not game:
+    async def advice_at(hosted: HostedGame, name: str | None, request: m.BotRequest) -> m.Advice:
+        bot = service.bot((game := hosted.game).variant, name)
+        advice = await executor.advise(bot, Question.at(game)._replace(**news_for(bot, game)), request)
+        if hosted.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
         return advice
 
@@ -101,62 +101,62 @@ def table_routes(service: Service, thinkers: Thinkers) -> APIRouter:
             if name is not None:
                 await run_in_threadpool(bot_for, variant, service.bot(variant, name))
         game = Game.deal(variant, checked_seed(request.seed))
-        table = hall.add(HostedTable(game, request.seats, partial(service.thought, request.seats)))
-        return table.state(table.viewer(None))
+        hosted = store.add(HostedGame(game, request.seats, partial(service.thought, request.seats)))
+        return hosted.state(hosted.viewer(None))
 
     @router.get("/{table_id}")
     async def look(table_id: str, seat: Seat = None, since: Since = None) -> m.TableState:
         """The table as a person sees it; all of it if only bots play."""
-        table = hall.find(table_id)
-        viewer = table.viewer(seat)
-        return await run_in_threadpool(copy.copy(table).state, viewer, since)
+        hosted = store.find(table_id)
+        viewer = hosted.viewer(seat)
+        return await run_in_threadpool(copy.copy(hosted).state, viewer, since)
 
     @router.post("/{table_id}/play")
     async def play(table_id: str, request: m.PlayRequest) -> m.TableState:
         """Play actions for the person whose turn it is."""
-        table = hall.find(table_id)
-        moves = table.game.moves
+        hosted = store.find(table_id)
+        moves = hosted.game.moves
         at = len(moves) if request.at is None else request.at
-        if table.is_past(at):
+        if hosted.is_past(at):
             if moves[at : at + len(request.actions)] != request.actions:
                 raise Refusal(409, "the game moved on meanwhile")
-            return await look(table_id, table.after(at).to_move, at)
-        if table.mover is not None:
-            raise Refusal(409, f"it is the turn of {table.mover}, a bot")
-        viewer = table.viewer(None)
-        table.play(request.actions)
-        return table.state(viewer, at)
+            return await look(table_id, hosted.after(at).to_move, at)
+        if hosted.mover is not None:
+            raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
+        viewer = hosted.viewer(None)
+        hosted.play(request.actions)
+        return hosted.state(viewer, at)
 
     @router.post("/{table_id}/bot-turn")
     async def bot_turn(table_id: str, seat: Seat = None, at: At = None) -> m.TableState:
         """Let the bot that is to move play on, to the end of its turn or through a steal."""
-        table = hall.find(table_id)
-        if table.is_past(at):
+        hosted = store.find(table_id)
+        if hosted.is_past(at):
             return await look(table_id, seat, at)
-        if table.mover is None:
+        if hosted.mover is None:
             raise Refusal(409, "it is a person's turn")
-        viewer = table.viewer(seat)
-        advice = await advice_at(table, table.mover, m.BotRequest())
-        played = len(table.game.moves)
-        table.play(advice.turn)
-        return table.state(viewer, played)
+        viewer = hosted.viewer(seat)
+        advice = await advice_at(hosted, hosted.mover, m.BotRequest())
+        played = len(hosted.game.moves)
+        hosted.play(advice.turn)
+        return hosted.state(viewer, played)
 
     @router.post("/{table_id}/hint")
     async def hint(table_id: str, request: m.BotRequest) -> m.Advice:
         """What a bot would do in the place of the person whose turn it is."""
-        table = hall.find(table_id)
-        if table.mover is not None:
-            raise Refusal(409, f"it is the turn of {table.mover}, a bot")
-        return await advice_at(table, request.bot, request)
+        hosted = store.find(table_id)
+        if hosted.mover is not None:
+            raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
+        return await advice_at(hosted, request.bot, request)
 
     @router.get("/{table_id}/replay")
     async def replay(table_id: str) -> Replay:
         """The record of a game that is over, or that only bots play."""
-        return await run_in_threadpool(hall.find(table_id).replay)
+        return await run_in_threadpool(store.find(table_id).replay)
 
     @router.delete("/{table_id}", status_code=204)
     async def close_table(table_id: str) -> None:
         """Forget a game."""
-        hall.remove(table_id)
+        store.remove(table_id)
 
     return router

@@ -20,9 +20,9 @@ from rally_agents.serving.messages import (
     Thought,
 )
 from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
-from rally_env.chance import checked_seed
-from rally_env.errors import did_you_mean
-from rally_env.registry import AnyGame, find_engine, game_ids
+from rally_env.core.chance import checked_seed
+from rally_env.core.registry import AnyGame, find_engine, game_ids
+from rally_env.support.errors import did_you_mean
 
 
 class Service:
@@ -52,10 +52,10 @@ class Service:
         return {"bots": [{"name": name, "games": games[name]} for name in names]}
 
     def bots_for(self, request: NewRequest) -> dict[str, Any]:
-        table, fitting = variant_of(request.game, request.rules), []
-        for name, bot in self._roster.get(table.engine.name, {}).items():
+        variant, fitting = variant_of(request.game, request.rules), []
+        for name, bot in self._roster.get(variant.engine.name, {}).items():
             with contextlib.suppress(BotError):
-                bot_for(table, bot)
+                bot_for(variant, bot)
                 fitting.append(name)
         return {"bots": [bot for bot in self.bots()["bots"] if bot["name"] in fitting]}
 

@@ -1,13 +1,13 @@
 """PPO by self-play. The only part of the package that needs torch."""
 
 # ruff: noqa: E402 (the imports follow the check for the extra)
-from rally_env.extras import require_extra
+from rally_env.support.extras import require_extra
 
 require_extra("train", "torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w")
 
 from rally_agents.training.panel import Evaluation
-from rally_agents.training.rewards import Step
+from rally_agents.training.sb3.vec_env import RallyVecEnv
+from rally_agents.training.selfplay.rewards import Step
 from rally_agents.training.trainer import resume, train
-from rally_agents.training.vec_env import RallyVecEnv
 
 __all__ = ["Evaluation", "RallyVecEnv", "Step", "resume", "train"]

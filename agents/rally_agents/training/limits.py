@@ -2,28 +2,28 @@
 
 from itertools import pairwise
 
-from rally_agents.bots.botfile import MAX_BYTES
+from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.config import Config
-from rally_agents.training.soap import LONGEST_SIDE
+from rally_agents.training.algorithm.soap import LONGEST_SIDE
 from rally_env import RallyError, Variant
-from rally_env.batch import bytes_a_game
-from rally_env.checks import check_memory
+from rally_env.core.batch import bytes_a_game
+from rally_env.support.checks import check_memory
 
 MAX_STEPS_AN_UPDATE = 100_000
 """Of the optimiser. A run looks at its clock, and saves, only between updates."""
 
 
-def check_limits(config: Config, tables: list[Variant]) -> None:
-    ppo, table = config.ppo, max(tables, key=bytes_a_game)
+def check_limits(config: Config, variants: list[Variant]) -> None:
+    ppo, variant = config.ppo, max(variants, key=bytes_a_game)
     hidden = () if config.network.module else config.network.hidden  # a module's size is its own affair
-    inputs, outputs = table.layout.size, len(table.action_names)
+    inputs, outputs = variant.layout.size, len(variant.action_names)
     layers = list(pairwise([inputs, *hidden, outputs]))
     weights = 4 * sum((before + 1) * after for before, after in layers)
     if weights > MAX_BYTES:
         raise RallyError(
             f"network.hidden: makes a bot file of {weights >> 20} MB; the limit is {MAX_BYTES >> 20} MB"
         )
-    samples = ppo.games * (ppo.rollout + table.players - 1)
+    samples = ppo.games * (ppo.rollout + variant.players - 1)
     if (steps := ppo.epochs * max(1, int(samples * ppo.keep) // ppo.minibatch)) > MAX_STEPS_AN_UPDATE:
         raise RallyError(
             f"ppo: games, rollout, epochs and minibatch make {steps:,} steps of the optimiser an update; "
@@ -31,7 +31,7 @@ def check_limits(config: Config, tables: list[Variant]) -> None:
         )
     rows = max(ppo.games, min(samples, 2 * ppo.minibatch))
     needs = {
-        "ppo.games × ppo.rollout": samples * (4 * inputs + outputs + 64) + ppo.games * bytes_a_game(table),
+        "ppo.games × ppo.rollout": samples * (4 * inputs + outputs + 64) + ppo.games * bytes_a_game(variant),
         "ppo.minibatch × network.hidden": rows * 12 * (inputs + sum(hidden) + 2 * outputs),
         "network.hidden": weights * (8 + 3 * config.league.past)
         + 24 * sum(a * a + b * b for a, b in layers if max(a, b) <= LONGEST_SIDE),

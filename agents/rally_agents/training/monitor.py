@@ -7,11 +7,11 @@ from statistics import fmean
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
-from rally_agents.training.ppo import SelfPlayPPO
 from rally_agents.training.run import Run
-from rally_env.text import printable
+from rally_env.support.text import printable
 
 LOG_SECONDS = 2.0
 SAVE_SECONDS = 45.0

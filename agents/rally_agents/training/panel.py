@@ -4,7 +4,7 @@ import warnings
 from typing import Any, NamedTuple
 
 from rally_agents.arena import run_arena
-from rally_agents.arena.tally import Report
+from rally_agents.arena.scoring.tally import Report
 from rally_agents.bots.loading import bot_for
 from rally_agents.config import ReportConfig
 from rally_env import Variant
@@ -28,9 +28,11 @@ class Evaluation(NamedTuple):
 class Panel:
     """Each of its bots fills the other seats of each table."""
 
-    def __init__(self, config: ReportConfig, tables: list[Variant]) -> None:
+    def __init__(self, config: ReportConfig, variants: list[Variant]) -> None:
         self._config = config
-        self._matches = [(table, name, bot_for(table, name)) for table in tables for name in config.panel]
+        self._matches = [
+            (variant, name, bot_for(variant, name)) for variant in variants for name in config.panel
+        ]
         self._warned_of: set[str] = set()
 
     def win_rates(self, bot: Any) -> list[float | None]:
@@ -40,8 +42,10 @@ class Panel:
 
     def cut_off_share(self, bot: Any) -> float:
         """Of its games against itself at the first table."""
-        table = self._matches[0][0]
-        report = run_arena(table, [bot] * table.players, min(self._config.games, SELF_PLAY_GAMES), WATCH_SEED)
+        variant = self._matches[0][0]
+        report = run_arena(
+            variant, [bot] * variant.players, min(self._config.games, SELF_PLAY_GAMES), WATCH_SEED
+        )
         if report["interrupted"]:
             raise KeyboardInterrupt
         return report["cut_off"] / report["games"]
@@ -51,8 +55,8 @@ class Panel:
         return self._play(bot, self._matches[0], self._config.final_games, FINAL_SEED)
 
     def _play(self, bot: Any, match: tuple[Variant, str, Any], games: int, seed: int) -> Report:
-        table, name, rival = match
-        report = run_arena(table, [bot, *[rival] * (table.players - 1)], games, seed)
+        variant, name, rival = match
+        report = run_arena(variant, [bot, *[rival] * (variant.players - 1)], games, seed)
         if report["interrupted"]:
             raise KeyboardInterrupt
         foul = next(filter(None, (entry["first_foul"] for entry in report["bots"][1:])), None)

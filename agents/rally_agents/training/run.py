@@ -16,7 +16,7 @@ import filelock
 import tomli_w
 import torch
 
-from rally_agents.bots.botfile import (
+from rally_agents.bots.networks.botfile import (
     SUFFIXES,
     AnyNetwork,
     Architecture,
@@ -24,12 +24,12 @@ from rally_agents.bots.botfile import (
     suffix_for,
     write_bot_file,
 )
-from rally_agents.bots.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
+from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
-from rally_agents.training.ppo import SelfPlayPPO
 from rally_env import RallyError, __version__
-from rally_env.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
+from rally_env.support.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
 
 FORMAT_VERSION = 1
 _PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")

@@ -11,11 +11,11 @@ from typing import Any
 from stable_baselines3.common.logger import Logger, configure
 from threadpoolctl import threadpool_limits
 
-from rally_agents.bots.botfile import AnyNetwork
 from rally_agents.bots.loading import bot_for
 from rally_agents.bots.naming import Spec
-from rally_agents.bots.network import Network
-from rally_agents.bots.neural import NeuralBot
+from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.mlp import Network
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.roster import default_opponent
 from rally_agents.config import (
     DEFAULT_MINUTES,
@@ -26,17 +26,17 @@ from rally_agents.config import (
     as_config,
     read_run_config,
 )
-from rally_agents.training.crew import default_threads
-from rally_agents.training.devices import choose_device, still_there
-from rally_agents.training.league import table_variants
+from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.training.hardware.devices import choose_device, still_there
+from rally_agents.training.hardware.ranks import Ranks
+from rally_agents.training.hardware.threads import default_threads
 from rally_agents.training.limits import check_limits
 from rally_agents.training.monitor import Callback, Monitor, progress_bar
-from rally_agents.training.ppo import SelfPlayPPO
-from rally_agents.training.ranks import Ranks
+from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.run import Run
-from rally_agents.training.symmetry import check_symmetric
+from rally_agents.training.selfplay.league import table_variants
 from rally_env import RallyError, Variant
-from rally_env.registry import find_engine
+from rally_env.core.registry import find_engine
 
 
 def train(
@@ -170,13 +170,13 @@ def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
     """And its kind of observation."""
     if config.start_from is None:
         return None, None
-    table = table_variants(config)[0]
-    bot = bot_for(table, config.start_from)
+    variant = table_variants(config)[0]
+    bot = bot_for(variant, config.start_from)
     if not isinstance(bot, NeuralBot):
         raise RallyError(f"start_from: {config.start_from} is not a network")
     if config.observation not in (None, bot.observation):
         raise RallyError(f"observation: {config.start_from} has {bot.observation}, not {config.observation}")
-    return bot.network_for(table), bot.observation
+    return bot.network_for(variant), bot.observation
 
 
 def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:

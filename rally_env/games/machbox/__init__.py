@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from rally_env.display import drawn_by
-from rally_env.engine import Encoding, PositionFormat
+from rally_env.core.engine import Encoding, PositionFormat
+from rally_env.core.registration import register_game
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
@@ -21,7 +21,7 @@ from rally_env.games.machbox.rules import deal, play, progress, reward
 from rally_env.games.machbox.schema import MachboxPosition, MachboxPositionV1
 from rally_env.games.machbox.state import STATE, set_options
 from rally_env.games.machbox.view import MachboxView
-from rally_env.registration import register_game
+from rally_env.rendering.display import drawn_by
 
 _register = partial(
     register_game,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rally_env.core.state import record
 from rally_env.games.machbox.options import MAX_PLAYERS, AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Card
-from rally_env.state import record
 
 LEFT, RIGHT = -1, 1
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rally_env.chance import roll
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import roll
+from rally_env.core.state import State
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, Card
-from rally_env.state import State
 
 PACK = np.array([card for card in Card for _ in range(2 if card == Card.POLICE else 4)], np.int8)
 NITROS = (Card.NITRO_3, Card.NITRO_2, Card.NITRO_1)

@@ -1,6 +1,7 @@
 """Moving racers and police cars: the free move, steering, nitro and hits."""
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.state import State, Status
 from rally_env.games.machbox.road import (
     Car,
     car_ahead,
@@ -13,7 +14,6 @@ from rally_env.games.machbox.road import (
     shifted,
 )
 from rally_env.games.machbox.state import Kind
-from rally_env.state import State, Status
 
 
 @rule

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.compiled import kernel
+from rally_env.compiler.jit import kernel
 from rally_env.games.machbox.road import chart_cars
 
 

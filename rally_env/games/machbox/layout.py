@@ -4,9 +4,9 @@
 is the rival furthest ahead. `reach` is what the observer's nitro, in hand and in an open run, allows.
 """
 
+from rally_env.core.layout import Block, Feature, Layout
 from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Step
-from rally_env.layout import Block, Feature, Layout
 
 MIN_RIVALS = 3
 """Tables of two to four share one layout."""

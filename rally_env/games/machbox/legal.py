@@ -1,6 +1,7 @@
 """Which actions the mover may take. One that opens a sequence is legal only if that can be finished."""
 
-from rally_env.compiled import big_rule, noalias, rule
+from rally_env.compiler.jit import big_rule, noalias, rule
+from rally_env.core.state import Mask, State, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
 from rally_env.games.machbox.cards import NITROS, STEERING_CARDS, steering_count
@@ -8,7 +9,6 @@ from rally_env.games.machbox.driving import can_steer, longest_run, sand_on_road
 from rally_env.games.machbox.placing import can_place, can_place_anywhere, can_place_in_lane, sites_for
 from rally_env.games.machbox.road import Car, road_ahead
 from rally_env.games.machbox.state import CARD_KINDS, Card, Step
-from rally_env.state import Mask, State, seat_after
 
 NITRO_KINDS = sum(1 << card for card in NITROS)
 STEERING_KINDS = sum(1 << card for card in STEERING_CARDS)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rally_env.engine import Mirror, Variant
+from rally_env.core.engine import Mirror, Variant
 from rally_env.games.machbox.layout import LANE_UNIT
 from rally_env.games.machbox.position import CARD_NAMES, KIND_NAMES
 from rally_env.games.machbox.state import Kind

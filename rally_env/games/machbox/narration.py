@@ -1,7 +1,7 @@
 """Actions in words. Only what the whole table sees is told."""
 
+from rally_env.core.state import Position
 from rally_env.games.machbox.render import POLICE_LETTERS
-from rally_env.state import Position
 
 _CARS = {
     "oncoming": "an oncoming car",

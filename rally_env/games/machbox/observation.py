@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiled import big_rule, noalias, rule
+from rally_env.compiler.intrinsics import record_at, scratch, unsigned
+from rally_env.compiler.jit import big_rule, noalias, rule
+from rally_env.core.state import Observation, State, record, seat_after
 from rally_env.games.machbox.cards import nitro_product, steering_count
 from rally_env.games.machbox.driving import can_hit, sand_on_road
 from rally_env.games.machbox.layout import LANE, LANE_UNIT, MIN_RIVALS, NEARNESS_ROWS, OWN, POLICE, RIVAL
 from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH
 from rally_env.games.machbox.road import OPEN_ROAD, Car, free_rows, road_ahead
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, PACK_SIZE, Step
-from rally_env.intrinsics import record_at, scratch, unsigned
-from rally_env.state import Observation, State, record, seat_after
 
 OWN_FIELDS, POLICE_FIELDS, RIVAL_FIELDS, LANE_FIELDS = OWN.dtype, POLICE.dtype, RIVAL.dtype, LANE.dtype
 POLICE_START = OWN.size

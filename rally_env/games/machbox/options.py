@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from rally_env.schema import EachSeat, Model, Whole, require
+from rally_env.support.schema import EachSeat, Model, Whole, require
 
 MAX_PLAYERS = 8
 MIN_LANES, MAX_LANES = 2, 12

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.canvas import FADED, INK, PAPER, SEAT_COLOURS, Canvas, shade
+from rally_env.core.state import Position
 from rally_env.games.machbox.render import POLICE_LETTERS, headline
-from rally_env.state import Position
+from rally_env.rendering.canvas import FADED, INK, PAPER, SEAT_COLOURS, Canvas, shade
 
 WIDTH, MARGIN, TOP, LANE, PANEL = 960, 16, 66, 36, 150
 CARD_WIDTH, CARD_HEIGHT = 76, 104

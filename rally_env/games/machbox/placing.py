@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.state import State
 from rally_env.games.machbox.road import Area, add_car, is_free, leading_row, remove_car
 from rally_env.games.machbox.routes import everyone_has_route
 from rally_env.games.machbox.state import MAX_POLICE, MAX_TRAFFIC, Kind
-from rally_env.state import State
 
 POLICE_MIN_GAP = 3
 ALL_TRAFFIC = -1

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rally_env.engine import Variant
+from rally_env.core.engine import Variant
+from rally_env.core.state import Position, State
 from rally_env.games.machbox.state import CAR, Card, Kind, Step
-from rally_env.state import Position, State
 
 CARD_NAMES = [card.name.lower() for card in Card]
 KIND_NAMES = [kind.name.lower() for kind in Kind]

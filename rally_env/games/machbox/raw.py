@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import record_at, scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.state import Observation, State, record
 from rally_env.games.machbox.layout import LANE_UNIT, MIN_RIVALS
 from rally_env.games.machbox.options import MAX_LENGTH, MAX_PLAYERS, AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, Kind, Step
-from rally_env.intrinsics import record_at, scratch
-from rally_env.layout import Block, Feature, Layout
-from rally_env.state import Observation, State, record
 
 BEHIND_START = 5
 """Rows that the longest car reaches back from row 0."""

@@ -6,8 +6,9 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from rally_env.engine import Variant
-from rally_env.errors import InvalidPosition
+from rally_env.core.engine import Variant
+from rally_env.core.kernels import PASS
+from rally_env.core.state import Mask, State, Status
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
 from rally_env.games.machbox.kernels import chart
@@ -15,8 +16,7 @@ from rally_env.games.machbox.placing import footprint
 from rally_env.games.machbox.road import Area, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step
-from rally_env.kernels import PASS
-from rally_env.state import Mask, State, Status
+from rally_env.support.errors import InvalidPosition
 
 _PACK = Counter(map(Card, PACK))
 

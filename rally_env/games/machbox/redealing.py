@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rally_env.compiled import kernel, rule
+from rally_env.compiler.intrinsics import scratch
+from rally_env.compiler.jit import kernel, rule
+from rally_env.core.state import State, record
 from rally_env.games.machbox.cards import PACK
 from rally_env.games.machbox.state import CARD_KINDS, PACK_SIZE
-from rally_env.intrinsics import scratch
-from rally_env.state import State, record
 
 PILE = record([("cards", "i1", (PACK_SIZE,))])
 IN_PACK = np.bincount(PACK)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from rally_env.engine import Variant
+from rally_env.core.engine import Variant
+from rally_env.core.state import Position, State, is_cut_off
 from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.position import write_position
 from rally_env.games.machbox.state import Kind
-from rally_env.state import Position, State, is_cut_off
 
 POLICE_LETTERS = "AB"
 _TRAFFIC = {Kind.ONCOMING: "<", Kind.CROSSING_LEFT: "^", Kind.CROSSING_RIGHT: "v"}

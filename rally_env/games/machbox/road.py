@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import lowest_bit, unsigned
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.state import State
 from rally_env.games.machbox.state import VERGE, Kind
-from rally_env.intrinsics import lowest_bit, unsigned
-from rally_env.state import State
 
 Car: TypeAlias = Any
 """A CAR record."""

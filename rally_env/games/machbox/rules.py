@@ -1,7 +1,9 @@
 """The course of a game: the deal, the turn, and what each action does."""
 
-from rally_env.chance import roll
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import roll
+from rally_env.core.state import State, Status, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
 from rally_env.games.machbox.cards import boost_of, draw_up, shuffle_new_pack, spend, steal
@@ -11,8 +13,6 @@ from rally_env.games.machbox.placing import place
 from rally_env.games.machbox.road import Area, chart_cars, put
 from rally_env.games.machbox.state import COUNTS, Card, Step
 from rally_env.games.machbox.traffic import move_traffic
-from rally_env.intrinsics import scratch
-from rally_env.state import State, Status, seat_after
 
 
 @big_rule

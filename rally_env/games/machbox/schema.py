@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
-from rally_env.errors import did_you_mean
 from rally_env.games.machbox.options import MAX_PLAYERS, Options, OptionsV1
 from rally_env.games.machbox.state import HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, PACK_SIZE, Card
-from rally_env.schema import AnyCase, Model, PositionModel, Whole, require, require_within
+from rally_env.support.errors import did_you_mean
+from rally_env.support.schema import AnyCase, Model, PositionModel, Whole, require, require_within
 
 CARDS = {card.name.lower(): card for card in Card}
 FACES = dict(

@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
+from rally_env.core.state import State, record, state_record
 from rally_env.games.machbox.options import MAX_LANES, MAX_PLAYERS, AnyOptions
-from rally_env.state import State, record, state_record
 
 PACK_SIZE = 54
 HAND_SIZE = 5

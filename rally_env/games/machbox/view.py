@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rally_env.engine import FEATURES, Variant, View
-from rally_env.errors import InvalidPosition
-from rally_env.game import Game
+from rally_env.core.engine import FEATURES, Variant, View
+from rally_env.core.game import Game
+from rally_env.core.state import Mask, Observation, Position
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import other_cars
 from rally_env.games.machbox.schema import MachboxPosition
-from rally_env.state import Mask, Observation, Position
+from rally_env.support.errors import InvalidPosition
 
 
 class MachboxView(View):

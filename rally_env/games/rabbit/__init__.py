@@ -1,8 +1,8 @@
 """Rabbit Rally, by Sylvain Ménager: bridging a lake by judging lengths by eye."""
 
-from rally_env.display import drawn_by
-from rally_env.engine import Continuous, Encoding, Engine, PositionFormat
-from rally_env.game import Game
+from rally_env.core.engine import Continuous, Encoding, Engine, PositionFormat
+from rally_env.core.game import Game
+from rally_env.core.registration import register_game
 from rally_env.games.rabbit.actions import action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
@@ -19,7 +19,7 @@ from rally_env.games.rabbit.schema import RabbitPosition
 from rally_env.games.rabbit.state import STATE
 from rally_env.games.rabbit.unnumbered import play_unnumbered
 from rally_env.games.rabbit.view import RabbitView
-from rally_env.registration import register_game
+from rally_env.rendering.display import drawn_by
 
 _OBSTACLES = {"obstacles": [{"circle": [40, 30, 2]}], "random_obstacles": 1}
 

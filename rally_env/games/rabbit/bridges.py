@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.state import State
 from rally_env.games.rabbit.geometry import Point, along, between, strip_touches, toward, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANK_WIDTH
 from rally_env.games.rabbit.table import base, base_radius, hazard_count, is_hazard, thing
-from rally_env.state import State
 
 ROUNDING = 1e-7
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from rally_env.errors import InvalidRules
+from rally_env.core.state import State
 from rally_env.games.rabbit.field import touches_island
 from rally_env.games.rabbit.geometry import Point, shape_of
 from rally_env.games.rabbit.kernels import is_passable
 from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.state import STATE, set_options
 from rally_env.games.rabbit.table import first_overlap, hangs_off
-from rally_env.state import State
+from rally_env.support.errors import InvalidRules
 
 
 def set_checked_options(state: State, options: Options) -> None:

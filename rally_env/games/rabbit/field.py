@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from rally_env.chance import roll, uniform
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import roll, uniform
+from rally_env.core.state import State, record
 from rally_env.games.rabbit.geometry import Point, Shape, between, centre_of, clearance, nearest_in, shape_of
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_RADIUS
 from rally_env.games.rabbit.table import SLACK, START, base, carrots, room_for_stones
-from rally_env.intrinsics import scratch
-from rally_env.state import State, record
 
 TRIES = 1000
 """An obstacle that finds no room in this many tries is left in the box."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_env.compiled import rule
+from rally_env.compiler.jit import rule
 
 FAR = math.inf
 

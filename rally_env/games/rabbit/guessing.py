@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.engine import Engine
-from rally_env.errors import InvalidPosition
-from rally_env.game import Game
+from rally_env.core.engine import Engine
+from rally_env.core.game import Game
+from rally_env.core.state import Position
 from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_GIVEN_OBSTACLES, STONE_RADIUS
 from rally_env.games.rabbit.sight import ANGLE_ERROR
-from rally_env.state import Position
+from rally_env.support.errors import InvalidPosition
 
 TRIES, CANDIDATES = 120, 8
 _PATIENCE, _SHRINKING = 6, 0.9

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from rally_env.compiled import kernel
+from rally_env.compiler.jit import kernel
+from rally_env.core.state import Observation
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.observation import encode
 from rally_env.games.rabbit.raw import encode_raw
 from rally_env.games.rabbit.rules import place_by_eye, place_stone
 from rally_env.games.rabbit.sight import look
-from rally_env.state import Observation
 
 
 @kernel("rabbit")

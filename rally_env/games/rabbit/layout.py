@@ -4,9 +4,9 @@ All lengths on the table are as the observer judges them. *The plank* is the rol
 longest where none is rolled. Units are powers of two, so that a bot can get the lengths back exactly.
 """
 
+from rally_env.core.layout import Block, Feature, Layout
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.options import MAX_PLAYERS, PLANKS, Options
-from rally_env.layout import Block, Feature, Layout
 
 SHORT = 16
 LONG = 64

@@ -2,8 +2,8 @@
 
 import math
 
+from rally_env.core.state import Position
 from rally_env.games.rabbit.state import TITLES
-from rally_env.state import Position
 
 
 def narrate(before: Position, action: str, after: Position) -> str:

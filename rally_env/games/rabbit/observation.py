@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import record_at, scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.state import Observation, State, seat_after
 from rally_env.games.rabbit.layout import (
     EYE_UNIT,
     FARTHEST,
@@ -18,8 +20,6 @@ from rally_env.games.rabbit.options import MAX_PLAYERS, PLANKS, STONE_RADIUS
 from rally_env.games.rabbit.rules import plank_in_mind, reward
 from rally_env.games.rabbit.sight import SIGHT, WAYS, look
 from rally_env.games.rabbit.state import NONE
-from rally_env.intrinsics import record_at, scratch
-from rally_env.state import Observation, State, seat_after
 
 OWN_FIELDS, RIVAL_FIELDS, OBSTACLE_FIELDS = OWN.dtype, RIVAL.dtype, OBSTACLE.dtype
 RIVAL_SIZE, OBSTACLE_SIZE = RIVAL.size, OBSTACLE.size

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from rally_env.schema import EachSeat, Model, Real, Whole, require
+from rally_env.support.schema import EachSeat, Model, Real, Whole, require
 
 MAX_PLAYERS = 4
 MAX_GIVEN_OBSTACLES = 16

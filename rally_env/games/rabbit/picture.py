@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.canvas import FADED, INK, PAPER, SEAT_COLOURS, Canvas, Spot, shade
+from rally_env.core.state import Position
 from rally_env.games.rabbit.narration import last_bridge_in_words
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANK_WIDTH, STONE_RADIUS, TABLE_END
 from rally_env.games.rabbit.render import headline
 from rally_env.games.rabbit.state import TITLES
-from rally_env.state import Position
+from rally_env.rendering.canvas import FADED, INK, PAPER, SEAT_COLOURS, Canvas, Spot, shade
 
 WIDTH, MARGIN, TOP, MOST_HEIGHT, PANEL = 960, 16, 44, 560, 64
 WATER, BEACH, MEADOW, STONE, BLOCK, LEAF = "#62b3d9", "#ecd9a0", "#7cba5d", "#9aa1a8", "#b07c52", "#2f8043"

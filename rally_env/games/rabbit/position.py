@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.engine import Variant
+from rally_env.core.engine import Variant
+from rally_env.core.state import Position, State
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.kernels import take_look
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.games.rabbit.state import NONE, STATE
-from rally_env.state import Position, State
 
 
 def write_position(state: State, variant: Variant, seat: int | None) -> Position:

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import record_at, scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.state import Observation, State, seat_after
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.layout import EYE_UNIT, LONG, SHORT
@@ -10,9 +13,6 @@ from rally_env.games.rabbit.observation import within
 from rally_env.games.rabbit.options import MAX_OBSTACLES, MAX_PLAYERS, MAX_RANDOM_OBSTACLES, PLANKS, Options
 from rally_env.games.rabbit.sight import SIGHT, WAYS, look
 from rally_env.games.rabbit.state import NONE
-from rally_env.intrinsics import record_at, scratch
-from rally_env.layout import Block, Feature, Layout
-from rally_env.state import Observation, State, seat_after
 
 MOST = 512
 """In units of LONG: more than the worst eye makes of anything on the largest table."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rally_env.engine import Variant
-from rally_env.errors import InvalidPosition
+from rally_env.core.engine import Variant
+from rally_env.core.state import State, Status
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.checks import field_fault, stone_fault
 from rally_env.games.rabbit.geometry import Point
@@ -13,7 +13,7 @@ from rally_env.games.rabbit.rules import LOOK_BITS
 from rally_env.games.rabbit.schema import RabbitPosition
 from rally_env.games.rabbit.state import NONE
 from rally_env.games.rabbit.table import carrots
-from rally_env.state import State, Status
+from rally_env.support.errors import InvalidPosition
 
 
 def read_position(variant: Variant, position: RabbitPosition, key: np.uint64) -> np.ndarray:

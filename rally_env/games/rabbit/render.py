@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.engine import Variant
+from rally_env.core.engine import Variant
+from rally_env.core.state import Position, State, is_cut_off
 from rally_env.games.rabbit.actions import HEADINGS
 from rally_env.games.rabbit.narration import last_bridge_in_words
 from rally_env.games.rabbit.options import TABLE_END
@@ -13,7 +14,6 @@ from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.rules import water_left
 from rally_env.games.rabbit.state import TITLES
 from rally_env.games.rabbit.table import carrots, thing
-from rally_env.state import Position, State, is_cut_off
 
 COLUMNS = 76
 MOST_ROWS = 27

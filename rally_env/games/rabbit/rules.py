@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from rally_env.chance import next_bits, normal, roll
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.intrinsics import scratch
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import next_bits, normal, roll
+from rally_env.core.state import Mask, State, Status, seat_after
 from rally_env.games.rabbit import actions
 from rally_env.games.rabbit.actions import AIMS, COSINES, SINES
 from rally_env.games.rabbit.bridges import bridge_holds
@@ -14,8 +16,6 @@ from rally_env.games.rabbit.geometry import Point, along, between, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANKS, STONE_RADIUS
 from rally_env.games.rabbit.state import COUNTS, NONE
 from rally_env.games.rabbit.table import base, base_radius, carrots, gap_that_fits, straight_ahead
-from rally_env.intrinsics import scratch
-from rally_env.state import Mask, State, Status, seat_after
 
 LOOK_BITS = 53
 """A look's key survives JSON in any language."""

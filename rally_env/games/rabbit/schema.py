@@ -15,7 +15,7 @@ from rally_env.games.rabbit.options import (
     Options,
 )
 from rally_env.games.rabbit.rules import LOOK_BITS
-from rally_env.schema import AnyCase, Model, PositionModel, Real, Whole, require, require_within
+from rally_env.support.schema import AnyCase, Model, PositionModel, Real, Whole, require, require_within
 
 Spot = tuple[Coordinate, Coordinate]
 Length = Annotated[Real, Field(ge=0, le=1e6)]

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.chance import GOLDEN, scramble
-from rally_env.compiled import big_rule, rule
+from rally_env.compiler.jit import big_rule, rule
+from rally_env.core.chance import GOLDEN, scramble
+from rally_env.core.state import State, record
 from rally_env.games.rabbit.actions import COSINES, HEADINGS, SINES
 from rally_env.games.rabbit.geometry import FAR, Point, along, centre_of, relative, shape_of, slide, turned
 from rally_env.games.rabbit.options import MAX_OBSTACLES, MAX_PLAYERS, STONE_RADIUS
 from rally_env.games.rabbit.rules import water_left
 from rally_env.games.rabbit.table import base, base_radius, hazard_count, is_hazard, straight_ahead, thing
-from rally_env.state import State, record
 
 WAYS = len(HEADINGS)
 

@@ -1,7 +1,7 @@
 """The record that holds a game."""
 
+from rally_env.core.state import State, record, state_record
 from rally_env.games.rabbit.options import MAX_OBSTACLES, MAX_PLAYERS, PLANKS, Options
-from rally_env.state import State, record, state_record
 
 NONE = -1
 """No plank rolled, no heading chosen, or no bridge tried."""

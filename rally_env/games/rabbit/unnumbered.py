@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from rally_env.errors import IllegalAction
 from rally_env.games.rabbit.actions import AIMS
 from rally_env.games.rabbit.checks import stone_fault
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.kernels import play_by_eye, play_stone
 from rally_env.games.rabbit.state import NONE
+from rally_env.support.errors import IllegalAction
 
 
 def play_unnumbered(states: np.ndarray, name: str) -> bool:

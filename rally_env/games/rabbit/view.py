@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.chance import checked_seed
-from rally_env.engine import FEATURES, Variant, View
-from rally_env.errors import InvalidPosition
-from rally_env.game import Game
+from rally_env.core.chance import checked_seed
+from rally_env.core.engine import FEATURES, Variant, View
+from rally_env.core.game import Game
+from rally_env.core.kernels import PASS
+from rally_env.core.state import Mask, Observation, Position
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.guessing import guess_game
@@ -19,8 +20,7 @@ from rally_env.games.rabbit.reading import set_table, set_turn
 from rally_env.games.rabbit.render import view_text
 from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
-from rally_env.kernels import PASS
-from rally_env.state import Mask, Observation, Position
+from rally_env.support.errors import InvalidPosition
 
 _ENCODERS = {FEATURES: encode_sight, "raw": encode_raw_sight}
 _TRUTHS: Any = {

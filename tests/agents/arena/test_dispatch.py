@@ -8,7 +8,8 @@ import sys
 import pytest
 from distributed import Client
 
-from rally_agents.arena import dispatch, run_arena
+from rally_agents.arena import run_arena
+from rally_agents.arena.matches import dispatch
 from rally_env import RallyError
 from tests.helpers import free_port, running, untimed
 

@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 import rally_env
-from rally_agents.arena import run_arena, tables
-from rally_agents.arena.sealing import key_file
+from rally_agents.arena import run_arena
+from rally_agents.arena.matches.sealing import key_file
+from rally_agents.arena.reporting import tables
 from rally_env import Game, RallyError
 from tests import guests
 from tests.helpers import untimed

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from rally_agents.arena.ratings import ELO, p_values, pairwise, ratings
-from rally_agents.arena.statistics import Moments, SequentialTest
+from rally_agents.arena.scoring.ratings import ELO, p_values, pairwise, ratings
+from rally_agents.arena.scoring.statistics import Moments, SequentialTest
 
 
 def deals(rng, rate, shape, together):

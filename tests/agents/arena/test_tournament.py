@@ -5,8 +5,8 @@ import torch
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import Recording, run_arena, run_suite
-from rally_agents.arena.match import Match
-from rally_agents.bots.shipped import FOLDER
+from rally_agents.arena.matches.match import Match
+from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.serving.advice import Question, advise
 from rally_env import RallyError, Replay
 from tests import guests

@@ -6,8 +6,8 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.machbox import Search, focus
-from rally_agents.serving.export import export_onnx
+from rally_agents.bots.games.machbox import Search, focus
+from rally_agents.export.onnx import export_onnx
 from tests.env.machbox.tables import racer
 from tests.helpers import random_walk
 

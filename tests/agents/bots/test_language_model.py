@@ -10,8 +10,8 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.answers import move_in
 from rally_agents.bots.base import NoLegalAnswer, Outage
+from rally_agents.bots.external.answers import move_in
 from tests.helpers import untimed
 
 KEY = "sk-Very-Secret-Key-1234"

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from rally_agents.bots.network import Layer, Network
+from rally_agents.bots.networks.mlp import Layer, Network
 from rally_env import RallyError
 
 

@@ -4,7 +4,7 @@ import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
 from rally_agents.arena.suite import Idler
-from rally_agents.bots.rabbit import least_turns
+from rally_agents.bots.games.rabbit import least_turns
 from tests.helpers import random_walk
 
 EYES = (0, 0.05, 0.08, 0.12, 0.16)

@@ -13,7 +13,7 @@ import pytest
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots import remote
+from rally_agents.bots.external import remote
 from tests.helpers import running
 
 POSITION = rally_env.new_game("rabbit").position()

@@ -4,9 +4,9 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots import machbox
-from rally_agents.bots.machbox.turns import find_plans
-from rally_agents.bots.rabbit.maps import Maps
+from rally_agents.bots.games import machbox
+from rally_agents.bots.games.machbox.turns import find_plans
+from rally_agents.bots.games.rabbit.maps import Maps
 from tests.env.machbox.tables import racer, table
 from tests.env.rabbit.tables import box, lake
 from tests.helpers import random_walk

@@ -10,8 +10,8 @@ from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena, suite
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import bot_for
-from rally_agents.bots.neural import NeuralBot
-from rally_agents.bots.shipped import FOLDER
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.config import read_config
 from rally_env.games.machbox.actions import DISCARD, LANE
 from rally_env.games.machbox.layout import OWN

@@ -8,7 +8,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 from rally_agents import load_bot
-from rally_agents.bots.machbox import Greedy
+from rally_agents.bots.games.machbox import Greedy
 from rally_agents.envs import LearnerVectorEnv
 from rally_agents.training import RallyVecEnv
 from rally_env import IllegalAction

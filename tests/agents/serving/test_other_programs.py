@@ -13,10 +13,10 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots import remote
-from rally_agents.bots.network import ACTIVATIONS, Network
-from rally_agents.bots.neural import NeuralBot
-from rally_agents.serving.export import export_onnx
+from rally_agents.bots.external import remote
+from rally_agents.bots.networks.mlp import ACTIVATIONS, Network
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.export.onnx import export_onnx
 from rally_agents.serving.messages import EXAMPLES, MAX_BODY_BYTES
 from tests.helpers import ROOT
 

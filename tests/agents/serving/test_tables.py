@@ -51,11 +51,11 @@ def test_nobody_plays_out_of_turn(http):
 
 def test_hosted_games_are_limited_in_number_and_age(monkeypatch):
     monkeypatch.setattr(hosting, "MAX_TABLES", 2)
-    hall = hosting.Hall()
-    first, second, third = (hosting.HostedTable(rally_env.new_game("rabbit"), [None, None]) for _ in range(3))
-    hall.add(first), hall.add(second), hall.find(first.id), hall.add(third)
+    store = hosting.SessionStore()
+    first, second, third = (hosting.HostedGame(rally_env.new_game("rabbit"), [None, None]) for _ in range(3))
+    store.add(first), store.add(second), store.find(first.id), store.add(third)
     first.touched -= hosting.MAX_IDLE_SECONDS + 1
     for table in (first, second):
         with pytest.raises(hosting.Refusal, match="no such table"):
-            hall.find(table.id)
-    assert hall.find(third.id) is third
+            store.find(table.id)
+    assert store.find(third.id) is third

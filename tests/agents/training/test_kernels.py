@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rally_agents.training.kernels import OPTION, ppo_loss, sample
+from rally_agents.training.algorithm.kernels import OPTION, ppo_loss, sample
 
 ROWS, ACTIONS, CLIP = 300, 11, 0.2
 

@@ -10,10 +10,10 @@ from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.machbox import Search
+from rally_agents.bots.games.machbox import Search
 from rally_agents.config import Config, read_config
 from rally_agents.training import resume, train
-from rally_agents.training.exporting import real_positions
+from rally_agents.training.networks.exporting import real_positions
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
 from tests.helpers import python

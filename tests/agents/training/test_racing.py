@@ -13,8 +13,8 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.config import read_run_config
 from rally_agents.training import monitor, train
-from rally_agents.training.pool import Pool
-from rally_agents.training.table import Table
+from rally_agents.training.selfplay.games import TrainingGames
+from rally_agents.training.selfplay.pool import Pool
 from rally_env import RallyError
 from rally_env.games.machbox.mirror import _flipped
 from tests.helpers import DATA, random_walk
@@ -23,7 +23,7 @@ TINY = {"game": "machbox", "steps": 3000, "ppo": {"games": 32, "rollout": 16}, "
 
 
 def test_both_seats_pay_for_each_round_of_a_standstill_after_the_first_two():
-    table = Table(rally_env.Batch("machbox", 1), Pool([], 0), 0, None, standstill_cost=0.5)
+    table = TrainingGames(rally_env.Batch("machbox", 1), Pool([], 0), 0, None, standstill_cost=0.5)
     table.deal(0)
     moves = ["end_turn"] * 6 + ["forward"] + ["end_turn"] * 5
     paid = [table.play(np.array([table.batch.action_names.index(move)]), 0, 0).rewards[0] for move in moves]

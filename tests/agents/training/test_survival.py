@@ -14,7 +14,7 @@ from rally_agents import load_bot
 from rally_agents.arena import run_arena
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.ppo import SelfPlayPPO
+from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.run import Run
 from rally_env import RallyError
 from tests.helpers import ROOT, free_port, running

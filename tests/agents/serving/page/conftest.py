@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import rally_env
 from rally_agents.serving.app import create_app
-from rally_agents.serving.hosting import Hall, HostedTable
+from rally_agents.serving.hosting import HostedGame, SessionStore
 from rally_agents.serving.service import Service
 from tests import guests
 from tests.agents.serving.page.helpers import DESK
@@ -50,8 +50,8 @@ def sit(visit):
 @pytest.fixture
 def arranged(page):
     """Opens a hosted game at a given position, on a server in this process."""
-    hall, port = Hall(), free_port()
-    with mock.patch("rally_agents.serving.routes.Hall", return_value=hall):
+    store, port = SessionStore(), free_port()
+    with mock.patch("rally_agents.serving.routes.SessionStore", return_value=store):
         app = create_app(Service({"first": guests.First(), "thief": guests.Thief()}))
     server = uvicorn.Server(
         uvicorn.Config(app, host="127.0.0.1", port=port, lifespan="off", log_level="error")
@@ -61,7 +61,7 @@ def arranged(page):
         time.sleep(0.01)
 
     def arrange(position, seats=(None, "first"), viewport=DESK):
-        table = hall.add(HostedTable(rally_env.from_position(position), list(seats)))
+        table = store.add(HostedGame(rally_env.from_position(position), list(seats)))
         page.set_viewport_size(viewport)
         page.goto("about:blank")
         page.goto(f"http://127.0.0.1:{port}/#table={table.id}")

@@ -1,0 +1,1 @@
+"""Playing a match's games, here or on workers, and keeping their log."""

@@ -1,0 +1,59 @@
+"""What the arena reads in a run's folder: its checkpoints and its learning curve."""
+
+import csv
+import os
+import tomllib
+from pathlib import Path
+
+import numpy as np
+
+from rally_agents.arena.scoring.statistics import wilson
+from rally_agents.bots.naming import Spec
+from rally_agents.bots.networks.botfile import SUFFIXES
+from rally_env.support.files import read_text
+
+Curve = list[tuple[float, float, float, float]]
+"""Decisions, and an estimate with the ends of its interval."""
+
+
+def checkpoints_of(name: str, most: int) -> list[str]:
+    """Names for some of a run's checkpoints, evenly spread up to the last. Any other name stays as it is."""
+    spec = Spec.read(name)
+    folder = Path(os.path.expanduser(spec.bot), "checkpoints")  # noqa: PTH111 (this one never raises)
+    files = sorted(filter(_steps_of, folder.iterdir())) if os.path.isdir(folder) else []  # noqa: PTH112
+    chosen = [
+        files[place]
+        for place in np.unique(np.linspace(len(files) - 1, 0, min(most, len(files))).round().astype(int))
+    ]
+    return [
+        f"{spec.label}=" * bool(spec.label) + spec._replace(bot=str(file)).for_storing() for file in chosen
+    ] or [name]
+
+
+def place_in_run(name: str) -> tuple[str | None, int | None]:
+    """The name of a checkpoint's run, and its count of decisions."""
+    spec = Spec.read(name)
+    if not (steps := _steps_of(file := Path(spec.bot))):
+        return None, None
+    return spec.label or str(spec._replace(bot=str(file.parent.parent))), steps
+
+
+def learning_curve(name: str) -> Curve:
+    """Its win rates in training; none if the name is no run of ours."""
+    try:
+        folder = Path(Spec.read(name).bot).expanduser()
+        rows = csv.DictReader(read_text(folder / "curve.csv").splitlines())
+        games = int(tomllib.loads(read_text(folder / "config.toml"))["report"]["games"])
+        points = [(float(row["steps"]), float(row["win_rate"])) for row in rows]
+    except (ValueError, KeyError, TypeError, RuntimeError):
+        return []
+    return [
+        (steps, rate, *wilson(rate, games))
+        for steps, rate in points
+        if 0 <= rate <= 1 and 0 <= steps < 1e18 and games > 0
+    ]
+
+
+def _steps_of(file: Path) -> int:
+    is_checkpoint = file.parent.name == "checkpoints" and file.suffix in SUFFIXES and file.stem.isdecimal()
+    return int(file.stem) if is_checkpoint else 0

@@ -1,0 +1,176 @@
+"""A report, a ladder or a score card as tables of text, for the terminal and the page."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rally_agents.arena.scoring.statistics import SequentialTest
+from rally_agents.arena.scoring.tally import Report
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def ranked(report: Report) -> Report:
+    """With the bots in order of rating, and numbered from 1."""
+    order = sorted(range(len(report["bots"])), key=lambda bot: -report["bots"][bot]["rating"])
+    lists = {
+        key: [report[key][bot] for bot in order]
+        for key in ("bots", "sources", "seconds_a_move")
+        if key in report
+    }
+    pairwise = [[report["pairwise"][row][column] for column in order] for row in order]
+    return report | lists | {"pairwise": pairwise, "first_number": 1}
+
+
+def standings(report: Report) -> Table:
+    rows = [
+        [
+            label,
+            _interval(".1%", bot["win_rate"], bot["low"], bot["high"]),
+            _interval("+.2f", bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
+            _interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
+            format(seconds * 1000, ",.0f" if seconds >= 0.1 else ".3g" if seconds >= 1e-5 else ".4f"),
+        ]
+        for label, bot, seconds in zip(_labels(report), report["bots"], report["seconds_a_move"], strict=True)
+    ]
+    title = f"{report['game']}: {report['games']:,} games on {report['deals']:,} deals, with 95% intervals"
+    return Table(title, ["bot", "win rate", "mean reward", "rating", "ms a move"], rows)
+
+
+def ladder(report: Report) -> Table:
+    rows = [
+        [
+            label,
+            _interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
+            *("" if bot[key] is None else f"{bot[key]:,}" for key in ("games", "forfeits", "steps")),
+        ]
+        for label, bot in zip(_labels(report), report["bots"], strict=True)
+    ]
+    title = f"{report['ladder']}: {report['games']:,} games of {report['game']}, with 95% intervals"
+    return Table(title, ["bot", "rating", "games", "forfeits", "steps"], rows)
+
+
+def ladder_notes(report: Report) -> list[str]:
+    changed = (bot["name"] for bot in report["bots"] if bot["changed"])
+    return [
+        f"Ratings are on the Elo scale, with 0 at {report['anchor']}. Seed: {report['seed']}.",
+        *(f"{name} has changed or is gone. Its rating is that of the bot as it was." for name in changed),
+    ]
+
+
+def head_to_head(report: Report) -> Table:
+    return _pairs(
+        report, "How often the row finishes ahead of the column", lambda cell: f"{cell['rate']:.1%}"
+    )
+
+
+def p_values(report: Report) -> Table:
+    title = "The p-value that a pair is even, corrected for the number of pairs"
+    return _pairs(report, title, lambda cell: _p_value(cell["p_value"]))
+
+
+def style(report: Report) -> Table:
+    """No rows for a game that counts nothing."""
+    names = list(report["bots"][0].get("style", ()))
+    rows = [
+        [label, *("" if bot["style"][name] is None else f"{bot['style'][name]:.2f}" for name in names)]
+        for label, bot in zip(_labels(report), report["bots"], strict=True)
+    ]
+    return Table(
+        "Manner of play, as means", ["bot", *(name.replace("_", " ") for name in names)], rows * bool(names)
+    )
+
+
+def _pairs(report: Report, title: str, text: Callable[[dict[str, float]], str]) -> Table:
+    labels = _labels(report)
+    rows = [
+        [label, *("" if cell is None else text(cell) for cell in cells)]
+        for label, cells in zip(labels, report["pairwise"], strict=True)
+    ]
+    return Table(title, ["bot", *(label.partition(" ")[0] for label in labels)], rows)
+
+
+def _labels(report: Report) -> list[str]:
+    return [
+        f"{number} {bot['name']}" for number, bot in enumerate(report["bots"], report.get("first_number", 0))
+    ]
+
+
+def _p_value(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.001 else "<0.001"
+
+
+def notes(report: Report) -> list[str]:
+    seats = "; ".join(_interval(".1%", *seat.values()) for seat in report["seats"])
+    lines = [
+        f"Ratings are on the Elo scale, with 0 at {report['anchor'] or 'the mean'}. {_seed(report)}",
+        f"Wins by seat: {seats}.",
+        f"Rounds a game: {_interval('.1f', *report['rounds'].values())}. Cut off: {report['cut_off']:,}.",
+    ]
+    if len(report["bots"]) == 2 and "p_value" in (pair := report["pairwise"][0][1] or {}):
+        lines.append(f"The p-value that the two are even: {_p_value(pair['p_value'])}.")
+    for bot in report["bots"]:
+        if spent := ", ".join(
+            f"{name.replace('_', ' ')} {count:,}" for name, count in bot.get("usage", {}).items()
+        ):
+            lines.append(f"Usage by {bot['name']}: {spent}.")
+        if causes := ", ".join(f"{cause} {count:,}" for cause, count in bot["forfeits"].items() if count):
+            lines.append(f"Forfeits by {bot['name']}: {causes}. The first: {bot['first_foul']}")
+    if any(bot.get("walkovers") for bot in report["bots"]):
+        lines.append("A rival's forfeit counts in a bot's win rate and reward, but not in its rating.")
+    if report["verdict"]:
+        lines.append(_verdict(report))
+    if report["replays"]:
+        lines.append(f"Replays kept: {len(report['replays'])}, the first as {report['replays'][0]}.")
+    return lines + ["Interrupted: these are the games finished so far."] * report["interrupted"]
+
+
+def score_card(card: Report) -> Table:
+    title = f"{card['bot']} on {card['suite']}" + " (not the standard run)" * (not card["standard"])
+    return Table(
+        title,
+        ["trial", "result, with 95% interval", "par", "games", "forfeits"],
+        list(map(_trial, card["trials"])),
+    )
+
+
+def _trial(row: dict[str, Any]) -> list[str]:
+    if "refused" in row:
+        return [row["trial"], f"no result: {row['refused']}", "", "", ""]
+    if "turns" in row:
+        result = f"{_interval('.2f', row['turns'], row['low'], row['high'])} turns, {row['over_bound']:+.1%}"
+        par = f"bound {row['bound']:.2f}"
+    else:
+        result, par = (
+            f"wins {_interval('.1%', row['win_rate'], row['low'], row['high'])}",
+            f"{row['even']:.0%}",
+        )
+    return [row["trial"], result, par, f"{row['games']:,}", str(row["forfeits"])]
+
+
+def _seed(report: Report) -> str:
+    if report["seed"] is None:
+        return "The seed stays secret until the match is finished."
+    return (
+        f"To repeat it: --sealed --seed {report['seed']}"
+        if report.get("sealed")
+        else f"Seed: {report['seed']}."
+    )
+
+
+def _verdict(report: Report) -> str:
+    first, second = (bot["name"] for bot in report["bots"])
+    verdicts = {
+        "first": f"Decided: {first} is stronger.",
+        "second": f"Decided: {second} is stronger.",
+        "even": f"Decided: they are even, to within {SequentialTest.MARGIN:.0%}.",
+        "undecided": "Undecided after these games.",
+    }
+    return f"{verdicts[report['verdict']]} The intervals do not allow for stopping early."
+
+
+def _interval(style: str, mean: float, low: float, high: float) -> str:
+    return f"{mean:{style}} ({low:{style}} to {high:{style}})"

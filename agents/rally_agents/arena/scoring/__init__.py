@@ -1,0 +1,1 @@
+"""From the results of games to win rates, ratings and their intervals."""

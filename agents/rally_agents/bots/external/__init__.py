@@ -1,0 +1,1 @@
+"""Other people's bots: classes, commands, URLs and language models."""

@@ -1,0 +1,131 @@
+"""A bot's own process: lines in and out, and an end to it and all that it started."""
+
+import contextlib
+import json
+import os
+import queue
+import shlex
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from rally_agents.bots.base import BotError
+from rally_env.support.text import printable
+
+MAX_ANSWER_BYTES = 2**20
+_KEEPER = ["/bin/sh", "-c", "read _; kill -9 0"]
+"""Leads the program's process group, and kills it once our end of a pipe closes, however we came to end."""
+
+
+class Program:
+    """It is asked one thing at a time. Once it has failed to answer it is stopped, and of no more use."""
+
+    def __init__(self, command: str, folder: Path) -> None:
+        self._lock = threading.Lock()
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._lines: queue.Queue[bytes] = queue.Queue(64)
+        self._process, keeper = _start(command, folder)
+        self.stop = weakref.finalize(self, _end, self._process, keeper, self._requests)
+        assert self._process.stdin and self._process.stdout and self._process.stderr  # noqa: PT018
+        for work in (
+            partial(_feed, self._process.stdin, self._requests),
+            partial(_relay, self._process.stdout, self._lines.put),
+            partial(_relay, self._process.stderr, _show),
+        ):
+            threading.Thread(target=work, daemon=True).start()
+
+    @property
+    def is_running(self) -> bool:
+        return self.stop.alive and self._process.poll() is None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._lock.locked()
+
+    def ask(self, request: dict[str, Any], patience: float, grace: float) -> bytes:
+        """The next line that is a JSON object. After any other line, the wait is cut to `grace` seconds."""
+        with self._lock:
+            for _ in range(self._lines.qsize()):  # what came unasked answers nothing
+                if not self._lines.get():
+                    self._lines.put(b"")
+            self._requests.put(json.dumps(request).encode() + b"\n")
+            try:
+                return self._answer(patience, grace)
+            except BaseException:  # a late answer must not be taken for the next
+                self.stop()
+                raise
+
+    def _answer(self, patience: float, grace: float) -> bytes:
+        deadline, cause = time.monotonic() + patience, f"gave no answer in {patience:g} s"
+        with contextlib.suppress(queue.Empty):
+            while (left := deadline - time.monotonic()) > 0:
+                if not (line := self._lines.get(timeout=left)):
+                    raise BotError("has stopped")
+                if json_object(line) is not None:
+                    return line
+                if line.strip():
+                    deadline = min(deadline, time.monotonic() + grace)
+                    cause = f"gave no action, but {quoted(line)}; other output belongs on standard error"
+        raise BotError(cause)
+
+
+def json_object(text: bytes) -> dict[str, Any] | None:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(text), dict):
+            return parsed
+    return None
+
+
+def quoted(text: bytes) -> str:
+    return printable(text.decode(errors="replace").strip()[:200])
+
+
+def _start(command: str, folder: Path) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes] | None]:
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    keeper = None
+    try:
+        if os.name == "nt":
+            return subprocess.Popen(command, cwd=folder, **pipes), None
+        words = shlex.split(command)
+        keeper = subprocess.Popen(_KEEPER, stdin=subprocess.PIPE, process_group=0)
+        return subprocess.Popen(words, cwd=folder, process_group=keeper.pid, **pipes), keeper
+    except (OSError, ValueError, IndexError) as error:
+        if keeper:
+            keeper.communicate()
+        raise BotError(f"cannot start {command!r}: {error}") from None
+
+
+def _feed(stream: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
+    with contextlib.suppress(OSError), stream:
+        while request := requests.get():
+            stream.write(request)
+            stream.flush()
+
+
+def _relay(stream: IO[bytes], take: Callable[[bytes], None]) -> None:
+    """Each line, and at the end an empty one."""
+    with stream:
+        while line := stream.readline(MAX_ANSWER_BYTES):
+            take(line)
+    take(b"")
+
+
+def _show(line: bytes) -> None:
+    if line:
+        print(printable(line.decode(errors="replace").rstrip().expandtabs()), file=sys.stderr)
+
+
+def _end(process: subprocess.Popen[bytes], keeper: subprocess.Popen[bytes] | None, requests: Any) -> None:
+    requests.put(b"")
+    if keeper:
+        keeper.communicate(b"\n")
+    else:
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    process.kill()
+    process.wait()

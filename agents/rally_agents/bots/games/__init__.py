@@ -1,0 +1,1 @@
+"""The scripted, searching and shipped bots of each built-in game."""

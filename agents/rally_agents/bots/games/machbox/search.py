@@ -1,0 +1,130 @@
+"""The strongest Machbox bot."""
+
+import json
+import zlib
+from collections.abc import Container
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, takes_context, win_chance
+from rally_agents.bots.games.machbox.playouts import RolloutPolicies, evaluate_plans
+from rally_agents.bots.games.machbox.turns import Plans, find_plans
+from rally_agents.bots.games.machbox.weights import Driver
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_env import Batch, Game, Variant, View
+from rally_env.core.batch import bytes_a_game
+from rally_env.core.state import Position
+from rally_env.support.checks import check_memory, checked_count
+
+NODES = 10_000
+PRIOR = 0.02
+"""The weight of a plan's log-probability. Without it, the search mostly finds the value head's mistakes."""
+_PASSES_A_ROUND = 8
+_NODES_A_GAME = 6
+"""The budget for each game that is held at one time."""
+
+
+class Stage(NamedTuple):
+    plans: int  # how many of the best go into it
+    share: float  # of the budget
+    rounds: int  # that are played on before the value is read
+
+
+STAGES = Stage(96, 0.06, 0), Stage(12, 0.3, 1), Stage(4, 0.5, 1)
+
+
+class Search(BaseBot):
+    """Plans its whole turn, and then follows the plan. A node is about one position put to the network.
+
+    Args:
+        guide: A network's bot, from `load_bot`; by default `ppo`.
+        nodes: The budget for a turn.
+        against: The bot in the other seats, if that is known, which makes the search a best response to it.
+            It must have an `act` that keeps no memory.
+    """
+
+    game = "machbox"
+    against: Any = None
+    _compiled_for: ClassVar[set[str]] = set()
+
+    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES, against: Any = None) -> None:
+        if against is not None and (not hasattr(against, "act") or takes_context(against)):
+            raise BotError("against: search can foresee only a bot that has an `act` and keeps no memory")
+        self.guide, self.nodes, self.against = guide or Driver(), checked_count("nodes", nodes), against
+        self._plan: dict[str, str] = {}
+
+    def check(self, variant: Variant) -> None:
+        super().check(variant)
+        self.guide.check(variant)
+        if isinstance(self.against, BaseBot):
+            self.against.check(variant)
+        if not self.guide.network.has_value:
+            raise BotError("search needs a network with a value head")
+        seen = variant.observing(self.guide.observation)
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_game(seen) // _NODES_A_GAME)
+
+    def prepare(self, variant: Variant) -> None:
+        if self.guide.observation not in Search._compiled_for:
+            Search._compiled_for.add(self.guide.observation)
+            self._best_plan(Game.deal(variant, 0), np.random.default_rng(0), nodes=300)
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._plan = {}
+
+    def decide(self, view: View) -> str:
+        known = view.position()
+        if (key := json.dumps(known)) not in self._plan:
+            game, plan = view.determinize(0), {}
+            for action in self._best_plan(game, self._chance(key), self.nodes).paths[0]:
+                plan[json.dumps(game.position(known["seat"]))] = game.action_names[action]
+                game.play(action)
+            self._plan = plan
+        return self._plan[key]
+
+    def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
+        """Each legal action's score is the mean reward of the best plan that begins with it.
+
+        That takes a search for each, at a tenth of the budget. With `among`, only those actions and the
+        bot's own choice are scored.
+        """
+        view = movers_view(position)
+        self.check(view.variant)
+        game, chance = view.determinize(0), self._chance(json.dumps(view.position()))
+        best = self._best_plan(game, chance, self.nodes)
+        choice, legal = best.paths[0][0], game.action_mask().nonzero()[0].tolist()
+        legal = [
+            each for each in legal if among is None or each == choice or game.action_names[each] in among
+        ]
+        plans = [
+            best if first == choice else self._best_plan(game, chance, self.nodes // 10, first)
+            for first in legal
+        ]
+        policies, deals = RolloutPolicies(self.guide.at(game.variant), self.against), 1 + self.nodes // 100
+        rewards = evaluate_plans(Plans.joined(plans), policies, deals, 1, chance).tolist()
+        scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
+        action = game.action_names[choice]
+        chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
+        return Analysis(action, self.guide.opinion(view).probabilities, chances[action], scores, chances)
+
+    def _chance(self, key: str) -> np.random.Generator:
+        return np.random.default_rng([self._seed, zlib.crc32(key.encode())])
+
+    def _best_plan(
+        self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
+    ) -> Plans:
+        policies = RolloutPolicies(self.guide.at(game.variant), self.against)
+        start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
+        plans = find_plans(start, policies.guide, max(2, nodes // 150), first)
+        values = plans.values
+        for count, share, rounds in STAGES:
+            plans, rows = plans.best(values + PRIOR * plans.log_chances, count)
+            if len(rows) == 1:
+                return plans
+            passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (game.players - 1))
+            fresh = evaluate_plans(
+                plans, policies, 1 + min(int(nodes * share / passes), nodes // 50), rounds, chance
+            )
+            values = (fresh + values[rows]) / 2 if rounds else fresh
+        return plans.best(values + PRIOR * plans.log_chances, 1)[0]

@@ -1,0 +1,100 @@
+"""The Rabbit bot that plans routes, and plays for the win and not for the fewest turns."""
+
+import json
+
+import numpy as np
+
+from rally_agents.bots.base import Analysis, BaseBot, movers_view
+from rally_agents.bots.games.rabbit.maps import Maps
+from rally_agents.bots.games.rabbit.race import Race
+from rally_agents.bots.games.rabbit.weights import WEIGHTS
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import Shipped
+from rally_env import Game, Variant, View
+from rally_env.core.engine import FEATURES
+from rally_env.core.state import Position
+from rally_env.games.rabbit import actions
+from rally_env.support.checks import check_memory, checked_count
+
+NODES = 2048
+PRIOR, PRIOR_ON_GIVEN_FIELDS, LEAST_CHANCE = 0.009, 0.004, 1e-4
+"""The weight of the network's log-probabilities. It knows what the maps leave out, such as how to block
+a rival, but it has met only generated fields."""
+_NODES_A_MAP, _BYTES_A_NODE = 128, 3000
+
+
+class Search(BaseBot):
+    """Tries every move on maps that its look allows. Each 128 nodes are one map.
+
+    Args:
+        guide: A network's bot, from `load_bot`; by default `ppo`.
+        nodes: The budget for a turn.
+    """
+
+    game = "rabbit"
+
+    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
+        self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
+        self._last: tuple[str, float, np.ndarray] | None = None
+        self._prepared: Variant | None = None
+
+    def check(self, variant: Variant) -> None:
+        super().check(variant)
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * _BYTES_A_NODE)
+
+    def prepare(self, variant: Variant) -> None:
+        if variant != self._prepared:  # to solve and to compile
+            game = Game.deal(variant, 0)
+            for seat in range(game.players):
+                self._weigh(game.position(seat), variant)
+            self._prepared = variant
+
+    def decide(self, view: View) -> str:
+        return actions.NAMES[self._scores(view).argmax()]
+
+    def analyse(self, position: Position) -> Analysis:
+        """An action's score is how many more rivals it can expect to beat than by staying put, with the
+        network's preference added."""
+        view = movers_view(position)
+        self.check(view.variant)
+        scores, gains, known = self._scores(view), self._gains(view), view.position()
+        standing = Race(known).standing(known["seen"]["island"])
+        chances = ((standing + gains) / (view.variant.players - 1)).clip(0, 1)
+        legal = {name: actions.NAMES.index(name) for name in view.legal_actions()}
+        return Analysis(
+            actions.NAMES[scores.argmax()],
+            self.guide.opinion(view).probabilities if self.guide.fits(view.variant) else None,
+            float(chances[list(legal.values())].max()),
+            {name: float(scores[action]) for name, action in legal.items()},
+            {name: float(chances[action]) for name, action in legal.items()},
+        )
+
+    def _gains(self, view: View) -> np.ndarray:
+        """Of each action, over staying put. Both steps of a turn share one weighing."""
+        known = view.position()
+        heading = known.pop("heading", 0)
+        if self._last is None or self._last[0] != json.dumps(known):
+            self._last = json.dumps(known), *self._weigh(known, view.variant)
+        _, call, placing = self._last
+        return np.concatenate(
+            [[call], placing.max(axis=1), placing[actions.HEADINGS.tolist().index(heading)]]
+        )
+
+    def _scores(self, view: View) -> np.ndarray:
+        scores, (observation, mask) = self._gains(view), view.observe(self.guide.observation)
+        if self.guide.fits(view.variant):
+            scores += (PRIOR_ON_GIVEN_FIELDS if _is_laid_out(view.position()) else PRIOR) * np.log(
+                self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE
+            )
+        return np.where(mask, scores, -np.inf)
+
+    def _weigh(self, view: Position, variant: Variant) -> tuple[float, np.ndarray]:
+        guide, maps = self.guide, Maps(view, max(1, self.nodes // _NODES_A_MAP))
+        has_values = guide.fits(variant) and guide.observation == FEATURES and guide.network.has_value
+        return Race(view).gains(
+            maps, variant, guide.values if has_values and not _is_laid_out(view) else None
+        )
+
+
+def _is_laid_out(view: Position) -> bool:
+    return len(view["seen"]["obstacles"]) > view["rules"]["random_obstacles"]

@@ -1,0 +1,1 @@
+"""Trained networks as bots: their files and their forward passes."""

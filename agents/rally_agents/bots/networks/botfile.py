@@ -1,0 +1,138 @@
+"""The bot file: one safetensors or ONNX file that says what it is for. docs/formats.md describes it."""
+
+import json
+from itertools import pairwise, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from rally_agents.bots.base import BotError
+from rally_agents.bots.networks.mlp import Activation, Layer, Network
+from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_env import RallyError, Variant
+from rally_env.core.engine import FEATURES
+from rally_env.core.registry import find_engine
+from rally_env.support.files import parse_json, write_atomically
+from rally_env.support.schema import Model, Whole
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 * 2**20
+SUFFIXES = ".safetensors", ".onnx"
+RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
+"""Its names in a run's folder."""
+
+AnyNetwork = Network | OnnxNetwork
+
+
+class Architecture(Model):
+    hidden: list[Whole]
+    activation: Activation
+
+
+class Contents(Model):
+    """The metadata that are stored as JSON."""
+
+    rules: dict[str, Any]
+    layout: list[tuple[str, Whole]]
+    actions: list[str]
+    architecture: Architecture | None = None
+
+
+def write_bot_file(path: Path, network: AnyNetwork, trained_for: Variant) -> None:
+    contents: dict[str, Any] = {
+        "rules": trained_for.rules,
+        "layout": trained_for.layout.description,
+        "actions": trained_for.action_names,
+    }
+    if isinstance(network, Network):
+        hidden = [len(layer.bias) for layer in network.hidden]
+        contents["architecture"] = {"hidden": hidden, "activation": network.activation}
+    metadata = {key: json.dumps(value) for key, value in contents.items()}
+    metadata |= {"format_version": str(FORMAT_VERSION), "game": trained_for.engine.id}
+    metadata["observation"] = trained_for.observation
+    if isinstance(network, Network):
+        write_atomically(path, safetensors.numpy.save(network.tensors(), metadata))
+    else:
+        from rally_agents.bots.networks.onnx_graph import with_metadata
+
+        write_atomically(path, with_metadata(network, metadata))
+
+
+def suffix_for(network: AnyNetwork) -> str:
+    return SUFFIXES[isinstance(network, OnnxNetwork)]
+
+
+def read_bot_file(path: Path) -> tuple[AnyNetwork, Variant]:
+    """The network, and the rules that it was trained under."""
+    try:
+        return _read(path)
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise BotError(f"{path} is damaged, or is not a bot file: {error}") from None
+    except (RallyError, OSError) as error:
+        raise BotError(f"{path}: {error}") from None
+
+
+def first_difference(layout: list[tuple[str, int]], actions: list[str], variant: Variant) -> str | None:
+    """Why a network with these inputs and outputs cannot play at `table`; None if it can."""
+    comparisons: list[tuple[str, list[Any], list[Any]]] = [
+        ("observation layout", layout, variant.layout.description),
+        ("action list", actions, list(variant.action_names)),
+    ]
+    for what, ours, theirs in comparisons:
+        for our, their in zip_longest(ours, theirs, fillvalue="nothing"):
+            if our != their:
+                return f"its {what} has {our} where the game's has {their}"
+    return None
+
+
+def _read(path: Path) -> tuple[AnyNetwork, Variant]:
+    if path.stat().st_size > MAX_BYTES:
+        raise BotError(f"a bot file may be at most {MAX_BYTES // 2**20} MB")
+    if path.suffix.lower() == ".onnx":
+        network = OnnxNetwork(path.read_bytes())
+        trained_for = _described_by(network.metadata)[1]
+        if (network.inputs, network.actions) != (trained_for.layout.size, len(trained_for.action_names)):
+            raise BotError("its inputs are not the size that its metadata say")
+        return network, trained_for
+    with safetensors.safe_open(path, "numpy") as file:
+        architecture, trained_for = _described_by(file.metadata() or {})
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    if architecture is None:
+        raise BotError("architecture: is required")
+    return network_from(tensors, architecture, trained_for), trained_for
+
+
+def _described_by(metadata: dict[str, str]) -> tuple[Architecture | None, Variant]:
+    if "format_version" not in metadata or "game" not in metadata:
+        raise BotError("not a bot file: its metadata name no format version and game")
+    if metadata["format_version"] != str(FORMAT_VERSION):
+        raise BotError(f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}")
+    contents = Contents.read(
+        {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
+    )
+    trained_for = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
+    if difference := first_difference(contents.layout, contents.actions, trained_for):
+        raise BotError(difference)
+    return contents.architecture, trained_for
+
+
+def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:
+    widths = [trained_for.layout.size, *architecture.hidden]
+    hidden = [read_layer(tensors, f"hidden.{index}", *sizes) for index, sizes in enumerate(pairwise(widths))]
+    policy = read_layer(tensors, "policy", widths[-1], len(trained_for.action_names))
+    value = read_layer(tensors, "value", widths[-1], 1) if "value.weight" in tensors else None
+    return Network(hidden, architecture.activation, policy, value)
+
+
+def read_layer(tensors: dict[str, np.ndarray], name: str, inputs: int, outputs: int) -> Layer:
+    for part, shape in (("weight", (outputs, inputs)), ("bias", (outputs,))):
+        tensor = tensors.get(f"{name}.{part}")
+        if tensor is None or tensor.shape != shape:
+            found = "is missing" if tensor is None else f"has shape {tensor.shape}"
+            raise BotError(f"{name}.{part} {found}; the architecture needs shape {shape}")
+        if not np.isfinite(tensor).all():
+            raise BotError(f"{name}.{part} holds NaN or infinite numbers")
+    return Layer(tensors[f"{name}.weight"].astype(np.float32), tensors[f"{name}.bias"].astype(np.float32))

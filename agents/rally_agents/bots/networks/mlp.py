@@ -1,0 +1,105 @@
+"""A policy and value network that needs no torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from rally_agents.bots.networks.sparse import SparseNetwork
+from rally_env.core.state import Observation
+
+Activation = Literal["relu", "tanh", "leakyrelu", "elu", "silu"]
+ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda numbers: np.maximum(numbers, 0, out=numbers),
+    "tanh": lambda numbers: np.tanh(numbers, out=numbers),
+    "leakyrelu": lambda numbers: np.maximum(numbers, 0.01 * numbers),
+    "elu": lambda numbers: np.maximum(numbers, np.expm1(np.minimum(numbers, 0))),
+    "silu": lambda numbers: numbers * (1 + np.tanh(numbers / 2)) / 2,
+}
+_MOST_SPARSE_BYTES = 2**20
+"""A layer that outgrows a core's cache is better read once for many rows, as BLAS does."""
+
+
+class Layer(NamedTuple):
+    weight: np.ndarray  # outputs × inputs, as torch has it
+    bias: np.ndarray
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        outputs = inputs @ self.weight.T
+        outputs += self.bias
+        return outputs
+
+
+@dataclass(frozen=True)
+class Network:
+    """Hidden layers, and on the last of them a policy head and, perhaps, a value head.
+
+    Its weights must not be changed once it has been used.
+    """
+
+    hidden: list[Layer]
+    activation: Activation
+    policy: Layer
+    value: Layer | None = None
+
+    @property
+    def inputs(self) -> int:
+        return (self.hidden[0] if self.hidden else self.policy).weight.shape[1]
+
+    @property
+    def actions(self) -> int:
+        return len(self.policy.bias)
+
+    @property
+    def has_value(self) -> bool:
+        return self.value is not None
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The hidden ones, and both heads as one, with the value last."""
+        heads = filter(None, (self.policy, self.value))
+        return [*self.hidden, Layer(*map(np.concatenate, zip(*heads, strict=True)))]
+
+    def logits(self, observations: Observation) -> np.ndarray:
+        return self._outputs(self._flat(observations))[:, : self.actions]
+
+    def values(self, observations: Observation) -> np.ndarray | None:
+        """The observer's expected reward."""
+        return None if self.value is None else self.heads(observations)[1]
+
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and values in one pass."""
+        assert self.value is not None
+        outputs = self._outputs(self._flat(observations))
+        return outputs[:, : self.actions], outputs[:, self.actions]
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        """Under their names in a bot file."""
+        layers = {f"hidden.{index}": layer for index, layer in enumerate(self.hidden)}
+        layers |= {"policy": self.policy} | ({"value": self.value} if self.value else {})
+        return {
+            f"{name}.{part}": np.ascontiguousarray(tensor, np.float32)
+            for name, layer in layers.items()
+            for part, tensor in layer._asdict().items()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _outputs(self) -> Callable[[Observation], np.ndarray]:
+        """From observations to the logits, followed by the value."""
+        layers = self.layers
+        if self.activation == "relu" and max(layer.weight.nbytes for layer in layers) <= _MOST_SPARSE_BYTES:
+            return SparseNetwork(layers)
+        return lambda observations: layers[-1](self._features(observations))
+
+    def _flat(self, observations: Observation) -> Observation:
+        return observations.reshape(len(observations), self.inputs) if observations.ndim > 2 else observations
+
+    def _features(self, numbers: np.ndarray) -> np.ndarray:
+        for layer in self.hidden:
+            numbers = ACTIVATIONS[self.activation](layer(numbers))
+        return numbers

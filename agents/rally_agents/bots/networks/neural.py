@@ -1,0 +1,115 @@
+"""A trained network as a player."""
+
+import math
+
+import numpy as np
+
+from rally_agents.bots.base import (
+    Actions,
+    Analysis,
+    BatchBot,
+    BotError,
+    Seeds,
+    draw,
+    movers_view,
+    nothing_to_choose,
+    raise_if_all_masks_empty,
+    win_chance,
+)
+from rally_agents.bots.kernels import pick_best
+from rally_agents.bots.networks.botfile import AnyNetwork, first_difference
+from rally_env import Variant, View
+from rally_env.core.engine import FEATURES
+from rally_env.core.state import Mask, Observation, Position
+
+_NEVER = np.float32(-np.inf)
+
+
+class NeuralBot(BatchBot):
+    """At temperature 0 it plays its likeliest move; at 1, as it did in training.
+
+    A network from elsewhere has no `trained_for`, and plays wherever its inputs and outputs fit.
+    """
+
+    def __init__(self, network: AnyNetwork, trained_for: Variant | None, temperature: float = 0.0) -> None:
+        self.network, self.trained_for, self.temperature = network, trained_for, temperature
+        self.game = trained_for.engine.id if trained_for else None
+        self.observation = trained_for.observation if trained_for else FEATURES
+        self._fits = trained_for
+
+    def check(self, variant: Variant) -> None:
+        if self._fits and variant.has_rules_of(self._fits):
+            return
+        super().check(variant)
+        variant = variant.observing(self.observation)
+        trained, sizes = self.trained_for, (self.network.inputs, self.network.actions)
+        if trained is None:
+            if sizes != (needed := (variant.layout.size, len(variant.action_names))):
+                raise BotError(f"this network's inputs and outputs are {sizes}; this table needs {needed}")
+        elif difference := first_difference(trained.layout.description, list(trained.action_names), variant):
+            changed = [
+                name for name, value in trained.rules.items() if value != variant.rules.get(name, value)
+            ]
+            if not changed:
+                raise BotError(
+                    f"this network plays {trained.engine.id}, not {variant.engine.id}: {difference}"
+                )
+            then, now = (", ".join(f"{name}={v.rules[name]}" for name in changed) for v in (trained, variant))
+            raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
+        self._fits = variant
+
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        if self.temperature == 0:
+            return raise_if_all_masks_empty(best_legal(self._logits(observations, masks), masks))
+        return draw(self.probabilities(observations, masks, self.temperature), seeds)
+
+    def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
+        """Of each action; all 0 in a row with no legal one."""
+        logits = np.where(masks, self._logits(observations, masks), _NEVER).astype(np.float64)
+        has_choice = np.any(masks, axis=1, keepdims=True)
+        if len(masks) and not has_choice.any():
+            raise nothing_to_choose()
+        weights = np.exp((logits - np.where(has_choice, logits.max(axis=1, keepdims=True), 0)) / temperature)
+        return weights / np.where(has_choice, weights.sum(axis=1, keepdims=True), 1)
+
+    def values(self, observations: Observation) -> np.ndarray | None:
+        """The observer's expected reward, if the network has a value head."""
+        return self.network.heads(observations)[1] if self.network.has_value else None
+
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """Logits and values in one pass, for a search."""
+        return self.network.heads(observations)
+
+    def analyse(self, position: Position) -> Analysis:
+        """Each legal action's probability, and the win chance, from a position or the mover's view."""
+        return self.opinion(movers_view(position))
+
+    def opinion(self, view: View) -> Analysis:
+        self.check(view.variant)
+        names, (observation, mask) = view.variant.action_names, view.observe(self.observation)
+        bot = self.at(view.variant)
+        chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0]
+        values = bot.values(observation[None])
+        return Analysis(
+            names[chances.argmax()],
+            {names[action]: float(chances[action]) for action in mask.nonzero()[0]},
+            None if values is None else win_chance(view.variant, values[0]),
+        )
+
+    def network_for(self, variant: Variant) -> AnyNetwork:
+        self.check(variant)
+        return self.network
+
+    def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
+        inputs, outputs = self.network.inputs, self.network.actions
+        if math.prod(observations.shape[1:]) != inputs or masks.shape != (len(observations), outputs):
+            got = f"{observations.shape} and {masks.shape}"
+            raise BotError(f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}")
+        return self.network.logits(observations)
+
+
+def best_legal(logits: np.ndarray, masks: Mask) -> Actions:
+    """For arrays of one shape."""
+    actions = np.empty(len(masks), np.int64)
+    pick_best(logits, np.ascontiguousarray(masks, np.int8), actions)
+    return actions

@@ -1,0 +1,69 @@
+"""Any network but our own MLP, played through onnxruntime."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rally_agents.bots.base import BotError
+from rally_env.core.state import Observation
+from rally_env.support.extras import require_extra
+
+_PORTS = {"observation", "action_mask"}, {"logits"}
+_QUIET = 4
+
+
+class OnnxNetwork:
+    """docs/formats.md gives the model's inputs and outputs."""
+
+    def __init__(self, model: bytes) -> None:
+        require_extra("export", "onnxruntime")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, _QUIET
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no common class
+            raise BotError(f"onnxruntime cannot load it: {_gist(error)}") from None
+        shapes = {port.name: port.shape[1:] for port in self._session.get_inputs()}
+        outputs = {port.name for port in self._session.get_outputs()}
+        is_sized = all(shape and all(isinstance(size, int) for size in shape) for shape in shapes.values())
+        if not (is_sized and set(shapes) == _PORTS[0] and outputs >= _PORTS[1]):
+            raise BotError("an ONNX model, but no bot file: rally_agents.save_bot makes one from a module")
+        self.model, self.metadata = model, self._session.get_modelmeta().custom_metadata_map
+        self._shape, self.has_value = shapes["observation"], "value" in outputs
+        self.inputs, self.actions = math.prod(self._shape), shapes["action_mask"][0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OnnxNetwork, (self.model,)
+
+    def logits(self, observations: Observation) -> np.ndarray:
+        return self._run(["logits"], observations)[0]
+
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        logits, values = self._run(["logits", "value"], observations)
+        return logits, values.ravel()
+
+    def _run(self, names: list[str], observations: Observation) -> list[np.ndarray]:
+        shapes = [(len(observations), self.actions if name == "logits" else 1) for name in names]
+        if not len(observations):
+            return [np.zeros(shape, np.float32) for shape in shapes]
+        inputs = {
+            "observation": np.asarray(observations, np.float32).reshape(len(observations), *self._shape),
+            "action_mask": np.ones((len(observations), self.actions), np.int8),
+        }
+        try:
+            outputs = self._session.run(names, inputs)
+        except Exception as error:
+            raise BotError(
+                f"the ONNX model failed on {len(observations)} observations: {_gist(error)}"
+            ) from None
+        for name, output, shape in zip(names, outputs, shapes, strict=True):
+            if output.shape != shape or np.isnan(output).any():
+                raise BotError(f"the ONNX model's {name} should be {shape} numbers, and none of them NaN")
+        return outputs
+
+
+def _gist(error: Exception) -> str:
+    return " ".join(str(error).split())[:300]

@@ -1,0 +1,95 @@
+"""The networks that come with the package."""
+
+import functools
+import json
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rally_agents.bots.base import BotError, plays
+from rally_agents.bots.networks.botfile import AnyNetwork, read_bot_file
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_env import Game, Variant
+from rally_env.core.state import Mask, Observation
+
+FOLDER = Path(__file__).parent.parent / "weights"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A game's shipped networks, each named after its recipe in configs/."""
+
+    names: tuple[str, ...]
+    levels: dict[str, float]
+    """The temperatures of `easy`, `medium` and `hard`."""
+    pick: Callable[[Observation], np.ndarray] | None = None
+    """For each observation, the index of the network for the rules that it shows."""
+    misfit: Callable[[Variant], str | None] | None = None
+    """Why they should not play under rules that their inputs and outputs would fit."""
+
+
+class Shipped(NeuralBot):
+    def __init__(self, weights: Weights, temperature: float = 0.0) -> None:
+        self.weights, self.members = weights, [NeuralBot(*_read(name)) for name in weights.names]
+        super().__init__(*_read(weights.names[0]), temperature)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process has the files too."""
+        return Shipped, (self.weights, self.temperature), {"_seed": self._seed, "_decisions": self._decisions}
+
+    def check(self, variant: Variant) -> None:
+        if self._fits and variant.has_rules_of(self._fits):
+            return
+        if not plays(self, variant.engine):
+            super().check(variant)
+        try:
+            if self.weights.misfit and (cause := self.weights.misfit(variant)):
+                raise BotError(cause)
+            super().check(variant)
+        except BotError as error:
+            cause = str(error).partition(": ")[0]
+            raise BotError(f"no shipped network fits: {cause}. To train one: {_command(variant)}") from None
+
+    def network_for(self, variant: Variant) -> AnyNetwork:
+        self.check(variant)
+        return self.members[
+            self._pick(Game.deal(variant, 0).observation(None, self.observation)[None])[0]
+        ].network
+
+    def values(self, observations: Observation) -> np.ndarray:
+        return self._gather(observations, lambda member: member.values(observations))
+
+    def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
+        return self._gather(observations, lambda member: member._logits(observations, masks))
+
+    def _pick(self, observations: Observation) -> np.ndarray:
+        fits = observations.shape[1:] == (self.network.inputs,)
+        return self.weights.pick(observations) if self.weights.pick and fits else np.zeros(1, int)
+
+    def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray | None]) -> np.ndarray:
+        """Each row's answer from its own network."""
+        if len(self.members) == 1:
+            return np.asarray(ask(self.members[0]))
+        picks = self._pick(observations)
+        answers = {pick: np.asarray(ask(self.members[pick])) for pick in set(picks.tolist()) or {0}}
+        merged = answers.popitem()[1]
+        for pick, answer in answers.items():
+            merged[picks == pick] = answer[picks == pick]
+        return merged
+
+
+@functools.cache
+def _read(name: str) -> tuple[AnyNetwork, Variant]:
+    return read_bot_file(FOLDER / f"{name}.safetensors")
+
+
+def _command(variant: Variant) -> str:
+    words = ["rally", "train", variant.engine.id, "--players", str(variant.players)]
+    usual = variant.engine.variant({"players": variant.players}).rules
+    for name, value in variant.rules.items():
+        if value != usual[name]:
+            words += ["--rule", f"{name}={json.dumps(value, separators=(',', ':'))}"]
+    return shlex.join(words)

@@ -1,0 +1,140 @@
+"""A compiled forward pass for ReLU networks. It does no work for inputs of 0, which most observed and
+most rectified numbers are. A row's result depends on no other row."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, type_callable
+
+from rally_env import RallyError
+from rally_env.compiler.intrinsics import record_at, scratch, unsigned
+from rally_env.compiler.jit import kernel, rule
+from rally_env.core.state import record
+
+WIDTH = 64
+"""Outputs that are summed together, in the processor's registers: a *tile*."""
+ROWS_AT_ONCE = 32
+TILE = record([("numbers", "f4", (WIDTH,))])
+TERM = record([("input", "u4"), ("number", "f4")])
+SHAPE = record([("inputs", "i8"), ("tiles", "i8"), ("start", "i8")])
+"""A layer. From `start` in the packed weights, each of its tiles has a row for each input, then its bias."""
+_CACHE_LINE = 64
+
+
+class SparseNetwork:
+    def __init__(self, layers: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Each layer's weight, outputs × inputs, and its bias. All but the last are rectified."""
+        packed = [tiled(*layer) for layer in layers]
+        starts = np.cumsum([0, *(len(tiles) * tiles.shape[1] for tiles in packed)])
+        shapes = [
+            (tiles.shape[1] - 1, len(tiles), start) for tiles, start in zip(packed, starts, strict=False)
+        ]
+        self._shapes = np.array(shapes, SHAPE)
+        self._weights = _aligned(np.concatenate([tiles.ravel() for tiles in packed])).view(TILE)
+        self._inputs, self._outputs = shapes[0][0], len(packed[-1]) * WIDTH
+        self._widest = max(self._inputs, *(len(tiles) * WIDTH for tiles in packed))
+        self._room = threading.local()
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """The last layer's outputs, and zeros up to a whole number of tiles."""
+        inputs = np.ascontiguousarray(inputs, np.float32)
+        if inputs.shape[1:] != (self._inputs,):
+            raise RallyError(f"this network takes n × {self._inputs} observations, not {inputs.shape}")
+        if not (room := vars(self._room)):
+            room["terms"] = np.empty((ROWS_AT_ONCE, self._widest + 1), TERM)
+            room["hidden"] = _aligned(np.zeros((ROWS_AT_ONCE, self._widest), np.float32))
+        outputs = np.empty((len(inputs), self._outputs), np.float32)
+        _forward(inputs, self._shapes, self._weights, room["terms"], room["hidden"], outputs)
+        return outputs
+
+
+def tiled(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Tiles × (inputs + 1) × WIDTH."""
+    rows = np.pad(np.vstack([weight.T, bias]).astype(np.float32), [(0, 0), (0, -len(bias) % WIDTH)])
+    return rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that begins at the start of a cache line."""
+    room = np.empty(array.size + _CACHE_LINE, array.dtype)
+    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    room[start : start + array.size] = array.ravel()
+    return room[start : start + array.size].reshape(array.shape)
+
+
+@kernel("bots")
+def _forward(
+    inputs: np.ndarray,
+    shapes: np.ndarray,
+    weights: np.ndarray,
+    terms: np.ndarray,
+    hidden: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    """Some rows take turns with one tile's weights, which so stay in the nearest cache."""
+    for first in range(0, len(inputs), ROWS_AT_ONCE):
+        rows = min(ROWS_AT_ONCE, len(inputs) - first)
+        for layer in range(len(shapes)):
+            shape, sums = shapes[layer], outputs[first:] if layer == len(shapes) - 1 else hidden
+            for row in range(rows):
+                if layer == 0:
+                    _list_terms(inputs[first + row], terms[row], False)
+                else:
+                    _list_terms(hidden[row, : shape.inputs], terms[row], True)
+            for tile in range(shape.tiles):
+                own_weights = weights[shape.start + tile * (shape.inputs + 1) :][: shape.inputs + 1]
+                for row in range(rows):
+                    _sum_tile(terms[row], own_weights, record_at(sums[row], tile * WIDTH, TILE))
+
+
+@rule
+def apply_layer(weights: np.ndarray, inputs: np.ndarray, terms: np.ndarray, outputs: np.ndarray) -> None:
+    """One row through one `tiled` layer, with no activation."""
+    _list_terms(inputs, terms, False)
+    for tile in range(len(outputs) // WIDTH):
+        own_weights = weights[tile * (len(inputs) + 1) :][: len(inputs) + 1]
+        _sum_tile(terms, own_weights, record_at(outputs, tile * WIDTH, TILE))
+
+
+@rule
+def _list_terms(numbers: np.ndarray, terms: np.ndarray, rectify: bool) -> None:
+    """The inputs that count, and then a 0."""
+    count = 0
+    for index in range(len(numbers)):
+        term, number = terms[unsigned(count)], numbers[index]
+        term.input, term.number = index, number
+        count += number > 0 if rectify else number != 0
+    terms[count].number = 0
+
+
+@rule
+def _sum_tile(terms: np.ndarray, weights: np.ndarray, sums: Any) -> None:
+    total, index = scratch(TILE), 0
+    while terms[unsigned(index)].number != 0:
+        term = terms[unsigned(index)]
+        add_scaled(total, total, term.number, weights[term.input])
+        index += 1
+    add_scaled(sums, total, np.float32(1), weights[-1])
+
+
+def add_scaled(result: Any, base: Any, factor: np.float32, tile: Any) -> None:
+    """On TILE records. Compiled, it is one operation on vectors, which Numba has no way to ask for."""
+    result.numbers = base.numbers + factor * tile.numbers
+
+
+type_callable(add_scaled)(lambda context: lambda result, base, factor, tile: types.none)
+
+
+@lower_builtin(add_scaled, types.Record, types.Record, types.float32, types.Record)
+def _add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector, lanes = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
+    result, base, tile = (builder.bitcast(arguments[index], vector.as_pointer()) for index in (0, 1, 3))
+    first = builder.insert_element(vector(None), arguments[2], cgutils.int32_t(0))
+    factors = builder.shuffle_vector(first, first, lanes(None))
+    scaled = builder.fmul(factors, builder.load(tile, align=4), flags=["contract"])
+    builder.store(builder.fadd(builder.load(base, align=4), scaled, flags=["contract"]), result, align=4)
+    return context.get_dummy_value()

@@ -1,0 +1,131 @@
+"""Many learners' games on one `Batch`: what the Gymnasium and the SB3 vector environments share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rally_agents.bots.base import draw
+from rally_agents.bots.seating import Seating
+from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, start_from
+from rally_env import Batch, IllegalAction, RallyError
+from rally_env.core.batch import Flags, Seeds
+from rally_env.core.chance import checked_seed, derive
+from rally_env.core.state import Observation, Position
+
+
+class Stream(NamedTuple):
+    """Which game a slot is playing."""
+
+    seed: int
+    branch: int  # the slot, if all share the seed; else 0
+    number: int
+
+
+class LearnerBatch:
+    """Between calls, every game is over or waits for its learner. Slot 0 plays `LearnerEnv`'s games."""
+
+    def __init__(self, setting: Setting, games: int) -> None:
+        if setting.continuous:
+            raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
+        self.setting, self.batch = setting, Batch(setting.variant, games, autoreset=False)
+        self.seats = np.zeros(games, np.int64)
+        self._seating = Seating(self.batch, setting.bots)
+        self._streams: list[Stream | None] = [None] * games
+        self._games = np.arange(games)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Release 0.1 kept each slot's seed and count of games apart."""
+        vars(self).update(attributes)
+        if "_streams" not in attributes:
+            kept = enumerate(zip(attributes["_seeds"], attributes["_dealt"], strict=True))
+            self._streams = [Stream(seed, slot, dealt - 1) if dealt else None for slot, (seed, dealt) in kept]
+
+    @property
+    def has_dealt(self) -> bool:
+        return self._streams[0] is not None
+
+    def deal(
+        self, where: Flags, seed: Seeds = None, positions: Mapping[int, Position] | None = None
+    ) -> np.ndarray:
+        """Start new games, and return how many each slot skipped because the learner never moved.
+
+        `seed` is as for `Batch.reset`. `positions` are where some slots start from.
+        """
+        if not (self.has_dealt or where.all()):
+            raise RallyError("the first reset must be of all the environments")
+        positions, skipped = positions or {}, np.zeros(len(where), np.int64)
+        for position in positions.values():  # a faulty one must change nothing
+            start_from(self.setting.variant, 0, 0, position)
+        if not self.has_dealt:
+            seed = _filled(seed)
+        while where.any():
+            if skipped.max() == MOST_SKIPS:
+                raise never_moved()
+            self.batch.reset(seed, where)
+            for slot in np.flatnonzero(where).tolist():
+                self._arrange(slot, self._next_in_stream(slot, seed), positions.get(slot))
+            self._play_rivals()
+            where, seed = where & self.batch.is_over, None
+            skipped += where
+        return skipped
+
+    def step(self, actions: Any, where: Flags) -> tuple[np.ndarray, Flags, Flags, Flags]:
+        """The learners' rewards, and where a game finished, was cut off, or had its action replaced."""
+        if not self.has_dealt:
+            raise RallyError("there are no games under way: call reset()")
+        actions, progress = np.array(actions), self._progress()
+        if actions.shape != where.shape or actions.dtype.kind not in "iu":
+            raise IllegalAction(f"actions must be {len(where)} whole numbers, not {actions!r:.60}")
+        masks, exist = self.batch.masks, where & (actions >= 0) & (actions < self.batch.masks.shape[1])
+        illegal = exist & (masks[self._games, actions * exist] == 0)
+        if (where & ~exist).any() or (illegal.any() and not self.setting.lenient):
+            self.batch.step(actions, where)  # raises, and says why
+        if illegal.any():
+            actions[illegal] = draw(masks[illegal], self._seating.seeds(self._games[illegal]))
+        self._seating.count(self._games[where])
+        outcome = self._play_rivals(self.batch.step(actions, where))
+        rewards, terminated, truncated = outcome
+        shaping = self.setting.progress_reward * (self._progress() - progress)
+        return rewards[self._games, self.seats] + shaping, terminated, truncated, illegal
+
+    def observations(self) -> Observation:
+        """A fresh array of what the learners see."""
+        observations, over = self.batch.observations.copy(), np.flatnonzero(self.batch.is_over)
+        observations[over] = self.batch.final_observations[over, self.seats[over]]
+        return observations
+
+    def _next_in_stream(self, slot: int, seed: Seeds) -> Stream:
+        own, branch = (seed[slot], 0) if isinstance(seed, Sequence) else (seed, slot)
+        if own is not None:
+            return Stream(int(own), branch, 0)
+        last = self._streams[slot]
+        assert last is not None
+        return Stream(last.seed, last.branch, last.number + 1)
+
+    def _arrange(self, slot: int, stream: Stream, position: Position | None) -> None:
+        self._streams[slot], mover = stream, None
+        if position is not None:
+            seed = int(derive(stream.seed, stream.branch)) if stream.branch else stream.seed
+            self.batch.put(slot, game := start_from(self.setting.variant, seed, stream.number, position))
+            mover = game.to_move
+        self.seats[slot], holders, seeds = self.setting.arrange(*stream, mover)
+        self._seating.seat(slot, holders, seeds)
+
+    def _play_rivals(self, outcome: tuple[Any, ...] = ()) -> tuple[Any, ...]:
+        """What their moves bring is added to `outcome`, which is that of a `Batch.step`."""
+        while (movers := self._seating.movers()) is not None:
+            more = self.batch.step(self._seating.moves(movers, play_ahead=True), movers != Seating.NOBODY)
+            for total, part in zip(outcome, more, strict=False):
+                total += part
+        return outcome
+
+    def _progress(self) -> Any:
+        if not self.setting.progress_reward:
+            return 0.0
+        return self.batch.progress()[self._games, self.seats].astype(float)
+
+
+def _filled(seed: Seeds) -> Seeds:
+    """With a random seed wherever there is none."""
+    return [checked_seed(each) for each in seed] if isinstance(seed, list | tuple) else checked_seed(seed)

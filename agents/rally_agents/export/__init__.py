@@ -1,0 +1,1 @@
+"""Bots for programs with no Python: as ONNX models, and as JavaScript packages."""

@@ -1,0 +1,49 @@
+"""A bot as the module plays it: its part of `rally.json`, and `weights.bin`."""
+
+from typing import Any
+
+from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.networks.mlp import Network
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import Shipped
+from rally_agents.bots.networks.sparse import WIDTH, tiled
+from rally_agents.export.javascript.manifest import describe_observation
+from rally_agents.export.javascript.port import Port
+from rally_env import Variant
+
+
+def describe_bot(bot: Any, variant: Variant, port: Port) -> tuple[dict[str, Any], bytes]:
+    if kind := {RandomBot: "random", port.greedy: "greedy"}.get(type(bot)):
+        return {"kind": kind, "observation": bot.observation}, b""
+    if not isinstance(bot, NeuralBot):
+        raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
+    members = port.shipped(bot, variant) if isinstance(bot, Shipped) else [bot]
+    weights = bytearray()
+    networks = [_add(member.network, weights) for member in members]
+    return {
+        "kind": "shipped" if isinstance(bot, Shipped) else "network",
+        "temperature": bot.temperature,
+        "observation": bot.observation,
+        "fits": describe_observation(variant.observing(bot.observation))["fits"],
+        "networks": networks,
+    }, bytes(weights)
+
+
+def _add(network: Any, weights: bytearray) -> dict[str, Any]:
+    if not isinstance(network, Network):
+        raise BotError(
+            "is an ONNX model, which onnxruntime-web runs: export it with --format onnx, "
+            "and the rules with `random --format js`"
+        )
+    layers = []
+    for layer in network.layers:
+        packed = tiled(*layer).astype("<f4")
+        layers.append({"start": len(weights), "rows": packed.size // WIDTH, "outputs": len(layer.bias)})
+        weights += packed.tobytes()
+    return {
+        "inputs": network.inputs,
+        "activation": network.activation,
+        "has_value": network.has_value,
+        "tile": WIDTH,
+        "layers": layers,
+    }

@@ -1,0 +1,55 @@
+"""What `module/machbox/` needs."""
+
+import numpy as np
+
+from rally_agents.bots.games.machbox import focus, greedy
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import Shipped
+from rally_agents.export.javascript.port import MASK, NUMBERS, Port
+from rally_env import Variant, variant
+from rally_env.compiler.jit import rule
+from rally_env.games.machbox import actions, cards, position, road, schema
+from rally_env.games.machbox.placing import footprint
+from rally_env.games.machbox.state import CAR, STATE, Step
+
+
+@rule
+def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
+    car.kind = kind
+    road.put(car, footprint(kind, lane, row))
+
+
+def _without_and_with_recovery(bot: Shipped, table: Variant) -> list[NeuralBot]:
+    """Or one for both."""
+    choices = (False, True) if "recovery" in table.rules else (False,)
+    members = (bot.at(variant(table.engine, recovery=recovery)) for recovery in choices)
+    return list({member.weights.names: member for member in members}.values())
+
+
+PORT = Port(
+    exports={
+        "greedy": (greedy.choose, NUMBERS, MASK),
+        "put_placed_car": (put_placed_car, CAR, 0, 0, 0),
+        "overlap": (road.overlap, CAR, CAR),
+        "chart_cars": (road.chart_cars, STATE),
+        "steering_count": (cards.steering_count, np.zeros(0, np.int8)),
+        "observation_size": (focus.observation_size, focus.USUAL),
+        "focus": (focus.focus, focus.USUAL, NUMBERS, NUMBERS, MASK),
+        "value_among": (focus.value_among, 0, 0.0),
+    },
+    records={},
+    constants={
+        "CARDS": position.CARD_NAMES,
+        "KINDS": position.KIND_NAMES,
+        "STEP": {step.name: step.value for step in Step},
+        "ALIASES": {face: position.CARD_NAMES[card] for face, card in schema.FACES.items()},
+        "PACK": cards.PACK.tolist(),
+        "STEERING_CARDS": cards.STEERING_CARDS,
+        "NITRO_PRODUCTS": sorted(schema.NITRO_PRODUCTS),
+        "FIXED_NAMES": actions.FIXED_NAMES,
+        "USUAL": focus.USUAL._asdict(),
+        "UNSEEN_LOGIT": focus.UNSEEN_LOGIT,
+    },
+    greedy=greedy.Greedy,
+    shipped=_without_and_with_recovery,
+)

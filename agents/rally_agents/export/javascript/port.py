@@ -1,0 +1,39 @@
+"""What a game must say to be exported."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.shipped import Shipped
+from rally_env import RallyError, Variant
+from rally_env.compiler.webassembly import Export
+from rally_env.core.engine import Engine
+from rally_env.core.registry import BUILT_IN
+
+KEY, NUMBERS, MASK = np.uint64(0), np.zeros(0, np.float32), np.zeros(0, np.int8)
+"""Examples of arguments, for an `Export`."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """It is the `PORT` of the module here that has the game's name, and serves `module/<name>/`."""
+
+    exports: Mapping[str, Export]
+    """The rules that the script calls, beside those that every game has."""
+    records: Mapping[str, np.dtype[Any]]
+    """Those that it reads and writes, beside the state."""
+    constants: Mapping[str, Any]
+    greedy: type
+    """The bot that the export `greedy` plays."""
+    shipped: Callable[[Shipped, Variant], list[NeuralBot]]
+    """The networks of `ppo` or a level, among which the script picks."""
+
+
+def port_for(engine: Engine) -> Port:
+    if engine.version not in BUILT_IN.get(engine.name, ()):
+        raise RallyError(f"{engine.id} cannot be exported to JavaScript; {' and '.join(BUILT_IN)} can")
+    return importlib.import_module(f"{__package__}.{engine.name}").PORT

@@ -1,0 +1,41 @@
+"""What `module/rabbit/` needs."""
+
+from rally_agents.bots.games.rabbit import greedy, weights
+from rally_agents.export.javascript.port import MASK, NUMBERS, Port
+from rally_env.games.rabbit import actions, field, observation, options, raw, rules, sight, table
+from rally_env.games.rabbit.geometry import Point, Shape
+from rally_env.games.rabbit.layout import LAYOUT
+from rally_env.games.rabbit.sight import SIGHT
+from rally_env.games.rabbit.state import NONE, STATE
+
+_POINT, _SHAPE = Point(0.0, 0.0), Shape(0.0, 0.0, 0.0, 0.0, 0.0)
+
+PORT = Port(
+    exports={
+        "greedy": (greedy.choose, NUMBERS, MASK),
+        "place_stone": (rules.place_stone, STATE, _POINT),
+        "place_by_eye": (rules.place_by_eye, STATE, 0.0, 0.0, 0.0),
+        "hangs_off": (table.hangs_off, STATE, _POINT),
+        "first_overlap": (table.first_overlap, STATE, _POINT),
+        "touches_island": (field.touches_island, STATE, _SHAPE),
+        "has_way_across": (field.has_way_across, STATE),
+        "lay_obstacles": (field.lay_obstacles, STATE),
+        "look_afresh": (rules.look_afresh, STATE, 0),
+        "look": (sight.look, STATE, 0, SIGHT),
+        "encode": (observation.encode, STATE, 0, SIGHT, NUMBERS),
+        "encode_raw": (raw.encode_raw, STATE, 0, SIGHT, NUMBERS),
+        "network_for": (weights.network_for, NUMBERS),
+    },
+    records={"sight": SIGHT},
+    constants={
+        "NAMES": actions.NAMES,
+        "HEADINGS": actions.HEADINGS.tolist(),
+        "AIMS": actions.AIMS.tolist(),
+        "NONE": NONE,
+        "OBSERVATION_SIZE": LAYOUT.size,
+        "ISLAND_RADIUS": options.ISLAND_RADIUS,
+        "FARTHEST": weights.FARTHEST,
+    },
+    greedy=greedy.Greedy,
+    shipped=lambda bot, _: bot.members,
+)

@@ -1,0 +1,58 @@
+"""Where a bot thinks, so that a slow one holds up no other request."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import loky
+
+from rally_agents.bots.base import BaseBot
+from rally_agents.serving.advice import BotFailure, Question, advise, is_local
+from rally_agents.serving.hosting import Refusal
+from rally_agents.serving.messages import Advice, BotRequest
+from rally_agents.workers import WorkerPool
+
+T = TypeVar("T")
+MAX_WAITING = 64
+"""Requests for slow bots, under way or queued."""
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class BotExecutor:
+    """Quick bots answer at once, searches in worker processes, and other people's bots in threads."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers, self._waiting = workers, 0
+        self._pool = WorkerPool(workers, _ONE_THREAD)
+        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def advise(self, bot: Any, asked: Question, request: BotRequest) -> Advice:
+        question = bot, asked, request.seed, request.nodes
+        is_quick = isinstance(bot, BaseBot) and bot.is_quick
+        return advise(*question) if is_quick else await self.wait_for(bot, partial(advise, *question))
+
+    async def wait_for(self, bot: Any, work: Callable[[], T]) -> T:
+        """Slow work that a bot does."""
+        if self._waiting >= MAX_WAITING:
+            raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
+        self._waiting += 1
+        try:
+            if is_local(bot):
+                return await self._in_worker(work)
+            async with self._locks[id(bot)]:
+                return await asyncio.to_thread(work)
+        finally:
+            self._waiting -= 1
+
+    def close(self) -> None:
+        self._pool.close()
+
+    async def _in_worker(self, work: Callable[[], T]) -> T:
+        pool = self._pool
+        try:
+            return await asyncio.wrap_future(pool.submit(work))
+        except loky.BrokenProcessPool:
+            self._pool = WorkerPool(self._workers, _ONE_THREAD) if pool is self._pool else self._pool
+            raise BotFailure("the search's process died; try again") from None

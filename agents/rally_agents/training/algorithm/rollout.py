@@ -1,0 +1,75 @@
+"""What one round of play leaves for the update."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rally_agents.training.algorithm.advantages import seat_advantages
+from rally_agents.training.selfplay.league import League, Shard
+
+
+class Samples(NamedTuple):
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray
+    log_probs: np.ndarray
+    advantages: np.ndarray
+    returns: np.ndarray
+
+
+class Rollout:
+    """Steps × games of decisions, and after them what each waiting seat saw at the start.
+
+    A rollout's end is bootstrapped from the value of waiting seats' observations, so those must be
+    trained too. They get a mask with a single legal action, which leaves the policy no gradient.
+    """
+
+    def __init__(self, steps: int, league: League) -> None:
+        self.steps = steps
+        games, variant = league.num_envs, league.variant
+        rows = (steps + league.players - 1, games)
+        self.observations = np.zeros((*rows, *variant.layout.shape), np.float32)
+        self.masks = np.zeros((*rows, len(variant.action_names)), np.int8)
+        self.masks[steps:, :, 0] = 1
+        self.actions, self.seats = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+        self.is_learner = np.zeros(rows, bool)
+        self.log_probs, self.advantages, self.returns = (np.zeros(rows, np.float32) for _ in range(3))
+        self.values = np.zeros((steps, games), np.float32)
+        self.rewards = np.zeros((steps, games, league.players), np.float32)
+        self.ended = np.zeros((steps, games), bool)
+
+    @property
+    def decisions(self) -> int:
+        """How many of the steps were the learner's."""
+        return int(self.is_learner[: self.steps].sum())
+
+    def look(self, step: int, shard: Shard) -> None:
+        now = step, shard.rows
+        shard.look(self.observations[now], self.masks[now], self.seats[now])
+        self.is_learner[now] = shard.learner_holds(self.seats[now])
+        for places in range(1, shard.players) if step == 0 else ():
+            waiting, seats = (self.steps + places - 1, shard.rows), (self.seats[now] + places) % shard.players
+            self.seats[waiting], self.observations[waiting] = seats, shard.observe(seats)
+            self.is_learner[waiting] = shard.learner_holds(seats)
+
+    def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
+        played = slice(self.steps)
+        advantages, first_returns = seat_advantages(
+            self.seats[played], self.values, self.rewards, self.ended, last_values, gamma, gae_lambda
+        )
+        self.returns[played] = self.values + advantages
+        self.returns[self.steps :] = np.take_along_axis(first_returns.T, self.seats[self.steps :], axis=0)
+        own = advantages[self.is_learner[played]] if self.decisions else advantages
+        self.advantages[played] = (advantages - own.mean()) / (own.std() + 1e-8)
+
+    def worth_learning(self, keep: float) -> np.ndarray:
+        """Flat indices: the waiting seats, and that share of the decisions whose advantages are largest."""
+        chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
+        if self.decisions:
+            chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
+        return np.flatnonzero(chosen)
+
+    def samples(self, indices: np.ndarray) -> Samples:
+        """At some flat indices."""
+        columns = (getattr(self, name) for name in Samples._fields)
+        return Samples(*(column.reshape(-1, *column.shape[2:]).take(indices, axis=0) for column in columns))

@@ -1,0 +1,88 @@
+"""SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradients.
+
+On networks this small its extra products cost less than it gains.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rally_agents.training.hardware.threads import WorkerThreads
+
+MOMENTUM, SCALE_MEMORY, BASIS_MEMORY = 0.9, 0.99, 0.97
+WARM_UP = 20
+OBSERVE_EVERY, TURN_EVERY = 4, 40
+"""Steps between updates of the gradients' covariances, and of their eigenvectors."""
+LONGEST_SIDE = 4096
+"""A larger matrix gets plain Adam, since its eigenvectors would cost more than they gain."""
+_SIDES = ("left", "right")
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(
+        self, parameters: Any, lr: float, threads: WorkerThreads | None = None, bfloat16: bool = False
+    ) -> None:
+        """The `threads` share out the parameters. `bfloat16` is for the rotations, the bulk of the work."""
+        super().__init__(parameters, {"lr": lr})
+        self._threads, self._precision = threads, torch.bfloat16 if bfloat16 else torch.float32
+
+    def step(self) -> None:  # type: ignore[override]
+        shares: list[list[Any]] = [[] for _ in range(self._threads.size if self._threads else 1)]
+        jobs = [
+            (each, self.state[each], group["lr"]) for group in self.param_groups for each in group["params"]
+        ]
+        for job in sorted(jobs, key=lambda job: -job[0].numel()):
+            min(shares, key=lambda share: sum(each.numel() for each, *_ in share)).append(job)
+        list((self._threads.map if self._threads else map)(self._step_each, shares))
+
+    @torch.no_grad()
+    def _step_each(self, jobs: list[Any]) -> None:
+        for parameter, state, rate in jobs:
+            direction = _direction(state, _as_matrix(parameter.grad), self._precision).view(parameter.shape)
+            steps = state["steps"]
+            unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
+            parameter.sub_(direction, alpha=rate * unbiased * min(1, steps / WARM_UP))
+
+
+def _as_matrix(gradient: Tensor) -> Tensor:
+    """A convolution's has a row for each output channel."""
+    return gradient.flatten(1) if gradient.ndim > 2 else gradient
+
+
+def _direction(state: dict[str, Any], gradient: Tensor, precision: torch.dtype) -> Tensor:
+    if not state:
+        state.update(steps=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+    state["steps"] += 1
+    if is_matrix := gradient.ndim == 2 and max(gradient.shape) <= LONGEST_SIDE:
+        _follow_basis(state, gradient)
+        left, right = (state[side].to(precision) for side in _SIDES)
+        gradient = (left.T @ gradient.to(precision) @ right).float()
+    mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    square = state["square"].lerp_(gradient * gradient, 1 - SCALE_MEMORY)
+    direction = mean / square.sqrt().add_(1e-7)
+    return left @ direction.to(precision) @ right.T if is_matrix else direction
+
+
+def _follow_basis(state: dict[str, Any], gradient: Tensor) -> None:
+    steps = state["steps"]
+    for side, rows in zip(_SIDES, (gradient, gradient.T), strict=True):
+        if steps == 1:
+            state[f"{side}_covariance"] = covariance = rows @ rows.T
+            exact = covariance.nan_to_num().cpu().double()  # Apple's GPUs have no float64, and no QR
+            state[side] = torch.linalg.eigh(exact).eigenvectors.flip(1).float().to(gradient.device)
+        elif steps % OBSERVE_EVERY == 1:
+            state[f"{side}_covariance"].addmm_(rows, rows.T, beta=BASIS_MEMORY)
+    if steps % (TURN_EVERY if steps > TURN_EVERY else 2 * OBSERVE_EVERY) == 0:
+        _turn_basis(state)
+
+
+def _turn_basis(state: dict[str, Any]) -> None:
+    """One step of power iteration on each side. The running means move with the basis."""
+    mean = state["left"] @ state["mean"] @ state["right"].T
+    for axis, side in enumerate(_SIDES):
+        stretched = state[f"{side}_covariance"] @ state[side]
+        order = (state[side] * stretched).sum(dim=0).argsort(descending=True, stable=True)
+        state["square"] = state["square"].index_select(axis, order)
+        state[side] = torch.linalg.qr(stretched[:, order].cpu()).Q.to(stretched.device)
+    state["mean"] = state["left"].T @ mean @ state["right"]

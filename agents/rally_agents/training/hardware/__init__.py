@@ -1,0 +1,1 @@
+"""The devices, threads and processes that a run uses."""

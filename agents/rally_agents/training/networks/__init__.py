@@ -1,0 +1,1 @@
+"""The torch networks that are trained, and their export as bots."""

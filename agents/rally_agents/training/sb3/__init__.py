@@ -1,0 +1,1 @@
+"""For people who train with Stable-Baselines3 themselves."""

@@ -1,0 +1,1 @@
+"""The games that a run learns from, its opponents and its rewards."""

@@ -1,0 +1,104 @@
+"""Games of one set of rules, as the trainer plays them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rally_agents.bots.base import blamed_on
+from rally_agents.bots.seating import Seating
+from rally_agents.training.selfplay.pool import Pool
+from rally_agents.training.selfplay.rewards import OwnReward
+from rally_env import Batch, Game
+
+PATIENCE = 2
+"""The rounds in which no seat gains ground, after which a game is at a standstill."""
+
+
+class Outcome(NamedTuple):
+    rewards: np.ndarray  # games × players
+    ended: np.ndarray  # finished or cut off
+
+
+class TrainingGames:
+    """The learner holds every seat, but in the first `pool_games` slots only one.
+
+    Its batch makes the moves that leave no choice, whoever holds the seat.
+    """
+
+    def __init__(
+        self, batch: Batch, pool: Pool, pool_games: int, reward: OwnReward | None, standstill_cost: float = 0
+    ) -> None:
+        self.batch, self.pool, self.pool_games, self.reward = batch, pool, pool_games, reward
+        self.standstill_cost = standstill_cost
+        self.results: list[tuple[int, float]] = []
+        """For `Pool.note`, from the games that have ended."""
+        self._seating = Seating(batch, pool.bots)
+        Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
+
+    def learner_holds(self, seats: np.ndarray) -> np.ndarray:
+        """For one seat in each game, which this table may lack."""
+        holds, games = seats < self.batch.players, np.arange(self.pool_games)
+        if self.pool_games:
+            holds[games] &= self._seating.holders[games, seats[games] % self.batch.players] == Seating.NOBODY
+        return holds
+
+    def deal(self, seed: int) -> None:
+        self.batch.reset(seed)
+        self._chance = np.random.default_rng(seed)
+        self._seating.holders.fill(Seating.NOBODY)
+        for game in range(self.pool_games):
+            self._seat_pool(game)
+        self._progress = self.batch.progress()
+        self._free_until = self.batch.turns + PATIENCE * self.batch.players
+
+    def play(self, actions: np.ndarray, progress_reward: float, fraction_done: float) -> Outcome:
+        """One decision in every game: the learner's from `actions`, or else the pool's.
+
+        `progress_reward` is what a seat earns for gaining the whole course on the average rival.
+        """
+        if self.pool_games and (movers := self._seating.movers()) is not None:
+            with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
+                actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
+        pay = self.reward.watch(self.batch) if self.reward else None
+        turns_before = self.batch.turns.copy()
+        rewards, terminated, truncated = self.batch.step(actions)
+        ended = terminated | truncated
+        for game in ended[: self.pool_games].nonzero()[0].tolist():
+            self._note_result(self._seating.holders[game].tolist(), rewards[game].tolist())
+            self._seat_pool(game)
+        if pay:
+            rewards = pay(actions, rewards, ended, fraction_done)
+        before, self._progress = self._progress, self.batch.progress()
+        gains = self._progress - before
+        if progress_reward:
+            rewards += progress_reward * _on_rivals(gains) * ~ended[:, None]
+        if self.standstill_cost:
+            rewards -= self.standstill_cost * self._rounds_stood(turns_before, gains, ended)[:, None]
+        return Outcome(rewards, ended)
+
+    def _note_result(self, holders: list[int], rewards: list[float]) -> None:
+        learner = rewards[holders.index(Seating.NOBODY)]
+        for holder, reward in zip(holders, rewards, strict=True):
+            if holder != Seating.NOBODY:
+                self.results.append((holder, reward - learner))
+
+    def _seat_pool(self, game: int) -> None:
+        if self.pool.bots:
+            players = self.batch.players
+            holders = self.pool.draw(self._chance, players - 1)
+            holders.insert(self._chance.integers(players), Seating.NOBODY)
+            with self.pool.turn_to_ask:
+                self._seating.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
+
+    def _rounds_stood(self, turns_before: np.ndarray, gains: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        """How much of the last step each game spent at a standstill."""
+        turns, players = self.batch.turns, self.batch.players
+        has_moved = ended | (gains.clip(0) @ np.ones(players, np.float32) > 0)
+        self._free_until = np.where(has_moved, turns + PATIENCE * players, self._free_until)
+        return (turns - np.maximum(turns_before, self._free_until)).clip(0) / players
+
+
+def _on_rivals(gains: np.ndarray) -> np.ndarray:
+    """Each seat's gain, less the mean of its rivals'."""
+    players = gains.shape[1]
+    return gains @ ((players * np.eye(players, dtype=np.float32) - 1) / (players - 1))

@@ -1,0 +1,50 @@
+"""The learner's opponents: named bots, and its own past selves."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_env import Variant
+
+MEMORY = 200
+"""A member's record reflects about this many of its latest games."""
+_LEAST_WEIGHT = 0.01
+
+
+class Pool:
+    """Members that still beat the learner are drawn most often."""
+
+    def __init__(self, named: Sequence[Any], most_past: int, variant: Variant | None = None) -> None:
+        self._variant = variant
+        self.bots = list(named)
+        self.win_rates = [0.5] * len(named)
+        """Of each member, against the learner."""
+        self.turn_to_ask = threading.Lock()
+        """A named bot may not be fit for two threads at once."""
+        self._named, self._most_past = len(named), most_past
+
+    @property
+    def past(self) -> list[AnyNetwork]:
+        return [bot.network for bot in self.bots[self._named :]]
+
+    def admit(self, network: AnyNetwork) -> None:
+        """A past self joins. In a full pool it replaces the one that wins least."""
+        bot = NeuralBot(network, self._variant, temperature=1)
+        if len(self.past) < self._most_past:
+            self.bots.append(bot)
+            self.win_rates.append(0.5)
+        elif self._most_past:
+            weakest = self._named + int(np.argmin(self.win_rates[self._named :]))
+            self.bots[weakest], self.win_rates[weakest] = bot, 0.5
+
+    def draw(self, chance: np.random.Generator, seats: int) -> list[int]:
+        weights = np.square(self.win_rates) + _LEAST_WEIGHT
+        return chance.choice(len(weights), seats, p=weights / weights.sum()).tolist()
+
+    def note(self, member: int, lead: float) -> None:
+        """Record a game in which `member` was paid `lead` more than the learner."""
+        self.win_rates[member] += ((float(np.sign(lead)) + 1) / 2 - self.win_rates[member]) / MEMORY

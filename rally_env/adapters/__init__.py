@@ -1,0 +1,1 @@
+"""The games in the interfaces of PettingZoo, Gymnasium and OpenSpiel."""

@@ -1,0 +1,160 @@
+"""The PettingZoo AEC environment of any game."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pettingzoo
+from gymnasium import logger, spaces
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel
+
+from rally_env.adapters.resetting import numbered_game, position_in
+from rally_env.adapters.spaces import action_space, continuous_move, is_continuous, observation_box
+from rally_env.core.chance import checked_seed
+from rally_env.core.game import Game
+from rally_env.core.registry import BUILT_IN, variant
+from rally_env.rendering.display import Display
+from rally_env.support.errors import IllegalAction, RallyError
+from rally_env.support.ids import game_id
+
+_DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
+
+
+class RallyEnv(AECEnv):
+    """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself.
+
+    A subclass names its game in `metadata`. This class itself takes `game` among its keywords.
+
+    Args:
+        render_mode: "ansi", "rgb_array" or "human".
+        actions: "numbered", or in Rabbit "continuous".
+        **rules: The game's options, and perhaps an `observation`.
+
+    Raises:
+        RallyError: An option will not do.
+    """
+
+    metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}
+    game: Game
+
+    def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
+        self.variant = variant(self.metadata.get("name") or rules.pop("game", None), **rules)
+        self.metadata = {**self.metadata, **Display.metadata(self.variant)}
+        self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
+        self._continuous = is_continuous(self.variant, actions)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
+        self.action_spaces = {agent: self._new_action_space() for agent in self._seats}
+        self.state_space = observation_box(self.variant, copies=self.variant.players)
+        self._seed = self._dealt = 0  # the first reset draws a seed, so that copies made before it differ
+
+    @classmethod
+    def parallel(cls, **options: Any) -> ParallelEnv:
+        """As a `ParallelEnv`, by PettingZoo's own conversion: a step takes only the mover's action."""
+        return turn_based_aec_to_parallel(cls(**options))
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
+        seed, number = (self._seed, self._dealt) if seed is None and self._dealt else (checked_seed(seed), 0)
+        self.game = numbered_game(self.variant, seed, number, position_in(options))
+        self._seed, self._dealt = seed, number + 1
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._skip_agent_selection = None
+        self._pass_on()
+
+    def step(self, action: Any) -> None:
+        if not self.game.is_over:
+            self._play(action)
+            self._pass_on()
+        elif not self.agents:
+            logger.warn("step() was called after every agent had left; call reset() first")
+        elif action is not None:
+            raise IllegalAction(f"the game is over, so the only action is None, not {action!r}")
+        else:
+            self._was_dead_step(action)
+
+    def observe(self, agent: str) -> Any:
+        if agent not in self._seats:
+            raise RallyError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")
+        game, seat = self.game, self._seats[agent]
+        if self._continuous:
+            return game.observation(seat)
+        mask = game.action_mask()
+        if seat != game.to_move:
+            mask.fill(0)
+        return {"observation": game.observation(seat), "action_mask": mask}
+
+    def state(self) -> np.ndarray:
+        """For a centralised critic: every seat's observation, one after another from seat 0."""
+        return np.concatenate([self.game.observation(seat) for seat in self._seats.values()])
+
+    def render(self) -> Any:
+        return self._display.render(self.game)
+
+    def close(self) -> None:
+        self._display.close()
+
+    def copy(self) -> Self:
+        """An independent environment that goes on exactly as this one would."""
+        return copy.deepcopy(self)
+
+    __copy__ = copy
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _DEALT_BY_RESET:
+            raise AttributeError(f"call reset() first: there is no {name} yet")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _new_observation_space(self) -> spaces.Space[Any]:
+        if self._continuous:
+            return observation_box(self.variant)
+        mask = spaces.Box(0, 1, (len(self.variant.action_names),), np.int8)
+        return spaces.Dict({"observation": observation_box(self.variant), "action_mask": mask})
+
+    def _new_action_space(self) -> spaces.Space[Any]:
+        return action_space(self.variant, self._continuous)
+
+    def _play(self, action: Any) -> None:
+        if self._continuous:
+            action = continuous_move(self.variant, action)
+        elif isinstance(action, str) and action not in self.variant.action_indices:
+            raise IllegalAction(f"{action!r} is not in the action space")
+        self.game.play(action)
+
+    def _pass_on(self) -> None:
+        """Select the mover, and at the end pay every seat."""
+        game = self.game
+        self._display.follow(game)
+        self.agent_selection = self.possible_agents[game.to_move]
+        if game.is_over:
+            self.rewards = dict(zip(self.agents, game.rewards, strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            self.terminations = dict.fromkeys(self.agents, not game.is_cut_off)
+            self.truncations = dict.fromkeys(self.agents, game.is_cut_off)
+
+
+def register_with_pettingzoo(name: str, version: int) -> None:
+    """As `rally/<name>-v<version>`, for `pettingzoo.make`, which came with PettingZoo 1.28."""
+    if not hasattr(pettingzoo, "register"):
+        return
+    known_as, game = f"rally/{name}-v{version}", game_id(name, version)
+    if version in BUILT_IN.get(name, ()):
+        pettingzoo.register("aec", known_as, f"rally_env.{game}:env")
+        pettingzoo.register("parallel", known_as, f"rally_env.{game}:parallel_env")
+    else:
+        pettingzoo.register("aec", known_as, RallyEnv, kwargs={"game": game})
+        pettingzoo.register("parallel", known_as, RallyEnv.parallel, kwargs={"game": game})

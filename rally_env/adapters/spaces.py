@@ -1,0 +1,53 @@
+"""Gymnasium spaces for a variant."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rally_env.core.engine import Variant
+from rally_env.support.errors import IllegalAction, RallyError
+
+
+def observation_box(variant: Variant, copies: int = 1) -> spaces.Box:
+    low, high = (np.concatenate([side] * copies) for side in (variant.layout.low, variant.layout.high))
+    return spaces.Box(low, high, dtype=np.float32)
+
+
+def is_continuous(variant: Variant, actions: str) -> bool:
+    """Check the `actions` option of an environment."""
+    kinds = ["numbered", "continuous"] if variant.engine.continuous else ["numbered"]
+    if actions not in kinds:
+        raise RallyError(f"actions: should be {' or '.join(kinds)} in {variant.engine.id}, not {actions!r}")
+    return actions == "continuous"
+
+
+def action_space(variant: Variant, continuous: bool) -> spaces.Space[Any]:
+    if continuous and variant.engine.continuous:
+        return spaces.Box(-1, 1, (variant.engine.continuous.size,), np.float32)
+    return ActionSpace(len(variant.action_names))
+
+
+def continuous_move(variant: Variant, action: Any) -> str:
+    """The name under which `Game.play` takes a continuous action."""
+    continuous = variant.engine.continuous
+    assert continuous is not None
+    try:
+        numbers = np.asarray(action, np.float64)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.shape != (continuous.size,) or not all(-1 <= number <= 1 for number in numbers.tolist()):
+        raise IllegalAction(f"an action is {continuous.size} numbers from -1 to 1, not {action!r}")
+    return continuous.move_name(numbers.tolist())
+
+
+class ActionSpace(spaces.Discrete):
+    """A `Discrete` whose masked `sample` is quick: the stock one costs more than a step."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        is_mask = isinstance(mask, np.ndarray) and mask.dtype.char == "b" and mask.shape == (int(self.n),)
+        if is_mask and probability is None:
+            legal = mask.nonzero()[0]
+            if 0 < len(legal) == mask.tobytes().count(1):
+                return legal[int(self.np_random.random() * len(legal))]
+        return super().sample(mask, probability)

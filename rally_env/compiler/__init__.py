@@ -1,0 +1,1 @@
+"""Turning rules into machine code. Only this folder uses the internals of Numba and LLVM."""

@@ -1,0 +1,126 @@
+"""The invariants that every game must keep, checked on random games."""
+
+import json
+import pickle
+from typing import Any
+
+import numpy as np
+
+from rally_env.core.batch import Batch
+from rally_env.core.engine import Variant
+from rally_env.core.game import Game, from_position
+from rally_env.core.registry import AnyGame, variant
+from rally_env.core.replay import Replay
+from rally_env.core.view import read_view
+from rally_env.support.checks import checked_count
+from rally_env.support.errors import InvalidGame, RallyError
+
+MOST_MOVES = 100_000
+
+
+def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> None:
+    """Play random games, and check at every move what the interfaces rely on.
+
+    It cannot know which of a game's own fields are hidden: test that `observe` ignores those yourself.
+
+    Args:
+        game: A name or an id, or what `register_game` returned.
+        games: How many to play.
+        seed: Names the deals and the moves.
+        **rules: The game's rule options, and an `observation` to check in place of the default.
+
+    Raises:
+        InvalidGame: With the invariant that was broken, and the deal and moves that broke it.
+    """
+    table = variant(game, **rules)
+    _check_variant(table)
+    batch = Batch(table, 1, seed, autoreset=False)
+    for number in range(checked_count("games", games)):
+        single = Game.deal(table, seed, number)
+        try:
+            _check_whole_game(single, batch)
+        except (RallyError, IndexError) as error:
+            where = f"game {number} of seed {seed}, after {single.moves[-20:]}"
+            raise InvalidGame(f"{table.engine.id}: {error} ({where})") from error
+        batch.reset()
+
+
+def _expect(condition: object, invariant: str) -> None:
+    if not condition:
+        raise InvalidGame(invariant)
+
+
+def _check_variant(table: Variant) -> None:
+    names = table.action_names
+    _expect(table.players >= 2, "a game needs at least two players")
+    _expect(0 < len(names) == len(set(names)), "there must be actions, each with a name of its own")
+    _expect(all(name == name.strip().lower() for name in names), "action names must be in lower case")
+    _expect(pickle.loads(pickle.dumps(table)) == table, "the options must survive a trip through JSON")
+
+
+def _check_whole_game(game: Game, batch: Batch) -> None:
+    """The batch's slot deals on a record that held the last game, and the single game on a new one."""
+    for _ in range(MOST_MOVES):
+        _check_moment(game)
+        _expect(
+            np.array_equal(batch.observations[0], game.observation())
+            and np.array_equal(batch.masks[0], game.action_mask()),
+            "the same seed and moves must give the same game; does `deal` set every field?",
+        )
+        if game.is_over:
+            _check_end(game)
+            return
+        action, turn, before = batch.random_actions(), game.turn, game.position()
+        game.play(action[0])
+        batch.step(action)
+        _expect(game.turn >= turn, "`turn` must never go down")
+        _expect(
+            isinstance(game.variant.engine.narrate(before, game.moves[-1], game.position()), str), "narrate"
+        )
+    raise InvalidGame(f"a game must end, and this one has gone on for {MOST_MOVES:,} moves")
+
+
+def _check_moment(game: Game) -> None:
+    record, mask = game._states.tobytes(), game.action_mask()
+    _expect(0 <= game.to_move < game.players, f"`to_move` must be a seat, not {game.to_move}")
+    _expect(set(mask.tolist()) <= {0, 1}, "a mask must hold only 0 and 1")
+    _expect(game.is_over or mask.any(), "while a game runs, its mover must have a legal action")
+    _expect(np.all((game.progress() >= 0) & (game.progress() <= 1)), "`progress` must run from 0 to 1")
+    other_luck = game.copy()
+    other_luck._states["rng"] = ~game._states["rng"]
+    for seat in range(game.players):
+        observation = game.observation(seat)
+        _expect(
+            not (fault := game.variant.layout.fault_in(observation)), f"seat {seat}'s observation: {fault}"
+        )
+        _expect(
+            np.array_equal(observation, other_luck.observation(seat))
+            and game.position(seat) == other_luck.position(seat),
+            "a seat must not be shown the random stream",
+        )
+        _check_view(game, seat)
+    again = from_position(_through_json(game.position()))
+    _expect(again.position() == game.position(), "a position must be read back as it was written")
+    _expect(again.legal_actions() == game.legal_actions(), "a position must keep its legal actions")
+    _expect(game._states.tobytes() == record, "only `deal` and `play` may change the record")
+
+
+def _check_view(game: Game, seat: int) -> None:
+    observation, mask = read_view(_through_json(game.position(seat))).observe(game.variant.observation)
+    _expect(
+        np.allclose(observation, game.observation(seat), atol=1e-5)
+        and np.array_equal(mask, game.action_mask() * (seat == game.to_move)),
+        "a seat's view must give its observation, and a mask only to the mover",
+    )
+    _expect(game.render(seat), "a seat's text must not be empty")
+
+
+def _check_end(game: Game) -> None:
+    worst = game.variant.engine.worst_reward(game.players)
+    is_within = all(worst - 1e-9 <= reward <= 1 + 1e-9 for reward in game.rewards)
+    _expect(is_within, f"rewards must run from {worst:g} to 1, not {game.rewards}")
+    _expect(Replay.of(game).game().position() == game.position(), "a replay must end as its game did")
+
+
+def _through_json(value: Any) -> Any:
+    return json.loads(json.dumps(value))

@@ -1,0 +1,273 @@
+"""One version of a game, that game under a set of rule options, and one seat's view of it."""
+
+import functools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from rally_env.core.kernels import Kernels, kernels_for
+from rally_env.core.layout import Layout
+from rally_env.core.state import Mask, Observation, Position, State
+from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidRules, RallyError
+from rally_env.support.ids import game_id, split_id
+from rally_env.support.schema import Model
+
+if TYPE_CHECKING:
+    from rally_env.core.game import Game
+
+FEATURES = "features"
+"""The observation that every game has, and the default."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One way to write what a seat knows as numbers."""
+
+    layout: Callable[[Any], Layout]
+    """From the options."""
+    observe: Callable[[State, int, Observation], None]
+    """A rule, which writes into a flat array of zeros."""
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """A whole turn as `size` numbers from -1 to 1."""
+
+    size: int
+    move_name: Callable[[list[float]], str]
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A symmetry of a game, such as left for right. Applied twice, it changes nothing."""
+
+    NONE: ClassVar[int] = -1
+    observation: np.ndarray
+    """A square matrix, which takes `features` with a 1 after them to those of the mirror image."""
+    actions: np.ndarray
+    """The image of each, or NONE."""
+
+
+@dataclass(frozen=True)
+class PositionFormat:
+    """How a game's positions are written as JSON and read back."""
+
+    model: type[Model]
+    """Checks the JSON. It has a `rules` key."""
+    read: Callable[["Variant", Any, np.uint64], np.ndarray]
+    """An array of one state, from an instance of `model`. The key deals what that does not name."""
+    write: Callable[[State, "Variant", int | None], Position]
+    """The whole position, or only what a seat knows."""
+    view: Callable[["Variant", Any], "View"]
+    """From an instance of `model`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Engine:
+    """One version of a game. `register_game` makes one, and explains each part."""
+
+    name: str
+    version: int
+    options: type[Model]
+    action_names: Callable[[Any], Sequence[str]]
+    observations: Mapping[str, Encoding]
+    blank_state: Callable[[Any], np.ndarray]
+    kernels: Kernels
+    worst_reward: Callable[[int], float]
+    positions: PositionFormat
+    redeal: Callable[[np.ndarray, np.random.Generator], None] | None
+    render_text: Callable[[State, "Variant", int | None], str]
+    narrate: Callable[[Position, str, Position], str]
+    draw: Callable[[Position], np.ndarray] | None
+    play_unnumbered: Callable[[np.ndarray, str], bool] | None
+    continuous: Continuous | None
+    is_open_table: bool
+    turn_outcome: Callable[[Position], dict[str, Any]] | None
+    house_rules: Mapping[str, Any]
+    averages: Mapping[str, tuple[str, str]]
+    explain: Callable[[Any], str]
+    warm_up: Callable[[], None]
+    mirror: Callable[["Variant"], Mirror] | None
+
+    @cached_property
+    def id(self) -> str:
+        return game_id(self.name, self.version)
+
+    def layout(self, options: Any) -> Layout:
+        """Of the default observation."""
+        return self.observations[FEATURES].layout(options)
+
+    def is_version_of(self, game: object) -> bool:
+        """Whether `game` is this game's name, or the id of any of its versions."""
+        return split_id(game)[0] == self.name
+
+    def variant(self, rules: Any, observation: str = FEATURES) -> "Variant":
+        """Under the given rule options, which are checked."""
+        return _variant(self, self.options.read(rules, InvalidRules), FEATURES).observing(observation)
+
+    def parse(self, position: Position) -> tuple["Variant", Any]:
+        """A position's rules, and the position as an instance of its model."""
+        parsed: Any = self.positions.model.read(position, InvalidPosition)
+        try:
+            return self.variant(parsed.rules), parsed
+        except InvalidRules as error:
+            raise InvalidPosition(f"rules: {error}") from None
+
+    def read_view(self, position: Position) -> "View":
+        return self.positions.view(*self.parse(position))
+
+    def __repr__(self) -> str:
+        return f"<Engine {self.id}>"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A game under one set of rule options, with one kind of observation. `rally_env.variant` makes one.
+
+    It can stand wherever a game's name and options can.
+    """
+
+    engine: Engine
+    options: Any
+    observation: str = FEATURES
+
+    def __post_init__(self) -> None:
+        self.blank_states(0)  # some options can be checked only by setting the table
+
+    @property
+    def players(self) -> int:
+        return self.options.players
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Every option, JSON-ready."""
+        return self.options.model_dump(mode="json", exclude_none=True)
+
+    @cached_property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(self.engine.action_names(self.options))
+
+    @cached_property
+    def action_indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.action_names)}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.engine.observations[self.observation].layout(self.options)
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        """The engine's, with this observation's rule."""
+        usual, observe = self.engine.kernels, self.engine.observations[self.observation].observe
+        if self.observation == FEATURES:
+            return usual
+        return kernels_for(f"{usual.name}-{self.observation}", usual.rules._replace(observe=observe))
+
+    def observing(self, observation: str | None) -> "Variant":
+        """The same rules with another kind of observation; None keeps this one's."""
+        if observation is None or (isinstance(observation, str) and observation == self.observation):
+            return self
+        kind = observation.strip().lower() if isinstance(observation, str) else None
+        if kind not in self.engine.observations:
+            kinds = ", ".join(self.engine.observations)
+            raise InvalidRules(f"observation: {self.engine.id} has {kinds}, not {observation!r:.60}")
+        return _variant(self.engine, self.options, kind)
+
+    def has_rules_of(self, other: "Variant") -> bool:
+        return self is other or (self.engine, self.options) == (other.engine, other.options)
+
+    @cached_property
+    def _blank(self) -> np.ndarray:
+        return self.engine.blank_state(self.options)
+
+    def blank_states(self, count: int) -> np.ndarray:
+        return self._blank.repeat(count)
+
+    def upgraded(self, states: np.ndarray) -> np.ndarray:
+        """States from a pickle, which an earlier release may have made with fewer fields."""
+        if states.dtype == self._blank.dtype:
+            return states
+        from numpy.lib.recfunctions import assign_fields_by_name  # slow to import
+
+        upgraded = self.blank_states(len(states))
+        assign_fields_by_name(upgraded, states, zero_unassigned=False)
+        return upgraded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine.variant, (self.engine, self.rules, self.observation)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+_variant = functools.lru_cache(maxsize=256)(Variant)
+
+
+class View(ABC):
+    """What one seat knows, which is all that a bot is given: a view's seat, or a whole position's mover."""
+
+    variant: Variant
+
+    @abstractmethod
+    def position(self) -> Position:
+        """What the seat knows, and no more, whatever else the view was read from."""
+
+    @abstractmethod
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
+        """A network's inputs.
+
+        Args:
+            observation: Which kind.
+
+        Returns:
+            The seat's observation, and its mask, which is empty unless it is to move.
+        """
+
+    @abstractmethod
+    def _foresee(self, action: str) -> bool:
+        """`foresee`, for an action that is known to be legal."""
+
+    def determinize(self, seed: int | None = 0) -> "Game":
+        """A game that agrees with this information state, with all that the seat cannot know drawn anew.
+
+        Args:
+            seed: The same view and seed give the same game. None is a random seed.
+
+        Returns:
+            A new game.
+
+        Raises:
+            RallyError: The game, being one from outside the package, does not say how.
+        """
+        raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
+
+    def text(self) -> str:
+        """What the seat knows, in words, for a person or a language model."""
+        if type(self).determinize is View.determinize:
+            return json.dumps(self.position())
+        return self.determinize().render(self.position()["seat"])
+
+    def legal_actions(self) -> list[str]:
+        """The names of the actions that are open to this seat."""
+        return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
+
+    def foresee(self, action: str) -> bool:
+        """Go on past an action of the seat's own.
+
+        Args:
+            action: Its name.
+
+        Returns:
+            False, and the view is spent, if the action ends the turn or its result is chance.
+
+        Raises:
+            IllegalAction: It is not legal here.
+        """
+        if action not in (legal := self.legal_actions()):
+            raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
+        return self._foresee(action)

@@ -1,0 +1,197 @@
+"""The entry points from Python into a game's compiled rules. They trust their arguments.
+
+Each is compiled when first called, so a program pays only for those that it uses.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import prange
+
+from rally_env.compiler.jit import ThreadedKernel, as_rule, kernel, rule
+from rally_env.core.chance import branch, roll
+from rally_env.core.state import Mask, Observation, State, Status, record
+
+PASS = -1
+"""In place of an action: play nothing, but refresh what is seen."""
+LEAVE = -2
+"""In place of an action: leave the slot alone."""
+ILLEGAL = -3
+
+SLOT = record(
+    [
+        ("key", "u8"),  # the slot's k-th game is dealt from branch(key, k)
+        ("dealt", "i8"),  # games so far
+        ("rng", "u8"),  # the stream of `random_actions`
+        ("to_move", "i8"),
+        ("is_over", "?"),
+    ]
+)
+
+
+@rule
+def clear(numbers: np.ndarray) -> None:
+    for index in range(len(numbers)):
+        numbers[index] = 0
+
+
+@rule
+def is_running(state: State) -> bool:
+    return state.status == Status.RUNNING
+
+
+@rule
+def start_next_stream(state: State, slot: Any) -> None:
+    state.rng = branch(slot.key, slot.dealt)
+    slot.dealt += 1
+
+
+@rule
+def note_mover(state: State, slot: Any) -> None:
+    slot.to_move, slot.is_over = state.to_move, not is_running(state)
+
+
+@rule
+def count_legal(mask: Mask) -> int:
+    count = np.int32(0)
+    for action in range(len(mask)):
+        count = np.int32(count + mask[action])  # narrow, so that many are added at once
+    return int(count)
+
+
+@rule
+def nth_legal(mask: Mask, to_pass: int) -> int:
+    """The legal action that has `to_pass` others before it; 0 if there is none."""
+    for action in range(len(mask)):
+        to_pass -= mask[action]
+        if to_pass < 0:
+            return action
+    return 0
+
+
+@rule
+def forced_action(mask: Mask) -> int:
+    return nth_legal(mask, 0) if count_legal(mask) == 1 else LEAVE
+
+
+class Rules(NamedTuple):
+    """The six rules that make a game. `register_game` explains them."""
+
+    deal: Callable[[State], None]
+    play: Callable[[State, int], None]
+    mark_legal: Callable[[State, Mask], None]
+    observe: Callable[[State, int, Observation], None]
+    reward: Callable[[State, int], float]
+    progress: Callable[[State, int], float]
+
+
+class Kernels:
+    """A game's rules, wrapped so that Python can call them."""
+
+    def __init__(self, name: str, **rules: Any) -> None:
+        self.name, self.rules = name, Rules(**{key: as_rule(function) for key, function in rules.items()})
+        deal, play, mark_legal, observe, reward, progress = self.rules
+        self.reward = reward
+
+        @kernel(name)
+        def deal_one(states: np.ndarray, key: np.uint64) -> None:
+            states[0].rng = key
+            deal(states[0])
+
+        @kernel(name)
+        def play_one(states: np.ndarray, action: int, mask: Mask) -> int:
+            """Play `action` unless it is PASS, and refresh the mask. Returns the mover, or -1 at the end."""
+            state = states[0]
+            if action != PASS:
+                play(state, action)
+            clear(mask)
+            if not is_running(state):
+                return -1
+            mark_legal(state, mask)
+            return state.to_move
+
+        @kernel(name)
+        def observe_one(states: np.ndarray, seat: int, observation: Observation) -> None:
+            observe(states[0], seat, observation)
+
+        @kernel(name)
+        def observe_all(states: np.ndarray, seats: np.ndarray, observations: Observation) -> None:
+            for index in range(len(states)):
+                observe(states[index], seats[index], observations[index])
+
+        @kernel(name)
+        def progress_all(states: np.ndarray, progresses: np.ndarray) -> None:
+            for index in range(len(states)):
+                for seat in range(states[index].players):
+                    progresses[index, seat] = progress(states[index], seat)
+
+        def step_all(
+            states: np.ndarray,
+            slots: np.ndarray,
+            actions: np.ndarray,
+            observations: Observation,
+            masks: Mask,
+            final_observations: Observation,
+            final_states: np.ndarray,
+            rewards: np.ndarray,
+            endings: np.ndarray,
+            autoreset: bool,
+            skip_forced: bool,
+        ) -> None:
+            """In each slot that is not to be left alone: play, deal anew if that is due, and look."""
+            for index in prange(len(states)):
+                state, action, mask = states[index], actions[index], masks[index]
+                if action == LEAVE:
+                    continue
+                clear(observations[index])  # early, so that the writing overlaps the move
+                while action != LEAVE:
+                    if action != PASS and is_running(state):
+                        play(state, action)
+                        if not (is_running(state) or endings[index]):
+                            endings[index], final_states[index] = state.status, state
+                            for seat in range(state.players):
+                                rewards[index, seat] = reward(state, seat)
+                                clear(final_observations[index, seat])
+                                observe(state, seat, final_observations[index, seat])
+                    if autoreset and not is_running(state):
+                        start_next_stream(state, slots[index])
+                        deal(state)
+                    clear(mask)
+                    if is_running(state):
+                        mark_legal(state, mask)
+                    action = forced_action(mask) if skip_forced else LEAVE
+                note_mover(state, slots[index])
+                observe(state, state.to_move, observations[index])
+
+        self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one
+        self.observe_all, self.progress_all = observe_all, progress_all
+        self.step_all = ThreadedKernel(name, step_all)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return kernels_for, (self.name, self.rules)
+
+
+@functools.cache
+def kernels_for(name: str, rules: Rules) -> Kernels:
+    """Versions that share their rules share what is compiled from them."""
+    return Kernels(name, **rules._asdict())
+
+
+@functools.partial(ThreadedKernel, "shared")
+def vet_actions(slots: np.ndarray, masks: Mask, chosen: np.ndarray, actions: np.ndarray) -> None:
+    """Put LEAVE, PASS or ILLEGAL in place of each action that is not to be played."""
+    for index in prange(len(slots)):
+        if not chosen[index]:
+            actions[index] = LEAVE
+        elif slots[index].is_over:
+            actions[index] = PASS
+        elif not (0 <= actions[index] < masks.shape[1] and masks[index, actions[index]]):
+            actions[index] = ILLEGAL
+
+
+@functools.partial(ThreadedKernel, "shared")
+def pick_at_random(slots: np.ndarray, masks: Mask, actions: np.ndarray) -> None:
+    for index in prange(len(slots)):
+        actions[index] = nth_legal(masks[index], roll(slots[index], count_legal(masks[index])))

@@ -1,0 +1,58 @@
+"""What the state of every game has in common."""
+
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rally_env.compiler.jit import rule
+
+State: TypeAlias = Any
+"""One NumPy record, whose fields are attributes both in Python and in compiled code."""
+
+Observation: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.int8]
+Position: TypeAlias = dict[str, Any]
+
+
+class Status(IntEnum):
+    RUNNING = 0
+    FINISHED = 1
+    CUT_OFF = 2
+
+
+COMMON_FIELDS = [
+    ("rng", "u8"),  # the game's own random stream
+    ("turn", "i4"),  # turns so far, missed ones included
+    ("max_turns", "i4"),  # the game is cut off when `turn` gets here
+    ("players", "i1"),
+    ("to_move", "i1"),
+    ("status", "i1"),  # a Status
+]
+
+
+def record(fields: list[Any]) -> np.dtype[Any]:
+    """NumPy does not align one of these inside another: put it after a field as wide as its widest."""
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def state_record(fields: list[Any]) -> np.dtype[Any]:
+    """The record that holds a game: the common fields, and then its own, as NumPy writes fields."""
+    return record([*COMMON_FIELDS, *fields])
+
+
+@rule
+def seat_after(state: State, seat: int, places: int) -> int:
+    """The seat some `places`, at most a round, further in turn order."""
+    return seat + places - state.players * (seat + places >= state.players)
+
+
+def is_cut_off(position: Position) -> bool:
+    return position["turn"] == position["rules"]["max_rounds"] * position["rules"]["players"]
+
+
+def counts_in(states: np.ndarray, players: int) -> dict[str, NDArray[np.int64]]:
+    """Games × players for each thing that a game counts."""
+    names = states.dtype["counts"].base.names if "counts" in (states.dtype.names or ()) else None
+    return {name: states["counts"][name][:, :players].astype(np.int64) for name in names or ()}

@@ -1,0 +1,1 @@
+"""Drawing pictures, and showing them in a window."""

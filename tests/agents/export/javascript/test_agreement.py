@@ -1,0 +1,159 @@
+"""The same seeds, positions and bots give the same in both languages."""
+
+import base64
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.mlp import ACTIVATIONS, Layer, Network
+from tests.agents.export.javascript.helpers import HERE, NEEDS_NODE, is_close, node
+from tests.helpers import random_walk, running
+
+pytestmark = NEEDS_NODE
+
+TABLES = {
+    "machbox": [
+        *[{"recovery": True}] * 3,
+        {"car_lengths": 1, "max_rounds": 15},
+        {"max_rounds": 25},
+        {"players": 4, "max_rounds": 12, "recovery": True},
+        {"players": 3, "lanes": 3, "length": 20, "car_lengths": [1, 6, 3], "max_rounds": 20},
+        {"players": 7, "lanes": 12, "length": 100, "crossing_min_gap": 3, "max_rounds": 6},
+    ],
+    "rabbit": [
+        {},
+        {"risk": True, "eye": [0, 0.3]},
+        {"players": 3, "random_obstacles": 6, "max_rounds": 20},
+        {"players": 4, "risk": True, "random_obstacles": 2, "obstacles": [{"box": [30, -5, 36, 9]}]},
+        {"distance": 120, "width": 40},
+    ],
+}
+ROUNDING = {"machbox": 0, "rabbit": 1e-5}
+
+
+def unpacked(text, kind):
+    return np.frombuffer(base64.b64decode(text), kind)
+
+
+def compare(game, record, tolerance):
+    """Play JavaScript's moves. Returns the movers' observations and masks."""
+    seen = []
+    for step in record["steps"]:
+        ours = game.position(step["position"].get("seat"))
+        assert ours == step["position"] or is_close(ours, step["position"], tolerance)
+        assert np.array_equal(game.action_mask(), unpacked(step["mask"], np.int8))
+        assert (
+            np.abs(game.observation(step["seat"]) - unpacked(step["observation"], "<f4")).max() <= tolerance
+        )
+        if "move" in step:
+            seen.append((game.observation(), game.action_mask()))
+            game.play(step["move"])
+    assert (game.is_over, game.is_cut_off, game.rewards) == (True, record["isCutOff"], record["rewards"])
+    return map(np.array, zip(*seen, strict=True))
+
+
+def test_a_thousand_games(exported, name):
+    tables, agreements = TABLES[name], []
+    command = [
+        "node",
+        HERE / "selfplay.mjs",
+        (exported(name) / "index.js").as_uri(),
+        json.dumps(tables),
+        1000,
+    ]
+    with running(command, stdout=subprocess.PIPE) as games:
+        for seed, record in enumerate(map(json.loads, games.stdout)):
+            game = rally_env.new_game(name, seed, **tables[seed % len(tables)])
+            choices = load_bot("ppo", game.variant).act(*compare(game, record, ROUNDING[name]), np.zeros(1))
+            pairs = zip(choices, record["steps"][:-1], strict=True)
+            agreements += [game.action_names[ours] == step["choice"] for ours, step in pairs]
+    print(f"{name}: the bots agree in {sum(agreements)} of {len(agreements)} decisions")
+    assert seed == 999
+    assert np.mean(agreements) >= 0.999
+
+
+def views(game, tables, each=12):
+    games = (rally_env.new_game(game, seed, **rules) for seed, rules in enumerate(tables))
+    return [now.position(now.to_move) for game in games for now in random_walk(game, limit=each)]
+
+
+@pytest.mark.parametrize("bot", ["greedy", "random", "easy", "medium", "ppo,temperature=2"])
+def test_each_bot_makes_the_same_choices_from_the_same_seed(exported, version, bot):
+    tables = TABLES[version.partition("_")[0]]
+    positions = views(version, [rules for rules in tables if "recovery" not in rules or "v1" in version])
+    body = "const bot = await load({ seed: 5 }); return given.map((view) => bot.choose(view))"
+    ours = load_bot(bot, version, seed=5)
+    assert node(exported(version, bot), body, positions) == [ours.choose(view) for view in positions]
+
+
+def test_a_call_may_have_its_own_seed_and_temperature(exported, name):
+    positions = views(name, [{}])
+    body = "return given.map((view, seed) => rally.choose(view, { seed, temperature: 3 }))"
+    ours = [load_bot("ppo", name, seed, 3).choose(view) for seed, view in enumerate(positions)]
+    assert node(exported(name), body, positions) == ours
+
+
+def check_analyses(package, bot, positions):
+    analyses = node(package, "return given.map((view) => rally.analyse(view))", positions)
+    for view, theirs in zip(positions, analyses, strict=True):
+        ours = bot.analyse(view)
+        assert theirs["action"] == ours.action
+        assert theirs["probabilities"] == pytest.approx(ours.probabilities, abs=1e-4)
+        assert theirs["winChance"] == pytest.approx(ours.win_chance, abs=1e-4)
+
+
+def test_the_analyses_agree(exported, name):
+    check_analyses(exported(name), load_bot("ppo", name), views(name, TABLES[name]))
+
+
+@pytest.mark.parametrize(
+    ("game", "kind", "activation"),
+    list(
+        zip(["machbox"] * 3 + ["rabbit"] * 2, ["planes", *["raw", "features"] * 2], ACTIVATIONS, strict=True)
+    ),
+)
+def test_a_bot_file_plays_with_any_activation_and_observation(exported, tmp_path, game, kind, activation):
+    table, chance = rally_env.variant(game, kind, players=3), np.random.default_rng(0)
+
+    def layer(*shape):
+        return Layer(*(chance.normal(0, 0.2, each).astype(np.float32) for each in (shape, shape[:1])))
+
+    hidden, value = [layer(70, table.layout.size), layer(9, 70)], layer(1, 9) if kind != "raw" else None
+    write_bot_file(
+        file := tmp_path / "a.safetensors",
+        Network(hidden, activation, layer(len(table.action_names), 9), value),
+        table,
+    )
+    check_analyses(exported(game, str(file)), load_bot(file), views(game, [{}, {"players": 4}]))
+
+
+def test_a_whole_position_from_python_goes_on_alike(exported, name):
+    cases = []
+    for seed, rules in enumerate(TABLES[name]):
+        for start in [
+            now.position() for now in random_walk(rally_env.new_game(name, seed, **rules), limit=60)
+        ]:
+            game = rally_env.from_position(start, 2**64 - 1)
+            list(random_walk(game, limit=15))
+            cases.append({"start": start, "moves": game.moves, "end": game.position()})
+    body = """return given.map(({ start, moves }) => {
+        const game = rally.fromPosition(start, 2n ** 64n - 1n);
+        moves.forEach((move) => game.play(move));
+        return game.position();
+    })"""
+    assert is_close([case["end"] for case in cases], node(exported(name), body, cases), ROUNDING[name])
+
+
+def test_rabbits_stones_can_be_placed_by_hand(exported):
+    moves, game = ["stone:11:0.5", "place:-12.5:70", "stone:40:3"], rally_env.new_game("rabbit", 3)
+    list(map(game.play, moves))
+    body = (
+        "const game = rally.newGame({ seed: 3 }); given.forEach((m) => game.play(m)); return game.position()"
+    )
+    assert is_close(game.position(), node(exported("rabbit"), body, moves), 1e-9)
+    assert game.position()["rabbits"][0]["at"] == [11, 0.5]
