@@ -4,12 +4,12 @@ from rally_env import compat  # noqa: F401 (it forwards the old names)
 from rally_env.adapters.aec import register_with_pettingzoo
 from rally_env.core.batch import Batch
 from rally_env.core.checker import check_game
-from rally_env.core.engine import Variant, View
+from rally_env.core.engine import Variant
 from rally_env.core.game import Game, from_position, new_game
 from rally_env.core.registration import register_game
 from rally_env.core.registry import GAMES, for_each_version, game_ids, variant
 from rally_env.core.replay import Replay
-from rally_env.core.view import observe, read_view
+from rally_env.core.view import View, observe, read_view
 from rally_env.support.errors import (
     IllegalAction,
     InvalidGame,

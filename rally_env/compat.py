@@ -81,6 +81,7 @@ MODULES = {
     "rally_env.compiled": "rally_env.compiler.jit",
 }
 NAMES = {
+    "rally_env.engine:View": "rally_env.core.view:View",
     "rally_env.games:bind": "rally_env.compat:bind",
     "rally_env.games:GAMES": "rally_env:GAMES",
     "rally_env.games:variant": "rally_env:variant",

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from rally_env.core.engine import FEATURES, PositionFormat, Variant, View
+from rally_env.core.engine import FEATURES, PositionFormat, Variant
 from rally_env.core.game import Game
 from rally_env.core.state import Mask, Observation, Position, State, Status
+from rally_env.core.view import View
 from rally_env.support.errors import InvalidPosition, RallyError
 from rally_env.support.schema import PositionModel, Real
 

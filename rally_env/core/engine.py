@@ -1,24 +1,19 @@
-"""One version of a game, that game under a set of rule options, and one seat's view of it."""
+"""An `Engine` is one version of a game, and a `Variant` is that game under a set of rule options."""
 
 import functools
-import json
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rally_env.core.kernels import Kernels, kernels_for
 from rally_env.core.layout import Layout
-from rally_env.core.state import Mask, Observation, Position, State
-from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidRules, RallyError
+from rally_env.core.state import Observation, Position, State
+from rally_env.support.errors import InvalidPosition, InvalidRules
 from rally_env.support.ids import game_id, split_id
 from rally_env.support.schema import Model
-
-if TYPE_CHECKING:
-    from rally_env.core.game import Game
 
 FEATURES = "features"
 """The observation that every game has, and the default."""
@@ -63,8 +58,8 @@ class PositionFormat:
     """An array of one state, from an instance of `model`. The key deals what that does not name."""
     write: Callable[[State, "Variant", int | None], Position]
     """The whole position, or only what a seat knows."""
-    view: Callable[["Variant", Any], "View"]
-    """From an instance of `model`."""
+    view: Callable[["Variant", Any], Any]
+    """Makes a `View` from an instance of `model`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +113,8 @@ class Engine:
         except InvalidRules as error:
             raise InvalidPosition(f"rules: {error}") from None
 
-    def read_view(self, position: Position) -> "View":
+    def read_view(self, position: Position) -> Any:
+        """The `View` of a position that is read as this version of the game."""
         return self.positions.view(*self.parse(position))
 
     def __repr__(self) -> str:
@@ -206,68 +202,3 @@ class Variant:
 
 
 _variant = functools.lru_cache(maxsize=256)(Variant)
-
-
-class View(ABC):
-    """What one seat knows, which is all that a bot is given: a view's seat, or a whole position's mover."""
-
-    variant: Variant
-
-    @abstractmethod
-    def position(self) -> Position:
-        """What the seat knows, and no more, whatever else the view was read from."""
-
-    @abstractmethod
-    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
-        """A network's inputs.
-
-        Args:
-            observation: Which kind.
-
-        Returns:
-            The seat's observation, and its mask, which is empty unless it is to move.
-        """
-
-    @abstractmethod
-    def _foresee(self, action: str) -> bool:
-        """`foresee`, for an action that is known to be legal."""
-
-    def determinize(self, seed: int | None = 0) -> "Game":
-        """A game that agrees with this information state, with all that the seat cannot know drawn anew.
-
-        Args:
-            seed: The same view and seed give the same game. None is a random seed.
-
-        Returns:
-            A new game.
-
-        Raises:
-            RallyError: The game, being one from outside the package, does not say how.
-        """
-        raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
-
-    def text(self) -> str:
-        """What the seat knows, in words, for a person or a language model."""
-        if type(self).determinize is View.determinize:
-            return json.dumps(self.position())
-        return self.determinize().render(self.position()["seat"])
-
-    def legal_actions(self) -> list[str]:
-        """The names of the actions that are open to this seat."""
-        return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
-
-    def foresee(self, action: str) -> bool:
-        """Go on past an action of the seat's own.
-
-        Args:
-            action: Its name.
-
-        Returns:
-            False, and the view is spent, if the action ends the turn or its result is chance.
-
-        Raises:
-            IllegalAction: It is not legal here.
-        """
-        if action not in (legal := self.legal_actions()):
-            raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
-        return self._foresee(action)

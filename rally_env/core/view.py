@@ -1,10 +1,80 @@
 """Reading one seat's knowledge of a position, which is all that a bot is given."""
 
-from rally_env.core.engine import FEATURES, View
+import json
+from abc import ABC, abstractmethod
+
+from rally_env.core.engine import FEATURES, Variant
+from rally_env.core.game import Game
 from rally_env.core.registry import engine_of
 from rally_env.core.state import Mask, Observation, Position
+from rally_env.support.errors import IllegalAction, RallyError
 
 __all__ = ["View", "observe", "read_view"]
+
+
+class View(ABC):
+    """What one seat knows, which is all that a bot is given: a view's seat, or a whole position's mover."""
+
+    variant: Variant
+
+    @abstractmethod
+    def position(self) -> Position:
+        """What the seat knows, and no more, whatever else the view was read from."""
+
+    @abstractmethod
+    def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
+        """A network's inputs.
+
+        Args:
+            observation: Which kind.
+
+        Returns:
+            The seat's observation, and its mask, which is empty unless it is to move.
+        """
+
+    @abstractmethod
+    def _foresee(self, action: str) -> bool:
+        """`foresee`, for an action that is known to be legal."""
+
+    def determinize(self, seed: int | None = 0) -> Game:
+        """A game that agrees with this information state, with all that the seat cannot know drawn anew.
+
+        Args:
+            seed: The same view and seed give the same game. None is a random seed.
+
+        Returns:
+            A new game.
+
+        Raises:
+            RallyError: The game, being one from outside the package, does not say how.
+        """
+        raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
+
+    def text(self) -> str:
+        """What the seat knows, in words, for a person or a language model."""
+        if type(self).determinize is View.determinize:
+            return json.dumps(self.position())
+        return self.determinize().render(self.position()["seat"])
+
+    def legal_actions(self) -> list[str]:
+        """The names of the actions that are open to this seat."""
+        return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
+
+    def foresee(self, action: str) -> bool:
+        """Go on past an action of the seat's own.
+
+        Args:
+            action: Its name.
+
+        Returns:
+            False, and the view is spent, if the action ends the turn or its result is chance.
+
+        Raises:
+            IllegalAction: It is not legal here.
+        """
+        if action not in (legal := self.legal_actions()):
+            raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
+        return self._foresee(action)
 
 
 def read_view(position: Position) -> View:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from rally_env.core.engine import FEATURES, Variant, View
+from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.state import Mask, Observation, Position
+from rally_env.core.view import View
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import other_cars
 from rally_env.games.machbox.schema import MachboxPosition

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from rally_env.core.chance import checked_seed
-from rally_env.core.engine import FEATURES, Variant, View
+from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import PASS
 from rally_env.core.state import Mask, Observation, Position
+from rally_env.core.view import View
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.guessing import guess_game
