@@ -10,26 +10,62 @@ from typing import Any
 
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.reporting.charts import curve_chart, rating_chart
-from rally_agents.arena.reporting.runs import Curve, learning_curve
+from rally_agents.arena.reporting.runs import Curve, curve_opponent, learning_curve
 from rally_agents.arena.scoring.tally import Report
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #22303c }
 body { max-width: 1060px; margin: 2em auto; padding: 0 1em }
-h2 { font-size: 1.1em; margin-top: 2em }
+h2 { font-size: 1.1em; margin-top: 2em; overflow-wrap: anywhere }
 div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .35em .6em; border-bottom: 1px solid #dde2e6; text-align: right; white-space: nowrap }
+th { white-space: normal; vertical-align: bottom }
 tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 11em }
-svg[viewBox], .bars { max-width: 760px }
-svg { font-size: 13px; fill: currentColor }
+.pairs tr > :first-child { position: sticky; left: 0; background: white }
+.curves, .bars { max-width: 760px; box-sizing: border-box }
+svg { font-size: 13px; fill: currentColor; overflow: visible }
+text { dominant-baseline: middle }
+.curves { margin: 0; padding: 32px 16px 48px 48px }
+.curves > svg { display: block; width: 100%; height: 240px }
+.curves * { vector-effect: non-scaling-stroke }
 .bars { width: 100% }
 .bars td { border: 0; padding-block: 0; position: relative; height: 28px }
 .bars td + td { width: 62% }
 .bars svg { position: absolute; inset: 0; width: 100%; height: 100% }
 .key { border-left: 1.2em solid; padding-left: .5em }
 p { margin: .3em 0; overflow-wrap: anywhere }
+@media (max-width: 760px) {
+  tr > :first-child { min-width: 7em }
+  .pairs { font-size: 13px }
+  .bars svg { font-size: 12px }
+  div:has(.pairs th:nth-child(6))::before { content: "Scroll sideways for more."; position: sticky; left: 0 }
+  .pairs :is(th, td) { padding-inline: .4em }
+  .facts, .facts tbody, .facts tr { display: block }
+  .facts tr { padding: .4em 0; border-bottom: 1px solid #dde2e6 }
+  .facts tr:first-child, .facts td:empty { display: none }
+  .facts td { display: flex; justify-content: space-between; gap: 1em; padding: 0; border: 0 }
+  .facts td { white-space: normal }
+  .facts td:first-child { font-weight: 600 }
+  .facts td + td::before { content: attr(data-title); color: #5b6770; text-align: left }
+}
 """
+_WITH_UNITS = {
+    "rating": "rating, in Elo points",
+    "steps": "decisions of training",
+    "cards held": "cards held at a turn's end",
+    "mean aim": "aim, in % of the plank",
+} | {
+    name: f"{name} per game"
+    for name in (
+        "hits given",
+        "hits taken",
+        "turns missed",
+        "cards played",
+        "bridges tried",
+        "bridges fallen",
+    )
+}
 
 
 def as_json(report: Report) -> str:
@@ -85,8 +121,8 @@ def as_html(report: Report) -> str:
         _table(tables.ladder(shown) if is_ladder else tables.standings(shown)),
         _checkpoint_ratings(shown) if is_ladder else _learning_curves(shown),
         f"<h2>Ratings</h2>{rating_chart(shown)}",
-        _table(tables.head_to_head(shown), partial(_tint, shown)),
-        _table(tables.p_values(shown)) if has_p_values else "",
+        _table(tables.head_to_head(shown), "pairs", partial(_tint, shown)),
+        _table(tables.p_values(shown), "pairs") if has_p_values else "",
         _table(tables.style(shown)),
         "<h2>The games</h2>",
         *(f"<p>{escape(note)}</p>" for note in [*notes, f"Rules: {json.dumps(report['rules'])}"]),
@@ -95,10 +131,12 @@ def as_html(report: Report) -> str:
 
 def _learning_curves(report: Report) -> str:
     names = [bot["name"] for bot in report["bots"]]
-    found = map(learning_curve, report.get("sources", names))
-    curves = {name: curve for name, curve in zip(names, found, strict=True) if curve}
-    title = "Win rate in training, against each run's first panel bot"
-    return f"<h2>{title}</h2>{curve_chart(curves, are_rates=True)}" if curves else ""
+    curves = {
+        f"{name}, against {curve_opponent(source)}": curve
+        for name, source in zip(names, report.get("sources", names), strict=True)
+        if (curve := learning_curve(source))
+    }
+    return f"<h2>Win rate in training</h2>{curve_chart(curves, are_rates=True)}" if curves else ""
 
 
 def _checkpoint_ratings(report: Report) -> str:
@@ -135,16 +173,23 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _table(table: tables.Table, attributes: Callable[[int, int], str] = lambda row, column: "") -> str:
+def _table(
+    table: tables.Table, layout: str = "facts", attributes: Callable[[int, int], str] = lambda row, column: ""
+) -> str:
+    """On a narrow screen each row of `facts` becomes a list, and `pairs` scroll beside their rows' names."""
     if not table.rows:
         return ""
-    header = "".join(f"<th>{escape(title)}</th>" for title in table.header)
+    titles = [escape(_WITH_UNITS.get(title, title)) for title in table.header]
+    header = "".join(f"<th>{title}</th>" for title in titles)
     rows = (
-        "".join(f"<td{attributes(row, column)}>{escape(cell)}</td>" for column, cell in enumerate(cells))
+        "".join(
+            f'<td data-title="{titles[column]}"{attributes(row, column)}>{escape(cell)}</td>'
+            for column, cell in enumerate(cells)
+        )
         for row, cells in enumerate(table.rows)
     )
     body = "".join(f"<tr>{row}</tr>\n" for row in (header, *rows))
-    return f"<h2>{escape(table.title)}</h2>\n<div><table>\n{body}</table></div>"
+    return f'<h2>{escape(table.title)}</h2>\n<div><table class="{layout}">\n{body}</table></div>'
 
 
 def _page(*sections: str) -> str:

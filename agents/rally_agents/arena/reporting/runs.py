@@ -10,6 +10,7 @@ import numpy as np
 from rally_agents.arena.scoring.statistics import wilson
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.networks.botfile import SUFFIXES
+from rally_agents.bots.roster import YARDSTICK
 from rally_env.support.files import read_text
 
 Curve = list[tuple[float, float, float, float]]
@@ -52,6 +53,12 @@ def learning_curve(name: str) -> Curve:
         for steps, rate in points
         if 0 <= rate <= 1 and 0 <= steps < 1e18 and games > 0
     ]
+
+
+def curve_opponent(name: str) -> str:
+    """The bot against which a run's learning curve was measured."""
+    config = tomllib.loads(read_text(Path(Spec.read(name).bot).expanduser() / "config.toml"))
+    return str([*np.ravel(config["report"].get("panel", ())), YARDSTICK][0])
 
 
 def _steps_of(file: Path) -> int:
