@@ -38,6 +38,8 @@ class Batch:
     """
 
     skip_forced = False
+    _final_observations_are_stale = False
+    """Copying games sets this, and leaves `final_observations` to be computed if anyone asks for them."""
 
     def __init__(
         self,
@@ -65,6 +67,7 @@ class Batch:
         autoreset: bool = True,
         threads: int = 1,
         observation: str | None = None,
+        skip_forced: bool | None = None,
     ) -> Self:
         """Go on from copies of some games.
 
@@ -74,6 +77,7 @@ class Batch:
             autoreset: As for `Batch`.
             threads: Likewise.
             observation: By default the first game's kind.
+            skip_forced: As for `Batch`. By default, whether the games all come from batches that do so.
 
         Returns:
             A batch with a slot for each, in order.
@@ -88,12 +92,17 @@ class Batch:
         for index, game in enumerate(games):
             if not game.variant.has_rules_of(first):
                 raise RallyError(f"game {index} has other rules than game 0; a batch has one set of rules")
-        records = np.concatenate([game._states.view(np.uint8) for game in games])  # far quicker as bytes
-        batch = cls.__new__(cls)
-        batch._set_up(
-            first.observing(observation), records.view(games[0]._states.dtype), seed, autoreset, threads
-        )
-        batch._slots["dealt"] = 1
+        if skip_forced is None:
+            skip_forced = all(isinstance(game, Batch) and game.skip_forced for game in games)
+        batch, states = cls.__new__(cls), _joined([game._states for game in games])
+        batch._set_up(first.observing(observation), states, seed, autoreset, threads)
+        batch.skip_forced, batch._slots["dealt"] = bool(skip_forced), 1
+        if any(isinstance(game, Batch) for game in games):
+            finals = [
+                game._final_states if isinstance(game, Batch) else np.zeros(1, states.dtype) for game in games
+            ]
+            batch._final_states, batch._final_observations_are_stale = _joined(finals), True
+        batch._note_finished_games()
         batch._run(np.full(len(batch), PASS), autoreset=False)
         return batch
 
@@ -130,10 +139,22 @@ class Batch:
         self._final_states = np.zeros(games, states.dtype)
         self._seed(np.arange(games), derive(checked_seed(seed), np.arange(games)))
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._fresh_final_observations()
+        return vars(self)
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._states = self.variant.upgraded(self._states)
-        self._final_states = self.variant.upgraded(attributes.get("_final_states", self._states)).copy()
+        if "_final_states" in attributes:
+            self._final_states = self.variant.upgraded(self._final_states)
+        else:  # release 0.1 kept only the final observations
+            self._final_states = np.zeros(len(self), self._states.dtype)
+            self._note_finished_games()
+            self._final_observations_are_stale = False
+
+    def __copy__(self) -> Self:
+        return self.take(np.arange(len(self)))
 
     def __len__(self) -> int:
         return len(self._states)
@@ -166,7 +187,8 @@ class Batch:
     @property
     def final_observations(self) -> Observation:
         """For each game and seat: what it saw at the end, where a game has just ended."""
-        return _read_only(self._final_observations.reshape(-1, self.players, *self.variant.layout.shape))
+        finals = self._fresh_final_observations()
+        return _read_only(finals.reshape(-1, self.players, *self.variant.layout.shape))
 
     def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> tuple[np.ndarray, Flags, Flags]:
         """Play one action in each game.
@@ -289,10 +311,10 @@ class Batch:
         if not len(slots):
             raise RallyError("take needs at least one slot")
         vars(twin).update(vars(self))
-        for name in ("_states", "_slots", "_observations", "_masks"):
+        for name in ("_states", "_slots", "_observations", "_masks", "_final_states"):
             setattr(twin, name, getattr(self, name).take(slots, axis=0))
         twin._final_observations = np.empty((len(slots), *self._final_observations.shape[1:]), np.float32)
-        twin._final_states = np.zeros(len(slots), self._states.dtype)
+        twin._final_observations_are_stale = True
         return twin
 
     def put(self, index: ArrayLike, game: "Game | Batch") -> None:
@@ -311,6 +333,8 @@ class Batch:
         if len(game._states) not in (1, len(slots)):
             raise RallyError(f"put was given {len(game._states)} games for {len(slots)} slots")
         self._states.put(slots, game._states.take(np.arange(len(game._states))))
+        if game._states["status"].any():
+            self._note_finished_games()
         actions[slots] = PASS
         self._run(actions, autoreset=False)
 
@@ -334,6 +358,7 @@ class Batch:
         twin, engine = self.take(np.arange(len(self)).repeat(copies)), self.variant.engine
         if engine.redeal:
             engine.redeal(twin._states.reshape(len(self), copies), chance)
+            twin._note_finished_games()
             return twin
         seeds = chance.integers(2**63, size=copies)
         views = (engine.read_view(game.position(game.to_move)) for game in map(self.game, range(len(self))))
@@ -344,6 +369,23 @@ class Batch:
             )
         twin.put(np.arange(len(twin)), self.from_games(guesses))
         return twin
+
+    def _note_finished_games(self) -> None:
+        """After games are copied in, each one that is over becomes its slot's last finished game."""
+        if len(slots := self._states["status"].nonzero()[0]):
+            self._final_states.put(slots, self._states.take(slots))
+            self._final_observations_are_stale = True
+
+    def _fresh_final_observations(self) -> Observation:
+        if self._final_observations_are_stale:
+            slots = self._final_states["status"].nonzero()[0]
+            states, finals = self._final_states.take(slots), np.zeros_like(self._final_observations)
+            for seat in range(self.players if len(slots) else 0):
+                seen = np.zeros((len(slots), self.variant.layout.size), np.float32)
+                self.variant.kernels.observe_all(states, np.full(len(slots), seat), seen)
+                finals[slots, seat] = seen
+            self._final_observations, self._final_observations_are_stale = finals, False
+        return self._final_observations
 
     def _checked_slots(self, indices: ArrayLike) -> NDArray[np.int64]:
         slots, games = np.asarray(indices), len(self)
@@ -388,6 +430,11 @@ class Batch:
 def bytes_a_game(variant: Variant) -> int:
     sights = 4 * variant.layout.size * (1 + variant.players)
     return 2 * variant.blank_states(0).itemsize + sights + len(variant.action_names)
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    """Concatenate arrays of states as bytes, which is far quicker than as records."""
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
 
 def _one_for_each(name: str, values: ArrayLike, games: int, error: type[RallyError]) -> np.ndarray:
