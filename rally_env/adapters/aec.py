@@ -8,28 +8,33 @@ import numpy as np
 import pettingzoo
 from gymnasium import logger, spaces
 from pettingzoo import AECEnv, ParallelEnv
-from pettingzoo.utils.conversions import turn_based_aec_to_parallel
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from rally_env.adapters.resetting import numbered_game, position_in
 from rally_env.adapters.spaces import action_space, continuous_move, is_continuous, observation_box
-from rally_env.core.chance import checked_seed
+from rally_env.core.chance import checked_seed, derive
 from rally_env.core.game import Game
 from rally_env.core.registry import BUILT_IN, variant
 from rally_env.rendering.display import Display
+from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, RallyError
 from rally_env.support.ids import game_id
 
-_DEALT_BY_RESET = ("game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
+_CHANGED_AS_AGENTS_LEAVE = ("agents", "rewards", "terminations", "truncations", "infos")
+_SET_BY_RESET = ("game", "agent_selection", *_CHANGED_AS_AGENTS_LEAVE)
+_REPLACEMENTS = 2**63 + 1  # the branch of a seed that illegal actions are replaced from; no deal uses it
 
 
 class RallyEnv(AECEnv):
-    """Needs none of PettingZoo's wrappers: it checks the order of calls and the actions itself.
+    """A game as an AEC environment. It checks actions and the order of calls, so it needs no wrappers.
 
     A subclass names its game in `metadata`. This class itself takes `game` among its keywords.
 
     Args:
         render_mode: "ansi", "rgb_array" or "human".
         actions: "numbered", or in Rabbit "continuous".
+        illegal: With "raise", a masked action raises `IllegalAction`. With "random", a random legal action
+            takes its place, a continuous one is clipped, and the agent's `info["illegal"]` says so.
         **rules: The game's options, and perhaps an `observation`.
 
     Raises:
@@ -38,8 +43,19 @@ class RallyEnv(AECEnv):
 
     metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}
     game: Game
+    _lenient = False  # for pickles of earlier releases
 
-    def __init__(self, render_mode: str | None = None, actions: str = "numbered", **rules: Any) -> None:
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        actions: str = "numbered",
+        *,
+        illegal: str = "raise",
+        **rules: Any,
+    ) -> None:
+        if illegal not in ("random", "raise"):
+            raise RallyError(f"illegal: should be 'random' or 'raise', not {illegal!r}")
+        self._lenient = illegal == "random"
         self.variant = variant(self.metadata.get("name") or rules.pop("game", None), **rules)
         self.metadata = {**self.metadata, **Display.metadata(self.variant)}
         self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
@@ -53,8 +69,8 @@ class RallyEnv(AECEnv):
 
     @classmethod
     def parallel(cls, **options: Any) -> ParallelEnv:
-        """As a `ParallelEnv`, by PettingZoo's own conversion: a step takes only the mover's action."""
-        return turn_based_aec_to_parallel(cls(**options))
+        """The environment as a `ParallelEnv`, whose step plays the mover's action and ignores the others."""
+        return _Parallel(cls(**options))
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -72,19 +88,24 @@ class RallyEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos = {agent: {"illegal": False} if self._lenient else {} for agent in self.agents}
         self._skip_agent_selection = None
         self._pass_on()
 
     def step(self, action: Any) -> None:
         if not self.game.is_over:
-            self._play(action)
+            if self._lenient:
+                self._play_leniently(action)
+            else:
+                self._play(action)
             self._pass_on()
         elif not self.agents:
             logger.warn("step() was called after every agent had left; call reset() first")
         elif action is not None:
             raise IllegalAction(f"the game is over, so the only action is None, not {action!r}")
         else:
+            for name in _CHANGED_AS_AGENTS_LEAVE:  # the caller may have kept the old ones
+                setattr(self, name, getattr(self, name).copy())
             self._was_dead_step(action)
 
     def observe(self, agent: str) -> Any:
@@ -115,7 +136,7 @@ class RallyEnv(AECEnv):
     __copy__ = copy
 
     def __getattr__(self, name: str) -> Any:
-        if name in _DEALT_BY_RESET:
+        if name in _SET_BY_RESET:
             raise AttributeError(f"call reset() first: there is no {name} yet")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
@@ -135,8 +156,22 @@ class RallyEnv(AECEnv):
             raise IllegalAction(f"{action!r} is not in the action space")
         self.game.play(action)
 
+    def _play_leniently(self, action: Any) -> None:
+        allowed = _clipped(action) if self._continuous else self._random_if_masked(action)
+        self._play(allowed)
+        self.infos = {**self.infos, self.agent_selection: {"illegal": not np.array_equal(allowed, action)}}
+
+    def _random_if_masked(self, action: Any) -> Any:
+        """The draw depends only on the seed, the game's number and the move's number."""
+        index = self.variant.action_indices.get(action) if isinstance(action, str) else action
+        mask, index = self.game.action_mask(), index[()] if isinstance(index, np.ndarray) else index
+        if not (is_whole(index) and 0 <= index < len(mask)) or mask[index]:
+            return action
+        legal = mask.nonzero()[0]
+        return legal[int(derive(self._seed, _REPLACEMENTS, self._dealt, len(self.game.moves))) % len(legal)]
+
     def _pass_on(self) -> None:
-        """Select the mover, and at the end pay every seat."""
+        """Select the agent that is to move. If the game is over, give every agent its reward."""
         game = self.game
         self._display.follow(game)
         self.agent_selection = self.possible_agents[game.to_move]
@@ -147,8 +182,21 @@ class RallyEnv(AECEnv):
             self.truncations = dict.fromkeys(self.agents, game.is_cut_off)
 
 
+class _Parallel(turn_based_aec_to_parallel_wrapper):
+    """PettingZoo's conversion writes `active_agent` into the infos, so each step gives it new ones."""
+
+    def step(self, actions: Any) -> Any:
+        if self.agents:
+            self.aec_env.infos = {agent: info.copy() for agent, info in self.aec_env.infos.items()}
+        return super().step(actions)
+
+
+def _clipped(action: Any) -> Any:
+    return np.clip(action, -1, 1) if np.asarray(action).dtype.kind in "iuf" else action
+
+
 def register_with_pettingzoo(name: str, version: int) -> None:
-    """As `rally/<name>-v<version>`, for `pettingzoo.make`, which came with PettingZoo 1.28."""
+    """Register a game as `rally/<name>-v<version>`, for `pettingzoo.make` (from PettingZoo 1.28)."""
     if not hasattr(pettingzoo, "register"):
         return
     known_as, game = f"rally/{name}-v{version}", game_id(name, version)

@@ -128,3 +128,65 @@ def test_the_action_space_is_a_discrete_that_samples_evenly():
     assert np.bincount([space.sample(mask) for _ in range(6000)]) / 2000 == pytest.approx(mask, rel=0.1)
     with pytest.raises(AssertionError, match="0 or 1"):
         space.sample(mask * 2)
+
+
+def play_masked_actions(env, seed):
+    """The moves of a game in which every other action is a masked one, where there is any."""
+    env.reset(seed=seed)
+    assert env.infos == {agent: {"illegal": False} for agent in env.agents}
+    while not env.game.is_over:
+        agent, mask = env.agent_selection, env.game.action_mask()
+        action = mask.argmax() if len(env.game.moves) % 2 else mask.argmin()
+        env.step(action)
+        assert env.infos[agent] == {"illegal": not mask[action]}
+        assert not mask[action] or env.game.moves[-1] == env.game.action_names[action]
+    return env.game.moves
+
+
+def test_illegal_actions_can_be_replaced_by_seeded_random_ones(name):
+    env = make(name, illegal="random", max_rounds=8)
+    assert play_masked_actions(env, 1) == play_masked_actions(env, 1) != play_masked_actions(env, 2)
+    api_test(env, num_cycles=50)
+
+
+@pytest.mark.parametrize("action", [None, -1, 500, 0.5, "fly"])
+def test_what_is_no_action_at_all_is_not_replaced(action):
+    env = make("machbox", illegal="random")
+    env.reset(seed=0)
+    before = pickle.dumps(env)
+    with pytest.raises(IllegalAction):
+        env.step(action)
+    assert pickle.dumps(env) == before
+    with pytest.raises(rally_env.RallyError, match="illegal: should be 'random' or 'raise'"):
+        make("machbox", illegal="ignore")
+
+
+def test_a_continuous_action_out_of_range_can_be_clipped():
+    lenient, strict = (make("rabbit", actions="continuous", illegal=each) for each in ("random", "raise"))
+    for env, action in [(lenient, [0, 3, -2]), (strict, [0, 1, -1])]:
+        env.reset(seed=0)
+        env.step(action)
+    assert lenient.game.position() == strict.game.position()
+    assert lenient.infos["player_0"] == {"illegal": True}
+
+
+@pytest.mark.parametrize("illegal", ["raise", "random"])
+def test_nothing_that_was_handed_out_is_changed_afterwards(illegal):
+    env, kept = make("machbox", illegal=illegal, length=10), []
+    env.reset(seed=0)
+    for _ in env.agent_iter():
+        handed = env.last()[1:], env.agents, env.infos, env.rewards, env.terminations, env.truncations
+        kept.append((handed, copy.deepcopy(handed)))
+        mask = env.game.action_mask()
+        env.step(None if env.game.is_over else mask.argmin() if illegal == "random" else mask.argmax())
+    assert all(handed == then for handed, then in kept)
+
+
+def test_the_parallel_environments_infos_are_not_changed_afterwards():
+    env = machbox_v0.parallel_env(max_rounds=3)
+    kept = [(infos := env.reset(seed=0)[1], copy.deepcopy(infos))]
+    while env.agents:
+        infos = env.step(dict.fromkeys(env.agents, env.unwrapped.game.action_mask().argmax()))[4]
+        kept.append((infos, copy.deepcopy(infos)))
+    assert all(handed == then for handed, then in kept)
+    assert {infos["player_0"].get("active_agent") for infos, _ in kept} == {None, "player_0", "player_1"}
