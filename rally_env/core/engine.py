@@ -88,6 +88,7 @@ class Engine:
     explain: Callable[[Any], str]
     warm_up: Callable[[], None]
     mirror: Callable[["Variant"], Mirror] | None
+    max_turn_length: int = 1
 
     @cached_property
     def id(self) -> str:

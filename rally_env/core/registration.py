@@ -43,6 +43,7 @@ def register_game(
     draw: Callable[[Position], np.ndarray] | None = None,
     play_unnumbered: Callable[[np.ndarray, str], bool] | None = None,
     continuous: Continuous | None = None,
+    max_turn_length: int = 1,
     is_open_table: bool = False,
     turn_outcome: Callable[[Position], dict[str, Any]] | None = None,
     house_rules: Mapping[str, Any] | None = None,
@@ -82,6 +83,7 @@ def register_game(
         play_unnumbered: Checks and plays a move that is not in `action_names`, on an array of one state.
             It returns False if the name is no such move.
         continuous: For environments with `actions="continuous"`.
+        max_turn_length: The most decisions that one turn can take. OpenSpiel bounds a game's length by it.
         is_open_table: Whether a front-end may show people the whole position.
         turn_outcome: What the server adds to a bot's actions, from the whole position after its turn.
         house_rules: Rule options that are turned on for people unless they say otherwise.
@@ -117,6 +119,7 @@ def register_game(
         draw=draw,
         play_unnumbered=play_unnumbered,
         continuous=continuous,
+        max_turn_length=max_turn_length,
         is_open_table=is_open_table,
         turn_outcome=turn_outcome,
         house_rules=dict(house_rules or {}),

@@ -41,6 +41,7 @@ _register = partial(
     },
     set_options=set_options,
     redeal=redeal,
+    max_turn_length=22,
     worst_reward=lambda players: -1 / (players - 1),
     render_text=render_text,
     narrate=narrate,

@@ -51,6 +51,7 @@ ENGINE: Engine = register_game(
     draw=drawn_by(f"{__name__}.picture"),
     play_unnumbered=play_unnumbered,
     continuous=Continuous(3, continuous_move),
+    max_turn_length=2,
     is_open_table=True,
     turn_outcome=turn_outcome,
     averages={"mean_aim": ("aim_total", "aims")},
