@@ -1,7 +1,7 @@
 """All that a game's file needs, in one place. docs/new-games.md shows how."""
 
+from rally_env.compiler.checked import big_rule, rule
 from rally_env.compiler.intrinsics import record_at
-from rally_env.compiler.jit import big_rule, rule
 from rally_env.core.chance import normal, roll, uniform
 from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat
 from rally_env.core.layout import Block, Feature, Layout

@@ -81,6 +81,8 @@ MODULES = {
     "rally_env.compiled": "rally_env.compiler.jit",
 }
 NAMES = {
+    "rally_env.compiled:rule": "rally_env.authoring:rule",
+    "rally_env.compiled:big_rule": "rally_env.authoring:big_rule",
     "rally_env.engine:View": "rally_env.core.view:View",
     "rally_env.games:bind": "rally_env.compat:bind",
     "rally_env.games:GAMES": "rally_env:GAMES",

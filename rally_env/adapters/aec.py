@@ -38,7 +38,7 @@ class RallyEnv(AECEnv):
         **rules: The game's options, and perhaps an `observation`.
 
     Raises:
-        RallyError: An option will not do.
+        RallyError: An option is not valid.
     """
 
     metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}

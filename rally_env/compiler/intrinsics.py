@@ -1,13 +1,14 @@
-"""Small things that rules need and Numba lacks. Each also works, slowly, in Python."""
+"""Small operations that rules need and Numba lacks. Each also works, slowly, in Python."""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
 unsigned = np.uintp
-"""For an index that is known not to be negative, which spares compiled code a test."""
+"""Marks an index as not negative, so that compiled code need not test it."""
 
 
 def scratch(dtype: np.dtype[Any]) -> Any:
@@ -16,19 +17,37 @@ def scratch(dtype: np.dtype[Any]) -> Any:
 
 
 def record_at(numbers: np.ndarray, start: int, dtype: np.dtype[Any]) -> Any:
-    """A stretch of a contiguous vector, as a record. Compiled, it costs nothing, which `view` does."""
+    """A part of a vector, as a record that shares its memory. Unlike `view`, it is free in compiled code.
+
+    Args:
+        numbers: A contiguous vector, such as an observation.
+        start: The index at which the record begins. It is not checked.
+        dtype: The record's type, such as a `Block`'s `dtype`.
+
+    Returns:
+        The record.
+    """
     return numbers[start : start + dtype.itemsize // numbers.itemsize].view((np.record, dtype))[0]
 
 
 def lowest_bit(bits: int) -> int:
-    """The place of the lowest 1 among 64 bits; 64 if there is none."""
+    """The index of the lowest set bit of a 64-bit number, or 64 if no bit is set."""
     bits = int(bits)
     return (bits & -bits).bit_length() - 1 if bits else 64
+
+
+def add_scaled(result: Any, base: Any, factor: np.float32, term: Any) -> None:
+    """Set `result` to `base + factor * term`, for records whose only field is a vector of float32 `numbers`.
+
+    Compiled, it is one operation on vectors, which Numba has no way to ask for.
+    """
+    result.numbers = base.numbers + factor * term.numbers
 
 
 type_callable(scratch)(lambda context: lambda dtype: dtype.dtype)
 type_callable(record_at)(lambda context: lambda numbers, start, dtype: dtype.dtype)
 type_callable(lowest_bit)(lambda context: lambda bits: types.int64)
+type_callable(add_scaled)(lambda context: lambda result, base, factor, term: types.none)
 
 
 @lower_builtin(scratch, types.DType)
@@ -50,3 +69,15 @@ def _record_at(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 @lower_builtin(lowest_bit, types.int64)
 def _lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.cttz(arguments[0], cgutils.false_bit)
+
+
+@lower_builtin(add_scaled, types.Record, types.Record, types.float32, types.Record)
+def _add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    width = signature.args[0].size // 4
+    vector, lanes = ir.VectorType(ir.FloatType(), width), ir.VectorType(ir.IntType(32), width)
+    result, base, term = (builder.bitcast(arguments[index], vector.as_pointer()) for index in (0, 1, 3))
+    first = builder.insert_element(vector(None), arguments[2], cgutils.int32_t(0))
+    factors = builder.shuffle_vector(first, first, lanes(None))
+    scaled = builder.fmul(factors, builder.load(term, align=4), flags=["contract"])
+    builder.store(builder.fadd(builder.load(base, align=4), scaled, flags=["contract"]), result, align=4)
+    return context.get_dummy_value()

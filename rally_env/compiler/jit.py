@@ -2,6 +2,9 @@
 
 A `rule` stays an ordinary Python function, and is compiled into whichever `kernel` calls it.
 Only kernels are cached.
+
+A rule's decorator says how it treats indices. Users' rules take theirs from `checked`, the built-in games
+from `nonnegative`, and the rest of the package from here.
 """
 
 import contextlib
@@ -14,55 +17,57 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numba
+from numba import prange as prange
 from numba.core import types as _types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-from rally_env.compiler.cache import KernelCache, reached_from
-from rally_env.compiler.linking import KernelCompiler, translate_rule
+from rally_env.compiler.cache import KernelCache
+from rally_env.compiler.fingerprint import fingerprint, note_translation
+from rally_env.compiler.linking import Indexing, KernelCompiler, RuleOptions, is_rule, translate_rule
 
 types: Any = _types  # its stubs leave out some that we need
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it can do without reference counting, which is slow to run
-# and slower to compile. Nor does it divide by zero.
+# Compiled code never allocates, so it needs no reference counting, which is slow to run and to compile.
+# It does not check for division by zero either.
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_OUR_PACKAGES = ("rally_env", "rally_agents")
 _known_rules: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def rule(function: F) -> F:
-    """Make a function callable from compiled code, where it is inlined.
-
-    It may use what Numba's nopython mode allows, but may not make arrays or lists. In a rule from
-    outside this package, an index out of bounds raises IndexError.
-    """
-    return _register(function, inline=True)
+    """Make a function callable from compiled code, where it is inlined. Its indices are not checked."""
+    return register_rule(function, "unchecked", inline=True)
 
 
 def big_rule(function: F) -> F:
-    """A rule that stays a call: a copy in each caller would only make compiling slow."""
-    return _register(function, inline=False)
+    """Like `rule`, but the function is not inlined, so a long one with many callers compiles sooner."""
+    return register_rule(function, "unchecked", inline=False)
 
 
 def noalias(function: F) -> F:
-    """Promise that no two of a rule's arguments share memory, so that it need not read the state again
-    after each number that it writes."""
+    """Promise that no two of a rule's arguments share memory.
+
+    The rule then need not read the state again after each number that it writes.
+    """
     vars(function)["noalias"] = True
     return function
 
 
 def as_rule(function: F) -> F:
-    """The function as a rule, whether or not it is one yet."""
+    """The function as a rule. One that is not marked as a rule yet becomes a checked one."""
     function = getattr(function, "py_func", function)
-    return function if function in _known_rules else _register(function, getattr(function, "inline", False))
+    options = RuleOptions.of(function)
+    return function if function in _known_rules else register_rule(function, options.indexing, options.inline)
 
 
-def _register(function: F, inline: bool) -> F:
-    """Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an
-    int64, so that a rule is compiled once and not once for each width of record field.
+def register_rule(function: F, indexing: Indexing, inline: bool) -> F:
+    """Teach Numba to call a function from compiled code.
+
+    Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an int64,
+    so that a rule is translated once and not once for each width of record field.
     """
     compiled_for = functools.cache(functools.partial(translated, function))
 
@@ -79,17 +84,15 @@ def _register(function: F, inline: bool) -> F:
         return context.call_internal(builder, compiled.fndesc, signature, arguments)
 
     infer_global(function, types.Function(Typing))
-    vars(function)["inline"] = inline
+    vars(function).update(indexing=indexing, inline=inline)
     _known_rules.add(function)
     return function
 
 
 def translated(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """A rule as LLVM's code, for these types of argument."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": vars(function)["inline"]}
-    if function.__module__.partition(".")[0] not in _OUR_PACKAGES:
-        options["boundscheck"] = True  # no reader of ours has vetted the positions that it will meet
-    return translate_rule(function, options, arguments)
+    note_translation(function)
+    return translate_rule(function, _OPTIONS, arguments)
 
 
 def _widened(argument: Any) -> Any:
@@ -100,8 +103,7 @@ def _widened(argument: Any) -> Any:
 
 class _Kernel(CPUDispatcher):
     def __init__(self, group: str, function: Callable[..., Any], parallel: bool) -> None:
-        name = f"{group}-{function.__name__}"
-        function.__qualname__ = name  # for its symbol, which no other game's may share
+        self._name = name = f"{group}-{function.__name__}"
         options = {**_OPTIONS, "nogil": True, "parallel": parallel}
         super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
         self._cache = KernelCache(name + "-threads" * parallel, function)
@@ -109,9 +111,11 @@ class _Kernel(CPUDispatcher):
 
     def _compile_anew(self, compile_for: Callable[..., Any], *signature: Any) -> Any:
         _give_notice()
-        for thing in reached_from(self.py_func):
-            if hasattr(thing, "inline"):  # a rule that reached a worker process by value is not known there
-                as_rule(thing)
+        found = fingerprint(self.py_func)
+        # The symbol is made from this name. Two cached kernels that shared one would be taken for each other.
+        self.py_func.__qualname__ = f"{self._name}-{found.digest[:16]}"
+        for function in filter(is_rule, found.functions):
+            as_rule(function)  # a rule that reached a worker process in a pickle is not registered there
         with compiling():
             return compile_for(*signature)
 
@@ -146,8 +150,11 @@ class ThreadedKernel:
 
 @contextlib.contextmanager
 def compiling() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for the user's own code: as Python, rules would overflow a record's int8s.
-    The garbage collector waits, since it would search the compiler's many objects again and again."""
+    """Hold the compiler's lock, ignore NUMBA_DISABLE_JIT and pause the garbage collector.
+
+    Run as Python, rules would overflow a record's int8s. The collector would search the compiler's many
+    objects again and again.
+    """
     with global_compiler_lock, contextlib.ExitStack() as afterwards:
         afterwards.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
         afterwards.callback(gc.enable if gc.isenabled() else gc.disable)

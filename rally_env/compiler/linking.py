@@ -4,7 +4,7 @@ Left to itself, Numba would do both for each rule, and again for each of the rul
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, NamedTuple, Self
 
 from llvmlite import ir
 from llvmlite.binding import Linkage
@@ -12,31 +12,56 @@ from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 
+Indexing = Literal["checked", "unchecked", "nonnegative"]
+"""Whether a rule checks its indices, trusts them to be in bounds, or also trusts them not to be negative."""
+
+
+class RuleOptions(NamedTuple):
+    """What a rule's decorators ask for. They are attributes of the function, so they are pickled with it."""
+
+    indexing: Indexing = "checked"
+    inline: bool = False
+    noalias: bool = False
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> Self:
+        return cls(**{name: value for name, value in vars(function).items() if name in cls._fields})
+
+
+def is_rule(function: Callable[..., Any]) -> bool:
+    return "inline" in vars(function)
+
 
 def translate_rule(function: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]) -> Any:
-    """A rule as LLVM's code, for these types of argument."""
+    """A rule as LLVM's code, under Numba's `options` and for these types of argument."""
+    own = RuleOptions.of(function)
+    options = options | {"no_cpython_wrapper": True, "forceinline": own.inline}
+    if own.indexing == "checked":
+        options["boundscheck"] = True
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), options)
-    flags.no_compile, flags.noalias = True, getattr(function, "noalias", False)
+    flags.no_compile, flags.noalias = True, own.noalias
     contexts = cpu_target.typing_context, cpu_target.target_context
-    kind = _GameRuleLibrary if function.__module__.startswith("rally_env.games.") else _RuleLibrary
+    kind = _NonnegativeRuleLibrary if own.indexing == "nonnegative" else _RuleLibrary
     library = kind(contexts[1].codegen(), function.__qualname__)
     return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
 
 
 class _RuleLibrary(JITCodeLibrary):
     def finalize(self) -> None:
+        """Skip linking, optimising and making machine code, which the kernel does for all its rules."""
         self._finalized = True
 
     def with_callees(self) -> list[Any]:
-        """Itself and all that it calls, near and far, each after a caller."""
+        """This library and those of everything that it calls, directly or not, each after a caller."""
         return list(dict.fromkeys([self, *self._linking_libraries]))
 
     def _optimize_functions(self, module: Any) -> None:
+        """Skip the passes on each function. They assume 64-bit pointers, and WebAssembly's have 32."""
         module.data_layout = self._codegen._data_layout
 
 
-class _GameRuleLibrary(_RuleLibrary):
-    """The built-in games never index from an array's end, so the test for that is taken out."""
+class _NonnegativeRuleLibrary(_RuleLibrary):
+    """Takes out the test, at every index, for whether it counts from the array's end."""
 
     def add_ir_module(self, module: ir.Module) -> None:
         for block in (block for function in module.functions for block in function.blocks):
@@ -56,9 +81,9 @@ def _wraps_an_index(instruction: ir.Instruction) -> bool:
 
 class _KernelLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        """Nothing else calls this kernel's copies of the rules, so LLVM may reshape them freely.
+        """Make this kernel's copies of the rules private, so that LLVM may change their signatures.
 
-        They are private, not internal: the loader keeps internal names, and would give a reshaped copy
+        Internal linkage would not do: the loader keeps internal names, and would give a changed copy
         to a threaded kernel that asked for the rule by its name.
         """
         for function in self._final_module.functions:
@@ -69,8 +94,10 @@ class _KernelLibrary(JITCodeLibrary):
 
 
 class KernelCompiler(compiler.Compiler):
+    """Compiles a kernel into a `_KernelLibrary`."""
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        if not self.state.flags.auto_parallel.enabled:  # such a kernel is several programs
+        if not self.state.flags.auto_parallel.enabled:  # Numba splits a threaded kernel into several
             self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()
         return super().compile_extra(function)

@@ -35,7 +35,7 @@ _FOR_THE_HOST = re.compile(
 
 
 def build(exports: Mapping[str, Export]) -> bytes:
-    """A module with these functions, its `memory`, and `__heap_base`, from which that is free."""
+    """A module that exports these functions, its `memory`, and `__heap_base`, where free memory begins."""
     require_extra("js", "ziglang")
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
@@ -48,13 +48,16 @@ def build(exports: Mapping[str, Export]) -> bytes:
 
 
 def _linked(exports: Mapping[str, Export], data_layout: str) -> Any:
-    doors, libraries = ir.Module(), dict[Any, None]()
+    wrappers, libraries = ir.Module(), dict[Any, None]()
     for name, (function, *examples) in exports.items():
         compiled = translated(function, tuple(map(_type_of, examples)))
         libraries |= dict.fromkeys(compiled.library.with_callees())
-        _add_export_wrapper(doors, name, compiled)
+        _add_export_wrapper(wrappers, name, compiled)
     header = f'target triple = "{TRIPLE}"\ntarget datalayout = "{data_layout}"\n'
-    sources = [cgutils.normalize_ir_text(str(doors)), *(each._get_module_for_linking() for each in libraries)]
+    sources = [
+        cgutils.normalize_ir_text(str(wrappers)),
+        *(each._get_module_for_linking() for each in libraries),
+    ]
     program, *parts = (binding.parse_assembly(header + _FOR_THE_HOST.sub("", str(each))) for each in sources)
     for part in parts:
         program.link_in(part)
@@ -73,8 +76,8 @@ def _add_export_wrapper(module: ir.Module, name: str, compiled: Any) -> None:
     context, signature = cpu_target.target_context, compiled.signature
     parameters = [each for kind in signature.args for each in _wasm_types(kind)]
     (result,) = _wasm_types(signature.return_type)
-    door = ir.Function(module, ir.FunctionType(result, parameters), name)
-    builder, given = ir.IRBuilder(door.append_basic_block()), iter(door.args)
+    wrapper = ir.Function(module, ir.FunctionType(result, parameters), name)
+    builder, given = ir.IRBuilder(wrapper.append_basic_block()), iter(wrapper.args)
     status, value = context.call_conv.call_function(
         builder,
         context.declare_function(module, compiled.fndesc),
@@ -123,7 +126,7 @@ def _argument(builder: Any, kind: Any, given: Iterator[Any]) -> Any:
 
 
 def _executable(program: bytes, names: list[str]) -> bytes:
-    """Linked by the LLD that comes with Zig."""
+    """Link an object file into a module, with the linker that comes with Zig."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rules.o").write_bytes(program)
         Path(folder, "imports").write_text("\n".join(IMPORTS))

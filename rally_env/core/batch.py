@@ -26,15 +26,15 @@ class Batch:
     Args:
         game: A name, an id or a `Variant`.
         games: How many slots.
-        seed: None is a random one.
+        seed: Decides every deal and all later chance. None draws a random seed.
         autoreset: The step that ends a game also deals the slot's next. Otherwise a finished game has an
             empty mask, and its action is ignored until `reset`.
-        threads: To share each step among.
+        threads: How many threads share the work of each step.
         skip_forced: A move that leaves no choice is made at once, as part of the step before it.
         **rules: The game's options, and perhaps an `observation`.
 
     Raises:
-        RallyError: An argument will not do, or the games would not fit in memory.
+        RallyError: An argument is not valid, or the games would not fit in memory.
     """
 
     skip_forced = False
@@ -69,13 +69,13 @@ class Batch:
         observation: str | None = None,
         skip_forced: bool | None = None,
     ) -> Self:
-        """Go on from copies of some games.
+        """Make a batch from copies of some games.
 
         Args:
             games: Games, or batches of them, which share their rules.
-            seed: Deals the games after them.
+            seed: Decides the games that are dealt after these have ended.
             autoreset: As for `Batch`.
-            threads: Likewise.
+            threads: As for `Batch`.
             observation: By default the first game's kind.
             skip_forced: As for `Batch`. By default, whether the games all come from batches that do so.
 
@@ -108,12 +108,12 @@ class Batch:
 
     @classmethod
     def deal(cls, variant: Variant, seeds: Sequence[int], numbers: Sequence[int]) -> Self:
-        """Many of `Game.deal` at once, with no autoreset.
+        """Deal many games at once, each as `Game.deal` would, into a batch without autoreset.
 
         Args:
             variant: The game and its rules.
             seeds: One for each slot.
-            numbers: Which of each seed's deals.
+            numbers: For each slot, the game's place in its seed's series.
 
         Returns:
             A batch with those games at their first decisions.
@@ -165,7 +165,7 @@ class Batch:
 
     @property
     def observations(self) -> Observation:
-        """Each game as its mover sees it. Like the arrays below: read-only, valid until the next step."""
+        """Each game as its mover sees it. Like the other arrays, it is read-only and changes at each step."""
         return _read_only(self._observations.reshape(-1, *self.variant.layout.shape))
 
     @property
@@ -186,7 +186,7 @@ class Batch:
 
     @property
     def final_observations(self) -> Observation:
-        """For each game and seat: what it saw at the end, where a game has just ended."""
+        """What each seat saw at the end of each slot's last finished game, or zeros before there is one."""
         finals = self._fresh_final_observations()
         return _read_only(finals.reshape(-1, self.players, *self.variant.layout.shape))
 
@@ -261,7 +261,7 @@ class Batch:
         """How far each seat has truly come. For shaping rewards.
 
         Args:
-            final: Give that of each slot's last finished game, and 0 before there is one.
+            final: Describe each slot's last finished game instead, with 0 before there is one.
 
         Returns:
             Games × players, from 0 to 1.
@@ -274,7 +274,7 @@ class Batch:
         """How often each thing has happened, such as `hits_given`.
 
         Args:
-            final: Give those of each slot's last finished game.
+            final: Describe each slot's last finished game instead.
 
         Returns:
             Games × players for each name.
@@ -282,7 +282,7 @@ class Batch:
         return counts_in(self._final_states if final else self._states, self.players)
 
     def random_actions(self) -> NDArray[np.int64]:
-        """One uniformly random legal action a game; 0 for a game that is over."""
+        """A uniformly random legal action for each game, or 0 for a game that is over."""
         actions = np.zeros(len(self), np.int64)
         pick_at_random(self.threads, self._slots, self._masks, actions)
         return actions
@@ -342,8 +342,8 @@ class Batch:
         """Draw anew all that each game's mover cannot know.
 
         Args:
-            copies: How many determinizations of each game. The k-th of all games share their luck.
-            seed: Or a generator to draw from.
+            copies: How many determinizations of each game. The k-th copies of all games use the same draws.
+            seed: A seed, or a generator to draw from.
 
         Returns:
             A new batch, with each game's copies in a row.
@@ -428,8 +428,9 @@ class Batch:
 
 
 def bytes_a_game(variant: Variant) -> int:
-    sights = 4 * variant.layout.size * (1 + variant.players)
-    return 2 * variant.blank_states(0).itemsize + sights + len(variant.action_names)
+    """Roughly how much memory one slot of a batch takes."""
+    observations = 4 * variant.layout.size * (1 + variant.players)
+    return 2 * variant.blank_states(0).itemsize + observations + len(variant.action_names)
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

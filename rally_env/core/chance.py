@@ -15,7 +15,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 @rule
 def scramble(bits: Any) -> Any:
-    """Mix a uint64, or an array of them, so that near inputs give unrelated outputs."""
+    """Mix a uint64, or an array of them, so that similar inputs give unrelated outputs."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -36,18 +36,43 @@ def next_bits(owner: Any) -> Any:
 
 @rule
 def roll(owner: Any, faces: int) -> Any:
-    """A whole number from 0 to `faces` - 1."""
+    """Roll a die.
+
+    Args:
+        owner: The state, or another record with an `rng` field, whose stream is advanced.
+        faces: How many outcomes there are.
+
+    Returns:
+        A whole number from 0 to `faces` - 1.
+    """
     return np.int64(((next_bits(owner) >> np.uint64(32)) * np.uint64(faces)) >> np.uint64(32))
 
 
 @rule
 def uniform(owner: Any, low: float, high: float) -> float:
+    """Draw from a uniform distribution.
+
+    Args:
+        owner: The state, or another record with an `rng` field, whose stream is advanced.
+        low: The least value.
+        high: The upper bound.
+
+    Returns:
+        A number between them.
+    """
     return low + (high - low) * (np.int64(next_bits(owner) >> np.uint64(11)) / 2**53)
 
 
 @rule
 def normal(owner: Any) -> float:
-    """A standard normal number, by the Box-Muller transform."""
+    """Draw from the standard normal distribution, by the Box-Muller transform.
+
+    Args:
+        owner: The state, or another record with an `rng` field, whose stream is advanced.
+
+    Returns:
+        The number.
+    """
     radius = math.sqrt(-2 * math.log(1 - uniform(owner, 0.0, 1.0)))
     return radius * math.cos(uniform(owner, 0.0, math.tau))
 
@@ -62,7 +87,7 @@ def checked_seed(seed: Any) -> int:
 
 
 def derive(key: Any, *numbers: Any) -> Any:
-    """`branch` again and again, from Python, on numbers or arrays."""
+    """Apply `branch` once for each number. It runs in Python, and also takes arrays."""
     with np.errstate(over="ignore"):
         key = np.uint64(key)
         for number in numbers:

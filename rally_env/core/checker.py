@@ -26,22 +26,22 @@ def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> N
     Args:
         game: A name or an id, or what `register_game` returned.
         games: How many to play.
-        seed: Names the deals and the moves.
+        seed: Decides the deals and the moves.
         **rules: The game's rule options, and an `observation` to check in place of the default.
 
     Raises:
         InvalidGame: With the invariant that was broken, and the deal and moves that broke it.
     """
-    table = variant(game, **rules)
-    _check_variant(table)
-    batch = Batch(table, 1, seed, autoreset=False)
+    chosen = variant(game, **rules)
+    _check_variant(chosen)
+    batch = Batch(chosen, 1, seed, autoreset=False)
     for number in range(checked_count("games", games)):
-        single = Game.deal(table, seed, number)
+        single = Game.deal(chosen, seed, number)
         try:
             _check_whole_game(single, batch)
         except (RallyError, IndexError) as error:
             where = f"game {number} of seed {seed}, after {single.moves[-20:]}"
-            raise InvalidGame(f"{table.engine.id}: {error} ({where})") from error
+            raise InvalidGame(f"{chosen.engine.id}: {error} ({where})") from error
         batch.reset()
 
 
@@ -50,16 +50,16 @@ def _expect(condition: object, invariant: str) -> None:
         raise InvalidGame(invariant)
 
 
-def _check_variant(table: Variant) -> None:
-    names = table.action_names
-    _expect(table.players >= 2, "a game needs at least two players")
+def _check_variant(variant: Variant) -> None:
+    names = variant.action_names
+    _expect(variant.players >= 2, "a game needs at least two players")
     _expect(0 < len(names) == len(set(names)), "there must be actions, each with a name of its own")
     _expect(all(name == name.strip().lower() for name in names), "action names must be in lower case")
-    _expect(pickle.loads(pickle.dumps(table)) == table, "the options must survive a trip through JSON")
+    _expect(pickle.loads(pickle.dumps(variant)) == variant, "the options must survive a trip through JSON")
 
 
 def _check_whole_game(game: Game, batch: Batch) -> None:
-    """The batch's slot deals on a record that held the last game, and the single game on a new one."""
+    """Play a game and a batch's slot in step. Only the slot reuses a record, which exposes a faulty deal."""
     for _ in range(MOST_MOVES):
         _check_moment(game)
         _expect(

@@ -51,7 +51,7 @@ def write_position(state: State, variant: Variant, seat: int | None) -> Position
 
 def read_position(variant: Variant, position: RecordPosition, key: np.uint64) -> np.ndarray:
     if position.state is None or position.seat is not None:
-        raise InvalidPosition("state: is required, and no seat; one seat's view does not hold the table")
+        raise InvalidPosition("state: is required, and no seat; one seat's view is not a whole position")
     _check_turn(variant, position)
     states = variant.blank_states(1)
     states["rng"], states["to_move"], states["turn"] = key, position.to_move, position.turn
@@ -70,7 +70,7 @@ def read_position(variant: Variant, position: RecordPosition, key: np.uint64) ->
 
 
 class ObservationView(View):
-    """It foresees nothing, so each action is a turn of its own."""
+    """A view that holds only an observation and legal actions. It cannot look past the next action."""
 
     def __init__(self, variant: Variant, given: RecordPosition) -> None:
         self.variant = variant
@@ -131,7 +131,7 @@ def narrate(before: Position, action: str, after: Position) -> str:
 
 
 def _own_fields(variant: Variant) -> list[str]:
-    """Those that no other key of a position gives."""
+    """The state's fields that a position lists under `state`, because no other key gives them."""
     others = {*_NOT_IN_STATE, *variant.engine.options.model_fields}
     return [name for name in variant.blank_states(0).dtype.names or () if name not in others]
 

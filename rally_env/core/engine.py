@@ -24,14 +24,14 @@ class Encoding:
     """One way to write what a seat knows as numbers."""
 
     layout: Callable[[Any], Layout]
-    """From the options."""
+    """Gives the layout for a set of rule options."""
     observe: Callable[[State, int, Observation], None]
-    """A rule, which writes into a flat array of zeros."""
+    """A rule that writes a seat's observation into a flat array of zeros."""
 
 
 @dataclass(frozen=True)
 class Continuous:
-    """A whole turn as `size` numbers from -1 to 1."""
+    """A continuous action space, in which a whole turn is `size` numbers from -1 to 1."""
 
     size: int
     move_name: Callable[[list[float]], str]
@@ -43,9 +43,9 @@ class Mirror:
 
     NONE: ClassVar[int] = -1
     observation: np.ndarray
-    """A square matrix, which takes `features` with a 1 after them to those of the mirror image."""
+    """A square matrix. Times the `features` with a 1 appended, it gives those of the mirrored position."""
     actions: np.ndarray
-    """The image of each, or NONE."""
+    """For each action, the index of its mirror image, or NONE if it has none."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class PositionFormat:
     model: type[Model]
     """Checks the JSON. It has a `rules` key."""
     read: Callable[["Variant", Any, np.uint64], np.ndarray]
-    """An array of one state, from an instance of `model`. The key deals what that does not name."""
+    """Makes an array of one state from an instance of `model`. The random key fills in what that omits."""
     write: Callable[[State, "Variant", int | None], Position]
-    """The whole position, or only what a seat knows."""
+    """Writes the whole position or, if a seat is given, only what that seat knows."""
     view: Callable[["Variant", Any], Any]
     """Makes a `View` from an instance of `model`."""
 
@@ -95,7 +95,7 @@ class Engine:
         return game_id(self.name, self.version)
 
     def layout(self, options: Any) -> Layout:
-        """Of the default observation."""
+        """The layout of the default observation under these options."""
         return self.observations[FEATURES].layout(options)
 
     def is_version_of(self, game: object) -> bool:
@@ -103,7 +103,7 @@ class Engine:
         return split_id(game)[0] == self.name
 
     def variant(self, rules: Any, observation: str = FEATURES) -> "Variant":
-        """Under the given rule options, which are checked."""
+        """This game under the given rule options, which are checked."""
         return _variant(self, self.options.read(rules, InvalidRules), FEATURES).observing(observation)
 
     def parse(self, position: Position) -> tuple["Variant", Any]:
@@ -134,7 +134,7 @@ class Variant:
     observation: str = FEATURES
 
     def __post_init__(self) -> None:
-        self.blank_states(0)  # some options can be checked only by setting the table
+        self.blank_states(0)  # some options can be checked only by making a state
 
     @property
     def players(self) -> int:
@@ -142,7 +142,7 @@ class Variant:
 
     @property
     def rules(self) -> dict[str, Any]:
-        """Every option, JSON-ready."""
+        """Every rule option with its value, ready for JSON."""
         return self.options.model_dump(mode="json", exclude_none=True)
 
     @cached_property
@@ -159,7 +159,7 @@ class Variant:
 
     @cached_property
     def kernels(self) -> Kernels:
-        """The engine's, with this observation's rule."""
+        """The engine's kernels, made to write this variant's kind of observation."""
         usual, observe = self.engine.kernels, self.engine.observations[self.observation].observe
         if self.observation == FEATURES:
             return usual
@@ -186,7 +186,7 @@ class Variant:
         return self._blank.repeat(count)
 
     def upgraded(self, states: np.ndarray) -> np.ndarray:
-        """States from a pickle, which an earlier release may have made with fewer fields."""
+        """Add any missing fields to states that an earlier release has pickled."""
         if states.dtype == self._blank.dtype:
             return states
         from numpy.lib.recfunctions import assign_fields_by_name  # slow to import

@@ -32,8 +32,8 @@ class Game:
 
         Args:
             variant: The game and its rules.
-            seed: Names a series of deals.
-            number: Which of them.
+            seed: Each seed gives an endless series of games.
+            number: The game's place in that series, from 0.
 
         Returns:
             The game at its first decision.
@@ -49,22 +49,22 @@ class Game:
         Args:
             engine: The version of the game to read it as.
             position: As for `from_position`.
-            seed: Likewise.
+            seed: As for `from_position`.
 
         Returns:
             The game at that position.
         """
-        table, parsed = engine.parse(position)
-        return cls(table, engine.positions.read(table, parsed, derive(checked_seed(seed), 0, 0)))
+        chosen, parsed = engine.parse(position)
+        return cls(chosen, engine.positions.read(chosen, parsed, derive(checked_seed(seed), 0, 0)))
 
     @classmethod
     def set_up(cls, variant: Variant, position: Position, seed: int | None) -> Self:
-        """A position of any version of the game, under rules that it may repeat but not contradict.
+        """Set up a position under given rules. It may be of any version, but must not name other rules.
 
         Args:
             variant: The version and the rules to play under.
             position: As for `from_position`.
-            seed: Likewise.
+            seed: As for `from_position`.
 
         Returns:
             The game at that position.
@@ -107,7 +107,7 @@ class Game:
 
     @property
     def rewards(self) -> list[float]:
-        """One for each seat; all 0 until the game is over."""
+        """Each seat's reward, which is 0 until the game is over."""
         if not self.is_over:
             return [0.0] * self.players
         reward = self.variant.engine.kernels.reward
@@ -191,7 +191,7 @@ class Game:
         return self.variant.engine.positions.write(self._states[0], self.variant, seat)
 
     def render(self, seat: int | None = None) -> str:
-        """The table as text.
+        """The position as text.
 
         Args:
             seat: With one, only what that seat knows.
@@ -206,7 +206,7 @@ class Game:
         return self.variant.engine.render_text(self._states[0], self.variant, seat)
 
     def picture(self) -> NDArray[np.uint8]:
-        """The table as height × width × RGB. Needs the `render` extra."""
+        """A picture of the position, as height × width × RGB. It needs the `render` extra."""
         if (draw := self.variant.engine.draw) is None:
             raise RallyError(f"{self.variant.engine.id} has no pictures; its text is in render()")
         return draw(self.position())
@@ -273,14 +273,14 @@ def new_game(game: AnyGame, seed: int | None = 0, **rules: Any) -> Game:
 
     Args:
         game: A name, such as "machbox", which means the newest version; an id; or a `Variant`.
-        seed: Names the deal and all later luck. None is a random one.
+        seed: Decides the deal and all later chance. None draws a random seed.
         **rules: The game's options, and perhaps an `observation`.
 
     Returns:
         The game at its first decision.
 
     Raises:
-        RallyError: The game, the seed or an option will not do.
+        RallyError: The game, the seed or an option is not valid.
     """
     return Game.deal(variant(game, **rules), checked_seed(seed))
 
@@ -296,6 +296,6 @@ def from_position(position: Position, seed: int | None = 0) -> Game:
         The game at that position.
 
     Raises:
-        InvalidPosition: It is malformed, or could not stand on a table.
+        InvalidPosition: It is malformed, or breaks the rules of the game.
     """
     return Game.read(engine_of(position), position, seed)

@@ -8,16 +8,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange
 
-from rally_env.compiler.jit import ThreadedKernel, as_rule, kernel, rule
+from rally_env.compiler.jit import ThreadedKernel, as_rule, kernel, prange, rule
 from rally_env.core.chance import branch, roll
 from rally_env.core.state import Mask, Observation, State, Status, record
 
 PASS = -1
-"""In place of an action: play nothing, but refresh what is seen."""
+"""In place of an action, this plays nothing but refreshes the observation and the mask."""
 LEAVE = -2
-"""In place of an action: leave the slot alone."""
+"""In place of an action, this leaves the slot as it is."""
 ILLEGAL = -3
 
 SLOT = record(
@@ -140,7 +139,7 @@ class Kernels:
             autoreset: bool,
             skip_forced: bool,
         ) -> None:
-            """In each slot that is not to be left alone: play, deal anew if that is due, and look."""
+            """Play each slot's action, deal its next game if one is due, and write its observation."""
             for index in prange(len(states)):
                 state, action, mask = states[index], actions[index], masks[index]
                 if action == LEAVE:
@@ -175,7 +174,7 @@ class Kernels:
 
 @functools.cache
 def kernels_for(name: str, rules: Rules) -> Kernels:
-    """Versions that share their rules share what is compiled from them."""
+    """The kernels of these rules. Versions of a game that have the same rules get the same kernels."""
     return Kernels(name, **rules._asdict())
 
 

@@ -73,11 +73,11 @@ class Layout:
 
     @cached_property
     def description(self) -> list[tuple[str, int]]:
-        """Names and sizes: two layouts with the same description can share a network."""
+        """Each feature's name and size. Two layouts with the same description can share a network."""
         return [(name, feature.size * math.prod(self.plane)) for name, feature in self]
 
     def fault_in(self, observation: np.ndarray) -> str | None:
-        """Why these numbers are no observation; None if they could be one."""
+        """Why these numbers do not fit the layout, or None if they do."""
         if observation.shape != self.shape:
             return f"should be {self.size} numbers, not {observation.size}"
         for index in map(tuple, np.argwhere(~((self.low <= observation) & (observation <= self.high)))):
@@ -86,7 +86,7 @@ class Layout:
         return None
 
     def markdown(self) -> str:
-        """The table in the docs."""
+        """The layout as a Markdown table, for the docs."""
         lines = [
             f"| block | feature | {'channel' if self.plane else 'index'} | range | meaning |",
             "|---|---|---|---|---|",

@@ -77,7 +77,7 @@ def register_game(
             observation and legal actions.
         redeal: A quick way for `Batch.determinize`, which otherwise asks each game's view. In an array of
             games × copies, it draws anew what the movers cannot know, with the same draws for each game.
-        render_text: The table as text, whole or as a seat knows it. By default it lists the keys.
+        render_text: The position as text, whole or as a seat knows it. By default it lists the keys.
         narrate: An action in words, from the positions before and after it. All seats may read them.
         draw: A whole position as height × width × RGB bytes. By default there are no pictures.
         play_unnumbered: Checks and plays a move that is not in `action_names`, on an array of one state.
@@ -94,7 +94,7 @@ def register_game(
         mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
 
     Returns:
-        The game's engine, which can stand wherever its id can.
+        The game's engine, which can be passed in place of its id.
 
     Raises:
         InvalidGame: A part is malformed, or the id is that of a built-in game.

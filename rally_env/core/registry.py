@@ -32,7 +32,7 @@ _watchers: list[Callable[[str, int], None]] = []
 
 
 def game_ids() -> list[str]:
-    """Of all versions of all games."""
+    """The ids of all versions of all games."""
     return list(_modules)
 
 
@@ -69,7 +69,7 @@ def variant(game: AnyGame, /, observation: str | None = None, **rules: Any) -> V
         **rules: The game's options.
 
     Returns:
-        What can stand wherever a game's name and options can.
+        The variant, which can be passed in place of a game's name and options.
 
     Raises:
         RallyError: The game, the observation or an option is unknown, or an option is out of range.
@@ -120,7 +120,7 @@ def _imported(wanted: str) -> Engine:
 
 @functools.cache
 def _pickled(engine: Engine) -> tuple[Any, ...]:
-    """Another process finds an installed game by its id. Any other game travels with its id."""
+    """Pickle an installed game as its id, and any other game whole, since the reader cannot import it."""
     if _modules.get(engine.id):
         return find_engine, (engine.id,)
     parts = {name: getattr(engine, name) for name in Engine.__dataclass_fields__}

@@ -27,7 +27,7 @@ class Forfeit(Model):
     detail: str = ""
 
     def rewards(self, players: int) -> list[float]:
-        """The culprit comes last, and the others share the win."""
+        """The seat that forfeits gets -1, and the others share the win."""
         return [-1.0 if seat == self.seat else 1 / (players - 1) for seat in range(players)]
 
 
@@ -75,7 +75,7 @@ class Replay(Model):
         """Read a file, and play it through to check it.
 
         Args:
-            path: As `save` wrote it.
+            path: A file that `save` wrote.
 
         Returns:
             The replay.
@@ -95,7 +95,7 @@ class Replay(Model):
         """Write it as JSON, whole or not at all.
 
         Args:
-            path: It is replaced.
+            path: Any file that is there is replaced.
 
         Raises:
             RallyError: The file cannot be written.
@@ -131,7 +131,7 @@ class Replay(Model):
         return game
 
     def rewards(self) -> list[float]:
-        """Each seat's, with a forfeit counted."""
+        """Each seat's reward, taking a forfeit into account."""
         game = self.game()
         return self.forfeit.rewards(game.players) if self.forfeit else game.rewards
 
@@ -165,7 +165,7 @@ class Replay(Model):
         """Draw it as an animation. This needs the `render` extra.
 
         Args:
-            path: It is replaced.
+            path: Any file that is there is replaced.
             seconds_a_move: How long each picture stays.
 
         Raises:
@@ -202,6 +202,6 @@ class Replay(Model):
 
 
 def _check(game: Game, move: str) -> str:
-    """From whole numbers only, so that it is the same on every machine."""
+    """A one-byte checksum of a move and its outcome. It uses no floats, so every machine agrees on it."""
     facts = f"{move} {game.turn} {game.is_over} {game._states['rng'][0]} {game.legal_actions()}"
     return f"{zlib.crc32(facts.encode()) & 0xFF:02x}"

@@ -33,18 +33,43 @@ COMMON_FIELDS = [
 
 
 def record(fields: list[Any]) -> np.dtype[Any]:
-    """NumPy does not align one of these inside another: put it after a field as wide as its widest."""
+    """A record type whose fields are attributes, both in Python and in compiled code.
+
+    NumPy does not align one record inside another, so put it after a field as wide as its own widest.
+
+    Args:
+        fields: As NumPy writes them, such as `[("cards", "i1", (2,))]`.
+
+    Returns:
+        The record's dtype.
+    """
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def state_record(fields: list[Any]) -> np.dtype[Any]:
-    """The record that holds a game: the common fields, and then its own, as NumPy writes fields."""
+    """The record type that holds a game.
+
+    Args:
+        fields: The game's own, as for `record`. They follow those that every game has.
+
+    Returns:
+        The record's dtype.
+    """
     return record([*COMMON_FIELDS, *fields])
 
 
 @rule
 def seat_after(state: State, seat: int, places: int) -> int:
-    """The seat some `places`, at most a round, further in turn order."""
+    """Count on in turn order.
+
+    Args:
+        state: The game.
+        seat: Where to count from.
+        places: How far, from 0 to the number of players.
+
+    Returns:
+        The seat that is that many places later.
+    """
     return seat + places - state.players * (seat + places >= state.players)
 
 
@@ -53,6 +78,6 @@ def is_cut_off(position: Position) -> bool:
 
 
 def counts_in(states: np.ndarray, players: int) -> dict[str, NDArray[np.int64]]:
-    """Games × players for each thing that a game counts."""
+    """For each thing that a game counts, an array of games × players."""
     names = states.dtype["counts"].base.names if "counts" in (states.dtype.names or ()) else None
     return {name: states["counts"][name][:, :players].astype(np.int64) for name in names or ()}

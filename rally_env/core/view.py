@@ -13,7 +13,7 @@ __all__ = ["View", "observe", "read_view"]
 
 
 class View(ABC):
-    """What one seat knows, which is all that a bot is given: a view's seat, or a whole position's mover."""
+    """What one seat knows, which is all that a bot is given. Of a whole position, that seat is the mover."""
 
     variant: Variant
 
@@ -26,7 +26,7 @@ class View(ABC):
         """A network's inputs.
 
         Args:
-            observation: Which kind.
+            observation: The kind of observation, such as "raw".
 
         Returns:
             The seat's observation, and its mask, which is empty unless it is to move.
@@ -46,7 +46,7 @@ class View(ABC):
             A new game.
 
         Raises:
-            RallyError: The game, being one from outside the package, does not say how.
+            RallyError: The game is from outside the package, and its view does not implement this.
         """
         raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
 
@@ -61,13 +61,13 @@ class View(ABC):
         return [self.variant.action_names[action] for action in self.observe()[1].nonzero()[0]]
 
     def foresee(self, action: str) -> bool:
-        """Go on past an action of the seat's own.
+        """Advance the view by one of the seat's own actions, to plan the rest of its turn.
 
         Args:
             action: Its name.
 
         Returns:
-            False, and the view is spent, if the action ends the turn or its result is chance.
+            False if the action ends the turn or its result depends on chance. The view is then unusable.
 
         Raises:
             IllegalAction: It is not legal here.
@@ -87,7 +87,7 @@ def read_view(position: Position) -> View:
         The view, which gives legal actions, observations and determinizations.
 
     Raises:
-        InvalidPosition: It is malformed, or could not stand on a table.
+        InvalidPosition: It is malformed, or breaks the rules of the game.
     """
     return engine_of(position).read_view(position)
 
@@ -97,12 +97,12 @@ def observe(position: Position, observation: str = FEATURES) -> tuple[Observatio
 
     Args:
         position: A view, or a whole position, which is seen by its mover.
-        observation: Which kind.
+        observation: The kind of observation, such as "raw".
 
     Returns:
         The observation and the action mask.
 
     Raises:
-        InvalidPosition: It is malformed, or could not stand on a table.
+        InvalidPosition: It is malformed, or breaks the rules of the game.
     """
     return read_view(position).observe(observation)

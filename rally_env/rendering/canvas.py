@@ -38,7 +38,7 @@ class Canvas:
         pygame.draw.rect(self._surface, colour, sides, border_radius=round(corner * _FINE))
 
     def oval(self, colour: Any, x: float, y: float, wide: float, tall: float | None = None) -> None:
-        """By its centre and its radii."""
+        """Draw an ellipse, given its centre and its radii."""
         tall = wide if tall is None else tall
         pygame.draw.ellipse(
             self._surface, colour, [v * _FINE for v in (x - wide, y - tall, 2 * wide, 2 * tall)]
@@ -55,7 +55,7 @@ class Canvas:
         )
 
     def arrow(self, colour: Any, x: float, y: float, direction: complex, size: float) -> None:
-        """Centred on x and y; `direction` is 1 for right and 1j for down."""
+        """Draw an arrow centred on x and y. `direction` is 1 for right and 1j for down."""
         half = [1, 0.1 + 0.7j, 0.1 + 0.25j, -1 + 0.25j]
         outline = [complex(z) for z in half] + [complex(z).conjugate() for z in reversed(half)]
         corners = (complex(x, y) + z * size * direction / abs(direction) for z in outline)
@@ -73,5 +73,5 @@ class Canvas:
 
 
 def shade(colour: Any, amount: float) -> pygame.Color:
-    """Toward white for a positive amount, toward black for a negative one."""
+    """The colour made lighter by a positive amount, or darker by a negative one."""
     return pygame.Color(colour).lerp("white" if amount > 0 else "black", abs(amount))

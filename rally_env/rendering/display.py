@@ -15,7 +15,7 @@ from rally_env.support.extras import require_extra
 
 
 def drawn_by(module: str) -> Callable[[Position], np.ndarray]:
-    """The `draw` of a module that needs pygame, which only the first picture imports."""
+    """A module's `draw` function. The module needs pygame, so it is imported only for the first picture."""
 
     def draw(position: Position) -> np.ndarray:
         require_extra("render", "pygame")

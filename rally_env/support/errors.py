@@ -21,7 +21,7 @@ class UnknownOption(InvalidRules, TypeError):
 
 
 class InvalidPosition(RallyError):
-    """A position is malformed, or could not stand on a table."""
+    """A position is malformed, or breaks the rules of the game."""
 
 
 class InvalidReplay(RallyError):

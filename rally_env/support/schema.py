@@ -39,7 +39,7 @@ Real = Annotated[float, BeforeValidator(_plain_number)]
 
 
 class Model(BaseModel):
-    """Frozen, finite, and with no key left unread."""
+    """An immutable model that refuses unknown keys, infinities and NaN."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -70,7 +70,7 @@ class Model(BaseModel):
 
 
 def _standardise(schema: Any) -> None:
-    """Pydantic keeps its own names for bounds that follow a validator, as those on a `Whole` do."""
+    """Give bounds their JSON Schema names. After a validator, as on a `Whole`, Pydantic leaves its own."""
     if isinstance(schema, dict):
         schema.update(
             {_BOUNDS[key]: schema.pop(key) for key in _BOUNDS if isinstance(schema.get(key), int | float)}

@@ -1,4 +1,4 @@
-"""Other people's words, made safe to show."""
+"""Making untrusted text safe to show."""
 
 import re
 
@@ -7,5 +7,5 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 
 
 def printable(text: object) -> str:
-    """One line that a terminal shows and does not obey: what it would obey is spelt out, as in `\\x1b`."""
+    """The text on one line, with control codes escaped, as in `\\x1b`, so that a terminal ignores them."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))

@@ -22,7 +22,7 @@ def test_a_change_to_a_callee_in_another_file_is_noticed(tmp_path):
     shutil.copytree(ROOT / "rally_env", tmp_path / "rally_env", ignore=shutil.ignore_patterns("__pycache__"))
     first, second = (python(ROLL, tmp_path, RALLY_CACHE_DIR=tmp_path / "cache") for _ in range(2))
     assert second == first.replace("compiled", "cached") != first
-    source = tmp_path / "rally_env" / "chance.py"
+    source = tmp_path / "rally_env" / "core" / "chance.py"
     source.write_text(source.read_text().replace("np.uint64(faces)", "np.uint64(1)"))
     assert python(ROLL, tmp_path, RALLY_CACHE_DIR=tmp_path / "cache") == "0 compiled" != first
     assert not list((tmp_path / "rally_env").rglob("*.nb?")), "a read-only install must not be written to"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import roll
 from rally_env.core.state import State
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, Card

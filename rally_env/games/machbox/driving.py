@@ -1,6 +1,6 @@
 """Moving racers and police cars: the free move, steering, nitro and hits."""
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State, Status
 from rally_env.games.machbox.road import (
     Car,

@@ -1,6 +1,7 @@
 """Which actions the mover may take. One that opens a sequence is legal only if that can be finished."""
 
-from rally_env.compiler.jit import big_rule, noalias, rule
+from rally_env.compiler.jit import noalias
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import Mask, State, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING

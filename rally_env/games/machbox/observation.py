@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from rally_env.compiler.intrinsics import record_at, scratch, unsigned
-from rally_env.compiler.jit import big_rule, noalias, rule
+from rally_env.compiler.jit import noalias
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import Observation, State, record, seat_after
 from rally_env.games.machbox.cards import nitro_product, steering_count
 from rally_env.games.machbox.driving import can_hit, sand_on_road

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
 from rally_env.games.machbox.road import Area, add_car, is_free, leading_row, remove_car
 from rally_env.games.machbox.routes import everyone_has_route

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rally_env.compiler.intrinsics import record_at, scratch
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.state import Observation, State, record
 from rally_env.games.machbox.layout import LANE_UNIT, MIN_RIVALS

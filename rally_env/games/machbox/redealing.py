@@ -3,7 +3,8 @@
 import numpy as np
 
 from rally_env.compiler.intrinsics import scratch
-from rally_env.compiler.jit import kernel, rule
+from rally_env.compiler.jit import kernel
+from rally_env.compiler.nonnegative import rule
 from rally_env.core.state import State, record
 from rally_env.games.machbox.cards import PACK
 from rally_env.games.machbox.state import CARD_KINDS, PACK_SIZE

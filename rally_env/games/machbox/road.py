@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from rally_env.compiler.intrinsics import lowest_bit, unsigned
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
 from rally_env.games.machbox.state import VERGE, Kind
 

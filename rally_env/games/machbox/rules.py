@@ -1,7 +1,7 @@
 """The course of a game: the deal, the turn, and what each action does."""
 
 from rally_env.compiler.intrinsics import scratch
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import roll
 from rally_env.core.state import State, Status, seat_after
 from rally_env.games.machbox import actions

@@ -1,6 +1,6 @@
 """How traffic moves between turns."""
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
 from rally_env.games.machbox.road import NOWHERE, Car, flip, is_free, put, remove_car, shifted
 from rally_env.games.machbox.routes import everyone_has_route

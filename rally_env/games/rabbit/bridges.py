@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
 from rally_env.games.rabbit.geometry import Point, along, between, strip_touches, toward, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANK_WIDTH

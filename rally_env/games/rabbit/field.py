@@ -3,7 +3,7 @@
 from typing import Any
 
 from rally_env.compiler.intrinsics import scratch
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import roll, uniform
 from rally_env.core.state import State, record
 from rally_env.games.rabbit.geometry import Point, Shape, between, centre_of, clearance, nearest_in, shape_of

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_env.compiler.jit import rule
+from rally_env.compiler.nonnegative import rule
 
 FAR = math.inf
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rally_env.compiler.intrinsics import record_at, scratch
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.state import Observation, State, seat_after
 from rally_env.games.rabbit.actions import HEADINGS

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rally_env.compiler.intrinsics import scratch
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import next_bits, normal, roll
 from rally_env.core.state import Mask, State, Status, seat_after
 from rally_env.games.rabbit import actions

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import GOLDEN, scramble
 from rally_env.core.state import State, record
 from rally_env.games.rabbit.actions import COSINES, HEADINGS, SINES

@@ -1,6 +1,6 @@
 """What lies on the table, and where a stone fits."""
 
-from rally_env.compiler.jit import big_rule, rule
+from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
 from rally_env.games.rabbit.geometry import Point, Shape, along, clearance, disc, shape_of, slide, toward
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS, TABLE_END

@@ -1,22 +1,22 @@
-"""A compiled forward pass for ReLU networks. It does no work for inputs of 0, which most observed and
-most rectified numbers are. A row's result depends on no other row."""
+"""A compiled forward pass for ReLU networks.
+
+It skips inputs that are 0, as most numbers in an observation and most outputs of a ReLU are.
+A row's result depends on no other row.
+"""
 
 import threading
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import lower_builtin, type_callable
 
 from rally_env import RallyError
-from rally_env.compiler.intrinsics import record_at, scratch, unsigned
+from rally_env.compiler.intrinsics import add_scaled, record_at, scratch, unsigned
 from rally_env.compiler.jit import kernel, rule
 from rally_env.core.state import record
 
 WIDTH = 64
-"""Outputs that are summed together, in the processor's registers: a *tile*."""
+"""How many outputs are computed together in the processor's registers. Such a group is called a tile."""
 ROWS_AT_ONCE = 32
 TILE = record([("numbers", "f4", (WIDTH,))])
 TERM = record([("input", "u4"), ("number", "f4")])
@@ -37,23 +37,23 @@ class SparseNetwork:
         self._weights = _aligned(np.concatenate([tiles.ravel() for tiles in packed])).view(TILE)
         self._inputs, self._outputs = shapes[0][0], len(packed[-1]) * WIDTH
         self._widest = max(self._inputs, *(len(tiles) * WIDTH for tiles in packed))
-        self._room = threading.local()
+        self._buffers = threading.local()
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """The last layer's outputs, and zeros up to a whole number of tiles."""
         inputs = np.ascontiguousarray(inputs, np.float32)
         if inputs.shape[1:] != (self._inputs,):
             raise RallyError(f"this network takes n × {self._inputs} observations, not {inputs.shape}")
-        if not (room := vars(self._room)):
-            room["terms"] = np.empty((ROWS_AT_ONCE, self._widest + 1), TERM)
-            room["hidden"] = _aligned(np.zeros((ROWS_AT_ONCE, self._widest), np.float32))
+        if not (buffers := vars(self._buffers)):
+            buffers["terms"] = np.empty((ROWS_AT_ONCE, self._widest + 1), TERM)
+            buffers["hidden"] = _aligned(np.zeros((ROWS_AT_ONCE, self._widest), np.float32))
         outputs = np.empty((len(inputs), self._outputs), np.float32)
-        _forward(inputs, self._shapes, self._weights, room["terms"], room["hidden"], outputs)
+        _forward(inputs, self._shapes, self._weights, buffers["terms"], buffers["hidden"], outputs)
         return outputs
 
 
 def tiled(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Tiles × (inputs + 1) × WIDTH."""
+    """A layer's weights and bias, split into tiles: an array of tiles × (inputs + 1) × WIDTH."""
     rows = np.pad(np.vstack([weight.T, bias]).astype(np.float32), [(0, 0), (0, -len(bias) % WIDTH)])
     return rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
 
@@ -75,7 +75,7 @@ def _forward(
     hidden: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Some rows take turns with one tile's weights, which so stay in the nearest cache."""
+    """Run the network on several rows at a time, so that a tile's weights stay in the processor's cache."""
     for first in range(0, len(inputs), ROWS_AT_ONCE):
         rows = min(ROWS_AT_ONCE, len(inputs) - first)
         for layer in range(len(shapes)):
@@ -102,7 +102,7 @@ def apply_layer(weights: np.ndarray, inputs: np.ndarray, terms: np.ndarray, outp
 
 @rule
 def _list_terms(numbers: np.ndarray, terms: np.ndarray, rectify: bool) -> None:
-    """The inputs that count, and then a 0."""
+    """List the inputs that are not 0 (with `rectify`, that are positive), and end the list with a 0."""
     count = 0
     for index in range(len(numbers)):
         term, number = terms[unsigned(count)], numbers[index]
@@ -119,22 +119,3 @@ def _sum_tile(terms: np.ndarray, weights: np.ndarray, sums: Any) -> None:
         add_scaled(total, total, term.number, weights[term.input])
         index += 1
     add_scaled(sums, total, np.float32(1), weights[-1])
-
-
-def add_scaled(result: Any, base: Any, factor: np.float32, tile: Any) -> None:
-    """On TILE records. Compiled, it is one operation on vectors, which Numba has no way to ask for."""
-    result.numbers = base.numbers + factor * tile.numbers
-
-
-type_callable(add_scaled)(lambda context: lambda result, base, factor, tile: types.none)
-
-
-@lower_builtin(add_scaled, types.Record, types.Record, types.float32, types.Record)
-def _add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    vector, lanes = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
-    result, base, tile = (builder.bitcast(arguments[index], vector.as_pointer()) for index in (0, 1, 3))
-    first = builder.insert_element(vector(None), arguments[2], cgutils.int32_t(0))
-    factors = builder.shuffle_vector(first, first, lanes(None))
-    scaled = builder.fmul(factors, builder.load(tile, align=4), flags=["contract"])
-    builder.store(builder.fadd(builder.load(base, align=4), scaled, flags=["contract"]), result, align=4)
-    return context.get_dummy_value()
