@@ -163,7 +163,7 @@ class RallyEnv(AECEnv):
 
     def _random_if_masked(self, action: Any) -> Any:
         """The draw depends only on the seed, the game's number and the move's number."""
-        index = self.variant.action_indices.get(action) if isinstance(action, str) else action
+        index: Any = self.variant.action_indices.get(action) if isinstance(action, str) else action
         mask, index = self.game.action_mask(), index[()] if isinstance(index, np.ndarray) else index
         if not (is_whole(index) and 0 <= index < len(mask)) or mask[index]:
             return action
