@@ -58,7 +58,10 @@ class KernelCache(caching.NullCache):
         if checksum != hashlib.sha256(payload).digest():
             return None
         context.refresh()
-        return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+        try:
+            return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+        except ImportError:  # a rule came in a pickle, from a module that this process cannot import
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         file = self._file(signature, compiled.codegen)

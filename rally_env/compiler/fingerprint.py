@@ -76,7 +76,8 @@ class _Contents:
             except _UnknownKind:
                 self.obstacles.append(f"{name} in {function.__name__}")
         self.text = "\n".join(texts)
-        if is_rule(function) and options.indexing == "checked":  # the package's own rules need no overloads
+        if is_rule(function) and options.indexing == "checked":  # a user's rule
+            self.text += f"\nin {function.__module__}"  # loading a kernel imports its rules' modules
             self.obstacles += [f"an overload of {name}" for name in _overloads_among(self._names)]
 
     def summary(self) -> tuple[Any, ...]:

@@ -97,6 +97,13 @@ def test_a_global_with_the_name_of_an_attribute_is_no_obstacle():
     assert fingerprint(load("real = {}", "x.real", 1).run.py_func).obstacles == []
 
 
+def test_the_same_rule_in_another_module_has_a_kernel_of_its_own():
+    """Loading the first one's kernel would import its module."""
+    one, other = (load(*FOLLOWED["number"], 1) for _ in range(2))
+    other.outer.__module__ = "a_copy"
+    assert fingerprint(one.run.py_func).digest != fingerprint(other.run.py_func).digest
+
+
 def test_a_constant_that_changes_after_a_rule_was_compiled_does_not_reach_the_cache():
     rules = load("SIZE = EDIT\n@kernel('test')\ndef early(x): return outer(x)", "SIZE", 1)
     assert rules.early(0) == 1
