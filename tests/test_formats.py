@@ -5,6 +5,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rally_env
@@ -56,6 +57,25 @@ def test_pickles():
         env.step(1)
         env.reset()
     assert [env.unwrapped.game.position() for env in (kept["aec"], kept["gymnasium"])] == kept["next"]
+
+
+def test_pickles_of_the_second_release():
+    kept = pickle.loads((FORMATS / "pickles_0_2.pkl").read_bytes())
+    bots = [(bot, kept["game"]) for bot in kept["bots"]] + [
+        (bot, kept["rabbit"]) for bot in kept["rabbit_bots"]
+    ]
+    assert [bot.choose(game.position()) for bot, game in bots] == kept["choices"]
+    assert kept["replay"].game().position() == kept["game"].position()
+    assert kept["view"].legal_actions() == kept["game"].legal_actions()
+    for env, position in zip(kept["envs"], kept["positions"], strict=True):
+        for _ in range(8):
+            env.step(1)
+        assert env.unwrapped.game.position() == position
+        env.reset()
+    for env, observations in zip((*kept["vectors"], kept["sb3"]), kept["observations"], strict=True):
+        assert np.array_equal([env.step(np.ones(2, int))[0] for _ in range(8)][-1], observations)
+    kept["aec"].step(1)
+    kept["batch"].step(kept["batch"].random_actions())
 
 
 def test_a_bot_file():

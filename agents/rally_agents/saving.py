@@ -7,14 +7,14 @@ from typing import Any
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.botfile import write_bot_file
 from rally_env import RallyError, variant
-from rally_env.core.registry import AnyGame
+from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.files import check_writable
 
 
 def save_bot(
     model: Any,
     path: str | os.PathLike[str],
-    game: AnyGame = "machbox",
+    game: AnyGame = DEFAULT_GAME,
     observation: str | None = None,
     *,
     vec_normalize: Any = None,

@@ -1,17 +1,17 @@
 """Many games, stepped together in compiled code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rally_env.core.chance import checked_seed, derive
-from rally_env.core.engine import Variant
+from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
-from rally_env.core.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, vet_actions
+from rally_env.core.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, turn_kernel, vet_actions
 from rally_env.core.registry import AnyGame, variant
-from rally_env.core.state import Mask, Observation, Status, counts_in
+from rally_env.core.state import Mask, Observation, Position, Status, counts_in
 from rally_env.support.checks import check_memory, checked_count
 from rally_env.support.errors import IllegalAction, RallyError
 
@@ -213,6 +213,23 @@ class Batch:
         rewards, endings = self._run(vetted, self.autoreset)
         return rewards, endings == Status.FINISHED.value, endings == Status.CUT_OFF.value
 
+    def play_ahead(self, policy: Callable[[Observation, Mask], int], games: ArrayLike) -> NDArray[np.int64]:
+        """Let a compiled policy play the mover's turn in some games, all but its last action.
+
+        Args:
+            policy: A `@rule` from the mover's `features` and mask to an action.
+            games: Their slots.
+
+        Returns:
+            For each, the action that would end the turn or the game, or else the first illegal one. Pass
+            these to `step` next: until then, the games' `observations` are out of date.
+        """
+        slots, seen = self._checked_slots(games), self.variant.observing(FEATURES)
+        numbers, last_actions = np.empty(seen.layout.size, np.float32), np.empty(len(slots), np.int64)
+        play_turns = turn_kernel(seen.kernels, policy)
+        play_turns(self._states, self._masks, slots, self._states[:1].copy(), numbers, last_actions)
+        return last_actions
+
     def reset(self, seed: Seeds = None, where: ArrayLike | None = None) -> None:
         """Deal each slot's next game.
 
@@ -246,6 +263,8 @@ class Batch:
             An observation for each game.
         """
         slots = None if games is None else self._checked_slots(games)
+        if seats is None and slots is not None and observation == self.variant.observation:
+            return self.observations.take(slots, axis=0)
         states = self._states if slots is None else self._states.take(slots)
         seats = states["to_move"] if seats is None else seats
         seats = np.full(len(states), seats) if np.ndim(seats) == 0 else seats
@@ -297,6 +316,18 @@ class Batch:
             An independent game.
         """
         return Game(self.variant, self._states.take(self._checked_slots([index])))
+
+    def view(self, index: int) -> Position:
+        """What the mover of one game knows.
+
+        Args:
+            index: Its slot.
+
+        Returns:
+            That seat's view, as `Game.position` gives it.
+        """
+        state = self._states[self._checked_slots([index])[0]]
+        return self.variant.engine.positions.write(state, self.variant, int(state.to_move))
 
     def take(self, indices: ArrayLike) -> Self:
         """Copy some games into a new batch.

@@ -178,6 +178,34 @@ def kernels_for(name: str, rules: Rules) -> Kernels:
     return Kernels(name, **rules._asdict())
 
 
+@functools.cache
+def turn_kernel(kernels: Kernels, policy: Callable[[Observation, Mask], int]) -> Callable[..., None]:
+    """The kernel of `Batch.play_ahead`. It undoes the action that ends a turn, from a `spare` copy."""
+    choose, (_, play, mark_legal, observe, _, _) = as_rule(policy), kernels.rules
+
+    @kernel(kernels.name)
+    def play_turns(
+        states: np.ndarray, masks: Mask, slots: np.ndarray, spare: np.ndarray, seen: Observation, lasts: Any
+    ) -> None:
+        for index in range(len(slots)):
+            state, mask = states[slots[index]], masks[slots[index]]
+            while True:
+                clear(seen)
+                observe(state, state.to_move, seen)
+                lasts[index] = action = choose(seen, mask)
+                if not (0 <= action < len(mask) and mask[action]):
+                    break
+                spare[0] = state
+                play(state, action)
+                if state.to_move != spare[0].to_move or not is_running(state):
+                    states[slots[index]] = spare[0]
+                    break
+                clear(mask)
+                mark_legal(state, mask)
+
+    return play_turns
+
+
 @functools.partial(ThreadedKernel, "shared")
 def vet_actions(slots: np.ndarray, masks: Mask, chosen: np.ndarray, actions: np.ndarray) -> None:
     """Put LEAVE, PASS or ILLEGAL in place of each action that is not to be played."""

@@ -17,6 +17,8 @@ from rally_env.support.ids import game_id, split_id
 
 BUILT_IN = {"machbox": (0, 1), "rabbit": (0,)}
 """The versions of each game in `rally_env.games`."""
+DEFAULT_GAME = "machbox"
+"""The game that a call means if it names none."""
 ENTRY_POINTS = "rally_env.games"
 """In this group, an entry's name is a game's id, and its value the module that registers that game."""
 

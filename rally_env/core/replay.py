@@ -12,11 +12,12 @@ from pydantic import Field
 from rally_env.core.game import Game, from_position
 from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.support.extras import require_extra
-from rally_env.support.files import check_writable, parse_stored, read_text, write_atomically
+from rally_env.support.files import check_writable, parse_json, read_text, write_atomically
 from rally_env.support.schema import Model, Whole
+from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
 
-VERSION = 1
+FORMAT = StoredFormat("replay", "version", "rally-replay")
 GIF_FRAMES = 600
 """A longer game's GIF leaves moves out evenly."""
 
@@ -85,7 +86,7 @@ class Replay(Model):
         """
         text = read_text(Path(path))
         try:
-            replay = cls.read(parse_stored(text, "replay", VERSION, InvalidReplay), InvalidReplay)
+            replay = cls.read(FORMAT.upgraded(parse_json(text, InvalidReplay), InvalidReplay), InvalidReplay)
             replay.game()
         except InvalidReplay as error:
             raise InvalidReplay(f"{path}: {error}") from None

@@ -44,16 +44,6 @@ def parse_json(text: str | bytes, error: type[RallyError] = RallyError) -> Any:
         raise error(f"damaged JSON: {cause}") from None
 
 
-def parse_stored(text: str, kind: str, version: int, error: type[RallyError] = RallyError) -> dict[str, Any]:
-    """A JSON object that says it is a `kind` of ours, in the version that we read."""
-    data = parse_json(text, error)
-    if not isinstance(data, dict) or data.get("format") != f"rally-{kind}":
-        raise error(f'not a {kind}: it lacks "format": "rally-{kind}"')
-    if data.get("version") != version:
-        raise error(f"a {kind} of version {data.get('version')!r:.20}; this release reads {version}")
-    return data
-
-
 def has_keys(path: Path, *keys: str) -> bool:
     """Whether a file is a JSON object with these keys, which is how we know the ones that we wrote."""
     with contextlib.suppress(RallyError):

@@ -18,13 +18,13 @@ from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
 from rally_agents.arena.scoring.ratings import ratings
 from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows, yardstick_among
 from rally_agents.bots.identity import fingerprint
-from rally_agents.bots.loading import bot_for, load_bot
+from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import Shipped
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import AnyGame, find_engine
+from rally_env.core.registry import DEFAULT_GAME, AnyGame, find_engine
 from rally_env.support.checks import checked_count
 from rally_env.support.files import check_writable, write_atomically
 
@@ -96,7 +96,7 @@ class Ladder:
         if not names:
             raise RallyError("name at least one bot to add")
         self._file = stored = self._file or self._begin(names[0])
-        loaded = [bot_for(stored.variant, name) for name in names]
+        loaded = [load_player(name, stored.variant).bot for name in names]
         newcomers = [self._enter(name, bot) for name, bot in zip(names, loaded, strict=True)]
         planned = sum(max(0, min(rivals, bot) - len(stored.met_by(bot))) for bot in newcomers) * stored.games
         played, saved = 0, time.monotonic()
@@ -152,7 +152,7 @@ class Ladder:
         if game is None:
             bot = load_bot(first)
             is_file = isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and bot.trained_for
-            game = bot.trained_for.engine if is_file else "machbox"
+            game = bot.trained_for.engine if is_file else DEFAULT_GAME
             self._rules = self._rules or (bot.trained_for.rules if is_file else {})
         variant = rally_env.variant(game, **self._rules)
         return LadderFile(

@@ -12,14 +12,15 @@ from pydantic import ConfigDict, Field, model_validator
 from rally_agents.arena.matches.match import MAX_BOTS
 from rally_agents.arena.scoring.tally import GROUPS, Tally
 from rally_agents.bots.identity import fingerprint
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
-from rally_env.support.files import parse_stored, read_text
+from rally_env.support.files import parse_json, read_text
 from rally_env.support.schema import Model, require
+from rally_env.support.stored import StoredFormat
 
-VERSION = 1
+FORMAT = StoredFormat("ladder", "version", "rally-ladder")
 MAX_BYTES = 2**28
 Count = Annotated[int, Field(ge=0, lt=2**64)]
 Points = list[tuple[Annotated[float, Field(ge=0, lt=1e15)], Annotated[float, Field(ge=0, lt=1e15)]]]
@@ -37,7 +38,7 @@ class Member(Model):
 
     def load(self, variant: Variant, ladder: Path) -> Any:
         with contextlib.chdir(self._home(ladder)):
-            bot = bot_for(variant, self.source)
+            bot = load_player(self.source, variant).bot
             if fingerprint(bot, variant) != self.fingerprint:
                 raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
         return bot
@@ -111,7 +112,7 @@ class LadderFile(Model):
     def load(cls, path: Path) -> Self:
         text = read_text(path, MAX_BYTES)
         try:
-            return cls.read(parse_stored(text, "ladder", VERSION))
+            return cls.read(FORMAT.upgraded(parse_json(text)))
         except RallyError as error:
             raise RallyError(f"{path}: {error}") from None
 

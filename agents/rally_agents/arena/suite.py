@@ -10,7 +10,7 @@ from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.bots.base import Actions, BatchBot, BotError, Outage, Seeds
 from rally_agents.bots.games.rabbit.optimum import least_turns
-from rally_agents.bots.loading import bot_for, load_bot
+from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.shipped import Shipped, Weights
 from rally_env import RallyError
@@ -163,7 +163,7 @@ def _attempt(
 ) -> tuple[dict[str, Any], Report]:
     variant = engine.variant(trial.rules)
     try:
-        entrant = bot_for(variant, bot)
+        entrant = load_player(bot, variant)
     except BotError as error:
         return {"refused": str(error)}, {}
     report = run_arena(variant, [entrant, *[trial.rival()] * (variant.players - 1)], games, SEED, **options)

@@ -129,7 +129,7 @@ def _description(match: Match, deals: int, until_decided: bool, salt: str | None
         "game": match.variant.engine.id,
         "rules": match.variant.rules,
         "bots": match.names,
-        "fingerprints": [fingerprint(bot, match.variant) for bot in match.bots],
+        "fingerprints": [fingerprint(player.bot, match.variant) for player in match.bots],
         "move_time": match.move_time and float(match.move_time),
         "until_decided": bool(until_decided),
         "sealed": match.is_sealed,

@@ -1,7 +1,20 @@
 """Players: scripted, neural and other people's."""
 
 from rally_agents.bots.base import Analysis, BatchBot, Bot, BotError, Context
-from rally_agents.bots.loading import load_bot
+from rally_agents.bots.loading import load_bot, load_player
+from rally_agents.bots.player import Player
 from rally_agents.bots.roster import register_bot
+from rally_agents.bots.runner import Runner
 
-__all__ = ["Analysis", "BatchBot", "Bot", "BotError", "Context", "load_bot", "register_bot"]
+__all__ = [
+    "Analysis",
+    "BatchBot",
+    "Bot",
+    "BotError",
+    "Context",
+    "Player",
+    "Runner",
+    "load_bot",
+    "load_player",
+    "register_bot",
+]

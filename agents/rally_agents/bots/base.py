@@ -1,4 +1,4 @@
-"""What a bot is."""
+"""What a bot is, as users and the built-in bots write one. `Player` is what the rest of the package sees."""
 
 import contextlib
 import copy
@@ -8,13 +8,13 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rally_agents.bots.kernels import NO_ACTION, pick_by_weight
-from rally_env import Batch, RallyError, Variant, View, read_view
+from rally_agents.bots.kernels import NO_ACTION, for_each_row, pick_by_weight
+from rally_env import Batch, IllegalAction, RallyError, Variant, View, read_view
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, Engine
 from rally_env.core.state import Mask, Observation, Position
@@ -27,8 +27,8 @@ class BotError(RallyError):
     """A bot cannot be loaded, or cannot play what it was given."""
 
 
-class NoLegalAnswer(BotError):
-    """A bot that checks its own answers has found no legal one."""
+class NoLegalAnswer(BotError, IllegalAction):
+    """A bot has not answered with a legal action."""
 
 
 class Outage(RallyError):
@@ -85,10 +85,12 @@ class BaseBot(ABC):
     is_quick = False
     """Whether it always answers within about a millisecond."""
 
+    is_local = True
+    """Whether it thinks in this process."""
     nodes = 0
     """The budget of a bot that searches."""
     at_once: int | None = None
-    """For a bot that only waits for an endpoint: how many games it may play at once. No clock holds it."""
+    """How many games it may play at once, if it only waits for an endpoint. It has no time limit then."""
     usage: Mapping[str, int] = MappingProxyType({})
     """What it has spent in this game, such as tokens, for the arena's report."""
 
@@ -120,6 +122,10 @@ class BaseBot(ABC):
         if not plays(self, variant.engine):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
 
+    def at(self, variant: Variant) -> Self:
+        """The bot for these rules: itself, unless it must know more of them than observations show."""
+        return self
+
     def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
         """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
 
@@ -140,7 +146,7 @@ class BaseBot(ABC):
     def __deepcopy__(self, memo: Any) -> Self:
         """A copy has its own seed and counts. It shares what is costly, which no bot changes in place."""
         twin = copy.copy(self)
-        if takes_context(self):  # but for one that keeps memory
+        if takes(getattr(self, "act", None), "context"):  # but for one that keeps memory
             vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
 
@@ -165,50 +171,21 @@ class BatchBot(BaseBot):
             The index of a legal action for each row.
         """
 
-    def at(self, variant: Variant) -> Self:
-        """The bot whose `act` is for these rules: itself, unless it must know more than observations show."""
-        return self
-
     def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
-        """A compiled bot may play its turn in these games, all but the action that ends the turn or the
-        game, and return those. The batch must then be stepped with them. None if it cannot."""
+        """A compiled bot may return what `Batch.play_ahead` does, which saves a call for each action."""
         return None
 
     def decide(self, view: View) -> str:
         observation, mask = view.observe(self.observation)
-        more = (
-            {"context": Context.alone(view.position()["seat"], not self._decisions)}
-            if takes_context(self)
-            else {}
-        )
+        more = {}
+        if takes(self.act, "context"):
+            more["context"] = Context.alone(view.position()["seat"], not self._decisions)
         (action,) = self.at(view.variant).act(observation[None], mask[None], self._next_seeds(), **more)
         return view.variant.action_names[action]
 
 
-def act_of(bot: Any, variant: Variant) -> Callable[..., Any]:
-    """A bot's `act` for these rules."""
-    return (bot.at(variant) if isinstance(bot, BatchBot) else bot).act
-
-
-def observation_of(bot: Any) -> str:
-    """The kind of observation that a bot's `act` takes."""
-    kind = getattr(bot, "observation", None) if hasattr(bot, "act") else None
-    return kind if isinstance(kind, str) else FEATURES
-
-
-def usage_of(bot: Any) -> Mapping[str, int]:
-    return bot.usage if isinstance(bot, BaseBot) else {}
-
-
-def takes_context(bot: Any) -> bool:
-    return takes(getattr(bot, "act", None), "context")
-
-
-def takes_history(bot: Any) -> bool:
-    return takes(getattr(bot, "__wrapped__", bot).choose, "history")
-
-
 def takes(method: Any, parameter: str) -> bool:
+    """Whether a method has a parameter of this name."""
     function = getattr(method, "__func__", method)
     return inspect.isfunction(function) and parameter in _parameters(function)
 
@@ -224,28 +201,23 @@ def win_chance(variant: Variant, reward: float) -> float:
 
 
 def raise_if_all_masks_empty(actions: Actions) -> Actions:
-    """The answer of an `act`, unless it was asked about nothing but empty masks, which is a mistake."""
+    """These actions, unless all of them are NO_ACTION."""
     if len(actions) and actions[0] == NO_ACTION == actions.max():
         raise nothing_to_choose()
     return actions
 
 
 def where_legal(masks: Mask, actions: Actions) -> Actions:
-    """`vouched`, for actions that were chosen as if each row had a legal one."""
+    """These actions, with NO_ACTION in each row whose mask is empty."""
     return raise_if_all_masks_empty(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
 
 
-def are_rows(observations: Observation, masks: Mask, inputs: int, actions: int) -> bool:
-    """Whether there is a mask for each observation, and both are at least so wide."""
-    seen, legal = np.shape(observations), np.shape(masks)
-    return len(seen) == len(legal) == 2 and seen[0] == legal[0] and seen[1] >= inputs and legal[1] >= actions
-
-
-def by_kernel(choose_all: Callable[..., None], observations: Observation, masks: Mask) -> Actions:
-    """The answer of a compiled `act`, for arguments that `are_rows`."""
-    choices = np.empty(len(masks), np.int64)
-    choose_all(np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.int8), choices)
-    return raise_if_all_masks_empty(choices)
+def masked_log_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+    """The log-probability of each action: minus infinity for an illegal one, and NaN in an empty row."""
+    logits = np.where(masks, logits, -np.inf)
+    with np.errstate(invalid="ignore", over="ignore"):
+        logits = (logits - logits.max(axis=1, keepdims=True)) / temperature
+    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
 def nothing_to_choose() -> BotError:
@@ -301,6 +273,27 @@ def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
     picks = np.empty(len(weights), np.int64)
     pick_by_weight(weights, seeds if len(seeds) > 1 else seeds.repeat(len(weights)), picks)
     return picks
+
+
+class CompiledBot(BatchBot):
+    """A bot whose policy is a rule, `(observation, mask) -> action`, which reads so many of each at most."""
+
+    policy: ClassVar[Callable[[Observation, Mask], int]]
+    inputs: int
+    actions: int
+
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        seen, legal = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.int8)
+        are_rows = seen.ndim == legal.ndim == 2 and len(seen) == len(legal)
+        if not (are_rows and seen.shape[1] >= self.inputs and legal.shape[1] >= self.actions):
+            name = str(self.game).capitalize()
+            raise BotError(f"these are not {name}'s observations and masks: {seen.shape}, {legal.shape}")
+        choices = np.empty(len(legal), np.int64)
+        for_each_row(type(self).policy)(seen, legal, choices)
+        return raise_if_all_masks_empty(choices)
+
+    def play_ahead(self, batch: Batch, games: np.ndarray) -> Actions | None:
+        return batch.play_ahead(type(self).policy, games) if type(self).act is CompiledBot.act else None
 
 
 class RandomBot(BatchBot):

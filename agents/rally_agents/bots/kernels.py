@@ -1,15 +1,28 @@
 """The compiled parts of asking bots for moves. They trust their arguments."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from rally_env.compiler.jit import kernel, rule
 from rally_env.core.chance import branch
-from rally_env.core.state import Mask
+from rally_env.core.state import Mask, Observation
 
 NOBODY = -1
-"""In place of a bot, for a seat that none holds."""
+"""In place of a player, for a seat that none holds."""
 NO_ACTION = -1
 """What `act` answers for a game that is over, among others that are not."""
+
+
+@functools.cache
+def for_each_row(policy: Callable[[Observation, Mask], int]) -> Callable[..., None]:
+    @kernel("bots")
+    def choose_all(observations: Observation, masks: Mask, actions: np.ndarray) -> None:
+        for row in range(len(masks)):
+            actions[row] = policy(observations[row], masks[row])
+
+    return choose_all
 
 
 @kernel("bots")
@@ -48,26 +61,29 @@ def index_by_weight(weights: np.ndarray, seed: np.uint64) -> int:
 
 
 @kernel("bots")
-def find_movers(slots: np.ndarray, holders: np.ndarray, movers: np.ndarray) -> int:
-    """The bot to move in each game. Returns how many games wait for one."""
+def are_legal(masks: Mask, actions: np.ndarray) -> bool:
+    for row in range(len(masks)):
+        if not (0 <= actions[row] < masks.shape[1] and masks[row, actions[row]]):
+            return False
+    return True
+
+
+@kernel("bots")
+def find_movers(to_move: np.ndarray, is_over: np.ndarray, holders: np.ndarray, movers: np.ndarray) -> int:
+    """Write the player to move in each game, and return how many games wait for one."""
     count = 0
-    for game in range(len(slots)):
-        movers[game] = NOBODY if slots[game].is_over else holders[game, slots[game].to_move]
-        count += movers[game] != NOBODY
+    for slot in range(len(movers)):
+        movers[slot] = NOBODY if is_over[slot] else holders[slot, to_move[slot]]
+        count += movers[slot] != NOBODY
     return count
 
 
 @kernel("bots")
-def seed_decisions(
-    slots: np.ndarray, games: np.ndarray, seat_seeds: np.ndarray, decisions: np.ndarray, seeds: np.ndarray
+def take_seeds(
+    to_move: np.ndarray, slots: np.ndarray, seat_seeds: np.ndarray, decisions: np.ndarray, seeds: np.ndarray
 ) -> None:
-    """`decision_seeds` for the movers of some games."""
-    for index in range(len(games)):
-        game, seat = games[index], slots[games[index]].to_move
-        seeds[index] = branch(seat_seeds[game, seat], decisions[game, seat])
-
-
-@kernel("bots")
-def count_decisions(slots: np.ndarray, games: np.ndarray, decisions: np.ndarray) -> None:
-    for index in range(len(games)):
-        decisions[games[index], slots[games[index]].to_move] += np.uint64(1)
+    """Write `decision_seeds` for the movers in some slots, and count those decisions."""
+    for index in range(len(slots)):
+        slot, seat = slots[index], to_move[slots[index]]
+        seeds[index] = branch(seat_seeds[slot, seat], decisions[slot, seat])
+        decisions[slot, seat] += np.uint64(1)

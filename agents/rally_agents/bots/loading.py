@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from rally_agents.bots.base import BaseBot, BatchBot, BotError, observation_of, plays
+from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
 from rally_agents.bots.external.guest import import_guest
 from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.naming import (
@@ -25,11 +25,12 @@ from rally_agents.bots.naming import (
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
+from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.imports import import_users
 from rally_env import InvalidRules, Variant, variant
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import BUILT_IN, AnyGame, find_engine
+from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
 from rally_env.support import schema
 from rally_env.support.errors import did_you_mean
 
@@ -69,9 +70,9 @@ def load_bot(
         raise BotError(f"a bot is named by a string or a path, not {name!r}")
     if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
-    engine = find_engine(next(iter(BUILT_IN)) if game is None else game)
-    table = game if isinstance(game, Variant) else engine
-    bot = _named(Spec.read(name), table) if isinstance(name, str) else _find(name, table)
+    engine = find_engine(DEFAULT_GAME if game is None else game)
+    rules = game if isinstance(game, Variant) else engine
+    bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
     if temperature and isinstance(bot, NeuralBot):
@@ -81,25 +82,26 @@ def load_bot(
     return bot
 
 
-def bot_for(table: Variant, bot: Any) -> Any:
-    """A bot object, or whatever `load_bot` takes, checked against the rules at a table."""
+def load_player(bot: Any, variant: Variant) -> Player:
+    """Bind a bot to the rules that it is to play under.
+
+    Args:
+        bot: An object, or whatever `load_bot` takes.
+        variant: From `rally_env.variant`, or that of a `Batch` or a `Game`.
+
+    Returns:
+        The player, which a `Runner` can seat.
+
+    Raises:
+        BotError: The bot cannot be loaded, or cannot play under these rules.
+    """
     prefix = ""
     if isinstance(bot, str | os.PathLike):
-        prefix, bot = f"{name_of(bot)}: ", load_bot(bot, table)
-    if not callable(getattr(bot, "choose", None)):
-        raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
+        prefix, bot = f"{name_of(bot)}: ", load_bot(bot, variant)
     try:
-        if isinstance(bot, BaseBot):
-            bot.check(table)
-        table.observing(observation_of(bot))
+        return bind(bot.bot if isinstance(bot, Player) else bot, variant)
     except (BotError, InvalidRules) as error:
         raise BotError(f"{prefix}{error}") from None
-    return bot
-
-
-def prepare(bot: Any, table: Variant) -> None:
-    if isinstance(bot, BaseBot):
-        bot.prepare(table)
 
 
 def _named(spec: Spec, game: AnyGame) -> Any:

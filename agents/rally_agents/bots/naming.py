@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BotError
+from rally_agents.bots.player import Player
 
 COMMAND_PREFIX, MODEL_PREFIX, URL_PREFIXES = "cmd:", "llm:", ("http://", "https://")
 _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
@@ -58,6 +59,7 @@ def source_of(bot: Any) -> str:
     """What a bot was loaded from, or its class."""
     if isinstance(bot, str):
         return str(Spec.read(bot))
+    bot = bot.bot if isinstance(bot, Player) else bot
     return os.fspath(bot) if isinstance(bot, os.PathLike) else type(bot).__name__
 
 

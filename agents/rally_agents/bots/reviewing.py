@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import BotError, movers_view, takes, win_chance
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.base import BotError, movers_view, win_chance
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.player import Player
 from rally_env import Batch, Game, Replay, View
 
 DETERMINIZATIONS = 32
@@ -39,7 +40,7 @@ def review(
         BotError: The bot gives no win chances, or cannot play under these rules.
     """
     games, rows = [game.copy() for game in replay.games()], []
-    judge = bot_for(games[0].variant, bot)
+    judge = load_player(bot, games[0].variant)
     for number, (game, after) in enumerate(pairwise(games), start=1):
         if (moves is None or number in moves) and len(game.legal_actions()) > 1:
             played = after.moves[-1]
@@ -61,15 +62,14 @@ def review(
     return rows
 
 
-def _judge(bot: Any, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
+def _judge(judge: Player, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
     """The bot's choice or a sure win, and the win chances after that, the move played, and perhaps others."""
     position = game.position(game.to_move)
-    analyse = getattr(bot, "analyse", None)
-    analysis = analyse and analyse(position, **({"among": [played]} if takes(analyse, "among") else {}))
+    analysis = judge.analyse(position, among=[played])
     if analysis and analysis.win_chances:
         return analysis.action, analysis.win_chances
-    if analysis and isinstance(bot, NeuralBot) and analysis.win_chance is not None:
-        chances = _one_move_ahead(bot.at(game.variant), movers_view(position))
+    if analysis and isinstance(judge.bot, NeuralBot) and analysis.win_chance is not None:
+        chances = _one_move_ahead(judge.bot, movers_view(position))
         sure_wins = (name for name in (analysis.action, *chances) if chances[name] == 1)
         return next(sure_wins, analysis.action), chances
     raise BotError(

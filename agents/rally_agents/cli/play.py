@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from rally_agents.bots.base import blamed_on, seat_seed
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.kernels import NOBODY
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.roster import default_opponent
-from rally_agents.bots.seating import Player
+from rally_agents.bots.runner import Runner
+from rally_agents.bots.single import SingleGame
 from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
 from rally_agents.config import Config
 from rally_env import Game, RallyError, Replay, Variant
@@ -36,24 +38,23 @@ def play(
     """Play in the terminal, by default against greedy. Machbox's house rule `recovery` is on."""
     against, seed = against or [default_opponent(game)], checked_seed(seed)
     players = players or (len(against) + 1 if len(against) > 1 else None)
-    table = Game.deal(_with_house_rules(gather_config(game, config, players, rule)), seed)
-    names = against * (table.players - 1) if len(against) == 1 else against.copy()
-    if len(names) != table.players - 1:
-        raise RallyError(f"--against: give one bot, or one for each of the {table.players - 1} other seats")
-    table.render(seat)  # refuses a seat that does not exist
+    dealt = SingleGame(Game.deal(_with_house_rules(gather_config(game, config, players, rule)), seed))
+    rivals = dealt.variant.players - 1
+    names = against * rivals if len(against) == 1 else against.copy()
+    if len(names) != rivals:
+        raise RallyError(f"--against: give one bot, or one for each of the {rivals} other seats")
+    dealt.game.render(seat)  # refuses a seat that does not exist
+    runner = Runner(dealt, [load_player(name, dealt.variant) for name in names], dealt.history)
+    holders = [*range(seat), NOBODY, *range(seat, rivals)]
+    runner.seat(0, holders, [seat_seed(seed, 0, each) for each in range(rivals + 1)])
     names.insert(seat, "you")
-    bots = {
-        other: Player(bot_for(table.variant, name), seat_seed(seed, 0, other))
-        for other, name in enumerate(names)
-        if other != seat
-    }
     if record:
         check_writable(record)
     try:
-        _play_out(table, seat, bots, names)
+        _play_out(dealt.game, seat, runner, names)
     finally:
         if record:
-            Replay.of(table, names).save(record)
+            Replay.of(dealt.game, names).save(record)
 
 
 def _with_house_rules(recipe: Config) -> Variant:
@@ -68,26 +69,23 @@ def _with_house_rules(recipe: Config) -> Variant:
     return plain.engine.variant(recipe.rules | unasked)
 
 
-def _play_out(game: Game, seat: int, bots: dict[int, Player], names: list[str]) -> None:
+def _play_out(game: Game, seat: int, runner: Runner, names: list[str]) -> None:
     while not game.is_over:
         before, mover = game.position(), game.to_move
-        action = _ask(game) if mover == seat else _bots_action(bots[mover], game)
-        if action is None:
-            print("You left the game.")
-            return
-        game.play(action)
-        words = game.variant.engine.narrate(before, action, game.position())
+        with blamed_on(f"the bot in seat {mover}"):
+            has_moved = runner.step()
+        if not has_moved:
+            if (action := _ask(game)) is None:
+                print("You left the game.")
+                return
+            game.play(action)
+        words = game.variant.engine.narrate(before, game.moves[-1], game.position())
         print(f"  seat {mover} ({printable(names[mover])}) {words}")
     rivals = [reward for other, reward in enumerate(game.rewards) if other != seat]
     verdict = (
         "You win!" if game.rewards[seat] > max(rivals) else "No winner." if game.is_cut_off else "You lose."
     )
     print(f"\n{game.render()}\n{verdict}")
-
-
-def _bots_action(player: Player, game: Game) -> str:
-    with blamed_on(f"the bot in seat {game.to_move}"):
-        return game.action_names[player.move(game)]
 
 
 def _ask(game: Game) -> str | None:

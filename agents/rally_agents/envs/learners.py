@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rally_agents.bots.base import draw
-from rally_agents.bots.seating import Seating
+from rally_agents.bots.runner import Runner
 from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, start_from
 from rally_env import Batch, IllegalAction, RallyError
 from rally_env.core.batch import Flags, Seeds
@@ -30,16 +30,9 @@ class LearnerBatch:
             raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
         self.setting, self.batch = setting, Batch(setting.variant, games, autoreset=False)
         self.seats = np.zeros(games, np.int64)
-        self._seating = Seating(self.batch, setting.bots)
+        self._runner = Runner(self.batch, setting.bots)
         self._streams: list[Stream | None] = [None] * games
         self._games = np.arange(games)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        """Release 0.1 kept each slot's seed and count of games apart."""
-        vars(self).update(attributes)
-        if "_streams" not in attributes:
-            kept = enumerate(zip(attributes["_seeds"], attributes["_dealt"], strict=True))
-            self._streams = [Stream(seed, slot, dealt - 1) if dealt else None for slot, (seed, dealt) in kept]
 
     @property
     def has_dealt(self) -> bool:
@@ -81,11 +74,10 @@ class LearnerBatch:
         illegal = exist & (masks[self._games, actions * exist] == 0)
         if (where & ~exist).any() or (illegal.any() and not self.setting.lenient):
             self.batch.step(actions, where)  # raises, and says why
+        seeds = self._runner.next_seeds(self._games[where])
         if illegal.any():
-            actions[illegal] = draw(masks[illegal], self._seating.seeds(self._games[illegal]))
-        self._seating.count(self._games[where])
-        outcome = self._play_rivals(self.batch.step(actions, where))
-        rewards, terminated, truncated = outcome
+            actions[illegal] = draw(masks[illegal], seeds[illegal[where]])
+        rewards, terminated, truncated = self._play_rivals(self.batch.step(actions, where))
         shaping = self.setting.progress_reward * (self._progress() - progress)
         return rewards[self._games, self.seats] + shaping, terminated, truncated, illegal
 
@@ -110,13 +102,12 @@ class LearnerBatch:
             self.batch.put(slot, game := start_from(self.setting.variant, seed, stream.number, position))
             mover = game.to_move
         self.seats[slot], holders, seeds = self.setting.arrange(*stream, mover)
-        self._seating.seat(slot, holders, seeds)
+        self._runner.seat(slot, holders, seeds)
 
     def _play_rivals(self, outcome: tuple[Any, ...] = ()) -> tuple[Any, ...]:
         """What their moves bring is added to `outcome`, which is that of a `Batch.step`."""
-        while (movers := self._seating.movers()) is not None:
-            more = self.batch.step(self._seating.moves(movers, play_ahead=True), movers != Seating.NOBODY)
-            for total, part in zip(outcome, more, strict=False):
+        while step := self._runner.step(play_ahead=True):
+            for total, part in zip(outcome, step[1:], strict=False):
                 total += part
         return outcome
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rally_env
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.kernels import NOBODY
+from rally_agents.bots.loading import load_player
+from rally_agents.bots.player import Player
 from rally_agents.bots.roster import default_opponent
-from rally_agents.bots.seating import Seating
 from rally_env import Game, InvalidPosition, RallyError, Variant
 from rally_env.adapters.resetting import numbered_game
 from rally_env.adapters.spaces import action_space, is_continuous, observation_box
@@ -37,7 +38,7 @@ class Setting:
     is_lineup: bool
     lenient: bool
     progress_reward: float
-    bots: list[Any]
+    bots: list[Player]
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Setting:
             raise RallyError(f"seat: should be None or from 0 to {variant.players - 1}, not {seat!r}")
         self.lenient, self.progress_reward, self.seat = illegal == "random", float(progress_reward), seat
         self.is_lineup = lineup is not None
-        self.bots = [bot_for(variant, bot) for bot in self._entrants(opponents, lineup)]
+        self.bots = [load_player(bot, variant) for bot in self._entrants(opponents, lineup)]
 
     def arrange(self, seed: int, slot: int, number: int, mover: int | None = None) -> Arrangement:
         """Who sits where in a slot's `number`-th game. Hashed, so no seed gives the deal away.
@@ -76,7 +77,7 @@ class Setting:
         learner = next(int(seat) for seat in (self.seat, mover, first % players) if seat is not None)
         rivals = range(players - 1) if self.is_lineup else (draw % len(self.bots) for draw in draws[players:])
         holders = list(rivals)
-        holders.insert(learner, Seating.NOBODY)
+        holders.insert(learner, NOBODY)
         return Arrangement(learner, holders, draws[:players])
 
     def _entrants(self, opponents: Any, lineup: Any) -> list[Any]:

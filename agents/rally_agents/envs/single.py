@@ -6,7 +6,8 @@ import gymnasium
 import numpy as np
 
 from rally_agents.bots.base import decision_seeds, draw
-from rally_agents.bots.seating import Player, Seating
+from rally_agents.bots.runner import Runner
+from rally_agents.bots.single import SingleGame
 from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, next_seed, start_from
 from rally_env import Game, IllegalAction, RallyError
 from rally_env.adapters.resetting import position_in
@@ -84,20 +85,18 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self.game = start_from(self.setting.variant, seed, number, position)
         mover = None if position is None else self.game.to_move
         self.seat, holders, seeds = self.setting.arrange(seed, 0, number, mover)
-        self._rivals = {
-            seat: Player.apart(self.setting.bots[holder], seeds[seat])
-            for seat, holder in enumerate(holders)
-            if holder != Seating.NOBODY
-        }
+        games = SingleGame(self.game)
+        self._runner = Runner(games, self.setting.bots, games.history)
+        self._runner.seat(0, holders, seeds)
         self._own_seed, self._decisions = np.array([seeds[self.seat]], np.uint64), 0
         self._seed, self._dealt = seed, number + 1
         self._play_rivals()
 
     def _play_rivals(self) -> None:
-        game = self.game
+        game = self._runner.games.game = self.game  # a user may have put another game in its place
         self._display.follow(game)
         while not game.is_over and game.to_move != self.seat:
-            game.play(self._rivals[game.to_move].move(game))
+            self._runner.step()
             self._display.follow(game)
 
     def _numbered_move(self, action: Any) -> tuple[Any, bool]:

@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from onnx import checker, load_model
 
 from rally_agents.bots.base import BotError
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_graph import PRODUCER, for_front_ends, model_of
@@ -31,7 +31,7 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     Raises:
         RallyError: The bot is no network, or a file cannot be written.
     """
-    player, path = bot_for(table, bot), Path(path)
+    player, path = load_player(bot, table).bot, Path(path)
     if not isinstance(player, NeuralBot):
         raise BotError(
             f"{name_of(bot)} is not a network with numbered actions, so there is nothing to export"
@@ -42,7 +42,7 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     legend = path.with_suffix(".json")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
     table = table.observing(player.observation)
-    model = for_front_ends(model_of(player.network_for(table), table), player.at(table).temperature or 1)
+    model = for_front_ends(model_of(player.network_for(table), table), player.temperature or 1)
     checker.check_model(model)
     write_atomically(path, model.SerializeToString())
     write_atomically(legend, json.dumps(_legend(table), indent=2) + "\n")

@@ -1,22 +1,22 @@
 """A bot's answer to one position."""
 
-import copy
 import json
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rally_agents.bots.base import BaseBot, takes_history, with_choice
-from rally_agents.bots.external.remote import OutsideBot
-from rally_agents.bots.loading import bot_for
-from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.seating import action_index
+import numpy as np
+
+from rally_agents.bots.base import with_choice
+from rally_agents.bots.kernels import NOBODY
+from rally_agents.bots.player import Player
+from rally_agents.bots.runner import Runner
 from rally_agents.serving.messages import Advice, Thought
-from rally_env import Game, Variant, View
+from rally_env import Game, View
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import engine_of
-from rally_env.core.state import Position
+from rally_env.core.state import Mask, Observation, Position
 
 LIKELIEST = 4
 
@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
     view: View
     game: Game | None = None
-    """The whole table, where the game tells a front-end the outcome of a turn."""
+    """The whole game, where the game tells a front-end the outcome of a turn."""
     history: Sequence[str] = ()
 
     @classmethod
@@ -47,16 +47,36 @@ class Question(NamedTuple):
         return cls(with_choice(game.variant.engine.read_view(game.position(game.to_move))))
 
 
-def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
-    """With no seed the bot's own chance follows from what it sees, and only its hand's is fresh."""
+class Turn:
+    """A seat's turn, for as far as the seat can foresee it. It has the calls of a `Batch` of one game."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self.variant, self.actions = view, view.variant, list[str]()
+        self.to_move, self.is_over = np.array([view.position()["seat"]]), np.array([False])
+
+    @property
+    def masks(self) -> Mask:
+        return self._view.observe()[1][None]
+
+    def observe(self, seats: None, observation: str, slots: np.ndarray) -> Observation:
+        return self._view.observe(observation)[0][None]
+
+    def view(self, slot: int) -> Position:
+        return self._view.position()
+
+    def step(self, actions: np.ndarray, where: np.ndarray) -> tuple[None, ...]:
+        self.actions.append(self.variant.action_names[actions[0]])
+        self.is_over[0] = not self._view.foresee(self.actions[-1])
+        return None, None, None
+
+
+def advise(player: Player, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
+    """With no seed, the bot's choices follow from what it sees, and only the luck of its move is fresh."""
     view, game, history = question
-    bot = bot_for(view.variant, bot)
-    if isinstance(bot, BaseBot):
-        bot = copy.copy(bot)  # with a seed and a budget for this request alone
-        bot.nodes = bot.nodes and (nodes or bot.nodes)
-    extras = _opinion(bot, view)
+    opinion = player.network and player.network.opinion(view)
+    extras: dict[str, Any] = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance")}
     own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
-    turn = _whole_turn(bot, view, own_seed, history)
+    turn = _whole_turn(player.for_one_request(nodes), Turn(view), own_seed, history)
     if game and (outcome := game.variant.engine.turn_outcome):
         for action in turn:
             game.play(action)
@@ -64,49 +84,24 @@ def advise(bot: Any, question: Question, seed: int | None = None, nodes: int | N
     return Advice(action=turn[0], turn=turn, **extras)
 
 
-def thought_at(game: Game, judges: Mapping[str, Any]) -> Thought | None:
-    """Of the first of some bots that has a network for this table."""
-    for name, bot in judges.items():
-        if isinstance(bot, BaseBot) and (network := _network_of(bot, game.variant)):
-            opinion = network.opinion(Question.at(game).view)
-            likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
-            return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
-    return None
+def thought_at(game: Game, name: str, player: Player) -> Thought | None:
+    """What a player's network makes of the mover's view; None if it has no network."""
+    if player.network is None:
+        return None
+    opinion = player.network.opinion(Question.at(game).view)
+    likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
+    return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
 
 
-def is_local(bot: Any) -> bool:
-    """Whether it is one of our own, and runs in our process."""
-    return isinstance(bot, BaseBot) and not isinstance(bot, OutsideBot)
-
-
-def _whole_turn(bot: Any, view: View, seed: int, history: Sequence[str]) -> list[str]:
-    turn: list[str] = []
+def _whole_turn(player: Player, turn: Turn, seed: int, history: Sequence[str]) -> list[str]:
+    runner = Runner(turn, [player], lambda: () if turn.actions else history, copies=False)
+    seats = range(turn.variant.players)
     try:
-        if hasattr(bot, "reset"):
-            bot.reset(seed)
-        while not turn or view.foresee(turn[-1]):
-            turn.append(_action(bot, view, () if turn else history))
+        runner.seat(0, [0 if seat == turn.to_move[0] else NOBODY for seat in seats], [seed for _ in seats])
+        while runner.step():
+            pass
     except Exception as error:
-        if is_local(bot):
+        if player.is_local:
             raise
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
-    return turn
-
-
-def _action(bot: Any, view: View, history: Sequence[str]) -> str:
-    news = {"history": list(history)} if takes_history(bot) else {}
-    if isinstance(bot, BaseBot) and not news:
-        return bot.decide(view)
-    index = action_index(view.variant, answer := bot.choose(view.position(), **news))
-    return answer if index is None else view.variant.action_names[index]
-
-
-def _network_of(bot: Any, variant: Variant) -> NeuralBot | None:
-    """The bot itself or its guide, if that is a network for this table."""
-    network = getattr(bot, "guide", bot)
-    return network if isinstance(network, NeuralBot) and network.fits(variant) else None
-
-
-def _opinion(bot: Any, view: View) -> dict[str, Any]:
-    opinion = network.opinion(view) if (network := _network_of(bot, view.variant)) else None
-    return {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance")}
+    return turn.actions

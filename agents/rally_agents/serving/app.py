@@ -132,12 +132,11 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
     searches = []
     for game in GAMES:
         find_engine(game).warm_up()
-        position, known = rally_env.new_game(game).position(), built_in_bots(game)
-        advise(service.bot(game, "ppo" if "ppo" in known else "random"), Question.read(position))
+        position, known = (dealt := rally_env.new_game(game)).position(), built_in_bots(game)
+        advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(position))
         if "search" in known:
-            searches.append(
-                executor.advise(service.bot(game, "search"), Question.read(position), BotRequest())
-            )
+            search = service.player(dealt.variant, "search")
+            searches.append(executor.advise(search, Question.read(position), BotRequest()))
     await asyncio.gather(*searches)
 
 

@@ -1,15 +1,15 @@
-"""Where a bot thinks, so that a slow one holds up no other request."""
+"""Running bots so that a slow one holds up no other request."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import loky
 
-from rally_agents.bots.base import BaseBot
-from rally_agents.serving.advice import BotFailure, Question, advise, is_local
+from rally_agents.bots.player import Player
+from rally_agents.serving.advice import BotFailure, Question, advise
 from rally_agents.serving.hosting import Refusal
 from rally_agents.serving.messages import Advice, BotRequest
 from rally_agents.workers import WorkerPool
@@ -28,20 +28,19 @@ class BotExecutor:
         self._pool = WorkerPool(workers, _ONE_THREAD)
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def advise(self, bot: Any, asked: Question, request: BotRequest) -> Advice:
-        question = bot, asked, request.seed, request.nodes
-        is_quick = isinstance(bot, BaseBot) and bot.is_quick
-        return advise(*question) if is_quick else await self.wait_for(bot, partial(advise, *question))
+    async def advise(self, player: Player, asked: Question, request: BotRequest) -> Advice:
+        work = partial(advise, player, asked, request.seed, request.nodes)
+        return work() if player.is_quick and player.is_local else await self.wait_for(player, work)
 
-    async def wait_for(self, bot: Any, work: Callable[[], T]) -> T:
+    async def wait_for(self, player: Player, work: Callable[[], T]) -> T:
         """Slow work that a bot does."""
         if self._waiting >= MAX_WAITING:
             raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
         self._waiting += 1
         try:
-            if is_local(bot):
+            if player.is_local:
                 return await self._in_worker(work)
-            async with self._locks[id(bot)]:
+            async with self._locks[id(player.bot)]:
                 return await asyncio.to_thread(work)
         finally:
             self._waiting -= 1

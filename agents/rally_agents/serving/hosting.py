@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from rally_agents.bots.single import History
 from rally_agents.serving.messages import Frames, Step, TableState, Thought
 from rally_env import Game, IllegalAction, RallyError, Replay
 
@@ -32,6 +33,7 @@ class HostedGame:
     def __init__(self, game: Game, seats: list[str | None], think: Think | None = None) -> None:
         self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
         self.touched, self._previous, self._think = time.monotonic(), game, think
+        self.history = History(game)
         self._viewer = seats.index(None) if None in seats else None
 
     @property

@@ -7,9 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
-from rally_agents.bots.loading import bot_for
 from rally_agents.bots.reviewing import review
-from rally_agents.bots.seating import news_for
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question
 from rally_agents.serving.executor import BotExecutor
@@ -32,7 +30,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
         question = Question.read(request.position, request.seed, request.history or ())
-        return await executor.advise(service.bot(question.view.variant, request.bot), question, request)
+        return await executor.advise(service.player(question.view.variant, request.bot), question, request)
 
     @router.get("/games")
     async def games() -> dict[str, Any]:
@@ -73,9 +71,9 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     async def review_moves(request: m.ReviewRequest) -> m.Review:
         """What some of a replay's moves cost, as `rally review` gives it."""
         check_length(request.replay)
-        bot = service.bot((await run_in_threadpool(request.replay.game)).variant, request.bot)
+        judge = service.player((await run_in_threadpool(request.replay.game)).variant, request.bot)
         moves = range(request.after + 1, request.after + request.count + 1)
-        rows = await executor.wait_for(bot, partial(review, request.replay, bot, moves=moves))
+        rows = await executor.wait_for(judge, partial(review, request.replay, judge, moves=moves))
         return m.Review(moves=[m.Verdict(**row) for row in rows])
 
     return router
@@ -85,8 +83,9 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
     router, store = APIRouter(prefix="/tables", tags=["hosted games"]), SessionStore()
 
     async def advice_at(hosted: HostedGame, name: str | None, request: m.BotRequest) -> m.Advice:
-        bot = service.bot((game := hosted.game).variant, name)
-        advice = await executor.advise(bot, Question.at(game)._replace(**news_for(bot, game)), request)
+        player = service.player((game := hosted.game).variant, name)
+        history = hosted.history.for_mover(game.moves) if player.needs.history else ()
+        advice = await executor.advise(player, Question.at(game)._replace(history=history), request)
         if hosted.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
         return advice
@@ -99,7 +98,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
             raise RallyError(f"seats: there are {len(request.seats)}, for {variant.players} players")
         for name in request.seats:
             if name is not None:
-                await run_in_threadpool(bot_for, variant, service.bot(variant, name))
+                service.player(variant, name)
         game = Game.deal(variant, checked_seed(request.seed))
         hosted = store.add(HostedGame(game, request.seats, partial(service.thought, request.seats)))
         return hosted.state(hosted.viewer(None))

@@ -6,7 +6,8 @@ from typing import Any
 
 import rally_env
 from rally_agents.bots.base import BotError, plays
-from rally_agents.bots.loading import bot_for, load_bot
+from rally_agents.bots.loading import load_bot
+from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import Question, advise, thought_at
 from rally_agents.serving.messages import (
@@ -21,7 +22,7 @@ from rally_agents.serving.messages import (
 )
 from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import AnyGame, find_engine, game_ids
+from rally_env.core.registry import find_engine, game_ids
 from rally_env.support.errors import did_you_mean
 
 
@@ -37,11 +38,12 @@ class Service:
             for game in (game for game in GAMES if plays(bot, find_engine(game))):
                 self._roster[game][name.lower()] = bot
 
-    def bot(self, game: AnyGame, name: str | None) -> Any:
-        game, key = find_engine(game).name, (self.default_bot if name is None else name).strip().lower()
+    def player(self, variant: Variant, name: str | None) -> Player:
+        """A bot of the roster, bound to these rules."""
+        game, key = variant.engine.name, (self.default_bot if name is None else name).strip().lower()
         if key not in (bots := self._roster.get(game, {})):
             raise BotError(f"bot: there is no {key!r}{did_you_mean(key, bots)}; {game} has {', '.join(bots)}")
-        return bots[key]
+        return bind(bots[key], variant, batched=False)
 
     def games(self) -> dict[str, Any]:
         return {"games": [_description(rally_env.variant(game)) for game in self._roster]}
@@ -53,20 +55,23 @@ class Service:
 
     def bots_for(self, request: NewRequest) -> dict[str, Any]:
         variant, fitting = variant_of(request.game, request.rules), []
-        for name, bot in self._roster.get(variant.engine.name, {}).items():
-            with contextlib.suppress(BotError):
-                bot_for(variant, bot)
-                fitting.append(name)
-        return {"bots": [bot for bot in self.bots()["bots"] if bot["name"] in fitting]}
+        for bot in self.bots()["bots"]:
+            with contextlib.suppress(BotError, InvalidRules):
+                self.player(variant, bot["name"])
+                fitting.append(bot)
+        return {"bots": fitting}
 
     def thought(self, players: Sequence[str | None], game: Game) -> Thought | None:
-        bots = self._roster.get(game.variant.engine.name, {})
-        names = (str(name).lower() for name in (*players[game.to_move : game.to_move + 1], "ppo"))
-        return thought_at(game, {name: bots[name] for name in names if name in bots})
+        """Of the mover's bot if that has a network for these rules, and else of `ppo`."""
+        for name in (*players[game.to_move : game.to_move + 1], "ppo"):
+            with contextlib.suppress(BotError):
+                if name and (thought := thought_at(game, name.lower(), self.player(game.variant, name))):
+                    return thought
+        return None
 
     def move(self, request: MoveRequest) -> Advice:
         question = Question.read(request.position, request.seed, request.history or ())
-        return advise(self.bot(question.view.variant, request.bot), question, request.seed, request.nodes)
+        return advise(self.player(question.view.variant, request.bot), question, request.seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))

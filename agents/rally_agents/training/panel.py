@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rally_agents.arena import run_arena
 from rally_agents.arena.scoring.tally import Report
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.config import ReportConfig
 from rally_env import Variant
 
@@ -31,7 +31,7 @@ class Panel:
     def __init__(self, config: ReportConfig, variants: list[Variant]) -> None:
         self._config = config
         self._matches = [
-            (variant, name, bot_for(variant, name)) for variant in variants for name in config.panel
+            (variant, name, load_player(name, variant)) for variant in variants for name in config.panel
         ]
         self._warned_of: set[str] = set()
 

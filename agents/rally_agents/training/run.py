@@ -30,8 +30,9 @@ from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
 from rally_env import RallyError, __version__
 from rally_env.support.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
+from rally_env.support.stored import StoredFormat
 
-FORMAT_VERSION = 1
+FORMAT = StoredFormat("run", "format_version")
 _PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
 _BEGAN_IN = "working_directory"
@@ -90,7 +91,7 @@ class Run:
 
     def describe(self, config: Config, began_in: Path) -> None:
         versions = {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT.version,
             "python": platform.python_version(),
             "rally-env": __version__,
         }
@@ -114,10 +115,10 @@ class Run:
             raise RallyError(
                 f"{self._trainer} is damaged; a new run can --start-from {self.folder}"
             ) from None
-        if (version := saved.get("format_version") if isinstance(saved, dict) else None) != FORMAT_VERSION:
-            raise RallyError(
-                f"{self.folder} is a run of version {version}; this release reads {FORMAT_VERSION}"
-            )
+        try:
+            saved = FORMAT.upgraded(saved)
+        except RallyError as error:
+            raise RallyError(f"{self.folder} is {error}") from None
         return read_run_config(self.folder), saved
 
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
@@ -131,7 +132,7 @@ class Run:
             write_bot_file(self.folder / f"bot{suffix_for(network)}", network, variant)
         self.best_score = max(self.best_score, -1 if score is None else score)
         saved = {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT.version,
             "policy": model.policy.state_dict(),
             "optimizer": model.policy.optimizer.state_dict(),
             "optimizer_name": model.config.ppo.optimizer,

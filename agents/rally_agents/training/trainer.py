@@ -11,7 +11,7 @@ from typing import Any
 from stable_baselines3.common.logger import Logger, configure
 from threadpoolctl import threadpool_limits
 
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.mlp import Network
@@ -171,7 +171,7 @@ def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
     if config.start_from is None:
         return None, None
     variant = table_variants(config)[0]
-    bot = bot_for(variant, config.start_from)
+    bot = load_player(config.start_from, variant).bot
     if not isinstance(bot, NeuralBot):
         raise RallyError(f"start_from: {config.start_from} is not a network")
     if config.observation not in (None, bot.observation):

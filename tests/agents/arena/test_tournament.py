@@ -6,6 +6,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import Recording, run_arena, run_suite
 from rally_agents.arena.matches.match import Match
+from rally_agents.bots import load_player
 from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.serving.advice import Question, advise
 from rally_env import RallyError, Replay
@@ -13,7 +14,8 @@ from tests import guests
 
 
 def test_every_table_plays_every_deal_in_every_rotation():
-    match = Match(rally_env.variant("rabbit", players=3), [load_bot("random")] * 5, list("abcde"), 0)
+    variant = rally_env.variant("rabbit", players=3)
+    match = Match(variant, [load_player("random", variant)] * 5, list("abcde"), 0)
     seatings = match.play(range(6)).seatings
     assert seatings.shape == (6, 30, 3)
     assert all((np.bincount(seatings[deal, :, seat]) == 6).all() for deal in range(6) for seat in range(3))
@@ -162,4 +164,5 @@ def test_a_bot_may_answer_with_what_predict_returns(wrap):
             return wrap(rally_env.observe(position)[1].argmax())
 
     assert run_arena("rabbit", [Wrapped(), "greedy"], 2)["bots"][0]["first_foul"] is None
-    assert advise(Wrapped(), Question.at(rally_env.new_game("rabbit"))).action == "call"
+    game = rally_env.new_game("rabbit")
+    assert advise(load_player(Wrapped(), game.variant), Question.at(game)).action == "call"

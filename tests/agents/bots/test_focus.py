@@ -26,7 +26,7 @@ def shown(game):
     """What the network sees, and its own action for each of the table's."""
     options, usual = game.variant.options, rally_env.variant("machbox")
     table, observation = (
-        focus.table_for(options.lanes, options.length, game.players),
+        focus.dimensions_for(options.lanes, options.length, game.players),
         game.observation()[None],
     )
     numbers, sources = (

@@ -9,7 +9,7 @@ import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena, suite
 from rally_agents.bots.identity import fingerprint
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.config import read_config
@@ -51,7 +51,11 @@ def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
     lines = [f"seed {suite.SEED}, {suite.GAMES} games"]
     for trial in suite.SUITES[game]:
         table = rally_env.variant(game, **trial.rules)
-        rival, batch, moves = bot_for(table, trial.rival()), rally_env.Batch(table, 8), hashlib.sha256()
+        rival, batch, moves = (
+            load_player(trial.rival(), table).bot,
+            rally_env.Batch(table, 8),
+            hashlib.sha256(),
+        )
         for step in range(0 if isinstance(rival, NeuralBot) else 60):
             moves.update(actions := rival.act(batch.observations, batch.masks, np.full(8, step, np.uint64)))
             batch.step(actions)

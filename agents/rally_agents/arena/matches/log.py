@@ -20,9 +20,10 @@ from rally_env.core.registry import find_engine
 from rally_env.core.replay import Forfeit
 from rally_env.support.files import MAX_TEXT_BYTES, check_writable, parse_json
 from rally_env.support.schema import Model
+from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
 
-LOG_VERSION = 1
+FORMAT = StoredFormat("log of the arena", "log_version")
 GameKey = tuple[int, ...]
 """A game's deal, and then its seating."""
 _OPENING = b'{"log_version":'
@@ -62,7 +63,7 @@ def lines_for(games: Iterable[tuple[Fixture, Result]], variant: Variant, names: 
     rules, names = variant.rules, list(map(printable, names))
     entries = (
         {
-            "log_version": LOG_VERSION,
+            "log_version": FORMAT.version,
             "deal": fixture.deal,
             "seating": fixture.seating,
             "players": [names[bot] for bot in fixture.seating],
@@ -216,12 +217,7 @@ def _is_torn(text: bytes) -> bool:
 def _read(text: bytes) -> Entry:
     if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise RallyError("a log is added to, so it must be saved as UTF-8")
-    data = parse_json(text)
-    if not isinstance(data, dict) or "log_version" not in data:
-        raise RallyError("this is not an arena's log")
-    if data["log_version"] != LOG_VERSION:
-        raise RallyError(f"a log of version {data['log_version']!r:.20}; this release reads {LOG_VERSION}")
-    return Entry.read(data)
+    return Entry.read(FORMAT.upgraded(parse_json(text)))
 
 
 @contextlib.contextmanager

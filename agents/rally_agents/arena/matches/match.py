@@ -1,4 +1,7 @@
-"""What is to be played, and the unit of work: a block of deals, at every table, in every rotation."""
+"""What is to be played, and the unit of work: a block of deals, for every lineup, in every rotation.
+
+A lineup is a choice of as many bots as there are seats. A report calls it a table.
+"""
 
 import copy
 import functools
@@ -13,14 +16,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rally_agents.arena.matches.log import GameKey, lines_for
-from rally_agents.arena.matches.playing import Fixture, Result, play_in_batch, play_singly
+from rally_agents.arena.matches.playing import Fixture, Result, play_games
 from rally_agents.arena.matches.recording import Recording
-from rally_agents.arena.matches.referee import Referee
 from rally_agents.arena.matches.sealing import deal_seed
-from rally_agents.bots.base import BaseBot, seat_seed
-from rally_agents.bots.loading import bot_for, prepare
-from rally_agents.bots.seating import moves_in_batches
-from rally_env import Game, RallyError, Replay, Variant
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.loading import load_player
+from rally_agents.bots.player import Player
+from rally_env import RallyError, Replay, Variant
 from rally_env.support.checks import check_memory
 
 DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
@@ -41,37 +43,35 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    """In a sealed match, a "deal" is a set of games at every table in every rotation, each dealt anew."""
+    """In a sealed match, a "deal" is a set of games for every lineup in every rotation, each dealt anew."""
 
     variant: Variant
-    bots: list[Any]
+    bots: list[Player]
     names: list[str]
     seed: int
     move_time: float | None = None
     recording: Recording | None = None
     is_sealed: bool = False
     is_logged: bool = False
-    tables: list[tuple[int, ...]] = field(init=False)
+    lineups: list[tuple[int, ...]] = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "tables", list(combinations(range(len(self.bots)), self.variant.players)))
+        object.__setattr__(self, "lineups", list(combinations(range(len(self.bots)), self.variant.players)))
 
     @property
     def games_a_deal(self) -> int:
-        return len(self.tables) * self.variant.players
+        return len(self.lineups) * self.variant.players
 
     @property
     def at_once(self) -> int | None:
         """The most blocks that may be under way, if some bot sets a limit."""
-        return min(filter(None, map(_at_once, self.bots)), default=None)
+        return min((bot.at_once for bot in self.bots if bot.at_once), default=None)
 
     def blocks(self, deals: int, may_stop_early: bool = False) -> Iterator[range]:
         """Bots that move one game at a time are slow, and get one deal a block. Quick ones get ever more,
         since most of a small block's time goes on its last few games."""
-        size = most = DEALS_A_BLOCK if all(map(moves_in_batches, self.bots)) else 1
-        if all(getattr(bot, "is_quick", False) for bot in self.bots) and not (
-            may_stop_early or self.move_time
-        ):
+        size = most = DEALS_A_BLOCK if all(bot.needs.observation for bot in self.bots) else 1
+        if all(bot.is_quick for bot in self.bots) and not (may_stop_early or self.move_time):
             most = max(size, min(MOST_GAMES_A_BLOCK // self.games_a_deal, deals // 4))
         first = 0
         while first < deals:
@@ -91,14 +91,18 @@ class Match:
         halt: threading.Event | None = None,
     ) -> Block:
         """Those games that are not `known`. Their lines go to `write` as they end, or else into the block."""
-        self._warm_up()
+        for bot in self.bots:
+            bot.prepare()
+        keep_moves = self.is_logged or self.recording is not None
         games: list[tuple[Fixture, Result]] = []
         lines: list[bytes] = []
         with one_blas_thread():
-            for table in range(len(self.tables)):
-                for fixtures in self._groups(self._fixtures(table, deals)):
+            for lineup in range(len(self.lineups)):
+                for fixtures in self._groups(self._fixtures(lineup, deals)):
                     results = [(known or {}).get((each.deal, *each.seating)) for each in fixtures]
-                    fresh: list[Any] = self._play_group(fixtures, halt) if None in results else results
+                    fresh: list[Any] = results
+                    if None in results:
+                        fresh = play_games(fixtures, self.bots, self.move_time, halt, keep_moves)
                     played = list(zip(fixtures, results, fresh, strict=True))
                     games += [(fixture, old or new) for fixture, old, new in played]
                     if self.is_logged:
@@ -109,20 +113,12 @@ class Match:
         replays = self.recording.choose(games, self.names) if self.recording else []
         return Block(deals, seatings, [result._replace(moves=[]) for _, result in games], replays, lines)
 
-    def _warm_up(self) -> None:
-        """Compile, and let our own bots prepare, while no clock runs."""
-        if self.move_time is not None:
-            game = Game.deal(self.variant, 0)
-            game.observation(), game.position(0)
-        for bot in self.bots:
-            prepare(bot_for(self.variant, bot), self.variant)
-
-    def _fixtures(self, table: int, deals: range) -> list[Fixture]:
+    def _fixtures(self, lineup: int, deals: range) -> list[Fixture]:
         """Each deal has its own order round the table, so that no bot always follows the same one."""
-        fixtures, bots, players = [], self.tables[table], self.variant.players
+        fixtures, bots, players = [], self.lineups[lineup], self.variant.players
         for deal in deals:
             if self.is_sealed:
-                first = deal * self.games_a_deal + table * players
+                first = deal * self.games_a_deal + lineup * players
                 dealt = [self._deal(first + turn) for turn in range(players)]
             else:
                 dealt = [self._deal(deal)] * players
@@ -139,36 +135,19 @@ class Match:
         return number, source, seeds
 
     def _groups(self, fixtures: list[Fixture]) -> list[list[Fixture]]:
-        """A table's games as one batch, or each alone."""
-        can_batch = all(moves_in_batches(self.bots[bot]) for bot in fixtures[0].seating)
-        return (
-            [fixtures]
-            if can_batch and len(fixtures) > self.variant.players
-            else [[each] for each in fixtures]
-        )
-
-    def _play_group(self, fixtures: list[Fixture], halt: threading.Event | None) -> list[Result]:
-        def referee_for(bot: Any) -> Referee:
-            return Referee(None if _at_once(bot) else self.move_time, halt)
-
-        if len(fixtures) == 1:
-            return [play_singly(fixtures[0], self.bots, referee_for)]
-        return play_in_batch(fixtures, self.bots, referee_for, self.is_logged or self.recording is not None)
+        """A lineup's games as one batch, or each alone."""
+        can_batch = all(self.bots[bot].needs.observation for bot in fixtures[0].seating)
+        is_batch = can_batch and len(fixtures) > self.variant.players
+        return [fixtures] if is_batch else [[each] for each in fixtures]
 
 
-def _at_once(bot: Any) -> int | None:
-    return bot.at_once if isinstance(bot, BaseBot) else None
-
-
-def entrants(variant: Variant, entries: Iterable[Any]) -> list[Any]:
-    """A bot that keeps state between moves is copied if it enters twice."""
-    bots: list[Any] = []
-    for bot in (bot_for(variant, entry) for entry in entries):
-        is_shared = (
-            not moves_in_batches(bot) and hasattr(bot, "reset") and any(bot is other for other in bots)
-        )
-        bots.append(copy.deepcopy(bot) if is_shared else bot)
-    return bots
+def entrants(variant: Variant, entries: Iterable[Any]) -> list[Player]:
+    """A bot that remembers one game at a time is copied if it enters twice."""
+    players: list[Player] = []
+    for player in (load_player(entry, variant) for entry in entries):
+        is_shared = player.needs.memory and any(player.bot is other.bot for other in players)
+        players.append(copy.deepcopy(player) if is_shared and not player.needs.observation else player)
+    return players
 
 
 def check_size(variant: Variant, bots: int, deals: int) -> None:

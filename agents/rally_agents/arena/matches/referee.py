@@ -1,4 +1,4 @@
-"""Calling a bot that may fail."""
+"""Running bots that may fail: a bot that raises, is too slow or moves illegally forfeits that game."""
 
 import ctypes
 import threading
@@ -7,35 +7,67 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
-from rally_agents.bots.base import NoLegalAnswer, Outage
-from rally_env import IllegalAction
+import numpy as np
+
+from rally_agents.bots.base import Actions, Context, NoLegalAnswer, Outage
+from rally_agents.bots.kernels import NO_ACTION, NOBODY
+from rally_agents.bots.player import Player, Request
+from rally_agents.bots.runner import Runner
+from rally_env.core.replay import Forfeit
 from rally_env.support.text import printable
 
 CAUSES = ("error", "time", "illegal")
 
 
 class Foul(Exception):
-    """A reason to forfeit a game."""
-
-    def __init__(self, cause: str, detail: str) -> None:
-        super().__init__(cause, detail)
-        self.cause, self.detail = cause, printable(detail)
+    """A reason to forfeit a game. Its arguments are one of the CAUSES, and the details."""
 
 
-class Referee:
-    """Holds one bot to the time limit, and keeps its clock."""
+class Referee(Runner):
+    """A runner that times each call of a bot, and stops a game at its first foul."""
 
-    def __init__(self, move_time: float | None, halt: threading.Event | None = None) -> None:
-        self.move_time, self.seconds, self.moves, self._halt = move_time, 0.0, 0, halt
+    def __init__(
+        self, games: Any, players: list[Player], move_time: float | None, halt: threading.Event | None
+    ) -> None:
+        super().__init__(games, players, getattr(games, "history", tuple), copies=False)
+        self._move_time, self._halt = move_time, halt
+        self._seconds = dict.fromkeys(map(id, players), 0.0)
+        self.forfeits: dict[int, Forfeit] = {}
 
-    def call(self, function: Callable[..., Any], *arguments: Any, moves: int = 1) -> Any:
+    def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
+        try:
+            if slot not in self.forfeits:
+                self._call(player, player.reset, seed)
+        except Foul as foul:
+            self._forfeit(player, slot, seat, foul)
+
+    def ask(self, player: Player, request: Request) -> Actions:
+        """A bot that fails on several games at once is asked about each alone."""
+        try:
+            return self._call(player, player.act, request)
+        except Foul as foul:
+            if len(slots := request.slots) > 1:
+                return np.concatenate([self.ask(player, _row(request, row)) for row in range(len(slots))])
+            self._forfeit(player, int(slots[0]), int(self.games.to_move[slots[0]]), foul)
+            return np.array([NO_ACTION])
+
+    def costs(self, holders: np.ndarray) -> dict[str, np.ndarray]:
+        """Games × seats for each thing that the bots spent. A bot's time is shared among its decisions."""
+        decisions = np.bincount(holders.ravel(), self.decisions.ravel()).clip(1)
+        pace = np.array([self._seconds[id(player)] for player in self.players]) / decisions
+        costs = {"seconds": (pace[holders] * self.decisions).round(7), "decisions": self.decisions}
+        for name in dict.fromkeys(name for player in self.players for name in player.usage):
+            costs[name] = np.array([player.usage.get(name, 0) for player in self.players])[holders]
+        return costs
+
+    def _call(self, player: Player, function: Callable[[Any], Any], argument: Any) -> Any:
         if self._halt and self._halt.is_set():
             raise Outage("the match has stopped")
         started = time.perf_counter()
         try:
-            if self.move_time is None:
-                return function(*arguments)
-            return _within(self.move_time, function, arguments)
+            if self._move_time is None or player.at_once:
+                return function(argument)
+            return _within(self._move_time, function, argument)
         except (Foul, Outage):
             raise
         except NoLegalAnswer as error:
@@ -43,24 +75,27 @@ class Referee:
         except (Exception, SystemExit) as error:
             raise Foul("error", f"{type(error).__name__}: {error}"[:300]) from error
         finally:
-            self.seconds += time.perf_counter() - started
-            self.moves += moves
+            self._seconds[id(player)] += time.perf_counter() - started
+
+    def _forfeit(self, player: Player, slot: int, seat: int, foul: Foul) -> None:
+        self.forfeits[slot] = Forfeit(seat=seat, cause=foul.args[0], detail=printable(foul.args[1]))
+        self.holders[slot] = NOBODY
+        player.prepare()  # a program that was stopped starts again before its next move is timed
 
 
-def vetted(check: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return check(*arguments)
-    except (IllegalAction, ValueError, TypeError) as error:
-        raise Foul("illegal", str(error)) from None
+def _row(request: Request, row: int) -> Request:
+    rows, (slots, masks, seeds, observations, context, *_) = slice(row, row + 1), request
+    context = context and Context._make(column[rows] for column in context)
+    return Request(slots[rows], masks[rows], seeds[rows], np.asarray(observations)[rows], context)
 
 
-def _within(seconds: float, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _within(seconds: float, function: Callable[[Any], Any], argument: Any) -> Any:
     """A call that overruns is told to exit, which it does as soon as it runs Python again."""
     answer: Future[Any] = Future()
 
     def work() -> None:
         try:
-            answer.set_result(function(*arguments))
+            answer.set_result(function(argument))
         except BaseException as error:
             if not answer.done():
                 answer.set_exception(error)

@@ -12,7 +12,6 @@ from rally_agents.arena.matches.match import Block, Match
 from rally_agents.arena.matches.referee import CAUSES
 from rally_agents.arena.scoring.ratings import p_values, pairwise, ratings_with_forfeits
 from rally_agents.arena.scoring.statistics import Moments
-from rally_agents.bots.base import usage_of
 from rally_agents.bots.roster import YARDSTICK
 from rally_env.core.state import counts_in
 
@@ -76,7 +75,7 @@ class Tally:
             "sealed": match.is_sealed,
             "games": self.games,
             "deals": len(match.numbers(range(deals))),
-            "tables": len(match.tables),
+            "tables": len(match.lineups),
             "bots": [
                 {"name": name, **wins[bot], **rewards[bot], **rated[bot], **self._conduct(bot)}
                 for bot, name in enumerate(names)
@@ -134,7 +133,7 @@ class Tally:
             "first_foul": self._first_fouls.get(bot),
             "walkovers": int(self._walkovers[bot]),
             "style": self._style(bot),
-            "usage": {name: int(self._counts[name][bot]) for name in usage_of(self.match.bots[bot])},
+            "usage": {name: int(self._counts[name][bot]) for name in self.match.bots[bot].usage},
         }
 
 

@@ -37,6 +37,7 @@ class OutsideBot(BaseBot):
     """Its thinking is done elsewhere, and it can be told what has happened."""
 
     name: str
+    is_local = False
 
     @abstractmethod
     def decide(self, view: View, history: Sequence[str] = ()) -> str: ...

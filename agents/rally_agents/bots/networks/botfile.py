@@ -17,8 +17,9 @@ from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
 from rally_env.support.files import parse_json, write_atomically
 from rally_env.support.schema import Model, Whole
+from rally_env.support.stored import StoredFormat
 
-FORMAT_VERSION = 1
+FORMAT = StoredFormat("bot file", "format_version")
 MAX_BYTES = 256 * 2**20
 SUFFIXES = ".safetensors", ".onnx"
 RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
@@ -51,7 +52,7 @@ def write_bot_file(path: Path, network: AnyNetwork, trained_for: Variant) -> Non
         hidden = [len(layer.bias) for layer in network.hidden]
         contents["architecture"] = {"hidden": hidden, "activation": network.activation}
     metadata = {key: json.dumps(value) for key, value in contents.items()}
-    metadata |= {"format_version": str(FORMAT_VERSION), "game": trained_for.engine.id}
+    metadata |= {"format_version": str(FORMAT.version), "game": trained_for.engine.id}
     metadata["observation"] = trained_for.observation
     if isinstance(network, Network):
         write_atomically(path, safetensors.numpy.save(network.tensors(), metadata))
@@ -76,7 +77,7 @@ def read_bot_file(path: Path) -> tuple[AnyNetwork, Variant]:
 
 
 def first_difference(layout: list[tuple[str, int]], actions: list[str], variant: Variant) -> str | None:
-    """Why a network with these inputs and outputs cannot play at `table`; None if it can."""
+    """Why a network with these inputs and outputs cannot play under these rules; None if it can."""
     comparisons: list[tuple[str, list[Any], list[Any]]] = [
         ("observation layout", layout, variant.layout.description),
         ("action list", actions, list(variant.action_names)),
@@ -106,10 +107,9 @@ def _read(path: Path) -> tuple[AnyNetwork, Variant]:
 
 
 def _described_by(metadata: dict[str, str]) -> tuple[Architecture | None, Variant]:
-    if "format_version" not in metadata or "game" not in metadata:
-        raise BotError("not a bot file: its metadata name no format version and game")
-    if metadata["format_version"] != str(FORMAT_VERSION):
-        raise BotError(f"format version {metadata['format_version']}; this release reads {FORMAT_VERSION}")
+    metadata = FORMAT.upgraded(metadata)
+    if "game" not in metadata:
+        raise BotError("not a bot file: its metadata name no game")
     contents = Contents.read(
         {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
     )

@@ -4,25 +4,13 @@ import math
 
 import numpy as np
 
-from rally_agents.bots.base import (
-    Actions,
-    Analysis,
-    BatchBot,
-    BotError,
-    Seeds,
-    draw,
-    movers_view,
-    nothing_to_choose,
-    raise_if_all_masks_empty,
-    win_chance,
-)
+from rally_agents.bots import base
+from rally_agents.bots.base import Actions, Analysis, BatchBot, BotError, Seeds, masked_log_softmax
 from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.networks.botfile import AnyNetwork, first_difference
 from rally_env import Variant, View
 from rally_env.core.engine import FEATURES
 from rally_env.core.state import Mask, Observation, Position
-
-_NEVER = np.float32(-np.inf)
 
 
 class NeuralBot(BatchBot):
@@ -45,7 +33,7 @@ class NeuralBot(BatchBot):
         trained, sizes = self.trained_for, (self.network.inputs, self.network.actions)
         if trained is None:
             if sizes != (needed := (variant.layout.size, len(variant.action_names))):
-                raise BotError(f"this network's inputs and outputs are {sizes}; this table needs {needed}")
+                raise BotError(f"this network's inputs and outputs are {sizes}; these rules need {needed}")
         elif difference := first_difference(trained.layout.description, list(trained.action_names), variant):
             changed = [
                 name for name, value in trained.rules.items() if value != variant.rules.get(name, value)
@@ -60,21 +48,21 @@ class NeuralBot(BatchBot):
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         if self.temperature == 0:
-            return raise_if_all_masks_empty(best_legal(self._logits(observations, masks), masks))
-        return draw(self.probabilities(observations, masks, self.temperature), seeds)
+            logits, actions = self._logits(observations, masks), np.empty(len(masks), np.int64)
+            pick_best(logits, np.ascontiguousarray(masks, np.int8), actions)
+            return base.raise_if_all_masks_empty(actions)
+        return base.draw(self.probabilities(observations, masks, self.temperature), seeds)
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
         """Of each action; all 0 in a row with no legal one."""
-        logits = np.where(masks, self._logits(observations, masks), _NEVER).astype(np.float64)
-        has_choice = np.any(masks, axis=1, keepdims=True)
+        logits, has_choice = self._logits(observations, masks), np.any(masks, axis=1, keepdims=True)
         if len(masks) and not has_choice.any():
-            raise nothing_to_choose()
-        weights = np.exp((logits - np.where(has_choice, logits.max(axis=1, keepdims=True), 0)) / temperature)
-        return weights / np.where(has_choice, weights.sum(axis=1, keepdims=True), 1)
+            raise base.nothing_to_choose()
+        return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """The observer's expected reward, if the network has a value head."""
-        return self.network.heads(observations)[1] if self.network.has_value else None
+        return self.heads(observations)[1] if self.network.has_value else None
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
         """Logits and values in one pass, for a search."""
@@ -82,7 +70,7 @@ class NeuralBot(BatchBot):
 
     def analyse(self, position: Position) -> Analysis:
         """Each legal action's probability, and the win chance, from a position or the mover's view."""
-        return self.opinion(movers_view(position))
+        return self.opinion(base.movers_view(position))
 
     def opinion(self, view: View) -> Analysis:
         self.check(view.variant)
@@ -93,7 +81,7 @@ class NeuralBot(BatchBot):
         return Analysis(
             names[chances.argmax()],
             {names[action]: float(chances[action]) for action in mask.nonzero()[0]},
-            None if values is None else win_chance(view.variant, values[0]),
+            None if values is None else base.win_chance(view.variant, values[0]),
         )
 
     def network_for(self, variant: Variant) -> AnyNetwork:
@@ -106,10 +94,3 @@ class NeuralBot(BatchBot):
             got = f"{observations.shape} and {masks.shape}"
             raise BotError(f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}")
         return self.network.logits(observations)
-
-
-def best_legal(logits: np.ndarray, masks: Mask) -> Actions:
-    """For arrays of one shape."""
-    actions = np.empty(len(masks), np.int64)
-    pick_best(logits, np.ascontiguousarray(masks, np.int8), actions)
-    return actions

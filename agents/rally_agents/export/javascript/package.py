@@ -9,7 +9,7 @@ import numpy as np
 
 from rally_agents.bots import kernels
 from rally_agents.bots.base import BotError
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
 from rally_agents.export.javascript.bots import describe_bot
@@ -41,9 +41,9 @@ def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
     Raises:
         RallyError: The game or the bot cannot be exported, or a file is in the way.
     """
-    folder, port, player = Path(folder), port_for(table.engine), bot_for(table, bot)
+    folder, port, loaded = Path(folder), port_for(table.engine), load_player(bot, table).bot
     try:
-        described, weights = describe_bot(player, table, port)
+        described, weights = describe_bot(loaded, table, port)
     except BotError as error:
         raise BotError(f"{name_of(bot)} {error}") from None
     manifest: dict[str, Any] = describe_game(table, port) | {"bot": described}

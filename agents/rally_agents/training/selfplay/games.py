@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rally_agents.bots.base import blamed_on
-from rally_agents.bots.seating import Seating
+from rally_agents.bots.kernels import NO_ACTION, NOBODY
+from rally_agents.bots.runner import Runner
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_env import Batch, Game
@@ -32,20 +33,20 @@ class TrainingGames:
         self.standstill_cost = standstill_cost
         self.results: list[tuple[int, float]] = []
         """For `Pool.note`, from the games that have ended."""
-        self._seating = Seating(batch, pool.bots)
+        self._runner = Runner(batch, pool.players_for(batch.variant))
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
-        """For one seat in each game, which this table may lack."""
+        """For one seat in each game, which these games may lack."""
         holds, games = seats < self.batch.players, np.arange(self.pool_games)
         if self.pool_games:
-            holds[games] &= self._seating.holders[games, seats[games] % self.batch.players] == Seating.NOBODY
+            holds[games] &= self._runner.holders[games, seats[games] % self.batch.players] == NOBODY
         return holds
 
     def deal(self, seed: int) -> None:
         self.batch.reset(seed)
         self._chance = np.random.default_rng(seed)
-        self._seating.holders.fill(Seating.NOBODY)
+        self._runner.holders.fill(NOBODY)
         for game in range(self.pool_games):
             self._seat_pool(game)
         self._progress = self.batch.progress()
@@ -56,15 +57,16 @@ class TrainingGames:
 
         `progress_reward` is what a seat earns for gaining the whole course on the average rival.
         """
-        if self.pool_games and (movers := self._seating.movers()) is not None:
+        if self.pool_games:
             with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
-                actions = np.where(movers == Seating.NOBODY, actions, self._seating.moves(movers))
+                theirs = self._runner.choose()
+            actions = actions if theirs is None else np.where(theirs == NO_ACTION, actions, theirs)
         pay = self.reward.watch(self.batch) if self.reward else None
         turns_before = self.batch.turns.copy()
         rewards, terminated, truncated = self.batch.step(actions)
         ended = terminated | truncated
         for game in ended[: self.pool_games].nonzero()[0].tolist():
-            self._note_result(self._seating.holders[game].tolist(), rewards[game].tolist())
+            self._note_result(self._runner.holders[game].tolist(), rewards[game].tolist())
             self._seat_pool(game)
         if pay:
             rewards = pay(actions, rewards, ended, fraction_done)
@@ -77,18 +79,18 @@ class TrainingGames:
         return Outcome(rewards, ended)
 
     def _note_result(self, holders: list[int], rewards: list[float]) -> None:
-        learner = rewards[holders.index(Seating.NOBODY)]
+        learner = rewards[holders.index(NOBODY)]
         for holder, reward in zip(holders, rewards, strict=True):
-            if holder != Seating.NOBODY:
+            if holder != NOBODY:
                 self.results.append((holder, reward - learner))
 
     def _seat_pool(self, game: int) -> None:
         if self.pool.bots:
             players = self.batch.players
             holders = self.pool.draw(self._chance, players - 1)
-            holders.insert(self._chance.integers(players), Seating.NOBODY)
+            holders.insert(self._chance.integers(players), NOBODY)
             with self.pool.turn_to_ask:
-                self._seating.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
+                self._runner.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
 
     def _rounds_stood(self, turns_before: np.ndarray, gains: np.ndarray, ended: np.ndarray) -> np.ndarray:
         """How much of the last step each game spent at a standstill."""

@@ -1,4 +1,4 @@
-"""All of a run's tables, side by side as one array of games."""
+"""All the games of a run, under each of its sets of rules, side by side as one array."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rally_agents.bots.loading import bot_for
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.botfile import first_difference
 from rally_agents.config import Config, TableConfig
 from rally_agents.training.sb3.vec_env import BatchVecEnv
@@ -20,35 +20,34 @@ from rally_env.core.registry import find_engine
 
 
 class Shard:
-    """One thread's share of every table. Arrays by seat are as wide as the largest table; a smaller one's
-    extra seats are nobody's."""
+    """One thread's share of the games. Arrays by seat are as wide as the games with the most seats."""
 
-    def __init__(self, tables: list[TrainingGames], first_row: int, players: int) -> None:
-        self.tables, self.players = tables, players
-        ends = np.cumsum([len(table.batch) for table in tables]).tolist()
-        self._parts = [
-            (table, slice(end - len(table.batch), end)) for table, end in zip(tables, ends, strict=True)
+    def __init__(self, parts: list[TrainingGames], first_row: int, players: int) -> None:
+        self.parts, self.players = parts, players
+        ends = np.cumsum([len(part.batch) for part in parts]).tolist()
+        self._rows_of = [
+            (part, slice(end - len(part.batch), end)) for part, end in zip(parts, ends, strict=True)
         ]
         self.games, self.rows = ends[-1], slice(first_row, first_row + ends[-1])
 
     def deal(self, seed: int) -> None:
         self.chance = np.random.default_rng(seed)
-        for number, table in enumerate(self.tables):
-            table.deal(int(derive(seed, number)))
+        for number, part in enumerate(self.parts):
+            part.deal(int(derive(seed, number)))
 
     def look(self, observations: np.ndarray, masks: np.ndarray, seats: np.ndarray) -> None:
         """Fill in what each game's mover sees and may do, and its seat."""
-        for table, rows in self._parts:
-            batch = table.batch
+        for part, rows in self._rows_of:
+            batch = part.batch
             observations[rows], masks[rows], seats[rows] = batch.observations, batch.masks, batch.to_move
 
     def observe(self, seats: np.ndarray) -> np.ndarray:
         return np.concatenate(
-            [table.batch.observe(seats[rows] % table.batch.players) for table, rows in self._parts]
+            [part.batch.observe(seats[rows] % part.batch.players) for part, rows in self._rows_of]
         )
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
-        return np.concatenate([table.learner_holds(seats[rows]) for table, rows in self._parts])
+        return np.concatenate([part.learner_holds(seats[rows]) for part, rows in self._rows_of])
 
     def play(
         self,
@@ -59,8 +58,8 @@ class Shard:
         ended: np.ndarray,
     ) -> None:
         """Fill in `rewards` and `ended`."""
-        for table, rows in self._parts:
-            rewards[rows, : table.batch.players], ended[rows] = table.play(
+        for part, rows in self._rows_of:
+            rewards[rows, : part.batch.players], ended[rows] = part.play(
                 actions[rows], progress_reward, fraction_done
             )
 
@@ -69,10 +68,7 @@ class League(BatchVecEnv):
     def __init__(self, config: Config, shards: int = 1) -> None:
         self.variants = table_variants(config)
         self.variant, self.players = self.variants[0], max(variant.players for variant in self.variants)
-        named = [bot_for(self.variant, name) for name in config.league.opponents]
-        for variant in self.variants:
-            for bot in named:
-                bot_for(variant, bot)
+        named = [load_player(name, self.variant).bot for name in config.league.opponents]
         self.pool = Pool(named, config.league.past, self.variant)
         self.reward = OwnReward(config.ppo.reward) if config.ppo.reward else None
         if self.reward:
@@ -80,8 +76,8 @@ class League(BatchVecEnv):
         self.shards: list[Shard] = []
         games = 0
         for number in range(shards):
-            if tables := list(self._tables(config, number, shards)):
-                self.shards.append(Shard(tables, games, self.players))
+            if parts := list(self._parts_of(config, number, shards)):
+                self.shards.append(Shard(parts, games, self.players))
                 games += self.shards[-1].games
         super().__init__(
             games, observation_box(self.variant), spaces.Discrete(len(self.variant.action_names))
@@ -96,18 +92,18 @@ class League(BatchVecEnv):
 
     def report_to_pool(self) -> None:
         """Between rollouts, and in a fixed order, so that no thread's timing changes a run."""
-        for table in (table for shard in self.shards for table in shard.tables):
-            for member, lead in table.results:
+        for part in (part for shard in self.shards for part in shard.parts):
+            for member, lead in part.results:
                 self.pool.note(member, lead)
-            table.results.clear()
+            part.results.clear()
 
     def reset(self) -> np.ndarray:
-        return np.concatenate([table.batch.observations for shard in self.shards for table in shard.tables])
+        return np.concatenate([part.batch.observations for shard in self.shards for part in shard.parts])
 
     def step_wait(self) -> Any:
         raise NotImplementedError("a step pays every seat, which VecEnv cannot express: use a shard's play()")
 
-    def _tables(self, config: Config, shard: int, shards: int) -> Iterator[TrainingGames]:
+    def _parts_of(self, config: Config, shard: int, shards: int) -> Iterator[TrainingGames]:
         plans, has_pool = config.league.tables or (TableConfig(),), self.pool.bots or config.league.past
         total = sum(plan.share for plan in plans)
         for variant, plan in zip(self.variants, plans, strict=True):
@@ -122,7 +118,7 @@ class League(BatchVecEnv):
 
 
 def table_variants(config: Config) -> list[Variant]:
-    """The rules of each table. One network must fit them all."""
+    """The rules of each of `league.tables`. One network must fit them all."""
     changes = [table.rules for table in config.league.tables] or [{}]
     engine = find_engine(config.game)
     first, *others = (

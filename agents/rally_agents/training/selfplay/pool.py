@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.player import Player
 from rally_env import Variant
 
 MEMORY = 200
@@ -26,6 +28,11 @@ class Pool:
         self.turn_to_ask = threading.Lock()
         """A named bot may not be fit for two threads at once."""
         self._named, self._most_past = len(named), most_past
+        self._players: dict[Variant, list[Player]] = {}
+
+    def players_for(self, variant: Variant) -> list[Player]:
+        """The members, bound to some rules. The list is kept up to date as past selves join."""
+        return self._players.setdefault(variant, [load_player(bot, variant) for bot in self.bots])
 
     @property
     def past(self) -> list[AnyNetwork]:
@@ -40,6 +47,8 @@ class Pool:
         elif self._most_past:
             weakest = self._named + int(np.argmin(self.win_rates[self._named :]))
             self.bots[weakest], self.win_rates[weakest] = bot, 0.5
+        for variant, players in self._players.items():
+            players[self._named :] = [load_player(past, variant) for past in self.bots[self._named :]]
 
     def draw(self, chance: np.random.Generator, seats: int) -> list[int]:
         weights = np.square(self.win_rates) + _LEAST_WEIGHT

@@ -1,5 +1,6 @@
 """The strongest Machbox bot."""
 
+import copy
 import json
 import zlib
 from collections.abc import Container
@@ -7,11 +8,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, takes_context, win_chance
-from rally_agents.bots.games.machbox.playouts import RolloutPolicies, evaluate_plans
+from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, win_chance
+from rally_agents.bots.games.machbox.playouts import evaluate_plans
 from rally_agents.bots.games.machbox.turns import Plans, find_plans
 from rally_agents.bots.games.machbox.weights import Driver
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.player import Needs, Player, bind
 from rally_env import Batch, Game, Variant, View
 from rally_env.core.batch import bytes_a_game
 from rally_env.core.state import Position
@@ -49,7 +51,7 @@ class Search(BaseBot):
     _compiled_for: ClassVar[set[str]] = set()
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES, against: Any = None) -> None:
-        if against is not None and (not hasattr(against, "act") or takes_context(against)):
+        if against is not None and ((needs := Needs.of(against)).memory or not needs.observation):
             raise BotError("against: search can foresee only a bot that has an `act` and keeps no memory")
         self.guide, self.nodes, self.against = guide or Driver(), checked_count("nodes", nodes), against
         self._plan: dict[str, str] = {}
@@ -57,8 +59,8 @@ class Search(BaseBot):
     def check(self, variant: Variant) -> None:
         super().check(variant)
         self.guide.check(variant)
-        if isinstance(self.against, BaseBot):
-            self.against.check(variant)
+        if self.against is not None:
+            bind(self.against, variant)
         if not self.guide.network.has_value:
             raise BotError("search needs a network with a value head")
         seen = variant.observing(self.guide.observation)
@@ -101,12 +103,20 @@ class Search(BaseBot):
             best if first == choice else self._best_plan(game, chance, self.nodes // 10, first)
             for first in legal
         ]
-        policies, deals = RolloutPolicies(self.guide.at(game.variant), self.against), 1 + self.nodes // 100
+        policies, deals = self._rollout_policies(game.variant), 1 + self.nodes // 100
         rewards = evaluate_plans(Plans.joined(plans), policies, deals, 1, chance).tolist()
         scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
         chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
         return Analysis(action, self.guide.opinion(view).probabilities, chances[action], scores, chances)
+
+    def _rollout_policies(self, variant: Variant) -> list[Player]:
+        """The guide, playing its likeliest moves, and then the rivals' bot if that is known."""
+        guide = self.guide.at(variant)
+        if guide.temperature:
+            guide = copy.copy(guide)
+            guide.temperature = 0
+        return [bind(bot, variant) for bot in (guide, self.against) if bot is not None]
 
     def _chance(self, key: str) -> np.random.Generator:
         return np.random.default_rng([self._seed, zlib.crc32(key.encode())])
@@ -114,9 +124,9 @@ class Search(BaseBot):
     def _best_plan(
         self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
     ) -> Plans:
-        policies = RolloutPolicies(self.guide.at(game.variant), self.against)
+        policies = self._rollout_policies(game.variant)
         start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
-        plans = find_plans(start, policies.guide, max(2, nodes // 150), first)
+        plans = find_plans(start, policies[0].bot, max(2, nodes // 150), first)
         values = plans.values
         for count, share, rounds in STAGES:
             plans, rows = plans.best(values + PRIOR * plans.log_chances, count)

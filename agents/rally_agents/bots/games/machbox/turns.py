@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from rally_agents.bots.base import masked_log_softmax
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch
 from rally_env.games.machbox import actions
@@ -48,7 +49,7 @@ def find_plans(start: Batch, network: NeuralBot, width: int, first: int | None =
     paths: list[tuple[int, ...]] = [()]
     while True:
         legal, (logits, values) = batch.masks.astype(bool), network.heads(batch.observations)
-        onward = log_chances[:, None] + np.maximum(_log_softmax(logits, legal), LEAST_LOG_CHANCE)
+        onward = log_chances[:, None] + np.maximum(masked_log_softmax(logits, legal), LEAST_LOG_CHANCE)
         if first is not None and batch is start:
             legal &= np.arange(legal.shape[1]) == first
         parents, lasts = legal[:, _MEETS_CHANCE].nonzero()
@@ -90,9 +91,3 @@ def _merged(games: Batch, log_chances: np.ndarray, width: int) -> tuple[np.ndarr
 @functools.cache
 def _mixer(size: int) -> np.ndarray:
     return np.random.default_rng(0).integers(2**63, size=size, dtype=np.uint64)
-
-
-def _log_softmax(logits: np.ndarray, legal: np.ndarray) -> np.ndarray:
-    logits = np.where(legal, logits, -np.inf)
-    logits -= logits.max(axis=1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))

@@ -1,10 +1,12 @@
-"""The shipped networks, and which of them plays at a table."""
+"""The shipped networks, and which of them plays at a variant."""
 
+import warnings
 from typing import Self
 
 import numpy as np
 
-from rally_agents.bots.base import BaseBot
+import rally_env
+from rally_agents.bots.base import Actions, BaseBot, Seeds
 from rally_agents.bots.games.machbox.focus import (
     USUAL,
     Dimensions,
@@ -16,7 +18,7 @@ from rally_agents.bots.games.machbox.focus import (
 from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.shipped import Shipped, Weights
-from rally_env import Variant, variant
+from rally_env import Variant
 from rally_env.core.registry import AnyGame
 from rally_env.core.state import Mask, Observation
 
@@ -24,51 +26,61 @@ WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 8.0, "medium": 5.5, "hard": 
 """Those of `machbox_v0`."""
 
 
-def select_network(level: str, table: Variant) -> tuple[str, float]:
+def select_network(level: str, variant: Variant) -> tuple[str, float]:
     """The name of a level's network, and its temperature."""
-    if table.engine.version == 0:
+    if variant.engine.version == 0:
         return WEIGHTS.names[0], WEIGHTS.levels[level]
     if level != "hard":
         return f"machbox_v1_{level}", 0.0
     # Cars of one row are too short to hit turn after turn, so they race as under `recovery`.
-    is_race = table.options.recovery or max(table.options.car_lengths) == 1
+    is_race = variant.options.recovery or max(variant.options.car_lengths) == 1
     return "machbox_v1_ppo" + "_recovery" * is_race, 0.0
 
 
 class Driver(Shipped):
-    """`ppo` or one of the levels, at any table.
-
-    An observation shows neither the version nor `recovery`, so `act` takes them to be those of `game`.
-    """
+    """`ppo` or one of the levels, under any rules. `at` gives the one with the right network for them."""
 
     network: Network
 
     def __init__(self, level: str = "hard", game: AnyGame = "machbox") -> None:
-        self.level, self.table = level, variant(game)
-        name, self._usual_temperature = select_network(level, self.table)
+        self.level, self.variant = level, rally_env.variant(game)
+        name, self._usual_temperature = select_network(level, self.variant)
         super().__init__(Weights((name,), {}), self._usual_temperature)
-        self._size = dimensions_for(self.table.options.lanes, self.table.options.length, self.table.players)
+        options = self.variant.options
+        self._size = dimensions_for(options.lanes, options.length, options.players)
+        self._assumes_rules = level == "hard" and self.variant.engine.version > 0 and game is not self.variant
 
     def __reduce__(self) -> tuple[object, ...]:
         kept = {name: getattr(self, name) for name in ("temperature", "_seed", "_decisions")}
-        return Driver, (self.level, self.table), kept
+        return Driver, (self.level, self.variant), kept
 
     def at(self, variant: Variant) -> Self:
-        if variant.has_rules_of(self.table):
+        if (is_same := variant.has_rules_of(self.variant)) and not self._assumes_rules:
             return self
         self.check(variant)
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        Driver.__init__(twin, self.level, variant)
+        vars(twin).update(vars(self), _assumes_rules=False)
+        if not is_same:
+            Driver.__init__(twin, self.level, variant)
         if self.temperature != self._usual_temperature:
             twin.temperature = self.temperature
         return twin
+
+    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        if self._assumes_rules:
+            self._assumes_rules = False
+            warnings.warn(
+                "ppo was loaded for no rules, and an observation does not show `recovery`, so act plays the "
+                'network for the rulebook. Give it the rules: load_bot("ppo", batch.variant)',
+                stacklevel=2,
+            )
+        return super().act(observations, masks, seeds)
 
     def check(self, variant: Variant) -> None:
         BaseBot.check(self, variant)
 
     def network_for(self, variant: Variant) -> AnyNetwork:
-        """Only for a table that the network fits as it stands."""
+        """Only for rules whose observations and actions are those that the network was trained on."""
         return Shipped(self.at(variant).weights).network_for(variant)
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, are_rows, by_kernel
+from rally_agents.bots.base import CompiledBot
 from rally_agents.bots.kernels import NO_ACTION
 from rally_env.compiler.intrinsics import record_at
 from rally_env.compiler.jit import kernel, rule
@@ -20,22 +20,6 @@ _PLANKS_TO_RISK_A_CALL = 4
 _ROUNDING = np.float32(1e-5)
 
 
-class Greedy(BatchBot):
-    game = "rabbit"
-
-    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
-        if not are_rows(observations, masks, OWN.size, len(actions.NAMES)):
-            shapes = f"{np.shape(observations)}, {np.shape(masks)}"
-            raise BotError(f"these are not Rabbit's observations and masks: {shapes}")
-        return by_kernel(_choose_all, observations, masks)
-
-
-@kernel("rabbit-greedy")
-def _choose_all(observations: Observation, masks: Mask, choices: Actions) -> None:
-    for row in range(len(masks)):
-        choices[row] = choose(observations[row], masks[row])
-
-
 @rule
 def choose(observation: Observation, mask: Mask) -> int:
     own = record_at(observation, 0, OWN_FIELDS)
@@ -47,6 +31,10 @@ def choose(observation: Observation, mask: Mask) -> int:
     if _calls(own):
         return actions.CALL
     return actions.HEADING + _first_open_heading(own, actions.AIMS[aim] / 100 * own.plank * SHORT)
+
+
+class Greedy(CompiledBot):
+    game, policy, inputs, actions = "rabbit", choose, OWN.size, len(actions.NAMES)
 
 
 @rule

@@ -1,0 +1,116 @@
+"""The one loop that seats players at games and moves them."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rally_agents.bots.base import Actions, Context, Seeds
+from rally_agents.bots.kernels import NO_ACTION, NOBODY, find_movers, take_seeds
+from rally_agents.bots.player import Player, Request
+
+
+class Step(NamedTuple):
+    """One move in each game that was waiting for a player, and what `Batch.step` returned for it."""
+
+    actions: Actions
+    """NO_ACTION for the other games."""
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+
+
+class Runner:
+    """Moves some players in a batch of games. A player gets the same seeds whatever the size of the batch.
+
+    Args:
+        games: A `Batch`, or a stand-in with the same calls, such as `SingleGame`.
+        players: From `load_player`, for the games' rules.
+        history: For a single game, tells the mover what has happened since its last decision.
+        copies: Whether to work on copies of players with memory, since other games may share them.
+    """
+
+    def __init__(
+        self,
+        games: Any,
+        players: Sequence[Player],
+        history: Callable[[], Sequence[str]] = tuple,
+        copies: bool = True,
+    ) -> None:
+        self.games, self.players, self._history, self._copies = games, players, history, copies
+        self.holders = np.full((len(games.to_move), games.variant.players), NOBODY, np.int64)
+        """Games × seats: an index into `players`, or NOBODY where the caller moves."""
+        self.decisions = np.zeros(self.holders.shape, np.uint64)
+        """Games × seats: how many each seat has been asked for in its game."""
+        self._seeds = np.zeros(self.holders.shape, np.uint64)
+        self._by_seat: dict[tuple[int, int], Player] = {}
+        self._by_holder: dict[int, Player] = {}
+
+    def seat(self, slot: int, holders: Sequence[int], seeds: Sequence[int]) -> None:
+        """Begin the game in a slot, with a holder and a seed for each seat."""
+        self.holders[slot], self._seeds[slot], self.decisions[slot] = holders, seeds, 0
+        for seat, holder in enumerate(holders):
+            if holder != NOBODY:
+                player = self.players[holder]
+                if player.needs.observation is None:
+                    player = self._by_seat[slot, seat] = self._own(player)
+                self.reset(player, seeds[seat], slot, seat)
+
+    def step(self, play_ahead: bool = False) -> Step | None:
+        """Play what `choose` gives; None if no game waits for a player."""
+        actions = self.choose(play_ahead)
+        return None if actions is None else Step(actions, *self.games.step(actions, actions != NO_ACTION))
+
+    def choose(self, play_ahead: bool = False) -> Actions | None:
+        """An action for each game that waits for a player, and NO_ACTION for the others; None if none does.
+
+        With `play_ahead`, a compiled bot may first play all of its turn but the last action.
+        """
+        to_move, movers = self.games.to_move, np.empty(len(self.holders), np.int64)
+        if not find_movers(to_move, self.games.is_over, self.holders, movers):
+            return None
+        actions = np.full(len(movers), NO_ACTION)
+        for holder, player in enumerate(self.players):
+            if not len(slots := (movers == holder).nonzero()[0]):
+                continue
+            if player.needs.observation is None:
+                for slot in slots[:, None]:
+                    seated = self._by_seat[slot[0], to_move[slot[0]]]
+                    actions[slot] = self.ask(seated, self._request(seated, slot))
+            elif play_ahead and (last_actions := player.play_ahead(self.games, slots)) is not None:
+                actions[slots] = last_actions
+                self.next_seeds(slots)
+            else:
+                if player.needs.memory:
+                    player = self._by_holder[holder] = self._by_holder.get(holder) or self._own(player)
+                actions[slots] = self.ask(player, self._request(player, slots))
+        return actions
+
+    def next_seeds(self, slots: np.ndarray) -> Seeds:
+        """Count a decision for the mover in each of these slots, and return its seed."""
+        seeds = np.empty(len(slots), np.uint64)
+        take_seeds(self.games.to_move, slots, self._seeds, self.decisions, seeds)
+        return seeds
+
+    def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
+        """This and `ask` are the calls into a bot's own code, which a subclass may wrap."""
+        player.reset(seed)
+
+    def ask(self, player: Player, request: Request) -> Actions:
+        """The player's actions."""
+        return player.act(request)
+
+    def _own(self, player: Player) -> Player:
+        return copy.deepcopy(player) if self._copies and player.needs.memory else player
+
+    def _request(self, player: Player, slots: np.ndarray) -> Request:
+        games, needs, context = self.games, player.needs, None
+        masks, seeds = games.masks.take(slots, axis=0), self.next_seeds(slots)
+        if needs.observation is None:
+            history = self._history() if needs.history else ()
+            return Request(slots, masks, seeds, view=games.view(slots[0]), history=history)
+        if needs.context:
+            seats = games.to_move[slots]
+            context = Context(slots.copy(), seats, self.decisions[slots, seats] == 1)
+        return Request(slots, masks, seeds, games.observe(None, needs.observation, slots), context)

@@ -1,0 +1,74 @@
+"""One `Game` as a batch of one for a `Runner`, and its history in words."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rally_env import Game
+from rally_env.core.state import Mask, Observation, Position
+
+
+class History:
+    """What has happened in one game, as sentences. Each move is narrated once, when it is first needed."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._sentences = game.rewound(), list[str]()
+        self._last_move_of: dict[int, int] = {}
+
+    def for_mover(self, moves: Sequence[str]) -> list[str]:
+        """From all of the game's moves so far: the mover's last one, and those since."""
+        game = self._game
+        for move in moves[len(self._sentences) :]:
+            before, self._last_move_of[game.to_move] = game.position(), len(self._sentences)
+            game.play(move)
+            words = game.variant.engine.narrate(before, move, game.position())
+            self._sentences.append(f"Seat {before['to_move']} {words}" + "." * (not words.endswith("!")))
+        return self._sentences[self._last_move_of.get(game.to_move, 0) :]
+
+
+class SingleGame:
+    """Has the calls of a `Batch`. Unlike a batch, the game keeps its moves and takes unnumbered ones."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.variant = game, game.variant
+
+    @property
+    def to_move(self) -> np.ndarray:
+        return np.array([self.game.to_move])
+
+    @property
+    def is_over(self) -> np.ndarray:
+        return np.array([self.game.is_over])
+
+    @property
+    def masks(self) -> Mask:
+        return self.game.action_mask()[None]
+
+    @property
+    def turns(self) -> np.ndarray:
+        return np.array([self.game.turn])
+
+    def counts(self) -> dict[str, np.ndarray]:
+        return {name: counts[None] for name, counts in self.game.counts().items()}
+
+    def observe(self, seats: None, observation: str, slots: np.ndarray) -> Observation:
+        return self.game.observation(None, observation)[None]
+
+    def view(self, slot: int) -> Position:
+        return self.game.position(self.game.to_move)
+
+    def history(self) -> list[str]:
+        return self._history.for_mover(self.game.moves)
+
+    def step(self, actions: np.ndarray, where: np.ndarray) -> tuple[Any, ...]:
+        game = self.game
+        if where[0]:
+            game.play(int(actions[0]))
+        is_cut_off = game.is_over and game.is_cut_off
+        return [game.rewards], [game.is_over and not is_cut_off], [is_cut_off]
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.game)
