@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,12 @@ from rally_env.support.errors import RallyError
 
 MAX_TEXT_BYTES = 8 * 2**20
 DRAFTS = ".rally-*.tmp"
-"""What a write that was killed half-way leaves beside its file."""
+"""The names of the temporary files that a write leaves behind if it is killed half-way."""
 _PAUSES = (0.05, 0.2, 1.0, 3.0)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """UTF-8, with or without a BOM, or the UTF-16 that Windows tools write."""
+    """Read a text file in UTF-8, with or without a BOM, or in the UTF-16 that Windows tools write."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -53,9 +53,9 @@ def has_keys(path: Path, *keys: str) -> bool:
 
 
 def check_writable(path: Path, is_ours: Callable[[Path], bool] | None = None) -> None:
-    """For work whose result would be lost if this were found out only at its end.
+    """Refuse a path that cannot be written. Call it before the work whose result is to go there.
 
-    Give `is_ours` if the user did not choose the file's name: then no other file may be in its place.
+    Give `is_ours` if the user did not choose the name. A file is then replaced only if `is_ours` accepts it.
     """
     with _writing(path):
         if path.is_dir():
@@ -70,19 +70,34 @@ def check_writable(path: Path, is_ours: Callable[[Path], bool] | None = None) ->
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Afterwards `path` holds all of the new content or all of the old.
+    """Write a file so that, whatever happens, it holds all of the new content or all of the old.
 
     A link is followed, and a pipe or a device is written through.
     """
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    with _writing(path):
-        if not _is_stream(path):
-            _write_by_draft(_target(path), data)
-            return
-        sys.stdout.flush()
-        descriptor = _own_output(path)
-        with open(descriptor or path, "wb", closefd=descriptor is None) as stream:
-            stream.write(data)
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, bytes | str]) -> None:
+    """Replace a set of files that belong together, so that old ones never stand beside new ones.
+
+    After an error or Ctrl-C the old set is whole. If the process is killed, some files may be missing.
+    Even then, the first file is there if any is, and the last is there only if all are.
+    """
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            with _writing(path):
+                if _is_stream(path):
+                    _write_through(path, data)
+                else:
+                    target = _target(path)
+                    _write_draft(drafts.setdefault(target, _draft_beside(target)), target, data)
+        _swap_in(drafts)
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
 
 
 @contextlib.contextmanager
@@ -94,7 +109,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _target(path: Path) -> Path:
-    """Where a path leads. A loop of links raises OSError."""
+    """Return the path with its links followed. A loop of links raises OSError."""
     with contextlib.suppress(FileNotFoundError):
         path.stat()
     return path.resolve()
@@ -105,29 +120,56 @@ def _is_stream(path: Path) -> bool:
 
 
 def _own_output(path: Path) -> int | None:
-    """The descriptor of standard output or error, if that is where the path leads, as /dev/stdout does."""
+    """Return the descriptor of standard output or error if the path leads there, as /dev/stdout does."""
     with contextlib.suppress(OSError):
         return next((each for each in (1, 2) if os.path.samestat(path.stat(), os.fstat(each))), None)
     return None
 
 
-def _write_by_draft(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+def _write_through(path: Path, data: bytes) -> None:
+    sys.stdout.flush()
+    descriptor = _own_output(path)
+    with open(descriptor or path, "wb", closefd=descriptor is None) as stream:
+        stream.write(data)
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
+
+
+def _write_draft(draft: Path, target: Path, data: bytes) -> None:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    with contextlib.suppress(OSError):
+        shutil.copymode(target, draft)
+
+
+def _swap_in(drafts: Mapping[Path, Path]) -> None:
+    """Move all the old files aside, and then the drafts into their places. A failure undoes every move."""
+    is_set = len(drafts) > 1  # a single file is replaced in one step
+    aside = {path: _draft_beside(path) for path in reversed([*drafts]) if is_set and path.exists()}
+    with contextlib.ExitStack() as undo:
+        for source, destination in (*aside.items(), *((draft, path) for path, draft in drafts.items())):
+            if is_set:
+                undo.callback(_move_back, source, destination)
+            with _writing(source if source in aside else destination):
+                _replace(source, destination)
+        undo.pop_all()
+    for old in aside.values():
         with contextlib.suppress(OSError):
-            shutil.copymode(path, draft)
-        _replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+            old.unlink()
+
+
+def _move_back(source: Path, destination: Path) -> None:
+    if not source.exists():
+        _replace(destination, source)
 
 
 def _replace(draft: Path, path: Path) -> Path:
-    """Windows refuses for as long as a reader has the file open."""
+    """Rename a file, with a few more tries because Windows refuses while a reader has it open."""
     for pause in _PAUSES:
         with contextlib.suppress(PermissionError):
             return draft.replace(path)

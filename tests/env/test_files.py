@@ -1,14 +1,16 @@
+import itertools
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from rally_env import RallyError
-from rally_env.support import files
-from rally_env.support.files import check_writable, read_text, write_atomically
+from rally_env.support import checks, files
+from rally_env.support.files import check_writable, read_text, write_atomically, write_together
 from rally_env.support.text import printable
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links, pipes and /dev")
@@ -91,3 +93,60 @@ def test_a_reader_that_holds_the_file_is_waited_for(tmp_path, monkeypatch):
 
 def test_what_a_terminal_would_obey_is_spelt_out():
     assert printable("é 車\x1b[2J\r\n\x9b\u202e\ud800") == r"é 車\x1b[2J\r\n\x9b\u202e\ud800"
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+@pytest.mark.parametrize("stop_at", range(5))
+def test_a_set_of_files_is_never_part_old_and_part_new(tmp_path, monkeypatch, stop_at, has_moved):
+    """What is there after each rename is what a kill would leave. Ctrl-C comes at one of the renames."""
+    paths = first, _, last = [tmp_path / name for name in ("first", "added", "last")]
+    write_together({first: "old", last: "old"})
+    replace, renames = Path.replace, itertools.count()
+
+    def watched(source, destination):
+        is_stopped = next(renames) == stop_at
+        if has_moved or not is_stopped:
+            replace(source, destination)
+        there = [path for path in paths if path.exists()]
+        assert len({path.read_text() for path in there}) <= 1
+        assert not there or first in there
+        assert last not in there or there == paths or last.read_text() == "old"
+        if is_stopped:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", watched)
+    with pytest.raises(KeyboardInterrupt):
+        write_together(dict.fromkeys(paths, "new"))
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == {first: "old", last: "old"}
+    write_together(dict.fromkeys(paths, "new"))
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(paths, "new")
+
+
+def test_no_file_of_a_set_is_replaced_if_one_cannot_be_written(tmp_path):
+    (file := tmp_path / "file").write_text("old")
+    with pytest.raises(RallyError, match="cannot write"):
+        write_together({file: "new", file / "under": "new"})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+GB = 2**30
+
+
+@pytest.mark.parametrize(
+    ("own", "caps"),
+    [
+        ("0::/", {"memory.max": GB}),
+        ("0::/job/step", {"job/memory.max": GB, "job/step/memory.max": "max", "other/memory.max": 1}),
+        ("4:memory:/docker/a:b\n0::/", {"memory/memory.limit_in_bytes": GB}),
+        ("4:memory:/job", {"memory/memory.limit_in_bytes": 2**63, "memory/job/memory.limit_in_bytes": GB}),
+    ],
+    ids=["container v2", "batch job v2", "container v1", "batch job v1"],
+)
+def test_a_cgroups_cap_is_a_limit_on_memory(tmp_path, monkeypatch, own, caps):
+    monkeypatch.setattr(checks, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(checks, "_CGROUP_MOUNT", tmp_path)
+    assert checks.memory_limit() == psutil.virtual_memory().total
+    write_together({tmp_path / name: f"{text}\n" for name, text in {"own": own, **caps}.items()})
+    checks.check_memory("a little", GB // 2)
+    with pytest.raises(RallyError, match=r"a lot would need 1\.5 GB"):
+        checks.check_memory("a lot", GB * 3 // 2)
