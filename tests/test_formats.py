@@ -144,6 +144,13 @@ def test_a_log(tmp_path):
     assert Path(log).read_text().count("\n") == 6
 
 
+def test_a_log_whose_lines_name_their_match(tmp_path):
+    log = shutil.copy(FORMATS / "log_1_with_match_id.jsonl", tmp_path)
+    assert run_arena("rabbit_v0", ["greedy", "random"], 4, log=log, resume=True)["games"] == 4
+    ids = [json.loads(line)["match_id"] for line in Path(log).read_text().splitlines()]
+    assert ids == ids[:1] * 4
+
+
 def test_a_ladder(tmp_path):
     shutil.copytree(FORMATS / "run_1", tmp_path / "run_1")
     ladder = Ladder(shutil.copy(FORMATS / "ladder_1.json", tmp_path))

@@ -2,23 +2,28 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from rally_agents.values import is_mistyped, read_value
 from rally_env import RallyError
 from rally_env.support.checks import MAX_COUNT
 from rally_env.support.files import read_text
 from rally_env.support.ids import game_id, split_id
+from rally_env.support.outputs import note_inputs
 from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
 """Some of the files in a run's folder."""
+_RUN_FILES = (RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER, "curve.csv", "bot.safetensors", "bot.onnx")
+_RUN_SERIES = ("checkpoints/" + "[0-9]" * 12 + ".*", "tensorboard/events.out.tfevents.*")
 
-_HUGE = 1e30  # and still a float32
+_HUGE = 1e30  # the largest number that a config may hold, which still fits a float32
 
 Count = Annotated[Whole, Field(ge=1, le=MAX_COUNT)]
 Positive = Annotated[Real, Field(gt=0, le=_HUGE)]
@@ -37,13 +42,29 @@ def _importable(name: str) -> str:
     return name.strip()
 
 
-def _is_toml(value: Any) -> bool:
-    """Whether a run's config can hold it."""
-    if isinstance(value, dict):
-        return all(isinstance(key, str) and _is_toml(each) for key, each in value.items())
-    return (
-        all(map(_is_toml, value)) if isinstance(value, list | tuple) else isinstance(value, str | int | float)
-    )
+def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each single value inside nested lists and TOML tables, with its dotted key."""
+    if isinstance(value, dict) and all(isinstance(inner, str) for inner in value):
+        for inner, each in value.items():
+            yield from _leaves(f"{key}.{inner}", each)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _leaves(key, each)
+    else:
+        yield key, value
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    """A module's options reach it unconverted, and must come back the same from the run's config file."""
+    for key, value in _leaves("options", options):
+        require(
+            isinstance(value, str | int | float),
+            f"{key}: should be only numbers, text, lists and tables, which TOML can store, not {value!r:.60}",
+        )
+        if isinstance(value, str) and isinstance(read_value(value), int | float):
+            warnings.warn(
+                f"network.{key} is in quotes, so the module gets the text {value!r:.60}", stacklevel=1
+            )
 
 
 Importable = Annotated[str, AfterValidator(_importable)]
@@ -63,7 +84,7 @@ class NetworkConfig(Model):
         is_mlp = self.model_dump(include={"hidden", "activation"}, exclude_defaults=True)
         require(self.module or not self.options, "options: are for a module, and there is none")
         require(not (self.module and is_mlp), "hidden and activation are not for a module: give it options")
-        require(_is_toml(self.options), "options: should be only numbers, text, lists and tables")
+        _check_options(self.options)
         return self
 
 
@@ -111,7 +132,9 @@ class ReportConfig(Model):
 
 
 class Config(Model):
-    """docs/training.md explains each key."""
+    """Everything that a training run depends on. docs/training.md explains each key."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")  # or an option of `inf` would be dumped as None
 
     game: str | None = None
     observation: Annotated[str, AnyCase] | None = None
@@ -135,7 +158,7 @@ class Config(Model):
         return self
 
     def overridden(self, rules: dict[str, Any] | None = None, **changes: Any) -> Self:
-        """A checked copy with the changes that are not None. A new budget replaces the old."""
+        """Return a checked copy with the changes that are not None. A new budget replaces the old one."""
         changes = {key: value for key, value in changes.items() if value is not None}
         no_budget = {"minutes": None, "steps": None} if changes.keys() & {"minutes", "steps"} else {}
         return self.read(
@@ -143,32 +166,31 @@ class Config(Model):
         )
 
     def with_defaults(self, defaults: Mapping[str, Mapping[str, Any]]) -> Self:
-        """A copy with other values for the keys that were not given, by the name of their table."""
+        """Return a copy with other defaults, such as `{"ppo": {"games": 64}}`, for keys that were not set."""
         given = self.model_dump(exclude_unset=True)
         return self.read(given | {name: {**keys, **given.get(name, {})} for name, keys in defaults.items()})
 
     def with_settings(self, settings: Iterable[str]) -> Self:
-        """A checked copy with each `key=value` applied. Keys may be dotted; values are TOML or bare text."""
+        """Return a checked copy with each `key=value` applied, as `--set` does. A key may be dotted."""
         data, budgets = self.model_dump(mode="json"), dict[str, Any]()
         for setting in settings:
             key, equals, text = (part.strip() for part in setting.partition("="))
             if not (key and equals):
                 raise RallyError(f"--set takes KEY=VALUE, not {setting!r}")
-            _put(budgets if key in ("minutes", "steps") else data, key, _toml_value(text))
+            if key.startswith("network.options.") and is_mistyped(text):  # other keys have types to check
+                raise RallyError(
+                    f"--set {key}: cannot tell what {text!r:.60} means. Write a value as in false, 0.5 or "
+                    f"[64,64], and put text in quotes that the shell passes on: '{key}=\"text\"'"
+                )
+            value = read_value(text)
+            _put(budgets if key in ("minutes", "steps") and value is not None else data, key, value)
         return self.read(data).overridden(**budgets)
 
 
-def _toml_value(text: str) -> Any:
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text
-
-
 def _put(data: Any, key: str, value: Any) -> None:
-    *tables, last = key.split(".")
+    *steps, last = key.split(".")
     try:
-        for step in tables:
+        for step in steps:
             data = data[int(step)] if isinstance(data, list) else data.setdefault(step, {})
         data[int(last) if isinstance(data, list) else last] = value
     except (TypeError, AttributeError, IndexError, ValueError):
@@ -193,13 +215,26 @@ def read_config(path: Path) -> Config:
     Raises:
         RallyError: The file cannot be read, or has a fault, which is named.
     """
-    path = Path(path)
+    note_input_or_run(path := Path(path))
     is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
     return read_run_config(path.parent) if is_runs else _read_toml(path)
 
 
+def run_files(folder: Path) -> list[Path]:
+    """Return the files that a training run has written in a folder; none if the folder holds no run."""
+    patterns = (*_RUN_FILES, *_RUN_SERIES) if (folder / RUN_VERSIONS).is_file() else ()
+    return [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+def note_input_or_run(file: Path) -> None:
+    """Keep the command from writing over a file that it reads or, if that is part of a run, over the run."""
+    file = Path(os.path.realpath(file))
+    run = run_files(file.parent.parent if file.parent.name == "checkpoints" else file.parent)
+    note_inputs(*(run if file in run else [file]))
+
+
 def read_run_config(folder: Path) -> Config:
-    """A run that names no version of its game, or no standstill cost, dates from when there was no other."""
+    """Read a run's config. If it names no version of the game, or no standstill cost, that was 0."""
     config = _read_toml(folder / RUN_CONFIG)
     if "standstill_cost" not in config.ppo.model_fields_set:
         config = config.with_settings(["ppo.standstill_cost=0"])

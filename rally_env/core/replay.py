@@ -12,7 +12,7 @@ from pydantic import Field
 from rally_env.core.game import Game, from_position
 from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.support.extras import require_extra
-from rally_env.support.files import check_writable, parse_json, read_text, write_atomically
+from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_atomically
 from rally_env.support.schema import Model, Whole
 from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
@@ -166,7 +166,7 @@ class Replay(Model):
         """Draw it as an animation. This needs the `render` extra.
 
         Args:
-            path: Any file that is there is replaced.
+            path: Any file that is there is replaced, unless it holds a replay.
             seconds_a_move: How long each picture stays.
 
         Raises:
@@ -175,7 +175,7 @@ class Replay(Model):
         require_extra("render", "pygame", "PIL")
         from PIL import Image
 
-        check_writable(Path(path))
+        check_writable(Path(path), is_ours=lambda file: not has_keys(file, "start", "chance", "moves"))
         stride = len(self.moves) // GIF_FRAMES + 1
         first, *rest = (
             Image.fromarray(game.picture()).quantize(dither=Image.Dither.NONE)

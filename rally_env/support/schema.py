@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from rally_env.support.errors import RallyError, did_you_mean
 
-_SPELT_NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3}){1,6}|\d(_?\d){0,24}(\.\d+)?([eE][+-]?\d+)?)")
-"""5e6, 5_000_000 or 5,000,000."""
+_SPELT_NUMBER = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3}){1,6}|\d(_?\d){0,24}(\.\d+)?([eE][+-]?\d+)?)")
+"""5e6, 5_000_000 or 5,000,000; but not 0,001, whose comma is a decimal point."""
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 

@@ -1,7 +1,9 @@
 """No command destroys what it did not make, and none works for an output that it cannot write."""
 
+import errno
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from rally_agents import load_bot, training
 from rally_agents.arena import Recording, run_arena
 from rally_agents.config import read_config
+from rally_agents.export.javascript import package
+from rally_agents.export.onnx import export_onnx
 from rally_agents.training import resume
 from rally_env import RallyError, Replay
 from tests.helpers import DATA
@@ -46,9 +51,139 @@ def test_overwriting_a_run_spares_what_the_user_put_in_it(train):
     assert len(list(Path("run/checkpoints").iterdir())) == 2
 
 
-def test_a_best_response_does_not_overwrite_its_own_opponent(train, rally):
-    train("--out", "run")
-    assert "would remove run" in rally("exploit", "rabbit", "run", "--out", "run", "--overwrite")[2]
+def contents():
+    return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file() and file.suffix != ".pyc"}
+
+
+@pytest.fixture
+def inputs(rally, monkeypatch):
+    """A folder with one of each kind of input. Returns a check that a command is refused, and harms none."""
+    formats = DATA / "formats"
+    shutil.copytree(formats / "run_1", "run")
+    Path("run/checkpoints").mkdir(exist_ok=True)
+    shutil.copy("run/bot.safetensors", "run/checkpoints/000000000001.safetensors")
+    for name, stored in {
+        "game.json": "rabbit_replay_1.json",
+        "log.jsonl": "log_1.jsonl",
+        "bot.onnx": "raw_bot_1.onnx",
+        "bot.bin": "run_1/bot.safetensors",
+    }.items():
+        shutil.copy(formats / stored, name)
+    Path("c.toml").write_text("seed = 1")
+    Path("spared_helper.py").write_text("from tests.guests import First")
+    Path("spared_bot.py").write_text("from spared_helper import First")
+    Path("program.sh").write_text("exit")
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def is_refused(command, cause="is an input"):
+        before = contents()
+        status, out, error = rally(*shlex.split(command))
+        assert (status, out, error.count("\n")) == (2, "", 1)
+        assert cause in error
+        return contents() == before
+
+    yield is_refused
+    for module in ("spared_helper", "spared_bot"):
+        sys.modules.pop(module, None)
+
+
+ENDLESS = "--games 1e12"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "review log.jsonl --line 1 --json log.jsonl",
+        "review game.json --json run/../game.json",
+        "review game.json --bot run --json run/bot.safetensors",
+        "replay game.json --gif game.json",
+        f"arena rabbit greedy greedy {ENDLESS} --config c.toml --json c.toml",
+        f"arena rabbit a=bot.bin,temperature=1 greedy {ENDLESS} --json bot.bin",
+        f"arena rabbit search,guide=run greedy {ENDLESS} --csv run/curve.csv",
+        f"arena rabbit run/checkpoints/000000000001.safetensors greedy {ENDLESS} --html run/trainer.pt",
+        f"arena rabbit spared_bot:First greedy {ENDLESS} --json spared_bot.py",
+        f"arena rabbit spared_bot:First greedy {ENDLESS} --json spared_helper.py",
+        f"arena rabbit 'cmd:sh program.sh' greedy {ENDLESS} --json program.sh",
+        f"arena rabbit bot.bin --suite {ENDLESS} --json bot.bin",
+        f"--import spared_bot.py arena rabbit greedy greedy {ENDLESS} --json spared_bot.py",
+        f"ladder new.json add bot.bin greedy {ENDLESS} --json bot.bin",
+        "play rabbit --against bot.bin --record bot.bin",
+        "play rabbit --config c.toml --record c.toml",
+        "train rabbit --start-from run --out run --overwrite",
+        "train rabbit --config run/config.toml --out run --overwrite",
+        "exploit rabbit run --out run --overwrite",
+        "exploit rabbit rival=run,temperature=1 --out run --overwrite",
+    ],
+)
+def test_an_output_never_replaces_an_input(inputs, command):
+    assert inputs(command)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_a_link_to_a_file_is_that_file(inputs, link):
+    link(Path("alias"), "game.json")
+    assert inputs("review game.json --json alias")
+    assert inputs("review alias --json game.json")
+    assert inputs(f"arena rabbit greedy greedy {ENDLESS} --json alias --csv game.json", "two outputs")
+    link(Path("weights.json"), "bot.bin")
+    assert inputs("export rabbit bot.bin --out weights.onnx")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena rabbit greedy greedy --json a --log run/../a",
+        "arena rabbit greedy greedy --json a --csv a/b",
+        "arena rabbit greedy greedy --json a --record a",
+        "arena rabbit greedy greedy --log a/deal-000003-bots-1-0.json --record a",
+        "ladder new.json add greedy random --html ./new.json",
+    ],
+)
+def test_no_two_outputs_are_one_file(inputs, command):
+    assert inputs(f"{command} {ENDLESS}", "two outputs")
+
+
+def test_a_report_does_not_replace_a_ladders_member(inputs, rally):
+    rally("ladder", "l.json", "add", "bot.bin", "random", "--games", 2)
+    before = contents()
+    assert "bot.bin is an input" in rally("ladder", "l.json", "--csv", "bot.bin")[2]
+    assert contents() == before
+
+
+def test_a_report_may_lie_beside_inputs_and_replace_an_earlier_one(inputs, rally):
+    command = "arena rabbit run greedy --games 2 --json run/report.json --record run"
+    assert [rally(*command.split())[0] for _ in range(2)] == [0, 0]
+
+
+def test_public_calls_spare_their_inputs_too(inputs):
+    before, bot = contents(), load_bot("bot.onnx")
+    with pytest.raises(RallyError, match="is an input"):
+        export_onnx("bot.onnx", bot.trained_for, "bot.onnx")
+    with pytest.raises(RallyError, match="is a bot file"):
+        export_onnx(bot, bot.trained_for, "bot.onnx")
+    with pytest.raises(RallyError, match="is an input"):
+        training.train("run/config.toml", "run", overwrite=True)
+    with pytest.raises(RallyError, match="in the way"):
+        Replay.load("game.json").save_gif("game.json")
+    assert contents() == before
+
+
+@pytest.mark.parametrize("flags", [["--out", "a.onnx"], ["--format", "js"]], ids=["onnx", "js"])
+def test_an_export_that_fails_part_way_leaves_the_earlier_one(rally, monkeypatch, flags):
+    monkeypatch.setattr(package, "rules_module", lambda engine: b"not compiled here")
+    assert rally("export", "rabbit", "easy", *flags)[0] == 0
+    before, replace = contents(), Path.replace
+
+    def failing(source, destination):
+        if destination.name in ("a.onnx", "weights.bin") and faults:
+            raise faults.pop()
+        return replace(source, destination)
+
+    faults = [OSError(errno.ENOSPC, "No space left on device")]
+    monkeypatch.setattr(Path, "replace", failing)
+    assert "No space left" in rally("export", "rabbit", "ppo", "--rule", "risk=true", *flags)[2]
+    assert contents() == before
 
 
 def test_resuming_without_the_trainers_state_keeps_the_bot(train):

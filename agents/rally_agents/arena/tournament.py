@@ -14,7 +14,7 @@ from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.log import Log
 from rally_agents.arena.matches.match import Match, check_size, entrants
 from rally_agents.arena.matches.recording import Recording
-from rally_agents.arena.matches.sealing import GUESSABLE, seal_of, secret_for
+from rally_agents.arena.matches.sealing import GUESSABLE, key_file, seal_of, secret_for
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
@@ -24,11 +24,13 @@ from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count
+from rally_env.support.outputs import check_outputs, note_inputs, sparing_inputs
 
 DEFAULT_GAMES = 1000
 MOST_GAMES_UNDECIDED = 100_000
 
 
+@sparing_inputs()
 def run_arena(
     game: AnyGame,
     bots: Sequence[Any] | Mapping[str, Any],
@@ -69,7 +71,8 @@ def run_arena(
         of a bot's endpoint, it covers the deals finished so far.
 
     Raises:
-        RallyError: An argument will not do, a bot cannot play at this table, or the log is another match's.
+        RallyError: An argument will not do, a bot cannot play at this table, or the log is in use or is
+            another match's.
     """
     variant = rally_env.variant(game, **rules)
     if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):
@@ -87,25 +90,34 @@ def run_arena(
         )
     if resume and log is None:
         raise RallyError("a match resumes from its log: name that too")
+    outputs = check_outputs(log)
     if recording:
-        recording.check_folder()
-    journal = None if log is None else Log(Path(log), resume)
+        recording.check_folder(outputs)
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
     names = list(map(str, bots) if isinstance(bots, Mapping) else map(name_of, entries))
-    seed, salt = _seed_and_salt(seed, sealed, journal)
-    match = Match(
-        variant, entrants(variant, entries), names, seed, move_time, recording, bool(sealed), bool(journal)
-    )
-    if journal:
-        journal.claim(_description(match, deals, until_decided, salt), match.numbers(range(deals)))
-    report = _play(
-        match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
-    )
+    with contextlib.nullcontext() if log is None else contextlib.closing(Log(Path(log), resume)) as journal:
+        seed, salt = _seed_and_salt(seed, sealed, journal)
+        match = Match(
+            variant,
+            entrants(variant, entries),
+            names,
+            seed,
+            move_time,
+            recording,
+            bool(sealed),
+            bool(journal),
+        )
+        if journal:
+            journal.claim(_description(match, deals, until_decided, salt), match.numbers(range(deals)))
+            journal.check_games(match.fixtures, names)
+        report = _play(
+            match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
+        )
     return report | {"sources": list(map(source_of, entries))}
 
 
 def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | None) -> tuple[int, str | None]:
-    """A salt is made only where the secret seed must be found again."""
+    """Return the seed of the deals, and the salt from which a logged, sealed match can find it again."""
     if not sealed:
         return checked_seed(0 if seed is ... else seed), None
     if seed not in (..., None):
@@ -117,11 +129,15 @@ def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | Non
     if log is None:
         return checked_seed(None), None
     salt = log.match.get("salt") if log.match else secrets.token_hex(16)
+    note_inputs(key_file())
     return secret_for(str(salt)), salt
 
 
 def _description(match: Match, deals: int, until_decided: bool, salt: str | None) -> dict[str, Any]:
-    """A match may be resumed with more games, unless it is sealed: its seed may be out by then."""
+    """Return all that the results depend on, which a resumed match must have in common with its log.
+
+    The number of games counts only in a sealed match, whose seed may be public by the time that it resumes.
+    """
     dealing: dict[str, Any] = {"seed": str(match.seed)}
     if match.is_sealed:
         dealing = {"games": deals * match.variant.players, "salt": salt, "seal": seal_of(match.seed)}
@@ -147,17 +163,14 @@ def _play(
     on_progress: Callable[[int, int], None] | None,
 ) -> Report:
     tally, test, recording = Tally(match), SequentialTest(), match.recording
-    interrupted, failure = False, None
+    interrupted, failure, write = False, None, log.write if log else None
     recorded: list[str] = []
     work = (
         (each, log.known(match.numbers(each)) if log else {}) for each in match.blocks(deals, until_decided)
     )
     try:
-        with contextlib.ExitStack() as held:
-            write = held.enter_context(contextlib.closing(log)).write if log else None
-            for block in held.enter_context(
-                contextlib.closing(play_blocks(match, work, workers, cluster, write))
-            ):
+        with contextlib.closing(play_blocks(match, work, workers, cluster, write)) as blocks:
+            for block in blocks:
                 if write:
                     write(block.lines)
                 test.add(tally.add(block)[:, 0])

@@ -27,12 +27,14 @@ from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import bots_module, built_in_bots
+from rally_agents.config import note_input_or_run
 from rally_agents.imports import import_users
 from rally_env import InvalidRules, Variant, variant
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
 from rally_env.support import schema
 from rally_env.support.errors import did_you_mean
+from rally_env.support.outputs import note_inputs
 
 _MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 M = TypeVar("M", bound=schema.Model)
@@ -77,6 +79,7 @@ def load_bot(
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
     if temperature and isinstance(bot, NeuralBot):
         bot.temperature = float(temperature)
+    note_inputs(*(bot.words if isinstance(bot, CommandBot) else ()))  # and any module that it has imported
     if hasattr(bot, "reset"):
         bot.reset(checked_seed(seed))
     return bot
@@ -176,6 +179,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
+        note_input_or_run(file)
         return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot(*read_bot_file(file))
     if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
         return import_guest(name)

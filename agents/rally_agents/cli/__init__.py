@@ -12,6 +12,7 @@ from rally_agents.cli import arena, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError, __version__
 from rally_env.support.errors import MissingExtra
+from rally_env.support.outputs import sparing_inputs
 from rally_env.support.text import printable
 
 app = typer.Typer(
@@ -61,11 +62,11 @@ def _before_any_command(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command; a user's mistake is one line and exit status 2."""
+    """Run a command. A user's mistake is reported in one line, with exit status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as for Ctrl-C, worker processes end too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a console that lacks a character
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), sparing_inputs():
         warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
         try:
             app(arguments, prog_name="rally")

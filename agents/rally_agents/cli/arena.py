@@ -16,8 +16,9 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
-from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, check_outputs, progress_bar, show, writing
+from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, progress_bar, show, writing
 from rally_env import RallyError
+from rally_env.support.outputs import check_outputs
 
 FAILED, INTERRUPTED = 2, 130
 
@@ -57,7 +58,7 @@ def arena(
     from rally_agents.arena import Recording, run_arena, run_suite
 
     recipe = gather_config(game, config, players, rule)
-    check_outputs(json_file, csv_file, html_file, log)
+    check_outputs(json_file, csv_file, html_file)
     if suite and (
         len(bots) != 1 or seed is not None or any((recipe.rules, until_decided, record, sealed, log, resume))
     ):

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from rally_agents.cli.options import Cluster, Players, Rules, Workers, count_option, rule_options
-from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, check_outputs, progress_bar, show, writing
+from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, progress_bar, show, writing
 from rally_env import RallyError
+from rally_env.support.outputs import check_apart, check_outputs, note_inputs
 
 
 def ladder(
@@ -35,10 +36,13 @@ def ladder(
 
     if words and (words[0] != "add" or len(words) < 2):
         raise RallyError(f"to enter bots, write: rally ladder {file} add BOT…")
-    check_outputs(json_file, csv_file, html_file)
-    if file.resolve() in (each.resolve() for each in (json_file, csv_file, html_file) if each):
-        raise RallyError(f"{file} is the ladder itself; give the report a file of its own")
-    rungs, notes = Ladder(file, game, games, seed, **rule_options(rule, players)), []
+    note_inputs(file)
+    for output in check_outputs(json_file, csv_file, html_file):
+        check_apart(file, output)  # the ladder may not exist yet
+    rules = rule_options(rule, players)
+    for name in rules.keys() & {"path", "game", "games", "seed", "observation"}:
+        raise RallyError(f"--rule: {name} is not a rule option")
+    rungs, notes = Ladder(file, game, games, seed, **rules), []
     if words:
         with progress_bar() as on_progress:
             played = rungs.add(words[1:], rivals, checkpoints, workers, cluster, on_progress)

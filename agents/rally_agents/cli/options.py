@@ -1,6 +1,5 @@
 """Arguments that several commands share."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 from pydantic import TypeAdapter
 
 from rally_agents.config import Config, read_config
+from rally_agents.values import read_value
 from rally_env import GAMES, RallyError, Variant
 from rally_env.core.registry import find_engine
 from rally_env.support.ids import split_id
@@ -30,7 +30,7 @@ Settings = Annotated[
 
 
 def count_option(meaning: str) -> Any:
-    """A whole number, which may be written as 5e6, 5_000_000 or 5,000,000."""
+    """Make an option that takes a whole number, which may be written as 5e6, 5_000_000 or 5,000,000."""
 
     def count(text: str) -> int:
         try:
@@ -49,9 +49,9 @@ def gather_config(
     settings: list[str] | None = None,
     defaults: dict[str, dict[str, Any]] | None = None,
 ) -> Config:
-    """The file's config, if any, under the command line's rule options, which are checked.
+    """Read the config file, if there is one, apply `--set` and the rule options to it, and check the rules.
 
-    Its game is an id if the file or the command line gives one, and else the bare name.
+    The config's game has a version if the file or the command line gives one, and is the bare name if not.
     """
     config, name = read_config(file) if file else Config(), find_engine(game).name
     config = config.with_defaults(defaults or {}).with_settings(settings or ())
@@ -63,7 +63,7 @@ def gather_config(
 
 
 def common_game(one: str, other: str) -> str | None:
-    """The more exact of two names or ids; None if they contradict each other."""
+    """Return the more exact of two names or ids of a game, or None if they contradict each other."""
     (name, version), (other_name, other_version) = split_id(one), split_id(other)
     if name != other_name or len({version, other_version} - {None}) > 1:
         return None
@@ -79,13 +79,8 @@ def rule_options(rules: list[str] | None, players: int | None) -> dict[str, Any]
 
 
 def _parse_rule(text: str) -> tuple[str, Any]:
-    """The value is JSON; a list may do without its brackets."""
+    """Split NAME=VALUE, and read the value. A list may do without its brackets."""
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise RallyError(f"--rule takes NAME=VALUE, not {text!r}")
-    for spelling in (value, f"[{value}]"):
-        try:
-            return name, json.loads(spelling)
-        except (ValueError, RecursionError):
-            continue
-    return name, value
+    return name, read_value(value, bare_lists=True)

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
-from rally_env import RallyError
-from rally_env.support.files import check_writable, write_atomically
+from rally_env.support.files import write_atomically
+from rally_env.support.outputs import check_unread
 from rally_env.support.text import printable
 
 if TYPE_CHECKING:
@@ -23,24 +23,21 @@ CsvFile = Annotated[Path | None, typer.Option("--csv", help="Write a row for eac
 HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write a page with charts.")]
 
 
-def check_outputs(*named: Path | None) -> None:
-    files = list(filter(None, named))
-    for number, file in enumerate(files):
-        check_writable(file)
-        if (file.is_file() or not file.exists()) and file.resolve() in map(Path.resolve, files[:number]):
-            raise RallyError(f"{file} is named for two reports; give each a file of its own")
-
-
 @contextlib.contextmanager
 def writing(report: dict[str, Any], json: Path | None, csv: Path | None, html: Path | None) -> Iterator[None]:
-    """Each file is written after the block, whatever becomes of that or of the others."""
+    """Write the report to each file after the block, even if the block or one of the other files fails."""
     from rally_agents.arena import as_csv, as_html, as_json
 
     with contextlib.ExitStack() as each_in_any_case:
         for file, text in ((html, as_html), (csv, as_csv), (json, as_json)):
             if file:
-                each_in_any_case.callback(write_atomically, file, text(report))
+                each_in_any_case.callback(_write, file, text(report))
         yield
+
+
+def _write(file: Path, text: str) -> None:
+    check_unread(file)  # a bot may have imported it while it played
+    write_atomically(file, text)
 
 
 @contextlib.contextmanager

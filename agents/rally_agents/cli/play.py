@@ -17,7 +17,7 @@ from rally_agents.config import Config
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.chance import checked_seed
 from rally_env.support.errors import did_you_mean
-from rally_env.support.files import check_writable
+from rally_env.support.outputs import check_outputs
 from rally_env.support.text import printable
 
 _QUIT = ("quit", "exit", "q")
@@ -48,8 +48,7 @@ def play(
     holders = [*range(seat), NOBODY, *range(seat, rivals)]
     runner.seat(0, holders, [seat_seed(seed, 0, each) for each in range(rivals + 1)])
     names.insert(seat, "you")
-    if record:
-        check_writable(record)
+    check_outputs(record)
     try:
         _play_out(dealt.game, seat, runner, names)
     finally:
@@ -58,7 +57,7 @@ def play(
 
 
 def _with_house_rules(recipe: Config) -> Variant:
-    """Those that the person has said nothing about are turned on, and announced."""
+    """Turn on the house rules that the person has not mentioned, and say so."""
     plain = variant_in(recipe)
     unasked = {name: value for name, value in plain.engine.house_rules.items() if name not in recipe.rules}
     for name, value in unasked.items():
@@ -89,7 +88,7 @@ def _play_out(game: Game, seat: int, runner: Runner, names: list[str]) -> None:
 
 
 def _ask(game: Game) -> str | None:
-    """The person's move, or None if they leave. Spaces may stand for colons, and `play:` be left out."""
+    """Ask for a move; None if the person leaves. Spaces may stand for colons, and `play:` may be left out."""
     legal = game.legal_actions()
     spellings = {name.removeprefix("play:"): name for name in legal} | {name: name for name in legal}
     if len({name.partition(":")[0] for name in legal if ":" in name}) == 1:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rally_agents.cli.output import check_outputs, progress_bar, show
+from rally_agents.cli.output import progress_bar, show
 from rally_env import RallyError, Replay
 from rally_env.support.files import write_atomically
+from rally_env.support.outputs import check_outputs, note_inputs
 
 ReplayFile = Annotated[Path, typer.Argument(help="A replay, as --record writes them, or an arena's log.")]
 Line = Annotated[int | None, typer.Option(help="Which game of a log, counted from 1.")]
@@ -24,6 +25,7 @@ def replay(
     """Tell a recorded game in words, or draw it."""
     recorded = _load(file, line)
     if gif:
+        check_outputs(gif)
         recorded.save_gif(gif)
         print(f"Wrote {gif}.")
     else:
@@ -94,6 +96,7 @@ def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
 def _load(file: Path, line: int | None) -> Replay:
     from rally_agents.arena.matches.log import is_log, replay_from_log
 
+    note_inputs(file)
     if line is None and is_log(file):
         raise RallyError(f"{file} is an arena's log: pick one of its games with --line N")
     return Replay.load(file) if line is None else replay_from_log(file, line)

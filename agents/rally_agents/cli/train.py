@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 RUNS = Path("runs")
 _FREE_TO_CHANGE = {"minutes", "steps", "device", "threads"}
-"""When a run is resumed."""
+"""The config keys that may be given new values when a run is resumed."""
 
 Minutes = Annotated[float | None, typer.Option(help="How long, compiling aside; 3 by default.")]
 Steps = Annotated[int | None, count_option("Or how many decisions, such as 5e6.")]
@@ -78,13 +78,13 @@ def train(
 
 
 def numbered_folder(name: str) -> Path:
-    """A new one, numbered after all that are there."""
+    """Return a new folder in runs/, numbered after all that have this name."""
     numbers = (folder.name.removeprefix(f"{name}-") for folder in RUNS.glob(f"{name}-*"))
     return RUNS / f"{name}-{max(map(int, filter(str.isdecimal, numbers)), default=0) + 1}"
 
 
 def latest_run(game: str) -> Path:
-    """Of the game's runs in runs/, the one that was trained last. Best responses do not count."""
+    """Return the run of this game in runs/ that was trained last. Those of `rally exploit` do not count."""
 
     def is_candidate(folder: Path) -> bool:
         with contextlib.suppress(RallyError):
@@ -128,14 +128,14 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
 
 
 def win_rate_in_words(match: dict[str, Any]) -> str:
-    """Of the first bot."""
+    """Describe the first bot's win rate in a match, with its interval and the number of games."""
     bot = match["bots"][0]
     interval = f"95% interval {bot['low']:.1%} to {bot['high']:.1%}"
     return f"{bot['win_rate']:.1%} ({interval}; {match['games']:,} games, seats rotated)"
 
 
 def _check_same_run(asked: Config, out: Path) -> None:
-    """A resumed run keeps its own config: what was asked for may repeat it, but not differ."""
+    """Refuse flags that contradict the config of the run to be resumed. They may repeat it."""
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
     own = read_run_config(out)

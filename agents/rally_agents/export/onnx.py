@@ -1,5 +1,6 @@
 """A network as an ONNX model, with what a caller needs to feed it."""
 
+import contextlib
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -14,9 +15,11 @@ from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_graph import PRODUCER, for_front_ends, model_of
 from rally_env import RallyError, Variant
-from rally_env.support.files import check_writable, has_keys, write_atomically
+from rally_env.support.files import check_writable, has_keys, write_together
+from rally_env.support.outputs import check_outputs, sparing_inputs
 
 
+@sparing_inputs()
 def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     """Write a network as an ONNX model, and beside it a JSON file that explains its inputs and outputs.
 
@@ -29,7 +32,7 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
         The JSON file's path.
 
     Raises:
-        RallyError: The bot is no network, or a file cannot be written.
+        RallyError: The bot is no network, or a file cannot be written or is a bot file.
     """
     player, path = load_player(bot, table).bot, Path(path)
     if not isinstance(player, NeuralBot):
@@ -38,36 +41,41 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
         )
     if path.suffix.lower() != ".onnx":
         raise RallyError(f"{path}: the model's name should end in .onnx")
-    check_writable(path)
-    legend = path.with_suffix(".json")
+    check_outputs(path, legend := path.with_suffix(".json"))
+    if "format_version" in _header(path)[1]:
+        raise RallyError(f"{path} is a bot file, which an export cannot stand in for: write elsewhere")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
-    table = table.observing(player.observation)
-    model = for_front_ends(model_of(player.network_for(table), table), player.temperature or 1)
-    checker.check_model(model)
-    write_atomically(path, model.SerializeToString())
-    write_atomically(legend, json.dumps(_legend(table), indent=2) + "\n")
+    variant = table.observing(player.observation)
+    model = model_of(player.network_for(variant), variant)
+    checker.check_model(model := for_front_ends(model, player.temperature or 1))
+    write_together({legend: json.dumps(_legend(variant), indent=2) + "\n", path: model.SerializeToString()})
     return legend
 
 
 def is_exported(path: Path) -> bool:
     """Whether `export_onnx` wrote this model."""
-    try:
-        model = load_model(path, load_external_data=False)
-        return model.producer_name == PRODUCER and not model.metadata_props  # those make it a bot file
-    except DecodeError:
-        return False
+    return _header(path) == (PRODUCER, [])
 
 
-def _legend(table: Variant) -> dict[str, Any]:
+def _header(path: Path) -> tuple[str | None, list[str]]:
+    """Return the producer of the model in a file, if it holds one, and the keys of its metadata."""
+    with contextlib.suppress(DecodeError):
+        if path.is_file():
+            model = load_model(path, load_external_data=False)
+            return model.producer_name, [entry.key for entry in model.metadata_props]
+    return None, []
+
+
+def _legend(variant: Variant) -> dict[str, Any]:
     features, start = [], 0
-    for name, feature in table.layout:
+    for name, feature in variant.layout:
         features.append({**asdict(feature), "name": name, "start": start})
         start += feature.size
     return {
-        "game": table.engine.id,
-        "rules": table.rules,
-        "actions": table.action_names,
+        "game": variant.engine.id,
+        "rules": variant.rules,
+        "actions": variant.action_names,
         "observation": features,
-        "observation_kind": table.observation,
-        "observation_shape": table.layout.shape,
+        "observation_kind": variant.observation,
+        "observation_shape": variant.layout.shape,
     }

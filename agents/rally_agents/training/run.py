@@ -4,7 +4,6 @@ import contextlib
 import csv
 import io
 import json
-import os
 import pickle
 import platform
 from collections.abc import Iterator
@@ -79,10 +78,6 @@ class Run:
             ways = "--resume to go on with it, --overwrite to replace it, or " * self.is_ours
             held = "a run" if self.is_ours else "files, and no run of ours"
             raise RallyError(f"{self.folder} is in use, since it holds {held}: pass {ways}another --out")
-
-    def holds(self, bot: str) -> bool:
-        """Whether `clear` would remove the bot of this name."""
-        return os.path.realpath(bot) in map(os.path.realpath, [self.folder, *self._products()])
 
     def clear(self) -> None:
         """Remove what a run writes, and nothing else."""

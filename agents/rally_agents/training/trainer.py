@@ -25,6 +25,7 @@ from rally_agents.config import (
     ReportConfig,
     as_config,
     read_run_config,
+    run_files,
 )
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.hardware.devices import choose_device, still_there
@@ -37,8 +38,10 @@ from rally_agents.training.run import Run
 from rally_agents.training.selfplay.league import table_variants
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
+from rally_env.support.outputs import check_unread, sparing_inputs
 
 
+@sparing_inputs()
 def train(
     config: Config | Mapping[str, Any] | str | Path,
     out: str | Path,
@@ -65,11 +68,10 @@ def train(
     config, run, ranks = as_config(config), Run(Path(out)), Ranks()
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.check_unused(overwrite))
-        for bot in filter(run.holds, _rivals(config) if run.is_ours else ()):
-            raise RallyError(f"--overwrite would remove {bot}, which this run is to play against")
         model = build_model(config, ranks)
 
         def claim() -> None:
+            check_unread(*run_files(run.folder))
             held.enter_context(run.locked())
             run.check_unused(overwrite)
             run.clear()

@@ -129,7 +129,7 @@ def test_two_writers_do_not_overwrite_each_other(file):
         ("ladder.json add easy --rule risk=true", "risk=False"),
         ("ladder.json add easy nobody", "there is no bot"),
         ("ladder.json easy", "add BOT"),
-        ("ladder.json --json ladder.json", "the ladder itself"),
+        ("ladder.json --json ladder.json", "write elsewhere"),
         ("notes.json add easy", "not a ladder"),
         ("missing.json", "there is no ladder"),
     ],

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -124,6 +125,85 @@ def test_a_file_that_is_no_sound_log_is_refused_and_kept(log, spoil, cause):
     with pytest.raises(RallyError, match=cause):
         run_arena("rabbit", ["random", "greedy"], 4, log=log, resume=True)
     assert log.read_bytes() == kept
+
+
+def is_refused_and_kept(log, cause, *match, **options):
+    kept = log.read_bytes()
+    with pytest.raises(RallyError, match=cause):
+        run_arena(*match, log=log, resume=True, **options)
+    return log.read_bytes() == kept
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "cause"),
+    [
+        ("match_id", lambda old: "0x0", "from another match"),
+        ("match_id", lambda old: None, "from another match"),
+        ("deal", lambda old: 0, "in the log already, on line 2"),
+        ("deal", lambda old: -1, "deal"),
+        ("deal", lambda old: 2, "deal_number"),
+        ("deal", lambda old: 99, "more games"),
+        ("seating", lambda old: [0, 2], "no deal 1 with the seating"),
+        ("players", lambda old: old[::-1], "players"),
+        ("game", lambda old: "machbox_v1", "game"),
+        ("rules", lambda old: old | {"risk": True}, "rules"),
+        ("deal_seed", lambda old: "0x5", "deal_seed"),
+        ("moves", lambda old: ["forward", *old], "move 1"),
+        ("moves", lambda old: old[:-1], "should finish the game"),
+        ("forfeit", lambda old: {"seat": 0, "cause": "time"}, "should finish the game"),
+        ("rewards", lambda old: old[::-1], "rewards"),
+        ("rewards", lambda old: old[:1], "rewards"),
+        ("turns", lambda old: old + 1, "turns"),
+        ("length", lambda old: old + 1, "length"),
+        ("cut_off", lambda old: not old, "cut_off"),
+        ("counts", lambda old: dict.fromkeys(old, (999, 999)), "counts"),
+        ("counts", lambda old: old | {"seconds": [1]}, "counts"),
+        ("counts", lambda old: {}, "counts"),
+    ],
+)
+def test_all_that_a_line_says_is_checked_before_any_game_is_added(log, key, change, cause):
+    run_arena("rabbit", ["random", "greedy"], 4, log=log)
+    *lines, last = sorted(lines_of(log), key=lambda line: (line["deal"], line["seating"]))
+    log.write_text("\n".join(map(json.dumps, [*lines, last | {key: change(last[key])}])))
+    assert is_refused_and_kept(log, f"line 4: .*{cause}", "rabbit", ["random", "greedy"], 8)
+
+
+def test_lines_of_other_bots_with_the_same_names_and_deals_are_refused(log, tmp_path):
+    run_arena("rabbit", ours := {"a": "random", "b": "greedy"}, 2, log=log)
+    run_arena("rabbit", ours | {"a": "greedy"}, 4, log=(theirs := tmp_path / "theirs"))
+    log.write_text(log.read_text() + theirs.read_text().splitlines(True)[-1])
+    assert is_refused_and_kept(log, "line 3: this game is from another match", "rabbit", ours, 4)
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+def test_a_log_of_three_seats_and_several_lineups_passes_its_own_check(log, sealed):
+    match, options = ("rabbit", ["random", "greedy"] * 2, 6), {"players": 3, "sealed": sealed, "log": log}
+    assert untimed(run_arena(*match, **options)) == untimed(run_arena(*match, **options, resume=True))
+
+
+@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("games_before", [0, 2])
+def test_a_log_refuses_a_second_writer(log, tmp_path, link, games_before):
+    class Meddler(guests.First):
+        def reset(self, seed):
+            if not refusals and len(lines_of(log)) == games_before:
+                if link:
+                    link(alias, log)
+                options = {"log": alias if link else log, "resume": True}
+                with ThreadPoolExecutor() as pool:
+                    second = pool.submit(run_arena, "rabbit", ["random", "greedy"], 4, **options)
+                refusals.append(str(second.exception()))
+
+    refusals, alias = [], tmp_path / "alias"
+    run_arena("rabbit", [Meddler(), "greedy"], 4, log=log)
+    assert "another match is writing to" in refusals[0]
+    assert len(lines_of(log)) == 4
+
+
+def test_a_match_that_never_began_leaves_no_log(log):
+    with pytest.raises(RallyError, match="no bot"):
+        run_arena("rabbit", ["nobody", "greedy"], 4, log=log)
+    assert not log.exists()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

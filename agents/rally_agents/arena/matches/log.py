@@ -2,23 +2,26 @@
 
 import codecs
 import contextlib
+import hashlib
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic_core import to_json
 
+from rally_agents.arena.matches.auditing import check_line
+from rally_agents.arena.matches.locking import appending_alone
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_agents.arena.matches.sealing import key_file
 from rally_agents.bots.base import Outage
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.registry import find_engine
 from rally_env.core.replay import Forfeit
-from rally_env.support.files import MAX_TEXT_BYTES, check_writable, parse_json
+from rally_env.support.files import MAX_TEXT_BYTES, parse_json
 from rally_env.support.schema import Model
 from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
@@ -30,10 +33,10 @@ _OPENING = b'{"log_version":'
 
 
 class Entry(Model):
-    """One line."""
+    """One line of a log, which is one game."""
 
     log_version: Literal[1]
-    deal: int
+    deal: Annotated[int, Field(ge=0)]
     seating: list[int]
     players: list[str]
     rewards: list[float]
@@ -47,8 +50,10 @@ class Entry(Model):
     deal_seed: Annotated[str, Field(pattern="^0x[0-9a-f]{1,16}$")]
     deal_number: Annotated[int, Field(ge=0, lt=2**63)]
     moves: list[str]
+    match_id: str | None = None
+    """The same in every line of one match. A log that release 0.2 began has none."""
     match: dict[str, Any] | None = None
-    """In the first line: all that the results depend on."""
+    """All that the results depend on. Only the first line has it."""
 
     def replay(self) -> Replay:
         game = Game.deal(
@@ -109,93 +114,118 @@ def replay_from_log(path: str | Path, line: int) -> Replay:
 
 
 class Log:
-    """Only the places of earlier lines are held, and the file is not touched until there is a game to add."""
+    """A log that one match reads and adds to. It is locked against other matches until it is closed.
+
+    Only the places of the earlier lines are kept in memory. The content stays as it is until a game is added.
+    """
 
     def __init__(self, path: Path, resume: bool) -> None:
-        check_writable(path)
         self.path, self._lock = path, threading.Lock()
         self.match: dict[str, Any] | None = None
-        self._places: defaultdict[int, list[int]] = defaultdict(list)
+        self._match_id: str | None = None
+        self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         self._torn_at: int | None = None
-        self._lead, self._is_closed = b"", False
-        self._file: Any = None
-        if path.is_file() and path.stat().st_size:
-            if not resume:
-                raise RallyError(
-                    f"{path} is not empty: add --resume to go on with its match, or log elsewhere"
-                )
-            self._survey()
+        self._lead = b""
+        with contextlib.ExitStack() as held:
+            self._file = held.enter_context(appending_alone(path))
+            if path.is_file() and path.stat().st_size:
+                if not resume:
+                    raise RallyError(
+                        f"{path} is not empty: add --resume to go on with its match, or log elsewhere"
+                    )
+                self._survey()
+            self._held = held.pop_all()
         self._is_new = self.match is None
 
     def claim(self, match: dict[str, Any], deals: range) -> None:
-        """Take the log for a match, unless it is another's."""
+        """Take the log for a match, or refuse it if its first line describes another."""
         ours = json.loads(json.dumps(match))
         if difference := self.match and _difference(self.match, ours):
             raise RallyError(f"{self.path} is the log of another match: {difference}")
-        if max(self._places, default=0) >= deals.stop:
-            raise RallyError(f"{self.path} is the log of another match: it has more games than are asked for")
+        if (last := max(self._places, default=0)) >= deals.stop:
+            with _at_line(self.path, self._places[last][0][0]):
+                raise RallyError("this is the log of another match: it has more games than are asked for")
+        if self._is_new:
+            self._match_id = "0x" + hashlib.sha256(json.dumps(ours).encode()).hexdigest()[:16]
         self.match = ours
 
+    def check_games(self, fixtures_of: Callable[[int], list[Fixture]], names: list[str]) -> None:
+        """Refuse a line that is not a game of this match as it would be logged, or that repeats another."""
+        for deal in self._places:
+            fixtures, seen = {tuple(each.seating): each for each in fixtures_of(deal)}, dict[GameKey, int]()
+            for number, entry in self._entries([deal]):
+                with _at_line(self.path, number):
+                    if (seating := tuple(entry.seating)) not in fixtures:
+                        raise RallyError(f"this match has no deal {deal} with the seating {entry.seating}")
+                    if (first := seen.setdefault(seating, number)) != number:
+                        raise RallyError(f"this game is in the log already, on line {first}")
+                    check_line(vars(entry), fixtures[seating], names)
+
     def known(self, deals: range) -> dict[GameKey, Result]:
-        if not (places := [place for deal in deals for place in self._places.get(deal, ())]):
-            return {}
-        entries = []
-        with self.path.open("rb") as file:
-            for place in places:
-                file.seek(place)
-                entries.append(_read(file.readline()))
+        """Return the results of these deals' games that were in the log when it was opened."""
         return {
             (each.deal, *each.seating): Result(
                 each.rewards, each.turns, each.cut_off, each.forfeit, each.moves, each.counts
             )
-            for each in entries
+            for _, each in self._entries(deals)
         }
 
     def write(self, lines: list[bytes]) -> None:
+        """Add lines from `lines_for`. Each gets the match's id, and the log's first one its description."""
         with self._lock:
-            if lines and self._is_new:
-                first = json.dumps(json.loads(lines[0]) | {"match": self.match}, separators=(",", ":"))
-                lines, self._is_new = [f"{first}\n".encode(), *lines[1:]], False
+            if not lines or self._file.closed:  # a thread may end its game after the match has stopped
+                return
+            if self._match_id:
+                lines = [_with_key(line, "match_id", self._match_id) for line in lines]
+            if self._is_new:
+                lines, self._is_new = [_with_key(lines[0], "match", self.match), *lines[1:]], False
             try:
-                if lines and not self._is_closed:  # a thread may end its game after the match has stopped
-                    self._file = self._file or self._open()
-                    self._file.write(b"".join(lines))
-                    self._file.flush()
+                if self._torn_at is not None:
+                    self._file.truncate(self._torn_at)
+                self._file.write(self._lead + b"".join(lines))
+                self._file.flush()
+                self._torn_at, self._lead = None, b""
             except OSError as error:
                 raise Outage(f"cannot write {self.path}: {error.strerror}") from None
 
     def close(self) -> None:
-        with self._lock, contextlib.suppress(OSError):  # `write` has told of it
-            file, self._file, self._is_closed = self._file, None, True
-            if file:
-                file.close()
+        with self._lock, contextlib.suppress(OSError):  # `write` has reported it
+            self._held.close()
 
-    def _open(self) -> Any:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        file = self.path.open("ab")
-        if self._torn_at is not None:
-            file.truncate(self._torn_at)
-        file.write(self._lead)
-        return file
+    def _entries(self, deals: Iterable[int]) -> Iterator[tuple[int, Entry]]:
+        """Yield the number and the content of each earlier line that belongs to one of these deals."""
+        if places := [place for deal in deals for place in self._places.get(deal, ())]:
+            with self.path.open("rb") as file:
+                for number, place in places:
+                    file.seek(place)
+                    yield number, _read(file.readline())
 
     def _survey(self) -> None:
+        """Read the match's description, and note where each deal's lines are and how the file ends."""
         for number, place, text in _lines(self.path):
             if _is_torn(text):
                 self._torn_at = place
                 break
             with _at_line(self.path, number):
                 entry = _read(text)
-                self.match = self.match or entry.match
+                if not self.match:
+                    self.match, self._match_id = entry.match, entry.match_id
                 if not self.match or entry.match not in (None, self.match):
                     raise RallyError("a log tells of its one match in its first line")
-                if any(len(each) != len(entry.seating) for each in (entry.rewards, *entry.counts.values())):
-                    raise RallyError("it should have a reward and counts for each seat")
-            self._places[entry.deal].append(place)
+                if entry.match_id != self._match_id:
+                    raise RallyError("this game is from another match than the one in the first line")
+            self._places[entry.deal].append((number, place))
             self._lead = b"" if text.endswith(b"\n") else b"\n"
 
 
+def _with_key(line: bytes, key: str, value: Any) -> bytes:
+    """Add a key at the end of a line's JSON object, without parsing the line again."""
+    added = json.dumps({key: value}, separators=(",", ":")).removeprefix("{")
+    return line.removesuffix(b"}\n") + f",{added}\n".encode()
+
+
 def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
-    """The number, the place and the bytes of each that is not blank."""
+    """Yield the number, the offset in the file and the bytes of each line that is not blank."""
     with path.open("rb") as file:
         place = 0
         for number, text in enumerate(iter(lambda: file.readline(MAX_TEXT_BYTES), b""), start=1):
@@ -205,7 +235,7 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _is_torn(text: bytes) -> bool:
-    """Whether it is the start of a line of ours, at the file's end. A power cut may leave zeros after it."""
+    """Whether this is a line of ours that a crash cut short. A power cut may leave zeros after it."""
     start = text.rstrip(b"\0")[: len(_OPENING)]
     if b"\n" in text or b"\r" in text or len(text) == MAX_TEXT_BYTES or not _OPENING.startswith(start):
         return False

@@ -113,6 +113,13 @@ class Match:
         replays = self.recording.choose(games, self.names) if self.recording else []
         return Block(deals, seatings, [result._replace(moves=[]) for _, result in games], replays, lines)
 
+    def fixtures(self, number: int) -> list[Fixture]:
+        """Return the games whose `Fixture.deal` is this number."""
+        deal, place = divmod(number, self.games_a_deal if self.is_sealed else 1)
+        lineups = [place // self.variant.players] if self.is_sealed else range(len(self.lineups))
+        games = (game for lineup in lineups for game in self._fixtures(lineup, range(deal, deal + 1)))
+        return [game for game in games if game.deal == number]
+
     def _fixtures(self, lineup: int, deals: range) -> list[Fixture]:
         """Each deal has its own order round the table, so that no bot always follows the same one."""
         fixtures, bots, players = [], self.lineups[lineup], self.variant.players

@@ -1,7 +1,8 @@
 """Which games to keep as replays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from rally_agents.arena.matches.playing import Fixture, Result
 from rally_env import RallyError, Replay
 from rally_env.support.checks import checked_count
 from rally_env.support.files import check_writable, has_keys
+from rally_env.support.outputs import check_apart, spelling_of
 
-_FILE = "deal-{:06}-bots-{}.json"
+_FILE, _ANY_FILE = "deal-{:06}-bots-{}.json", "deal-*-bots-*.json"
 
 
 def _first_bot_lost(fixture: Fixture, result: Result) -> bool:
@@ -44,15 +46,18 @@ class Recording:
         if self.kind not in KINDS:
             raise RallyError(f"the games to record are one of {', '.join(KINDS)}, not {self.kind!r}")
 
-    def check_folder(self) -> None:
-        """Replays that we left there may be replaced, but nothing else that has such a name."""
+    def check_folder(self, outputs: Iterable[Path] = ()) -> None:
+        """Refuse a folder in which a replay could replace another output, or a file of the user's."""
         folder = Path(self.folder)
-        check_writable(folder / _FILE.format(0, 0))
-        for file in folder.glob("deal-*-bots-*.json"):
+        check_writable(first := folder / _FILE.format(0, 0))
+        for output in outputs:
+            name = spelling_of(output).name
+            check_apart(output, folder / name if fnmatch(name, _ANY_FILE) else first)
+        for file in folder.glob(_ANY_FILE):
             check_writable(file, is_ours=lambda file: has_keys(file, "format", "start", "chance", "moves"))
 
     def choose(self, games: list[tuple[Fixture, Result]], names: list[str]) -> list[tuple[str, Replay]]:
-        """File names and replays."""
+        """Return the replays of the games that are to be kept, each with the name of its file."""
         replays = []
         for fixture, result in islice((game for game in games if KINDS[self.kind](*game)), self.limit):
             game = fixture.start()

@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import shlex
 import ssl
 import time
 import warnings
@@ -141,6 +142,14 @@ class CommandBot(RemoteBot):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CommandBot, (self.command,)
+
+    @property
+    def words(self) -> list[str]:
+        """The program and its arguments, any of which may name a file. Of `--flag=value`, only the value."""
+        with contextlib.suppress(ValueError):  # starting it will say what is wrong
+            words = shlex.split(self.command, posix=os.name != "nt")
+            return [word.partition("=")[2] if word.startswith("-") else word.strip('"') for word in words]
+        return []
 
     def __copy__(self) -> "CommandBot":
         twin = object.__new__(CommandBot)

@@ -21,12 +21,14 @@ from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
 from rally_env.core.engine import FEATURES, Engine
-from rally_env.support.files import check_writable, has_keys, write_atomically
+from rally_env.support.files import check_writable, has_keys, write_together
+from rally_env.support.outputs import check_outputs, sparing_inputs
 
 SOURCES = Path(__file__).parent / "module"
 MANIFEST = "rally.json"
 
 
+@sparing_inputs()
 def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
     """Write an npm package that plays a game, and a bot, with no Python.
 
@@ -57,10 +59,10 @@ def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
     if folder.exists() and not folder.is_dir():
         raise RallyError(f"{folder} is a file; a JavaScript package needs a folder")
     is_ours = has_keys(folder / MANIFEST, "format", "game", "records")
-    for name in (*files, "rules.wasm"):
-        check_writable(folder / name, is_ours=lambda _: is_ours)
-    for name, content in (files | {"rules.wasm": rules_module(table.engine)}).items():
-        write_atomically(folder / name, content)
+    check_outputs(*(paths := [folder / name for name in (*files, "rules.wasm")]))
+    for path in paths:
+        check_writable(path, is_ours=lambda _: is_ours)
+    write_together(dict(zip(paths, (*files.values(), rules_module(table.engine)), strict=True)))
     return folder / "index.js"
 
 

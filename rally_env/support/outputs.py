@@ -1,0 +1,132 @@
+"""Keeping a command from writing over a file that it reads, or writing two things to one file.
+
+A command or a public call runs inside `sparing_inputs`. It names the files that it will write to
+`check_outputs`, and whatever opens a user's file names that to `note_inputs`. Whichever of the two comes
+second refuses a clash, so it is found while bots and configs are loaded, before the work begins.
+"""
+
+import contextlib
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from rally_env.support.errors import RallyError
+from rally_env.support.files import check_writable
+
+AnyPath = str | os.PathLike[str]
+_IGNORES_CASE = sys.platform in ("win32", "darwin")
+
+
+class _Files(NamedTuple):
+    inputs: set[Path]
+    outputs: list[Path]
+
+
+_current: ContextVar[_Files] = ContextVar("files")
+
+
+@contextlib.contextmanager
+def sparing_inputs() -> Iterator[None]:
+    """Keep track of the inputs and outputs of a block, or of a function that this decorates.
+
+    A block inside another shares its inputs, and must keep clear of its outputs too. Its own outputs are
+    free to be read once it has ended.
+    """
+    outer = _files()
+    token = _current.set(_Files(outer.inputs, outer.outputs.copy()))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def check_outputs(*paths: AnyPath | None) -> list[Path]:
+    """Refuse an output that cannot be written, is an input, or is the same file as another output.
+
+    Args:
+        *paths: Files that are going to be written. None stands for one that was not asked for.
+
+    Returns:
+        All the outputs of the command so far.
+
+    Raises:
+        RallyError: One of the paths will not do.
+    """
+    files, new = _files(), [Path(path).absolute() for path in paths if path is not None]
+    for path in new:
+        check_writable(_shortened(path))
+        for other in files.outputs:
+            check_apart(path, other)
+        files.outputs.append(path)
+    check_unread(*new)
+    return files.outputs.copy()
+
+
+def note_inputs(*paths: AnyPath) -> None:
+    """Record files that the command reads, and refuse any that is one of its outputs.
+
+    Every Python module that has been imported counts as an input without being named here.
+    """
+    if files := _current.get(None):
+        files.inputs.update(new := {Path(path).absolute() for path in paths})
+        _check_unread(files.outputs, new)
+
+
+def check_unread(*paths: Path) -> None:
+    """Refuse to go on if one of these files, which are about to be replaced, is an input."""
+    _check_unread(paths, _files().inputs)
+
+
+def check_apart(one: Path, other: Path) -> None:
+    """Refuse two outputs that are one file, or of which one would have to be the other's folder."""
+    if one.exists() and not one.is_file():
+        return  # a pipe or a device can take several outputs
+    first, second = sorted(map(spelling_of, (one, other)), key=lambda path: len(path.parts))
+    if second.is_relative_to(first) or (_identity(one) and _identity(one) == _identity(other)):
+        raise RallyError(
+            f"two outputs are in each other's way, {_shortened(other)} and {_shortened(one)}: "
+            "give each a file of its own"
+        )
+
+
+def spelling_of(path: Path) -> Path:
+    """Return the one spelling that all names of a path have in common, even if it does not exist yet."""
+    real = os.path.realpath(path)
+    return Path(real.casefold() if _IGNORES_CASE else real)
+
+
+def _files() -> _Files:
+    return _current.get(None) or _Files(set(), [])
+
+
+def _check_unread(outputs: Iterable[Path], inputs: Iterable[AnyPath]) -> None:
+    existing = {identity: path for path in outputs if (identity := _identity(spelling_of(path)))}
+    for file in chain(inputs, _imported_files()) if existing else ():
+        if output := existing.get(_identity(file) or ()):
+            read, written = _shortened(Path(file)), _shortened(output)
+            alias = "" if read == written else f" under the name {written}"
+            raise RallyError(f"{read} is an input, and would be replaced{alias}: write elsewhere")
+
+
+def _imported_files() -> Iterator[str]:
+    for module in sys.modules.copy().values():
+        with contextlib.suppress(AttributeError):  # asked in this way, a lazy module does not load itself
+            if isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str):
+                yield file
+
+
+def _identity(path: AnyPath) -> tuple[int, ...] | None:
+    """Return what all the links to a file share; None if there is no regular file at the path."""
+    with contextlib.suppress(OSError, ValueError):
+        facts = os.stat(path)  # noqa: PTH116 (a Path for each of thousands of modules is slow)
+        return (facts.st_dev, facts.st_ino) if stat.S_ISREG(facts.st_mode) else None
+    return None
+
+
+def _shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
