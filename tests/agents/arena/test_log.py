@@ -111,7 +111,7 @@ def test_another_matchs_log_is_refused_and_kept(log, change, cause):
     ("spoil", "cause"),
     [
         (lambda text: b"my notes", "line 1: damaged JSON"),
-        (lambda text: b'{"a": 1}\n', "line 1: this is not an arena's log"),
+        (lambda text: b'{"a": 1}\n', "line 1: not a log of the arena"),
         (lambda text: text.replace(b"\n", b"\n{\n", 1), "line 2: damaged JSON"),
         (lambda text: text.replace(b"\n", b"\r"), "line 1: damaged JSON"),
         (lambda text: text.partition(b"\n")[2], "line 1: a log tells of its one match"),
