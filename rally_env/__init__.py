@@ -6,6 +6,7 @@ from rally_env.core.batch import Batch
 from rally_env.core.checker import check_game
 from rally_env.core.engine import Variant
 from rally_env.core.game import Game, from_position, new_game
+from rally_env.core.outcome import Outcome
 from rally_env.core.registration import register_game
 from rally_env.core.registry import GAMES, for_each_version, game_ids, variant
 from rally_env.core.replay import Replay
@@ -30,6 +31,7 @@ __all__ = [
     "InvalidPosition",
     "InvalidReplay",
     "InvalidRules",
+    "Outcome",
     "RallyError",
     "Replay",
     "Variant",

@@ -84,6 +84,11 @@ def register_rule(function: F, indexing: Indexing, inline: bool) -> F:
         return context.call_internal(builder, compiled.fndesc, signature, arguments)
 
     infer_global(function, types.Function(Typing))
+    return mark_as_rule(function, indexing, inline)
+
+
+def mark_as_rule(function: F, indexing: Indexing, inline: bool) -> F:
+    """Note that Numba has been taught to call a function, and that the cache may follow its code."""
     vars(function).update(indexing=indexing, inline=inline)
     _known_rules.add(function)
     return function

@@ -70,13 +70,11 @@ def _check_whole_game(game: Game, batch: Batch) -> None:
         if game.is_over:
             _check_end(game)
             return
-        action, turn, before = batch.random_actions(), game.turn, game.position()
-        game.play(action[0])
+        action, turn = batch.random_actions(), game.turn
+        outcome = game.play(action[0])
         batch.step(action)
         _expect(game.turn >= turn, "`turn` must never go down")
-        _expect(
-            isinstance(game.variant.engine.narrate(before, game.moves[-1], game.position()), str), "narrate"
-        )
+        _expect(isinstance(outcome.words, str), "narrate")
     raise InvalidGame(f"a game must end, and this one has gone on for {MOST_MOVES:,} moves")
 
 

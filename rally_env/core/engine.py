@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from rally_env.core.events import EventFormat
 from rally_env.core.kernels import Kernels, kernels_for
 from rally_env.core.layout import Layout
 from rally_env.core.state import Observation, Position, State
@@ -48,6 +49,10 @@ class Mirror:
     """For each action, the index of its mirror image, or NONE if it has none."""
 
 
+def _common_keys(position: Position) -> Position:
+    return {key: position[key] for key in ("game", "rules", "to_move", "turn") if key in position}
+
+
 @dataclass(frozen=True)
 class PositionFormat:
     """How a game's positions are written as JSON and read back."""
@@ -60,6 +65,8 @@ class PositionFormat:
     """Writes the whole position or, if a seat is given, only what that seat knows."""
     view: Callable[["Variant", Any], Any]
     """Makes a `View` from an instance of `model`."""
+    for_spectators: Callable[[Position], Position] = _common_keys
+    """What everyone may know of a whole position."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +96,7 @@ class Engine:
     warm_up: Callable[[], None]
     mirror: Callable[["Variant"], Mirror] | None
     max_turn_length: int = 1
+    events: EventFormat | None = None
 
     @cached_property
     def id(self) -> str:

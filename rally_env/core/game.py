@@ -1,16 +1,19 @@
 """One game, played move by move."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import Engine, Variant
+from rally_env.core.events import Viewer
 from rally_env.core.kernels import PASS
+from rally_env.core.outcome import Journal, Outcome, checked_viewer, why_illegal, why_unnumbered_illegal
 from rally_env.core.registry import AnyGame, engine_of, variant
 from rally_env.core.state import Mask, Observation, Position, Status, counts_in
+from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
 
@@ -23,6 +26,7 @@ class Game:
         self._states = states  # an array of one record, which no one else holds
         self._start = states.copy()
         self._moves: list[str] = []
+        self._journal = Journal(variant, self._start, self._moves)
         self._mask = np.empty(len(variant.action_names), np.int8)
         self._advance(PASS)
 
@@ -136,11 +140,14 @@ class Game:
         """1 for each of the mover's legal actions; all 0 once the game is over."""
         return self._mask.copy()
 
-    def play(self, action: str | int | np.integer) -> None:
+    def play(self, action: str | int | np.integer) -> Outcome:
         """Take an action.
 
         Args:
             action: Its name, or its index in `action_names`.
+
+        Returns:
+            What happened, as events and in words. It is worked out only when it is read.
 
         Raises:
             IllegalAction: It does not exist or is not legal now. Nothing is changed.
@@ -148,13 +155,69 @@ class Game:
         if self._mover < 0:
             raise IllegalAction(f"{action!r} cannot be played: the game is over")
         if isinstance(action, str) and self._played_unnumbered(action):
-            return
+            return Outcome(self._journal, len(self._moves))
         index = self._index_of(action)
         if not self._mask[index]:
             legal = ", ".join(self.legal_actions())
             raise IllegalAction(f"{self.action_names[index]!r} is not legal now; legal: {legal}")
         self._moves.append(self.variant.action_names[index])
         self._advance(index)
+        return Outcome(self._journal, len(self._moves))
+
+    def why_not(self, action: str | int | np.integer) -> str | None:
+        """Explain why an action is illegal. The answer may tell of the mover's hand, but of no other.
+
+        Args:
+            action: As for `play`.
+
+        Returns:
+            A sentence, or None if the action is legal.
+        """
+        if self.is_over:
+            return COMMON_REASONS["over"]
+        if isinstance(action, str) and action not in self.variant.action_indices:
+            return why_unnumbered_illegal(self.variant, self._states, action)
+        try:
+            return why_illegal(self.variant, self._states, self._mask, self._index_of(action))
+        except IllegalAction:
+            return COMMON_REASONS["unknown"]
+
+    def undo(self) -> str:
+        """Take back the last action. Its luck is put back too, so the same action has the same outcome.
+
+        Returns:
+            The action's name.
+
+        Raises:
+            IllegalAction: `moves` is empty.
+        """
+        if not self._moves:
+            raise IllegalAction("there is no move to undo")
+        *kept, last = self._moves
+        earlier = self.rewound()
+        for move in kept:
+            earlier.play(move)
+        vars(self).update(vars(earlier))
+        return last
+
+    def history(self, viewer: Viewer = "spectator") -> list[Outcome]:
+        """What happened in each of `moves`.
+
+        Args:
+            viewer: A seat, "spectator" or "all".
+
+        Returns:
+            The outcomes, as that viewer may know them.
+
+        Raises:
+            RallyError: There is no such viewer.
+        """
+        viewer = checked_viewer(viewer, self.variant)
+        return [Outcome(self._journal, number + 1, viewer) for number in range(len(self._moves))]
+
+    def ids(self) -> list[int]:
+        """The lasting ids by which events name the pieces, in the order in which the position lists those."""
+        return self._journal.ids(len(self._moves))
 
     def observation(self, seat: int | None = None, observation: str | None = None) -> Observation:
         """What a seat sees.
@@ -175,11 +238,12 @@ class Game:
         variant.kernels.observe_one(self._states, seat, numbers)
         return numbers.reshape(layout.shape) if layout.plane else numbers
 
-    def position(self, seat: int | None = None) -> Position:
+    def position(self, seat: int | Literal["spectator"] | None = None) -> Position:
         """The position, ready for JSON.
 
         Args:
-            seat: With one, only that seat's view: its information state.
+            seat: With one, only that seat's view: its information state. With "spectator", only
+                what is open to everyone.
 
         Returns:
             A fresh dict.
@@ -187,6 +251,8 @@ class Game:
         Raises:
             RallyError: There is no such seat.
         """
+        if isinstance(seat, str) and seat == "spectator":
+            return self.variant.engine.positions.for_spectators(self.position())
         seat = None if seat is None else self._checked_seat(seat)
         return self.variant.engine.positions.write(self._states[0], self.variant, seat)
 
@@ -220,6 +286,7 @@ class Game:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, _states=self._states.copy(), _mask=self._mask.copy())
         twin._moves = self._moves.copy()
+        twin._journal = self._journal.following(twin._moves)
         return twin
 
     __copy__ = copy
@@ -227,9 +294,13 @@ class Game:
     def __deepcopy__(self, memo: Any) -> Self:
         return self.copy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_journal"}
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._states, self._start = map(self.variant.upgraded, (self._states, self._start))
+        self._journal = Journal(self.variant, self._start, self._moves)
 
     def __str__(self) -> str:
         return self.render()

@@ -9,6 +9,7 @@ import numpy as np
 
 from rally_env.core import defaults
 from rally_env.core.engine import FEATURES, Continuous, Encoding, Engine, Mirror, PositionFormat, Variant
+from rally_env.core.events import EventFormat
 from rally_env.core.kernels import Rules, kernels_for
 from rally_env.core.layout import Block, Layout
 from rally_env.core.registry import add_engine
@@ -51,6 +52,7 @@ def register_game(
     explain: Callable[[Any], str] = defaults.explain,
     warm_up: Callable[[], None] = lambda: None,
     mirror: Callable[[Variant], Mirror] | None = None,
+    events: EventFormat | None = None,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
@@ -92,6 +94,8 @@ def register_game(
         explain: The rules in words, from the options, for a language model's prompt.
         warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
         mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
+        events: What the rules report of a move, and why an action is illegal. With it, a move's words
+            come from its events and not from `narrate`.
 
     Returns:
         The game's engine, which can be passed in place of its id.
@@ -127,6 +131,7 @@ def register_game(
         explain=explain,
         warm_up=warm_up,
         mirror=mirror,
+        events=events,
     )
     return add_engine(engine)
 

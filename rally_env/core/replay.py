@@ -61,7 +61,7 @@ class Replay(Model):
         start, chance = again.position(), f"{again._states['rng'][0]:016x}"
         for move in game.moves:
             again.play(move)
-            checks += _check(again, move)
+            checks += _check(again, move.strip().lower())
         return cls(
             players=list(map(printable, players)),
             start=start,
@@ -149,16 +149,12 @@ class Replay(Model):
 
     def narrate(self) -> Iterator[str]:
         """Each move in words, under a heading for each turn."""
-        before: dict[str, Any] = {}
-        turn = None
-        for game in self.games():
-            after = game.position()
-            if before:
-                if before["turn"] != turn:
-                    turn = before["turn"]
-                    yield f"Round {turn // game.players + 1}, {self.who(before['to_move'])}:"
-                yield "  " + game.variant.engine.narrate(before, game.moves[-1], after)
-            before = after
+        game, turn = self.game().rewound(), None
+        for move in self.moves:
+            if game.turn != turn:
+                turn = game.turn
+                yield f"Round {turn // game.players + 1}, {self.who(game.to_move)}:"
+            yield "  " + game.play(move.strip().lower()).words
         if forfeit := self.forfeit:
             yield f"A forfeit by {self.who(forfeit.seat)}; {forfeit.cause}: {printable(forfeit.detail)}"
 

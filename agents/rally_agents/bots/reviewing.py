@@ -51,7 +51,7 @@ def review(
                     "turn": game.turn,
                     "seat": game.to_move,
                     "action": played,
-                    "words": game.variant.engine.narrate(game.position(), played, after.position()),
+                    "words": after.history()[-1].words,
                     "win_chance": chances[best],
                     "best": best,
                     "cost": max(0.0, chances[best] - chances[played]) if played in chances else None,

@@ -21,10 +21,9 @@ class History:
         """From all of the game's moves so far: the mover's last one, and those since."""
         game = self._game
         for move in moves[len(self._sentences) :]:
-            before, self._last_move_of[game.to_move] = game.position(), len(self._sentences)
-            game.play(move)
-            words = game.variant.engine.narrate(before, move, game.position())
-            self._sentences.append(f"Seat {before['to_move']} {words}" + "." * (not words.endswith("!")))
+            self._last_move_of[seat := game.to_move] = len(self._sentences)
+            words = game.play(move).words
+            self._sentences.append(f"Seat {seat} {words}" + "." * (not words.endswith("!")))
         return self._sentences[self._last_move_of.get(game.to_move, 0) :]
 
 

@@ -70,7 +70,7 @@ def _with_house_rules(recipe: Config) -> Variant:
 
 def _play_out(game: Game, seat: int, runner: Runner, names: list[str]) -> None:
     while not game.is_over:
-        before, mover = game.position(), game.to_move
+        mover = game.to_move
         with blamed_on(f"the bot in seat {mover}"):
             has_moved = runner.step()
         if not has_moved:
@@ -78,7 +78,7 @@ def _play_out(game: Game, seat: int, runner: Runner, names: list[str]) -> None:
                 print("You left the game.")
                 return
             game.play(action)
-        words = game.variant.engine.narrate(before, game.moves[-1], game.position())
+        words = game.history()[-1].words
         print(f"  seat {mover} ({printable(names[mover])}) {words}")
     rivals = [reward for other, reward in enumerate(game.rewards) if other != seat]
     verdict = (

@@ -62,7 +62,13 @@ class Format(enum.StrEnum):
 
 def export(
     game: GameName,
-    bot: Annotated[str, typer.Argument(help="ppo, a bot file, a run's folder or an SB3 .zip.")] = "ppo",
+    bots: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[BOT]...",
+            help="ppo (the default), a bot file, a run's folder or an SB3 .zip. A package takes several.",
+        ),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="By default GAME.onnx, or the folder GAME-js.")] = None,
     config: ConfigFile = None,
     players: Players = None,
@@ -71,17 +77,20 @@ def export(
         Format, typer.Option("--format", case_sensitive=False, help="What to write.")
     ] = Format.ONNX,
 ) -> None:
-    """Write a network as an ONNX model, or the rules and a bot as a JavaScript package."""
+    """Write a network as an ONNX model, or the rules and some bots as a JavaScript package."""
     require_extra(*{Format.ONNX: ("export", "onnx"), Format.JS: ("js", "ziglang")}[kind])
     variant = variant_in(gather_config(game, config, players, rule))
     if kind == Format.JS:
         from rally_agents.export.javascript import export_js
 
-        index = export_js(bot, variant, out or f"{variant.engine.name}-js")
+        index = export_js(bots or "ppo", variant, out or f"{variant.engine.name}-js")
         print(f"Wrote {index}, and the files that it loads.")
         return
     from rally_agents.export.onnx import export_onnx, is_exported
 
+    bot, *others = bots or ["ppo"]
+    if others:
+        raise RallyError("an ONNX model holds one bot; several go together with --format js")
     if out is None:
         check_writable(out := Path(f"{variant.engine.name}.onnx"), is_ours=is_exported)
     print(f"Wrote {out} and {export_onnx(bot, variant, out)}.")

@@ -30,7 +30,7 @@ from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.guard import Guard
 from rally_agents.serving.messages import BotRequest, Problem
 from rally_agents.serving.routes import stateless_routes, table_routes
-from rally_agents.serving.service import Service
+from rally_agents.serving.service import Service, standing
 from rally_env import GAMES, RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.checks import checked_count
@@ -134,6 +134,7 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
         find_engine(game).warm_up()
         position, known = (dealt := rally_env.new_game(game)).position(), built_in_bots(game)
         advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(position))
+        standing(dealt, dealt.play(dealt.legal_actions()[0]))
         if "search" in known:
             search = service.player(dealt.variant, "search")
             searches.append(executor.advise(search, Question.read(position), BotRequest()))

@@ -85,11 +85,14 @@ class HostedGame:
             id=self.id,
             seats=self.seats,
             position=_shown(game, viewer),
+            ids=game.ids(),
             legal=game.legal_actions() if viewer == game.to_move else [],
+            why_not=refusals(game) if viewer == game.to_move else {},
             is_over=game.is_over,
             rewards=game.rewards,
             moves=len(moves),
             before=_shown(earlier, viewer),
+            ids_before=earlier.ids(),
             steps=_steps(earlier, moves[first:], viewer, None if None in self.seats else self._think),
         )
 
@@ -140,6 +143,7 @@ def frames_of(replay: Replay, think: Think | None = None) -> Frames:
     return Frames(
         players=replay.players,
         start=end.rewound().position(),
+        start_ids=end.rewound().ids(),
         steps=_steps(end.rewound(), end.moves, None, think),
         rewards=replay.rewards(),
         is_over=end.is_over,
@@ -148,15 +152,19 @@ def frames_of(replay: Replay, think: Think | None = None) -> Frames:
 
 
 def _steps(game: Game, moves: list[str], viewer: int | None, think: Think | None) -> list[Step]:
-    steps, before = [], game.position()
+    steps, is_open = [], game.variant.engine.is_open_table
     for move in moves:
-        seat, thought = game.to_move, think and think(game)
-        game.play(move)
-        words = game.variant.engine.narrate(before, move, after := game.position())
-        shown = after if viewer is None else _shown(game, viewer)
-        steps.append(Step(seat=seat, action=move, words=words, position=shown, thought=thought))
-        before = after
+        thought = think and think(game)
+        outcome = game.play(move).seen_by("all" if is_open or viewer is None else viewer)
+        told = {key: getattr(outcome, key) for key in ("seat", "action", "words", "events", "ids")}
+        steps.append(Step(**told, position=_shown(game, viewer), thought=thought))
     return steps
+
+
+def refusals(game: Game) -> dict[str, str]:
+    """The reason against each numbered action that is illegal. There are none once the game is over."""
+    reasons = {} if game.is_over else {name: game.why_not(name) for name in game.action_names}
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
 def _shown(game: Game, viewer: int | None) -> dict[str, Any]:

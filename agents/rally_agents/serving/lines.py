@@ -6,7 +6,14 @@ import sys
 from typing import IO, Any
 
 from rally_agents.serving.advice import BotFailure
-from rally_agents.serving.messages import MAX_BODY_BYTES, ApplyRequest, LegalRequest, MoveRequest, NewRequest
+from rally_agents.serving.messages import (
+    MAX_BODY_BYTES,
+    ApplyRequest,
+    LegalRequest,
+    MoveRequest,
+    NewRequest,
+    WhyNotRequest,
+)
 from rally_agents.serving.service import Service
 from rally_env import RallyError
 from rally_env.support.files import parse_json
@@ -15,6 +22,7 @@ _ROUTES: dict[str, Any] = {
     "move": MoveRequest,
     "new": NewRequest,
     "legal": LegalRequest,
+    "why-not": WhyNotRequest,
     "apply": ApplyRequest,
     "games": None,
     "bots": None,
@@ -40,7 +48,7 @@ def _answer(service: Service, line: bytes) -> dict[str, Any]:
         route = request.pop("route", "move")
         if not isinstance(route, str) or route not in _ROUTES:
             raise RallyError(f"route: should be one of {', '.join(_ROUTES)}, not {route!r:.60}")
-        handle, model = getattr(service, route), _ROUTES[route]
+        handle, model = getattr(service, route.replace("-", "_")), _ROUTES[route]
         return echo | (handle(model.read(request)).model_dump() if model else handle())
     except (RallyError, BotFailure) as error:
         return echo | {"error": str(error)}

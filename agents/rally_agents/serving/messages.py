@@ -3,14 +3,14 @@
 import functools
 import json
 import operator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from rally_env import Replay
 from rally_env.core.registry import find_engine, game_ids
 from rally_env.core.replay import Forfeit
-from rally_env.support.schema import Model, Whole
+from rally_env.support.schema import Model, Whole, require
 
 MAX_BODY_BYTES = 2**18
 MAX_NODES = 100_000
@@ -42,6 +42,9 @@ Name = Annotated[str, Field(max_length=200)]
 Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
 AT = "The table's `moves` when this was decided. With it, a request that is repeated plays only once."
 _FOR_OTHERS = "The arena sends this to any URL. Our bots work it out from the position."
+_SAVED = "The whole game, its luck included. Send the last answer's back with the next action."
+Events = Annotated[list[dict[str, Any]], Field(description="What happened, in order. Each has a `type`.")]
+Ids = Annotated[list[int], Field(description="The ids that events give the position's pieces, in its order.")]
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
 
 
@@ -147,20 +150,47 @@ class Legal(BaseModel):
     legal: list[str]
 
 
+class WhyNotRequest(LegalRequest):
+    model_config = _with_example(position=EXAMPLES[0], action="play:police")
+
+    action: Name
+
+
+class WhyNot(BaseModel):
+    why_not: str | None = Field(description="A sentence, or null if the action is legal.")
+
+
 class ApplyRequest(Request):
     model_config = _with_example(position=EXAMPLES[0], action="forward")
 
-    position: GivenPosition
+    saved: Annotated[ReplayRequest | None, Field(description=_SAVED)] = None
+    position: GivenPosition | None = None
     action: Annotated[Name, Field(examples=["forward"])]
-    seed: Annotated[Seed, Field(description="Deals what the position does not name.")] = None
+    seed: Annotated[Seed, Field(description="With `position`: its luck, and what it does not name.")] = None
+    viewer: Annotated[
+        Whole | Literal["spectator", "all"], Field(description="Whose secrets `events` and `words` may hold.")
+    ] = "spectator"
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        require((self.saved is None) != (self.position is None), "give either `saved` or `position`")
+        require(self.saved is None or self.seed is None, "seed: a saved game has its own luck")
+        return self
 
 
 class Standing(BaseModel):
     position: dict[str, Any]
+    ids: Ids
     legal: list[str]
+    why_not: dict[str, str] = Field(description="For the mover, why each other numbered action is illegal.")
     is_over: bool
     rewards: list[float]
     words: str | None = Field(default=None, description="What just happened.")
+
+
+class SavedStanding(Standing):
+    events: Events
+    saved: Replay = Field(description=_SAVED)
 
 
 class TableRequest(NewRequest):
@@ -196,7 +226,9 @@ class Step(BaseModel):
     seat: int
     action: str
     words: str
+    events: Events
     position: dict[str, Any]
+    ids: Ids
     thought: Thought | None = Field(default=None, description="Before the move. Never while a person plays.")
 
 
@@ -206,11 +238,13 @@ class TableState(Standing):
     moves: int = Field(description="How many have been played.")
     steps: list[Step] = Field(description="The actions that this request played, or asked about.")
     before: dict[str, Any] = Field(description="The position before `steps`.")
+    ids_before: Ids
 
 
 class Frames(BaseModel):
     players: list[str]
     start: dict[str, Any]
+    start_ids: Ids
     steps: list[Step]
     rewards: list[float]
     is_over: bool

@@ -48,8 +48,8 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         return await run_in_threadpool(service.bots_for, request)
 
     @router.post("/new")
-    async def new(request: m.NewRequest) -> m.Standing:
-        """Deal a game, for a caller that keeps the whole position."""
+    async def new(request: m.NewRequest) -> m.SavedStanding:
+        """Deal a game, for a caller that keeps it: `saved` goes to /v1/apply."""
         return service.new(request)
 
     @router.post("/legal")
@@ -57,10 +57,15 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         """The mover's numbered actions."""
         return service.legal(request)
 
+    @router.post("/why-not")
+    async def why_not(request: m.WhyNotRequest) -> m.WhyNot:
+        """Why the mover may not take an action."""
+        return service.why_not(request)
+
     @router.post("/apply")
-    async def apply(request: m.ApplyRequest) -> m.Standing:
-        """The position after an action."""
-        return service.apply(request)
+    async def apply(request: m.ApplyRequest) -> m.SavedStanding:
+        """Take an action in a saved game, or in a position, and tell what happened."""
+        return await run_in_threadpool(service.apply, request)
 
     @router.post("/frames")
     async def frames(replay: m.ReplayRequest) -> m.Frames:

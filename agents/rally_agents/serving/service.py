@@ -10,6 +10,7 @@ from rally_agents.bots.loading import load_bot
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import Question, advise, thought_at
+from rally_agents.serving.hosting import refusals
 from rally_agents.serving.messages import (
     Advice,
     ApplyRequest,
@@ -17,12 +18,26 @@ from rally_agents.serving.messages import (
     LegalRequest,
     MoveRequest,
     NewRequest,
-    Standing,
+    SavedStanding,
     Thought,
+    WhyNot,
+    WhyNotRequest,
 )
-from rally_env import GAMES, Game, IllegalAction, InvalidRules, RallyError, Variant, read_view
+from rally_env import (
+    GAMES,
+    Game,
+    IllegalAction,
+    InvalidRules,
+    Outcome,
+    RallyError,
+    Replay,
+    Variant,
+    View,
+    read_view,
+)
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import find_engine, game_ids
+from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.errors import did_you_mean
 
 
@@ -73,21 +88,45 @@ class Service:
         question = Question.read(request.position, request.seed, request.history or ())
         return advise(self.player(question.view.variant, request.bot), question, request.seed, request.nodes)
 
-    def new(self, request: NewRequest) -> Standing:
+    def new(self, request: NewRequest) -> SavedStanding:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))
 
     def legal(self, request: LegalRequest) -> Legal:
-        view = read_view(request.position)
-        for action in request.after:
-            if not view.foresee(action):
-                raise IllegalAction(f"after: what follows {action!r} cannot be foreseen")
-        return Legal(legal=view.legal_actions())
+        return Legal(legal=_view_after(request).legal_actions())
 
-    def apply(self, request: ApplyRequest) -> Standing:
-        game = rally_env.from_position(request.position, request.seed)
-        before = game.position()
-        game.play(request.action)
-        return standing(game, game.variant.engine.narrate(before, request.action, game.position()))
+    def why_not(self, request: WhyNotRequest) -> WhyNot:
+        view = _view_after(request)
+        if request.position.get("seat") is not None:
+            return WhyNot(why_not=_why_not_in_view(view, request.action))
+        game = rally_env.from_position(request.position)
+        for action in request.after:
+            game.play(action)
+        return WhyNot(why_not=game.why_not(request.action))
+
+    def apply(self, request: ApplyRequest) -> SavedStanding:
+        position: Any = request.position
+        game = request.saved.game() if request.saved else rally_env.from_position(position, request.seed)
+        return standing(game, game.play(request.action).seen_by(request.viewer))
+
+
+def _view_after(request: LegalRequest) -> View:
+    view = read_view(request.position)
+    for action in request.after:
+        if not view.foresee(action):
+            raise IllegalAction(f"after: what follows {action!r} cannot be foreseen")
+    return view
+
+
+def _why_not_in_view(view: View, action: str) -> str | None:
+    """No reason against a numbered action rests on anything hidden, so any determinization gives it."""
+    position, engine = view.position(), view.variant.engine
+    if position["seat"] != position["to_move"]:
+        raise RallyError(f"position: it is the view of seat {position['seat']}, which is not to move")
+    if engine.play_unnumbered and action not in view.variant.action_indices:
+        raise RallyError(f"action: {action!r} is not a numbered one, so it needs the whole position")
+    if action in view.legal_actions():
+        return None
+    return view.determinize().why_not(action) if engine.events else COMMON_REASONS["illegal"]
 
 
 def _description(newest: Variant) -> dict[str, Any]:
@@ -109,11 +148,15 @@ def variant_of(game: str, rules: Mapping[str, Any]) -> Variant:
         raise RallyError(f"{'rules' if isinstance(error, InvalidRules) else 'game'}: {error}") from None
 
 
-def standing(game: Game, words: str | None = None) -> Standing:
-    return Standing(
+def standing(game: Game, outcome: Outcome | None = None) -> SavedStanding:
+    return SavedStanding(
         position=game.position(),
+        ids=game.ids(),
         legal=game.legal_actions(),
+        why_not=refusals(game),
         is_over=game.is_over,
         rewards=game.rewards,
-        words=words,
+        words=outcome.words if outcome else None,
+        events=outcome.events if outcome else [],
+        saved=Replay.of(game),
     )

@@ -9,10 +9,10 @@ from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.mirror import mirror
-from rally_env.games.machbox.narration import narrate
+from rally_env.games.machbox.narration import EVENTS, narrate
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
-from rally_env.games.machbox.position import write_position
+from rally_env.games.machbox.position import for_spectators, write_position
 from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.redealing import redeal
@@ -45,12 +45,15 @@ _register = partial(
     worst_reward=lambda players: -1 / (players - 1),
     render_text=render_text,
     narrate=narrate,
+    events=EVENTS,
     draw=drawn_by(f"{__name__}.picture"),
     averages={"cards_held": ("cards_held", "turns_ended")},
     explain=explain,
     mirror=mirror,
 )
-_positions = partial(PositionFormat, read=read_position, write=write_position, view=MachboxView)
+_positions = partial(
+    PositionFormat, read=read_position, write=write_position, view=MachboxView, for_spectators=for_spectators
+)
 
 ENGINE = _register(0, options=Options, positions=_positions(MachboxPosition))
 ENGINE_V1 = _register(

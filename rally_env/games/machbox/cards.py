@@ -5,6 +5,7 @@ import numpy as np
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import roll
 from rally_env.core.state import State
+from rally_env.games.machbox.events import Told, tell, tell_drew, tell_stolen
 from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, Card
 
 PACK = np.array([card for card in Card for _ in range(2 if card == Card.POLICE else 4)], np.int8)
@@ -64,9 +65,11 @@ def draw_up(state: State) -> None:
     needed = HAND_SIZE - state.hand_sizes[state.to_move]
     if state.deck_size < needed:
         shuffle_in_discards(state)
+        tell(state, Told.SHUFFLED)
     for _ in range(needed):
         state.deck_size -= 1
         state.hands[state.to_move, state.deck[state.deck_size]] += 1
+        tell_drew(state, state.deck[state.deck_size])
     state.hand_sizes[state.to_move] = HAND_SIZE
 
 
@@ -81,6 +84,12 @@ def spend(state: State, card: int) -> None:
 
 
 @rule
+def play_card(state: State, card: int) -> None:
+    spend(state, card)
+    tell(state, Told.PLAYED)
+
+
+@rule
 def steal(state: State, victim: int) -> None:
     card, to_pass = 0, roll(state, state.hand_sizes[victim])
     while to_pass >= state.hands[victim, card]:
@@ -90,3 +99,4 @@ def steal(state: State, victim: int) -> None:
     state.hand_sizes[victim] -= 1
     state.hands[state.to_move, card] += 1
     state.hand_sizes[state.to_move] += 1
+    tell_stolen(state, victim, card)

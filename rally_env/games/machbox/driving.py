@@ -2,6 +2,7 @@
 
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State, Status
+from rally_env.games.machbox.events import Cause, Told, tell, tell_boosted, tell_hit, tell_moved, tell_steered
 from rally_env.games.machbox.road import (
     Car,
     car_ahead,
@@ -41,11 +42,13 @@ def advance(state: State, index: int, across: int, ahead: int) -> None:
     flip(state, car)
     put(car, shifted(car, across, ahead))
     flip(state, car)
+    tell_moved(state, index, (across, ahead))
     if car.row >= state.length:
         if car.kind == Kind.RACER:
             state.status = Status.FINISHED
+            tell(state, Told.WON)
         else:
-            remove_car(state, index)
+            remove_car(state, index, Cause.FINISH)
 
 
 @rule
@@ -61,6 +64,7 @@ def can_steer(state: State, car: Car, across: int, ahead: int) -> bool:
 
 @rule
 def steer(state: State, index: int, across: int, ahead: int) -> None:
+    tell_steered(state, across, ahead)
     if has_room(state, state.cars[index], across, ahead):
         advance(state, index, across, ahead)
         return
@@ -72,6 +76,7 @@ def steer(state: State, index: int, across: int, ahead: int) -> None:
 
 @rule
 def hit(state: State, victim: int) -> None:
+    tell_hit(state, victim)
     state.cars[victim].stalled = True
     if victim < state.players:
         state.counts[victim].hits_taken += 1
@@ -89,10 +94,11 @@ def longest_run(state: State, car: Car, product: int) -> int:
 def run(state: State, index: int, distance: int) -> None:
     car = state.cars[index]
     free = road_ahead(state, car)
+    car.boosted = True
+    tell_boosted(state, distance)
+    advance(state, index, 0, min(distance, free))
     if distance > free:
         hit(state, car_ahead(state, car))
-    car.boosted = True
-    advance(state, index, 0, min(distance, free))
 
 
 @rule

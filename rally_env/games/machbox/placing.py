@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
+from rally_env.games.machbox.events import Cause
 from rally_env.games.machbox.road import Area, add_car, is_free, leading_row, remove_car
 from rally_env.games.machbox.routes import everyone_has_route
 from rally_env.games.machbox.state import MAX_POLICE, MAX_TRAFFIC, Kind
@@ -97,7 +98,7 @@ def can_place_anywhere(state: State, kind: int) -> bool:
 def place(state: State, kind: int, lane: int, gap: int) -> None:
     """When the box is empty, the oldest car of the same sort makes room."""
     if kind == Kind.POLICE and state.first_traffic - state.players == MAX_POLICE:
-        remove_car(state, state.players)
+        remove_car(state, state.players, Cause.REPLACED)
     if kind != Kind.POLICE and state.car_count - state.first_traffic == MAX_TRAFFIC:
-        remove_car(state, state.first_traffic)
+        remove_car(state, state.first_traffic, Cause.REPLACED)
     add_car(state, kind, site(sites_for(state, kind), lane, gap))

@@ -40,6 +40,12 @@ def write_position(state: State, variant: Variant, seat: int | None) -> Position
     return position
 
 
+def for_spectators(position: Position) -> Position:
+    """A whole position with the hands counted, and without the deck."""
+    racers = [{**racer, "hand": len(racer["hand"])} for racer in position["racers"]]
+    return {key: value for key, value in position.items() if key != "deck"} | {"racers": racers}
+
+
 def _car(car: dict[str, Any], **details: Any) -> dict[str, Any]:
     return {
         "lane": car["lane"],

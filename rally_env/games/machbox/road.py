@@ -11,6 +11,7 @@ import numpy as np
 from rally_env.compiler.intrinsics import lowest_bit, unsigned
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
+from rally_env.games.machbox.events import tell_placed, tell_removed
 from rally_env.games.machbox.state import VERGE, Kind
 
 Car: TypeAlias = Any
@@ -123,7 +124,8 @@ def leading_row(state: State) -> int:
 
 
 @big_rule
-def remove_car(state: State, index: int) -> None:
+def remove_car(state: State, index: int, cause: int) -> None:
+    tell_removed(state, index, cause)
     flip(state, state.cars[index])
     state.car_count -= 1
     state.first_traffic -= index < state.first_traffic
@@ -144,3 +146,4 @@ def add_car(state: State, kind: int, area: Area) -> None:
     car.stalled = car.recovering = car.boosted = False
     put(car, area)
     flip(state, car)
+    tell_placed(state, index)

@@ -6,8 +6,9 @@ from rally_env.core.chance import roll
 from rally_env.core.state import State, Status, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
-from rally_env.games.machbox.cards import boost_of, draw_up, shuffle_new_pack, spend, steal
+from rally_env.games.machbox.cards import boost_of, draw_up, play_card, shuffle_new_pack, spend, steal
 from rally_env.games.machbox.driving import advance, run, sand_on_road, steer
+from rally_env.games.machbox.events import Told, tell, tell_turn_began, tell_turn_missed
 from rally_env.games.machbox.legal import distance_action
 from rally_env.games.machbox.placing import place
 from rally_env.games.machbox.road import Area, chart_cars, put
@@ -54,20 +55,24 @@ def play(state: State, action: int) -> None:
     elif action < actions.PLACE:
         play_nitro(state, Card.NITRO_3 + action - actions.NITRO)
     elif action < actions.SAND:
-        spend(state, PLACING_CARDS[action - actions.PLACE])
+        play_card(state, PLACING_CARDS[action - actions.PLACE])
         state.step, state.placing = Step.LANE, action - actions.PLACE
+        tell(state, Told.PLACING)
     elif action == actions.SAND:
-        spend(state, Card.SAND)
+        play_card(state, Card.SAND)
         state.cars[state.to_move].sand += 1
+        tell(state, Told.SAND_SPREAD)
     elif action < actions.DRIVE:
-        spend(state, Card.STEAL)
+        play_card(state, Card.STEAL)
         steal(state, seat_after(state, state.to_move, action - actions.STEAL + 1))
     elif action < actions.DISCARD:
         state.step, state.driven = Step.DRIVE, state.players + action - actions.DRIVE
+        tell(state, Told.DRIVING)
     elif action < actions.LANE:
         discard(state, action - actions.DISCARD)
     elif state.step == Step.LANE:
         state.step, state.placing_lane = Step.GAP, action - actions.LANE
+        tell(state, Told.LANE_CHOSEN)
     else:
         play_distance(state, action - distance_action(state, 0))
 
@@ -75,17 +80,19 @@ def play(state: State, action: int) -> None:
 @rule
 def play_steering(state: State, choice: int) -> None:
     move = STEERING[choice]
-    spend(state, move.card)
+    play_card(state, move.card)
     steer(state, state.driven, move.across, move.ahead)
     close_sequence(state)
     if sand_on_road(state) > 0 and state.status == Status.RUNNING:
         state.step, state.sand_owed = Step.SAND, sand_on_road(state)
+        tell(state, Told.SAND_OWED)
 
 
 @rule
 def play_nitro(state: State, card: int) -> None:
-    spend(state, card)
+    play_card(state, card)
     state.step, state.nitro = Step.NITRO, max(state.nitro, 1) * boost_of(card)
+    tell(state, Told.NITRO)
 
 
 @rule
@@ -100,6 +107,7 @@ def play_distance(state: State, distance: int) -> None:
 @rule
 def discard(state: State, card: int) -> None:
     spend(state, card)
+    tell(state, Told.DISCARDED)
     if state.step != Step.SAND:
         state.step = Step.DISCARD
     elif state.sand_owed > 1:
@@ -127,6 +135,7 @@ def end_turn(state: State) -> None:
     """Go on, past any missed turns, to the next seat that has a decision."""
     state.counts[state.to_move].turns_ended += 1
     state.counts[state.to_move].cards_held += state.hand_sizes[state.to_move]
+    tell(state, Told.TURN_ENDED)
     while True:
         move_traffic(state)
         state.turn += 1
@@ -134,14 +143,17 @@ def end_turn(state: State) -> None:
         forget_turn(state)
         if state.turn >= state.max_turns:
             state.status = Status.CUT_OFF
+            tell(state, Told.CUT_OFF)
             return
         racer = state.cars[state.to_move]
         racer.sand, racer.recovering = 0, racer.stalled & state.recovery
         if not racer.stalled:
+            tell_turn_began(state)
             draw_up(state)
             return
         racer.stalled = False
         state.counts[state.to_move].turns_missed += 1
+        tell_turn_missed(state)
 
 
 @rule

@@ -2,6 +2,7 @@
 
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import State
+from rally_env.games.machbox.events import Cause, tell_moved
 from rally_env.games.machbox.road import NOWHERE, Car, flip, is_free, put, remove_car, shifted
 from rally_env.games.machbox.routes import everyone_has_route
 from rally_env.games.machbox.state import Kind
@@ -36,12 +37,14 @@ def move_traffic(state: State) -> None:
         car = state.cars[index]
         if car.stalled:
             car.stalled = False
-        elif not try_to_move(state, car):
+        elif try_to_move(state, car):
+            tell_moved(state, index, heading(car))
+        else:
             waiting |= 1 << index
         if is_on_road(state, car):
             index += 1
         else:
-            remove_car(state, index)
+            remove_car(state, index, Cause.EDGE)
     if waiting:
         clear_jams(state, waiting)
 
@@ -55,4 +58,4 @@ def clear_jams(state: State, waiting: int) -> None:
             kept |= 1 << index
     for index in range(state.car_count - 1, state.first_traffic - 1, -1):
         if (waiting & ~kept) >> index & 1:
-            remove_car(state, index)
+            remove_car(state, index, Cause.JAM)

@@ -7,10 +7,10 @@ from rally_env.games.rabbit.actions import action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
 from rally_env.games.rabbit.layout import layout
-from rally_env.games.rabbit.narration import narrate
+from rally_env.games.rabbit.narration import EVENTS, narrate
 from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
-from rally_env.games.rabbit.position import turn_outcome, write_position
+from rally_env.games.rabbit.position import for_spectators, turn_outcome, write_position
 from rally_env.games.rabbit.raw import observe_raw, raw_layout
 from rally_env.games.rabbit.reading import read_position
 from rally_env.games.rabbit.render import render_text
@@ -26,8 +26,9 @@ _OBSTACLES = {"obstacles": [{"circle": [40, 30, 2]}], "random_obstacles": 1}
 
 def _warm_up() -> None:
     game = Game.read(ENGINE, {"game": ENGINE.id, "rules": _OBSTACLES, "rabbits": [{"at": "start"}] * 2}, 0)
-    game.play("stone:-12:0")
-    game.play("place:0:50")
+    for move in ("stone:-12:0", "place:0:50"):
+        game.why_not(move)
+        _ = game.play(move).events
 
 
 ENGINE: Engine = register_game(
@@ -45,9 +46,10 @@ ENGINE: Engine = register_game(
     progress=progress,
     observations={"raw": Encoding(raw_layout, observe_raw)},
     set_options=set_checked_options,
-    positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView),
+    positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView, for_spectators),
     render_text=render_text,
     narrate=narrate,
+    events=EVENTS,
     draw=drawn_by(f"{__name__}.picture"),
     play_unnumbered=play_unnumbered,
     continuous=Continuous(3, continuous_move),

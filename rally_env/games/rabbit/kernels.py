@@ -1,7 +1,5 @@
 """The kernels for positions, views and unnumbered moves, beside those that every game has."""
 
-import math
-
 import numpy as np
 
 from rally_env.compiler.jit import kernel
@@ -10,7 +8,8 @@ from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.observation import encode
 from rally_env.games.rabbit.raw import encode_raw
-from rally_env.games.rabbit.rules import place_by_eye, place_stone
+from rally_env.games.rabbit.reasons import why_not_place, why_not_stone
+from rally_env.games.rabbit.rules import place_stone, place_toward
 from rally_env.games.rabbit.sight import look
 
 
@@ -46,5 +45,14 @@ def play_stone(states: np.ndarray, x: float, y: float) -> None:
 
 @kernel("rabbit")
 def play_by_eye(states: np.ndarray, degrees: float, percent: float) -> None:
-    angle = math.radians(degrees)
-    place_by_eye(states[0], math.cos(angle), math.sin(angle), percent / 100)
+    place_toward(states[0], degrees, percent)
+
+
+@kernel("rabbit")
+def vet_stone(states: np.ndarray, x: float, y: float, facts: np.ndarray) -> int:
+    return why_not_stone(states[0], Point(x, y), facts[0])
+
+
+@kernel("rabbit")
+def vet_by_eye(states: np.ndarray, degrees: float, percent: float) -> int:
+    return why_not_place(states[0], degrees, percent)

@@ -39,6 +39,11 @@ def write_position(state: State, variant: Variant, seat: int | None) -> Position
     }
 
 
+def for_spectators(position: Position) -> Position:
+    """The true table, as people see it, without the keys to the seats' errors of judgement."""
+    return {key: value for key, value in position.items() if key != "looks"}
+
+
 def turn_outcome(position: Position) -> dict[str, Any]:
     """Where the hand put the stone, and the bridge to it."""
     bridge = position["last_bridge"]

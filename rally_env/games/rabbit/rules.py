@@ -9,8 +9,9 @@ from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import next_bits, normal, roll
 from rally_env.core.state import Mask, State, Status, seat_after
 from rally_env.games.rabbit import actions
-from rally_env.games.rabbit.actions import AIMS, COSINES, SINES
+from rally_env.games.rabbit.actions import AIMS, COSINES, HEADINGS, SINES
 from rally_env.games.rabbit.bridges import bridge_holds
+from rally_env.games.rabbit.events import Told, tell, tell_aimed, tell_bridge, tell_looked, tell_stone_placed
 from rally_env.games.rabbit.field import lay_obstacles
 from rally_env.games.rabbit.geometry import Point, along, between, turned
 from rally_env.games.rabbit.options import ISLAND_RADIUS, PLANKS, STONE_RADIUS
@@ -44,6 +45,7 @@ def begin_turn(state: State) -> None:
     state.heading = NONE
     state.plank = NONE if state.risk else roll(state, PLANKS)
     look_afresh(state, state.to_move)
+    tell(state, Told.TURN_BEGAN)
 
 
 @rule
@@ -59,7 +61,9 @@ def play(state: State, action: int) -> None:
         call(state)
     elif action < actions.AIM:
         state.heading = action - actions.HEADING
+        tell_looked(state)
     else:
+        tell_aimed(state, HEADINGS[state.heading], AIMS[action - actions.AIM])
         place_by_eye(state, COSINES[state.heading], SINES[state.heading], AIMS[action - actions.AIM] / 100)
 
 
@@ -67,6 +71,13 @@ def play(state: State, action: int) -> None:
 def plank_in_mind(state: State) -> float:
     """What an aim is a share of: the rolled plank, or the longest if none is rolled."""
     return state.longest_plank if state.plank == NONE else state.planks[state.plank]
+
+
+@rule
+def place_toward(state: State, degrees: float, percent: float) -> None:
+    """Any heading and any aim, as one move."""
+    tell_aimed(state, degrees, percent)
+    place_by_eye(state, math.cos(math.radians(degrees)), math.sin(math.radians(degrees)), percent / 100)
 
 
 @big_rule
@@ -82,11 +93,13 @@ def place_by_eye(state: State, cosine: float, sine: float, aim: float) -> None:
         place_stone(state, along(first, direction, gap))
     else:
         state.last_bridge.seat = NONE
+        tell(state, Told.NO_ROOM)
         end_turn(state)
 
 
 @rule
 def place_stone(state: State, stone: Point) -> None:
+    tell_stone_placed(state, stone)
     if try_bridge(state, stone, STONE_RADIUS):
         rabbit = state.rabbits[state.to_move]
         rabbit.x, rabbit.y, rabbit.on_stone = stone.x, stone.y, True
@@ -95,10 +108,12 @@ def place_stone(state: State, stone: Point) -> None:
 
 @rule
 def call(state: State) -> None:
+    tell(state, Told.CALLED)
     if try_bridge(state, carrots(state), ISLAND_RADIUS):
         state.arrivals += 1
         rabbit = state.rabbits[state.to_move]
         rabbit.x, rabbit.y, rabbit.on_stone, rabbit.place = carrots(state).x, 0.0, False, state.arrivals
+        tell(state, Told.ARRIVED)
     end_turn(state)
 
 
@@ -110,6 +125,7 @@ def try_bridge(state: State, goal: Point, goal_radius: float) -> bool:
     bridge.held = bridge_holds(state, goal, goal_radius, state.planks[bridge.plank])
     state.counts[state.to_move].bridges_tried += 1
     state.counts[state.to_move].bridges_fallen += not bridge.held
+    tell_bridge(state, goal)
     return bridge.held
 
 
@@ -124,6 +140,7 @@ def end_turn(state: State) -> None:
         state.to_move = seat_after(state, state.to_move, 1)
         if state.turn >= state.max_turns:
             state.status = Status.CUT_OFF
+            tell(state, Told.CUT_OFF)
         elif state.rabbits[state.to_move].place == 0:
             begin_turn(state)
             return

@@ -7,7 +7,7 @@ import numpy as np
 from rally_env.games.rabbit.actions import AIMS
 from rally_env.games.rabbit.checks import stone_fault
 from rally_env.games.rabbit.geometry import Point
-from rally_env.games.rabbit.kernels import play_by_eye, play_stone
+from rally_env.games.rabbit.kernels import play_by_eye, play_stone, vet_by_eye, vet_stone
 from rally_env.games.rabbit.state import NONE
 from rally_env.support.errors import IllegalAction
 
@@ -28,6 +28,18 @@ def play_unnumbered(states: np.ndarray, name: str) -> bool:
             raise IllegalAction(f"{name!r}: headings run from -180 to 180, aims from {AIMS[0]} to {AIMS[-1]}")
         play_by_eye(states, one, other)
     return True
+
+
+def why_not_unnumbered(states: np.ndarray, name: str, facts: np.ndarray) -> int | None:
+    """A `Reason`, or LEGAL; None if the name is not that of such a move."""
+    verb, *words = name.split(":")
+    try:
+        one, other = _two_numbers(name, words)
+    except IllegalAction:
+        return None
+    if verb == "stone":
+        return vet_stone(states, one, other, facts)
+    return vet_by_eye(states, one, other) if verb == "place" else None
 
 
 def _two_numbers(name: str, words: list[str]) -> tuple[float, float]:

@@ -1,5 +1,5 @@
-"""A game and a bot as an npm package. docs/javascript.md describes what is written."""
+"""A game and its bots as an npm package. docs/javascript.md describes what is written."""
 
-from rally_agents.export.javascript.package import export_js
+from rally_agents.export.javascript.package import export_js, package_files
 
-__all__ = ["export_js"]
+__all__ = ["export_js", "package_files"]

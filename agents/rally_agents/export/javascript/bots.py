@@ -1,4 +1,4 @@
-"""A bot as the module plays it: its part of `rally.json`, and `weights.bin`."""
+"""A bot as the module plays it: its entry in `rally.json`, and its part of `weights.bin`."""
 
 from typing import Any
 
@@ -12,13 +12,13 @@ from rally_agents.export.javascript.port import Port
 from rally_env import Variant
 
 
-def describe_bot(bot: Any, variant: Variant, port: Port) -> tuple[dict[str, Any], bytes]:
+def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> dict[str, Any]:
+    """Its entry in `rally.json`. Layers that `weights` does not hold yet are added to it."""
     if kind := {RandomBot: "random", port.greedy: "greedy"}.get(type(bot)):
-        return {"kind": kind, "observation": bot.observation}, b""
+        return {"kind": kind, "observation": bot.observation}
     if not isinstance(bot, NeuralBot):
         raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
     members = port.shipped(bot, variant) if isinstance(bot, Shipped) else [bot]
-    weights = bytearray()
     networks = [_add(member.network, weights) for member in members]
     return {
         "kind": "shipped" if isinstance(bot, Shipped) else "network",
@@ -26,7 +26,7 @@ def describe_bot(bot: Any, variant: Variant, port: Port) -> tuple[dict[str, Any]
         "observation": bot.observation,
         "fits": describe_observation(variant.observing(bot.observation))["fits"],
         "networks": networks,
-    }, bytes(weights)
+    }
 
 
 def _add(network: Any, weights: bytearray) -> dict[str, Any]:
@@ -38,8 +38,10 @@ def _add(network: Any, weights: bytearray) -> dict[str, Any]:
     layers = []
     for layer in network.layers:
         packed = tiled(*layer).astype("<f4")
-        layers.append({"start": len(weights), "rows": packed.size // WIDTH, "outputs": len(layer.bias)})
-        weights += packed.tobytes()
+        if (start := weights.find(packed.tobytes())) < 0:
+            start = len(weights)
+            weights += packed.tobytes()
+        layers.append({"start": start, "rows": packed.size // WIDTH, "outputs": len(layer.bias)})
     return {
         "inputs": network.inputs,
         "activation": network.activation,

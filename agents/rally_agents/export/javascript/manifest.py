@@ -1,16 +1,19 @@
 """`rally.json`: all that the module knows of a game, generated from its record, schemas and rules."""
 
 import contextlib
+import dataclasses
 from typing import Any
 
 import numpy as np
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.export.javascript.port import Port
-from rally_env import GAMES, InvalidRules, Variant, variant
+from rally_agents.export.javascript.port import Port, events_of
+from rally_env import GAMES, InvalidRules, Replay, Variant, variant
 from rally_env.core.engine import Engine
+from rally_env.core.events import EventFormat, names_of
 from rally_env.core.state import Status
+from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.schema import EachSeat
 
 FORMAT_VERSION = 1
@@ -18,6 +21,8 @@ FORMAT_VERSION = 1
 
 def describe_game(table: Variant, port: Port) -> dict[str, Any]:
     engine, blank = table.engine, table.blank_states(1)
+    events = events_of(engine)
+    records = {"state": blank.dtype, "logged": events.with_log(blank).dtype, "facts": events.facts}
     seats = _bounds(engine)["players"]
     defaults = {players: engine.variant({"players": players}) for players in range(seats[0], seats[1] + 1)}
     return {
@@ -30,15 +35,32 @@ def describe_game(table: Variant, port: Port) -> dict[str, Any]:
         "actions": table.action_names,
         "observations": {kind: describe_observation(table.observing(kind)) for kind in engine.observations},
         "blank_state": list(blank.tobytes()),
-        "records": {name: _layout(each) for name, each in {"state": blank.dtype, **port.records}.items()},
+        "records": {name: _layout(each) for name, each in {**records, **port.records}.items()},
         "status": {status.name: status.value for status in Status},
         "schema": engine.positions.model.model_json_schema(schema_generator=_WithAllDefaults),
+        "replay_schema": Replay.model_json_schema(schema_generator=_WithAllDefaults),
         "each_seat": [
             name for name, field in engine.options.model_fields.items() if EachSeat in field.metadata
         ],
         "default_rules": {players: each.rules for players, each in defaults.items()},
         "worst_rewards": {players: engine.worst_reward(players) for players in defaults},
         "constants": port.constants,
+        "is_open_table": engine.is_open_table,
+        "events": _describe_events(events),
+    }
+
+
+def _describe_events(events: EventFormat) -> dict[str, Any]:
+    return {
+        "types": {
+            number: {"type": name, **dataclasses.asdict(events.types[number])}
+            for number, name in events.type_names.items()
+        },
+        "values": events.values,
+        "piece_count": events.piece_count,
+        "reasons": names_of(events.reasons),
+        "wording": dataclasses.asdict(events.wording),
+        "common_reasons": COMMON_REASONS,
     }
 
 

@@ -12,6 +12,7 @@ from rally_agents.bots.networks.shipped import Shipped
 from rally_env import RallyError, Variant
 from rally_env.compiler.webassembly import Export
 from rally_env.core.engine import Engine
+from rally_env.core.events import EventFormat
 from rally_env.core.registry import BUILT_IN
 
 KEY, NUMBERS, MASK = np.uint64(0), np.zeros(0, np.float32), np.zeros(0, np.int8)
@@ -31,6 +32,11 @@ class Port:
     """The bot that the export `greedy` plays."""
     shipped: Callable[[Shipped, Variant], list[NeuralBot]]
     """The networks of `ppo` or a level, among which the script picks."""
+
+
+def events_of(engine: Engine) -> EventFormat:
+    assert engine.events, "each built-in game reports events"
+    return engine.events
 
 
 def port_for(engine: Engine) -> Port:

@@ -1,20 +1,26 @@
 """What `module/rabbit/` needs."""
 
+import numpy as np
+
 from rally_agents.bots.games.rabbit import greedy, weights
 from rally_agents.export.javascript.port import MASK, NUMBERS, Port
-from rally_env.games.rabbit import actions, field, observation, options, raw, rules, sight, table
+from rally_env.games.rabbit import actions, field, observation, options, raw, reasons, rules, sight, table
 from rally_env.games.rabbit.geometry import Point, Shape
 from rally_env.games.rabbit.layout import LAYOUT
+from rally_env.games.rabbit.narration import EVENTS
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.games.rabbit.state import NONE, STATE
 
 _POINT, _SHAPE = Point(0.0, 0.0), Shape(0.0, 0.0, 0.0, 0.0, 0.0)
+_LOGGED = EVENTS.with_log(np.zeros(1, STATE)).dtype
 
 PORT = Port(
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),
-        "place_stone": (rules.place_stone, STATE, _POINT),
-        "place_by_eye": (rules.place_by_eye, STATE, 0.0, 0.0, 0.0),
+        "place_stone": (rules.place_stone, _LOGGED, _POINT),
+        "place_toward": (rules.place_toward, _LOGGED, 0.0, 0.0),
+        "why_not_stone": (reasons.why_not_stone, STATE, _POINT, reasons.FACTS),
+        "why_not_place": (reasons.why_not_place, STATE, 0.0, 0.0),
         "hangs_off": (table.hangs_off, STATE, _POINT),
         "first_overlap": (table.first_overlap, STATE, _POINT),
         "touches_island": (field.touches_island, STATE, _SHAPE),
@@ -34,6 +40,9 @@ PORT = Port(
         "NONE": NONE,
         "OBSERVATION_SIZE": LAYOUT.size,
         "ISLAND_RADIUS": options.ISLAND_RADIUS,
+        "STONE_RADIUS": options.STONE_RADIUS,
+        "PLANK_WIDTH": options.PLANK_WIDTH,
+        "TABLE_END": options.TABLE_END,
         "FARTHEST": weights.FARTHEST,
     },
     greedy=greedy.Greedy,

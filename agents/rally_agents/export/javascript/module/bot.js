@@ -1,6 +1,6 @@
-// The exported bot. With the same seed it makes the same choices as in Python.
+// An exported bot. With the same seed it makes the same choices as in Python.
 
-import { check, checkKeys, checkedSeed, refuse, shown } from "./errors.js";
+import { RallyError, check, checkKeys, checkedSeed, refuse, shown } from "./errors.js";
 import { Network } from "./network.js";
 
 export class Bot {
@@ -14,6 +14,17 @@ export class Bot {
       temperature: checkedTemperature(temperature),
     });
     this.networks = description.networks?.map((each) => new Network(engine.wasm, each, weights));
+  }
+
+  /** Whether it can play under a set of rules. */
+  plays(table) {
+    try {
+      if (this.networks) this.#heads({ table, observe: (kind) => new Float32Array(sizeOf(table.shape(kind))) });
+      return true;
+    } catch (error) {
+      if (error instanceof RallyError) return false;
+      throw error;
+    }
   }
 
   choose(position, options) {
@@ -74,6 +85,10 @@ export class Bot {
     table.checkFit(fits, "this network was trained");
     return this.networks[0].heads(observe(observation));
   }
+}
+
+function sizeOf(shape) {
+  return shape.reduce((one, other) => one * other);
 }
 
 function checkedTemperature(temperature) {

@@ -1,6 +1,7 @@
 // The way in for options and positions. What it hands on is safe for the compiled rules.
 
 import { check, checkKeys, checkWithin, checkedSeed, isObject, refuse, shown } from "./errors.js";
+import { Events } from "./events.js";
 import { recordClass } from "./records.js";
 import { makeGame } from "./rules/index.js";
 import { Schema } from "./schema.js";
@@ -16,6 +17,7 @@ export class Engine {
     this.records = Object.fromEntries(
       Object.entries(manifest.records).map(([name, each]) => [name, recordClass(each)]),
     );
+    this.events = new Events(manifest, this.records);
     this.game = makeGame({
       ...manifest.constants,
       STATUS: manifest.status,
@@ -24,17 +26,23 @@ export class Engine {
     });
   }
 
+  /** The export's rules, with some changed. */
+  tableFor(rules) {
+    checkKeys(rules, Object.keys(this.schema.models.Rules.properties));
+    return this.#table({ ...this.manifest.chosen_rules, ...rules }, "");
+  }
+
   /** A table and a state. */
   deal(options) {
     checkKeys(options, ["seed", ...Object.keys(this.schema.models.Rules.properties)]);
     const { seed = 0, ...rules } = options;
-    const table = this.#table({ ...this.manifest.chosen_rules, ...rules }, "");
+    const table = this.tableFor(rules);
     const state = this.#seeded(table, seed);
     this.wasm.deal(state);
     return [table, state];
   }
 
-  /** Likewise. */
+  /** A table and a state, from a whole position. */
   read(given, seed) {
     const [table, position] = this.#parse(given);
     const state = this.#seeded(table, seed);

@@ -1,20 +1,22 @@
 // One game, played move by move.
 
-import { checkWithin, refuse, shown } from "./errors.js";
+import { check, checkWithin, refuse, shown } from "./errors.js";
+import { checkOf, writeReplay } from "./replay.js";
 
 export class Game {
   #engine;
   #table;
-  #state;
+  #start;
+  #state; // with a log, which the rules write events and ids to
   #mask;
-  #moves;
+  #steps = []; // for each move: its seat, action, events with all their secrets, ids, and a replay's check
 
-  constructor(engine, table, state, moves = []) {
+  constructor(engine, table, start) {
     this.#engine = engine;
     this.#table = table;
-    this.#state = state;
-    this.#mask = table.mask(state);
-    this.#moves = moves;
+    this.#start = start;
+    this.#state = engine.events.withLog(start);
+    this.#mask = table.mask(this.#state);
   }
 
   get rules() {
@@ -52,7 +54,11 @@ export class Game {
   }
 
   get moves() {
-    return [...this.#moves];
+    return this.#steps.map((step) => step.action);
+  }
+
+  get ids() {
+    return this.#engine.events.ids(this.#state);
   }
 
   legalActions() {
@@ -63,31 +69,111 @@ export class Game {
     return this.#mask.slice();
   }
 
-  play(action) {
-    if (this.isOver) refuse(`${shown(action)} cannot be played: the game is over`);
-    const name = Number.isInteger(action) ? this.actionNames[action] : action;
-    const index = this.actionNames.indexOf(name);
-    if (index >= 0) {
-      if (!this.#mask[index])
-        refuse(`${shown(name)} is not legal now; legal: ${this.legalActions().join(", ")}`);
-      this.#engine.wasm.play(this.#state, index);
-    } else if (!(typeof name === "string" && this.#engine.game.playUnnumbered?.(this.#state, name))) {
-      refuse(`there is no action ${shown(action)}; legal: ${this.legalActions().join(", ")}`);
-    }
-    this.#moves.push(name);
-    this.#mask = this.#table.mask(this.#state);
+  play(action, { viewer = "spectator" } = {}) {
+    this.#checkViewer(viewer);
+    this.#take(action);
+    return this.#outcome(this.#steps.at(-1), viewer);
+  }
+
+  whyNot(action) {
+    const { events, game, wasm } = this.#engine;
+    if (this.isOver) return events.commonReasons.over;
+    const [name, index] = this.#find(action);
+    if (index >= 0)
+      return this.#mask[index] ? null : events.reason((facts) => wasm.why_not(this.#state, index, facts));
+    return events.reason((facts) => game.whyNotUnnumbered?.(this.#state, name, facts));
+  }
+
+  undo() {
+    check(this.#steps.length, "there is no move to undo");
+    const [earlier, last] = [this.rewound(), this.#steps.at(-1).action];
+    for (const move of this.moves.slice(0, -1)) earlier.#take(move);
+    this.#become(earlier);
+    return last;
+  }
+
+  lastOutcome(viewer = "spectator") {
+    this.#checkViewer(viewer);
+    return this.#steps.length ? this.#outcome(this.#steps.at(-1), viewer) : null;
+  }
+
+  history(viewer = "spectator") {
+    this.#checkViewer(viewer);
+    return this.#steps.map((step) => this.#outcome(step, viewer));
   }
 
   position(seat = null) {
+    if (seat === "spectator") return this.#engine.game.forSpectators(this.position());
     return this.#engine.write(this.#table, this.#state, seat === null ? null : this.#checkedSeat(seat));
+  }
+
+  scene() {
+    return this.#engine.game.scene(this.#state, this.ids);
   }
 
   observation(seat = null, kind = "features") {
     return this.#table.observation(kind, "observe", this.#state, this.#checkedSeat(seat ?? this.toMove));
   }
 
+  save() {
+    return this.replay();
+  }
+
+  replay(players = []) {
+    return writeReplay(players, this.rewound().position(), this.#start.rng, this.#steps);
+  }
+
+  rewound() {
+    return new Game(this.#engine, this.#table, this.#start);
+  }
+
   copy() {
-    return new Game(this.#engine, this.#table, this.#state.copy(), this.moves);
+    const twin = this.rewound();
+    twin.#become(this);
+    return twin;
+  }
+
+  /** Play a recorded move, and return the check that a replay has for it. */
+  static retrace(game, move) {
+    game.#take(move);
+    return game.#steps.at(-1).check;
+  }
+
+  #become(other) {
+    [this.#state, this.#mask, this.#steps] = [other.#state.copy(), other.#mask, [...other.#steps]];
+  }
+
+  /** An action's name, and its index, which is -1 unless it is a numbered one. */
+  #find(action) {
+    const name = Number.isInteger(action) ? this.actionNames[action] : action;
+    return typeof name === "string" ? [name, this.actionNames.indexOf(name)] : ["", -1];
+  }
+
+  #take(action) {
+    if (this.isOver) refuse(`${shown(action)} cannot be played: the game is over`);
+    const [{ events, game, wasm }, state, seat] = [this.#engine, this.#state, this.toMove];
+    const [name, index] = this.#find(action);
+    state.log.count = 0n;
+    if (index >= 0) {
+      if (!this.#mask[index])
+        refuse(`${shown(name)} is not legal now; legal: ${this.legalActions().join(", ")}`);
+      wasm.play_logged(state, index);
+    } else if (!game.playUnnumbered?.(state, name)) {
+      refuse(`there is no action ${shown(action)}; legal: ${this.legalActions().join(", ")}`);
+    }
+    this.#mask = this.#table.mask(state);
+    const check = checkOf(name.trim().toLowerCase(), this, state.rng);
+    this.#steps.push({ seat, action: name, events: events.read(state), ids: this.ids, check });
+  }
+
+  #outcome({ seat, action, events, ids }, viewer) {
+    return { seat, action, ...this.#engine.events.told(events, viewer), ids: [...ids] };
+  }
+
+  #checkViewer(viewer) {
+    const isSeat = Number.isInteger(viewer) && 0 <= viewer && viewer < this.players;
+    if (!(isSeat || viewer === "spectator" || viewer === "all"))
+      refuse(`viewer: should be a seat from 0 to ${this.players - 1}, "spectator" or "all" (got ${shown(viewer)})`);
   }
 
   #checkedSeat(seat) {

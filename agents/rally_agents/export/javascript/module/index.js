@@ -1,28 +1,44 @@
-// The rules of a tabletop race and a bot that plays it. index.d.ts explains each call.
+// The rules of a tabletop race and bots that play it. index.d.ts explains each call.
 
 import { Bot } from "./bot.js";
 import { Engine } from "./engine.js";
-import { checkKeys } from "./errors.js";
+import { checkKeys, refuse, shown } from "./errors.js";
+import { readFiles } from "./files.js";
 import { Game } from "./game.js";
+import { Weights } from "./network.js";
+import { readReplay } from "./replay.js";
 import { instantiate } from "./wasm.js";
 
 export { RallyError } from "./errors.js";
 
 export async function load(options = {}) {
-  checkKeys(options, ["seed", "temperature"]);
-  // A bundler finds these files only if each URL is spelt out in this way.
-  const [description, code, weights] = await Promise.all([
-    read(new URL("./rally.json", import.meta.url)),
-    read(new URL("./rules.wasm", import.meta.url)),
-    read(new URL("./weights.bin", import.meta.url)),
-  ]);
-  const manifest = JSON.parse(new TextDecoder().decode(description));
+  checkKeys(options, ["seed", "temperature", "files"]);
+  const { files, ...botOptions } = options;
+  const { manifest, code, weights } = await readFiles(files);
   const engine = new Engine(manifest, await instantiate(code));
-  const bot = new Bot(engine, manifest.bot, weights, options);
+  const shared = new Weights(engine.wasm, weights);
+  const bots = manifest.bots.map((each) => new Bot(engine, each, shared, botOptions));
+  const names = Object.freeze(manifest.bots.map((each) => each.name));
+
+  /** The bot that a call's options name, and the other options. */
+  function asked(given) {
+    checkKeys(given, ["seed", "temperature", "bot"]);
+    const { bot = names[0], ...others } = given;
+    const wanted = typeof bot === "string" && bot.trim().toLowerCase();
+    const found = bots[names.findIndex((name) => name.trim().toLowerCase() === wanted)];
+    return [found ?? refuse(`bot: there is no ${shown(bot)}; this package has ${names.join(", ")}`), others];
+  }
+
   return Object.freeze({
     game: manifest.game,
+    bots: names,
+    botsFor(rules = {}) {
+      const table = engine.tableFor(rules);
+      return names.filter((_, index) => bots[index].plays(table));
+    },
     newGame: (given = {}) => new Game(engine, ...engine.deal(given)),
     fromPosition: (position, seed = 0) => new Game(engine, ...engine.read(position, seed)),
+    restore: (saved) => readReplay(saved, engine, Game),
     legalActions(position) {
       const { table, mask } = engine.view(position);
       return table.named(mask);
@@ -31,17 +47,13 @@ export async function load(options = {}) {
       const { table, mask, observe } = engine.view(position);
       return { observation: observe(kind), shape: table.shape(kind), mask, actionNames: table.actionNames };
     },
-    choose: (position, given = {}) => bot.choose(position, given),
-    analyse: (position, given = {}) => bot.analyse(position, given),
+    choose(position, given = {}) {
+      const [bot, others] = asked(given);
+      return bot.choose(position, others);
+    },
+    analyse(position, given = {}) {
+      const [bot, others] = asked(given);
+      return bot.analyse(position, others);
+    },
   });
-}
-
-async function read(url) {
-  if (url.protocol === "file:" && globalThis.process) {
-    const name = "node:fs/promises"; // not a literal, which a bundler would try to pack
-    return (await import(/* @vite-ignore */ /* webpackIgnore: true */ name)).readFile(url);
-  }
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`cannot load ${url}: the server answers ${response.status}`);
-  return new Uint8Array(await response.arrayBuffer());
 }

@@ -11,15 +11,29 @@ const ACTIVATIONS = {
 };
 const TERM_BYTES = 8;
 
+/** weights.bin. A layer goes into the module's memory once, however many bots share it. */
+export class Weights {
+  #kept = new Map();
+
+  constructor(wasm, bytes) {
+    Object.assign(this, { wasm, bytes });
+  }
+
+  layer(start, rows, tile) {
+    const [end, key] = [start + rows * tile * Float32Array.BYTES_PER_ELEMENT, `${start} ${rows}`];
+    check(end <= this.bytes.length, "weights.bin is shorter than rally.json says: export the bot again");
+    if (!this.#kept.has(key)) this.#kept.set(key, this.wasm.keep(this.bytes.subarray(start, end), rows));
+    return this.#kept.get(key);
+  }
+}
+
 export class Network {
   constructor(wasm, { inputs, activation, has_value: hasValue, tile, layers }, weights) {
     Object.assign(this, { wasm, inputs, hasValue, activate: ACTIVATIONS[activation] });
     this.layers = layers.map(({ start, rows, outputs }) => {
-      const end = start + rows * tile * Float32Array.BYTES_PER_ELEMENT;
-      check(end <= weights.length, "weights.bin is shorter than rally.json says: export the bot again");
       const sums = new Float32Array(Math.ceil(outputs / tile) * tile);
       return {
-        weights: wasm.keep(weights.subarray(start, end), rows),
+        weights: weights.layer(start, rows, tile),
         sums,
         outputs: sums.subarray(0, outputs),
       };

@@ -23,6 +23,13 @@ export class Record {
     return new this(new DataView(Uint8Array.from(bytes).buffer));
   }
 
+  /** One whose first bytes are those of a smaller record. */
+  static extending({ buffer, byteOffset, byteLength }) {
+    const made = new this();
+    new Uint8Array(made.buffer).set(new Uint8Array(buffer, byteOffset, byteLength));
+    return made;
+  }
+
   copy() {
     return new this.constructor(
       new DataView(this.buffer.slice(this.byteOffset, this.byteOffset + this.byteLength)),

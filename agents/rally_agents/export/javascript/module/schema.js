@@ -12,6 +12,7 @@ const TYPES = {
   object: [isObject, "an object with keys"],
 };
 const LIMITS = {
+  pattern: [(value, limit) => new RegExp(limit).test(value), "match"],
   minimum: [(value, limit) => value >= limit, "be at least"],
   maximum: [(value, limit) => value <= limit, "be at most"],
   exclusiveMinimum: [(value, limit) => value > limit, "be more than"],
@@ -25,7 +26,7 @@ export class Schema {
   constructor(root, aliases = {}) {
     this.aliases = new Map(Object.entries(aliases));
     this.models = { ...root.$defs, Position: root };
-    this.models.Rules = this.#choices(root.properties.rules)[0];
+    if (root.properties.rules) this.models.Rules = this.#choices(root.properties.rules)[0];
   }
 
   /** A checked copy, with the defaults filled in. */
@@ -42,7 +43,7 @@ export class Schema {
       }
     }
     if (chosen.enum) return this.#member(chosen.enum, value, field);
-    if (chosen.type === "object") return this.#object(chosen, value, field);
+    if (chosen.properties) return this.#object(chosen, value, field);
     if (chosen.type !== "array") return value;
     return Array.from(value, (item, index) =>
       this.read(chosen.items ?? chosen.prefixItems[index], item, `${field}[${index}]`),

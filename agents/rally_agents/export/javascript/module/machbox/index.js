@@ -19,6 +19,18 @@ export function makeGame(parts) {
     ],
     observationSize: (rules) => wasm.observation_size(...size(rules)),
     write: writer(parts),
+    forSpectators: ({ deck, ...position }) => ({
+      ...position,
+      racers: position.racers.map((racer) => ({ ...racer, hand: racer.hand.length })),
+    }),
+    scene: ({ lanes, length, cars }, ids) => ({
+      lanes,
+      length,
+      cars: ids.map((id, index) => {
+        const { kind, lane, last_lane: lastLane, tail, row, stalled, recovering } = cars[index];
+        return { id, kind: KINDS[kind], lane, lastLane, tail, row, stalled, recovering };
+      }),
+    }),
     read: (state, position, table) => read(state, position, table, { shuffle: true }),
 
     setOptions(state, { players, lanes, car_lengths: lengths }) {

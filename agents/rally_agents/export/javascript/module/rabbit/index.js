@@ -3,18 +3,22 @@
 import { check, shown } from "../errors.js";
 import { field } from "./field.js";
 import { reader } from "./reading.js";
+import { scene } from "./scene.js";
 import { writer } from "./writing.js";
+
+/** Only what Python reads as a number too, so that it can open every replay. */
+const DECIMAL = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
 
 export function makeGame(parts) {
   const { AIMS, FARTHEST, NAMES, NONE, OBSERVATION_SIZE, records, wasm } = parts;
   const [{ addObstacles, stoneFault }, { setTurn, setTable, sightOf }] = [field(parts), reader(parts)];
   const [usual] = Object.values(parts.manifest.default_rules);
 
-  function twoNumbers(name, words) {
-    const numbers = words.map((word) => (word.trim() ? Number(word) : NaN));
-    const areTwo = numbers.length === 2 && numbers.every(Number.isFinite);
-    check(areTwo, `${shown(name)} needs two finite numbers, as in "stone:20.5:-3"`);
-    return numbers;
+  /** The verb of a move's name, and its numbers, or null unless they are two finite ones. */
+  function parsed(name) {
+    const [verb, ...words] = name.split(":");
+    const numbers = words.map((word) => (DECIMAL.test(word) ? Number(word) : NaN));
+    return [verb, numbers.length === 2 && numbers.every(Number.isFinite) ? numbers : null];
   }
 
   return {
@@ -25,6 +29,8 @@ export function makeGame(parts) {
       max_rounds: Math.ceil(usual.max_rounds * Math.max(1, distance / usual.distance)),
     }),
     write: writer(parts),
+    forSpectators: ({ looks, ...position }) => position,
+    scene: (state) => scene(parts, state),
 
     setOptions(state, { eye, obstacles, planks }) {
       state.planks.set(planks);
@@ -59,9 +65,10 @@ export function makeGame(parts) {
 
     /** `stone:<x>:<y>` and `place:<degrees>:<percent>`. False for any other name. */
     playUnnumbered(state, name) {
-      const [verb, ...words] = name.split(":");
+      const [verb, numbers] = parsed(name);
       if (!["stone", "place"].includes(verb)) return false;
-      const [one, other] = twoNumbers(name, words);
+      check(numbers, `${shown(name)} needs two finite numbers, as in "stone:20.5:-3"`);
+      const [one, other] = numbers;
       check(
         state.heading === NONE,
         `${shown(name)} is not legal now: a heading is chosen, so an aim must follow`,
@@ -71,12 +78,18 @@ export function makeGame(parts) {
         check(!fault, `${shown(name)} does not fit: it ${fault}`);
         wasm.place_stone(state, one, other);
       } else {
-        const [least, most, angle] = [AIMS[0], AIMS.at(-1), one * (Math.PI / 180)];
-        const isInRange = Math.abs(one) <= 180 && least <= other && other <= most;
-        check(isInRange, `${shown(name)}: headings run from -180 to 180, aims from ${least} to ${most}`);
-        wasm.place_by_eye(state, Math.cos(angle), Math.sin(angle), other / 100);
+        const ranges = `headings run from -180 to 180, aims from ${AIMS[0]} to ${AIMS.at(-1)}`;
+        check(!wasm.why_not_place(state, one, other), `${shown(name)}: ${ranges}`);
+        wasm.place_toward(state, one, other);
       }
       return true;
+    },
+
+    /** The rules' reason, or 0; undefined for any other name. */
+    whyNotUnnumbered(state, name, facts) {
+      const [verb, numbers] = parsed(name);
+      if (numbers && verb === "stone") return wasm.why_not_stone(state, ...numbers, facts);
+      if (numbers && verb === "place") return wasm.why_not_place(state, ...numbers);
     },
 
     askShipped(networks, { rules }, observation) {
