@@ -31,6 +31,7 @@ MODULES = {
     "rally_agents.training.levels": "rally_agents.training.games.machbox",
 }
 NAMES = {
+    "rally_agents.bots.base:Analysis": "rally_agents.bots.analysis:Analysis",
     "rally_agents.bots.seating:Player": "types:SimpleNamespace",  # only pickles name these two
     "rally_agents.bots.seating:Seating": "types:SimpleNamespace",
     "rally_agents.bots.machbox.focus:Table": "rally_agents.bots.games.machbox.focus:Dimensions",

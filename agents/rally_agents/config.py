@@ -107,6 +107,11 @@ class PPOConfig(Model):
     value_weight: Amount = 1.5
     max_grad_norm: Positive = 0.5
 
+    def value_is_reward(self, fraction_done: float) -> bool:
+        """Whether the value head predicts the game's own reward, once so much of the budget is spent."""
+        is_shaped = self.progress_reward > 0 and fraction_done <= self.progress_until
+        return self.reward is None and self.gamma == 1 and not is_shaped
+
 
 class TableConfig(Model):
     share: Positive = 1.0

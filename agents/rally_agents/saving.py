@@ -25,8 +25,8 @@ def save_bot(
     It needs the `train` and `export` extras.
 
     Args:
-        model: A torch module from observations to logits, or to logits and values; or an SB3 model of
-            PPO, MaskablePPO, A2C or DQN, with any features extractor.
+        model: A torch module from observations to logits, or to logits and expected rewards; or an SB3
+            model of PPO, MaskablePPO, A2C or DQN, with any features extractor.
         path: Its name ends in .onnx.
         game: What it was trained on.
         observation: The kind that it was trained on; "features" by default.
@@ -55,5 +55,5 @@ def save_bot(
             module.check_choices(network)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    write_bot_file(path, network, table)
+    write_bot_file(path, network, table, value_is_reward=not is_sb3 or model.gamma == 1)
     return path

@@ -122,6 +122,17 @@ class Game:
         """The actions taken since the game was dealt, set up, or taken out of a batch."""
         return self._moves.copy()
 
+    def moves_after(self, count: int) -> list[str]:
+        """The later part of `moves`, without the cost of copying all of a long game's.
+
+        Args:
+            count: How many to leave out.
+
+        Returns:
+            A fresh list.
+        """
+        return self._moves[count:]
+
     def progress(self) -> np.ndarray:
         """How far each seat has truly come, from 0 to 1. For shaping rewards."""
         progresses = np.empty((1, self.players), np.float32)

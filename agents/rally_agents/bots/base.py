@@ -62,21 +62,6 @@ class Context(NamedTuple):
         return cls(np.zeros(1, np.int64), np.array([seat], np.int64), np.array([is_first]))
 
 
-class Analysis(NamedTuple):
-    """What a bot makes of a position."""
-
-    action: str
-    """Its best move."""
-    probabilities: dict[str, float] | None
-    """Of each legal action, by the network's policy."""
-    win_chance: float | None
-    """The mover's expected reward, rescaled to run from 0 to 1."""
-    scores: dict[str, float] | None = None
-    """A search's verdict on each legal action. Higher is better."""
-    win_chances: dict[str, float] | None = None
-    """A search's `win_chance` after each legal action."""
-
-
 class BaseBot(ABC):
     """What the package's own bots have in common."""
 
@@ -193,11 +178,6 @@ def takes(method: Any, parameter: str) -> bool:
 @functools.lru_cache(maxsize=256)
 def _parameters(function: Any) -> Mapping[str, Any]:
     return inspect.signature(function).parameters
-
-
-def win_chance(variant: Variant, reward: float) -> float:
-    worst = variant.engine.worst_reward(variant.players)
-    return min(max((float(reward) - worst) / (1 - worst), 0.0), 1.0)
 
 
 def raise_if_all_masks_empty(actions: Actions) -> Actions:

@@ -180,7 +180,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
-        return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot(*read_bot_file(file))
+        return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot.of_file(read_bot_file(file))
     if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
         return import_guest(name)
     raise BotError(

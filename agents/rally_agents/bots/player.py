@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, Analysis, BaseBot, BotError, Context, NoLegalAnswer, Seeds, takes
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.base import Actions, BaseBot, BotError, Context, NoLegalAnswer, Seeds, takes
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch, Variant

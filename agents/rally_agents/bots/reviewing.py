@@ -1,17 +1,18 @@
 """A bot's opinion of a recorded game: the win chances, and the moves that cost most."""
 
 from collections.abc import Callable, Container
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import BotError, movers_view, win_chance
+from rally_agents.bots.analysis import pays_for_wins, rescaled
+from rally_agents.bots.base import BotError, movers_view
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.player import Player
-from rally_env import Batch, Game, Replay, View
+from rally_env import Batch, Replay, View
+from rally_env.core.state import Position
 
 DETERMINIZATIONS = 32
 
@@ -32,29 +33,33 @@ def review(
 
     Returns:
         A row for each move that had an alternative, with its number from 1 as `move`, its `turn`, `seat`,
-        `action` and `words`, the mover's `win_chance` before it, the bot's `best` action, and the `cost`:
-        how much less win chance the move left than that. A move with no number, such as Rabbit's
-        `stone:x:y`, has a cost of None.
+        `action` and `words`, and the bot's `best` action. `value` is the mover's expected reward before it,
+        and `win_chance` is None in a game that pays for more than the win. The `cost` is how much less
+        expected reward the move left than the best, on a scale from 0 to 1, which is that of the win
+        chance if there is one. A move with no number, such as Rabbit's `stone:x:y`, has a cost of None.
 
     Raises:
         BotError: The bot gives no win chances, or cannot play under these rules.
     """
-    games, rows = [game.copy() for game in replay.games()], []
-    judge = load_player(bot, games[0].variant)
-    for number, (game, after) in enumerate(pairwise(games), start=1):
-        if (moves is None or number in moves) and len(game.legal_actions()) > 1:
-            played = after.moves[-1]
-            best, chances = _judge(judge, game, played, name_of(bot))
+    game, rows = replay.game().rewound(), list[dict[str, Any]]()
+    variant, judge = game.variant, load_player(bot, game.variant)
+    worst = variant.engine.worst_reward(variant.players)
+    for number, move in enumerate(replay.moves, start=1):
+        is_judged = (moves is None or number in moves) and len(game.legal_actions()) > 1
+        view, outcome = game.position(game.to_move) if is_judged else None, game.play(move.strip().lower())
+        if view:
+            best, scores = _judge(judge, view, played := outcome.action, name_of(bot))
             rows.append(
                 {
                     "move": number,
-                    "turn": game.turn,
-                    "seat": game.to_move,
+                    "turn": view["turn"],
+                    "seat": view["to_move"],
                     "action": played,
-                    "words": after.history()[-1].words,
-                    "win_chance": chances[best],
+                    "words": outcome.words,
+                    "value": worst + scores[best] * (1 - worst),
+                    "win_chance": scores[best] if pays_for_wins(variant) else None,
                     "best": best,
-                    "cost": max(0.0, chances[best] - chances[played]) if played in chances else None,
+                    "cost": max(0.0, scores[best] - scores[played]) if played in scores else None,
                 }
             )
         if on_progress:
@@ -62,18 +67,20 @@ def review(
     return rows
 
 
-def _judge(judge: Player, game: Game, played: str, name: str) -> tuple[str, dict[str, float]]:
-    """The bot's choice or a sure win, and the win chances after that, the move played, and perhaps others."""
-    position = game.position(game.to_move)
-    analysis = judge.analyse(position, among=[played])
+def _judge(judge: Player, view: Position, played: str, name: str) -> tuple[str, dict[str, float]]:
+    """The bot's choice or a sure win, and the `rescaled` rewards after that, the move played, and others."""
+    analysis = judge.analyse(view, among=[played])
+    if analysis and (values := getattr(analysis, "values", None)):
+        return analysis.action, {action: rescaled(judge.variant, each) for action, each in values.items()}
     if analysis and analysis.win_chances:
         return analysis.action, analysis.win_chances
-    if analysis and isinstance(judge.bot, NeuralBot) and analysis.win_chance is not None:
-        chances = _one_move_ahead(judge.bot, movers_view(position))
-        sure_wins = (name for name in (analysis.action, *chances) if chances[name] == 1)
-        return next(sure_wins, analysis.action), chances
+    if analysis and isinstance(judge.bot, NeuralBot) and analysis.value is not None:
+        scores = _one_move_ahead(judge.bot, movers_view(view))
+        sure_wins = (action for action in (analysis.action, *scores) if scores[action] == 1)
+        return next(sure_wins, analysis.action), scores
     raise BotError(
-        f"{name} gives no win chances: review with search, or with a network that has a value head"
+        f"{name} gives no win chances: review with search, or with a network whose value head was "
+        "trained for the game's own reward"
     )
 
 
@@ -87,5 +94,5 @@ def _one_move_ahead(bot: NeuralBot, view: View) -> dict[str, float]:
         )
     means = np.mean(totals, axis=0)
     return {
-        name: win_chance(view.variant, mean) for name, mean in zip(view.legal_actions(), means, strict=True)
+        name: rescaled(view.variant, mean) for name, mean in zip(view.legal_actions(), means, strict=True)
     }

@@ -1,6 +1,5 @@
 """One `Game` as a batch of one for a `Runner`, and its history in words."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,10 +16,10 @@ class History:
         self._game, self._sentences = game.rewound(), list[str]()
         self._last_move_of: dict[int, int] = {}
 
-    def for_mover(self, moves: Sequence[str]) -> list[str]:
-        """From all of the game's moves so far: the mover's last one, and those since."""
+    def for_mover(self, now: Game) -> list[str]:
+        """The last move of the seat that is to move in the game as it is `now`, and all moves since."""
         game = self._game
-        for move in moves[len(self._sentences) :]:
+        for move in now.moves_after(len(self._sentences)):
             self._last_move_of[seat := game.to_move] = len(self._sentences)
             words = game.play(move).words
             self._sentences.append(f"Seat {seat} {words}" + "." * (not words.endswith("!")))
@@ -59,7 +58,7 @@ class SingleGame:
         return self.game.position(self.game.to_move)
 
     def history(self) -> list[str]:
-        return self._history.for_mover(self.game.moves)
+        return self._history.for_mover(self.game)
 
     def step(self, actions: np.ndarray, where: np.ndarray) -> tuple[Any, ...]:
         game = self.game

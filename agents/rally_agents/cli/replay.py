@@ -74,9 +74,10 @@ def review(
     if unjudged := sum(row["cost"] is None for row in judged):
         notes.append(f"Moves that were made by hand, and that no bot can weigh: {unjudged}.")
     seats = [recorded.who(each) for each in range(players)]
+    figure = "expected reward" if any(row["win_chance"] is None for row in rows) else "win chance"
     tables = (
         Table(
-            "Each seat's win chance as its turn begins, by what it knew",
+            f"Each seat's {figure} as its turn begins, by what it knew",
             ["round", *seats],
             _chances(rows, players),
         ),
@@ -88,7 +89,10 @@ def review(
 def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
     rounds: dict[int, list[str]] = {}
     for row in reversed(rows):
-        cell = f"{row['win_chance']:4.0%} {'#' * round(row['win_chance'] * _BAR * 2 / players)}"
+        if (chance := row["win_chance"]) is None:
+            cell = f"{row['value']:+.2f} {'#' * round((row['value'] + 1) * _BAR / players)}"
+        else:
+            cell = f"{chance:4.0%} {'#' * round(chance * _BAR * 2 / players)}"
         rounds.setdefault(row["turn"] // players + 1, [""] * players)[row["seat"]] = cell
     return [[str(number), *cells] for number, cells in sorted(rounds.items())]
 

@@ -12,6 +12,7 @@ from rally_env import Batch, IllegalAction, RallyError
 from rally_env.core.batch import Flags, Seeds
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.state import Observation, Position
+from rally_env.support.checks import checked_count
 
 
 class Stream(NamedTuple):
@@ -25,7 +26,11 @@ class Stream(NamedTuple):
 class LearnerBatch:
     """Between calls, every game is over or waits for its learner. Slot 0 plays `LearnerEnv`'s games."""
 
-    def __init__(self, setting: Setting, games: int) -> None:
+    max_steps: int | None = None
+    """The learner's decisions after which its episode is truncated."""
+
+    def __init__(self, setting: Setting, games: int, max_steps: int | None = None) -> None:
+        self.max_steps = None if max_steps is None else checked_count("max_episode_steps", max_steps)
         if setting.continuous:
             raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
         self.setting, self.batch = setting, Batch(setting.variant, games, autoreset=False)
@@ -37,6 +42,11 @@ class LearnerBatch:
     @property
     def has_dealt(self) -> bool:
         return self._streams[0] is not None
+
+    @property
+    def is_done(self) -> Flags:
+        """A fresh array of the slots whose episode has ended."""
+        return self.batch.is_over | self._is_out_of_steps()
 
     def deal(
         self, where: Flags, seed: Seeds = None, positions: Mapping[int, Position] | None = None
@@ -79,6 +89,7 @@ class LearnerBatch:
             actions[illegal] = draw(masks[illegal], seeds[illegal[where]])
         rewards, terminated, truncated = self._play_rivals(self.batch.step(actions, where))
         shaping = self.setting.progress_reward * (self._progress() - progress)
+        truncated |= where & self._is_out_of_steps()
         return rewards[self._games, self.seats] + shaping, terminated, truncated, illegal
 
     def observations(self) -> Observation:
@@ -86,6 +97,11 @@ class LearnerBatch:
         observations, over = self.batch.observations.copy(), np.flatnonzero(self.batch.is_over)
         observations[over] = self.batch.final_observations[over, self.seats[over]]
         return observations
+
+    def _is_out_of_steps(self) -> Flags | bool:
+        return (
+            self.max_steps is not None and self._runner.decisions[self._games, self.seats] >= self.max_steps
+        )
 
     def _next_in_stream(self, slot: int, seed: Seeds) -> Stream:
         own, branch = (seed[slot], 0) if isinstance(seed, Sequence) else (seed, slot)

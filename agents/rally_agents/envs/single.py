@@ -50,7 +50,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
             self._deal(dealing[0], dealing[1] + skipped, position)
             if not self.game.is_over:
                 super().reset(seed=None if seed is None else int(seed))
-                return self.game.observation(self.seat), {**self._info(), "skipped": skipped}
+                return self.game.observation(self.seat), self._info(skipped=skipped)
         raise never_moved()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -64,7 +64,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self._play_rivals()
         reward = game.rewards[self.seat] + setting.progress_reward * (self._progress() - progress)
         truncated = game.is_cut_off
-        info = {**self._info(), "illegal": illegal}
+        info = self._info(illegal=illegal)
         return game.observation(self.seat), reward, game.is_over and not truncated, truncated, info
 
     def action_masks(self) -> np.ndarray:
@@ -115,7 +115,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     def _progress(self) -> float:
         return float(self.game.progress()[self.seat]) if self.setting.progress_reward else 0.0
 
-    def _info(self) -> dict[str, Any]:
-        return {"seat": self.seat} | (
-            {} if self.setting.continuous else {"action_mask": self.game.action_mask()}
-        )
+    def _info(self, illegal: bool = False, skipped: int = 0) -> dict[str, Any]:
+        """It has the same keys after `reset` and `step`, since recorders stack an episode's infos."""
+        mask = {} if self.setting.continuous else {"action_mask": self.game.action_mask()}
+        return {"seat": self.seat, **mask, "illegal": illegal, "skipped": skipped}

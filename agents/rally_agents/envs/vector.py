@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -28,6 +29,7 @@ class LearnerVectorEnv(VectorEnv):
         num_envs: How many learners.
         render_mode: "ansi" or "rgb_array".
         autoreset_mode: Any of Gymnasium's three.
+        max_episode_steps: Truncate an episode after so many of the learner's decisions.
         **options: As for `LearnerEnv`.
     """
 
@@ -39,6 +41,7 @@ class LearnerVectorEnv(VectorEnv):
         num_envs: int = 1,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         setting = Setting(game, **options)
@@ -47,7 +50,7 @@ class LearnerVectorEnv(VectorEnv):
         self.metadata["render_modes"] = [mode for mode in self.metadata["render_modes"] if mode != "human"]
         self.render_mode, self._display = render_mode, windowless_display(render_mode)
         self.num_envs = checked_count("num_envs", num_envs)
-        self.tables = LearnerBatch(setting, num_envs)
+        self.tables = LearnerBatch(setting, num_envs, max_episode_steps)
         self.single_observation_space = setting.observation_space
         self.single_action_space = setting.action_space
         self.observation_space = batch_space(setting.observation_space, num_envs)
@@ -63,18 +66,18 @@ class LearnerVectorEnv(VectorEnv):
         else:
             skipped = self.tables.deal(where, next_seed(self, seed, self.tables.has_dealt), positions)
             super().reset(seed=None if seed is None else int(seed))
-        return self.tables.observations(), self._infos(where, skipped=skipped)
+        return self.tables.observations(), self._infos(where, np.zeros_like(where), skipped)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        tables, everywhere = self.tables, np.ones(self.num_envs, bool)
-        over, finals = tables.batch.is_over.copy(), {}
+        learners, everywhere = self.tables, np.ones(self.num_envs, bool)
+        over, finals = learners.is_done, {}
         if self.autoreset_mode == AutoresetMode.DISABLED and over.any():
             raise RallyError(f"game {over.argmax()} is over: reset it, with options={{'reset_mask': …}}")
-        rewards, terminated, truncated, illegal = tables.step(actions, ~over)
+        rewards, terminated, truncated, illegal = learners.step(actions, ~over)
         if self.autoreset_mode == AutoresetMode.SAME_STEP and (over := terminated | truncated).any():
             finals = self._finals(over, illegal)
-        infos = self._infos(everywhere, skipped=tables.deal(over), illegal=illegal)
-        return tables.observations(), rewards, terminated, truncated, infos | finals
+        infos = self._infos(everywhere, illegal, learners.deal(over))
+        return learners.observations(), rewards, terminated, truncated, infos | finals
 
     def action_masks(self) -> np.ndarray:
         return self.tables.batch.masks.astype(bool)
@@ -91,8 +94,9 @@ class LearnerVectorEnv(VectorEnv):
             raise RallyError(f"reset_mask: should be {self.num_envs} booleans, not {where!r:.60}")
         return where
 
-    def _infos(self, where: Flags, **more: Any) -> dict[str, Any]:
-        infos = {"seat": self.tables.seats.copy(), "action_mask": self.tables.batch.masks.copy(), **more}
+    def _infos(self, where: Flags, illegal: Flags, skipped: np.ndarray) -> dict[str, Any]:
+        infos = {"seat": self.tables.seats.copy(), "action_mask": self.tables.batch.masks.copy()}
+        infos |= {"illegal": illegal, "skipped": skipped}
         return infos | {f"_{key}": where.copy() for key in infos}
 
     def _finals(self, ended: Flags, illegal: Flags) -> dict[str, Any]:
@@ -100,7 +104,10 @@ class LearnerVectorEnv(VectorEnv):
         seen, last = self.tables.observations(), np.full(self.num_envs, None)
         for slot in np.flatnonzero(ended):
             last[slot] = seen[slot]
-        finals = {"final_obs": last, "final_info": self._infos(ended, illegal=illegal)}
+        finals = {
+            "final_obs": last,
+            "final_info": self._infos(ended, illegal.copy(), np.zeros(len(ended), int)),
+        }
         return finals | {f"_{key}": ended.copy() for key in finals}
 
 
@@ -114,6 +121,7 @@ def make_vector_env(
     game: AnyGame,
     num_envs: int = 1,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    max_episode_steps: int | None = None,
     **options: Any,
 ) -> VectorEnv:
     """What `gymnasium.make_vec` calls. Continuous actions, which `Batch` lacks, are not batched.
@@ -122,16 +130,23 @@ def make_vector_env(
         game: A name, an id or a `Variant`.
         num_envs: How many learners.
         autoreset_mode: Any of Gymnasium's three.
+        max_episode_steps: Truncate an episode after so many of the learner's decisions.
         **options: As for `LearnerEnv`.
 
     Returns:
         A `LearnerVectorEnv`, or for continuous actions a `SyncVectorEnv`.
     """
     if options.get("actions") != "continuous":
-        return LearnerVectorEnv(game, num_envs, autoreset_mode=autoreset_mode, **options)
+        return LearnerVectorEnv(
+            game, num_envs, options.pop("render_mode", None), autoreset_mode, max_episode_steps, **options
+        )
     check_memory(f"{num_envs} environments", checked_count("num_envs", num_envs) * _BYTES_AN_ENV)
-    makers = [lambda: LearnerEnv(game, **options)] * num_envs
-    return SyncVectorEnv(makers, autoreset_mode=_checked_mode(autoreset_mode))
+
+    def make() -> gymnasium.Env[Any, Any]:
+        env = LearnerEnv(game, **options)
+        return env if max_episode_steps is None else gymnasium.wrappers.TimeLimit(env, max_episode_steps)
+
+    return SyncVectorEnv([make] * num_envs, autoreset_mode=_checked_mode(autoreset_mode))
 
 
 def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:

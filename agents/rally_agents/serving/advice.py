@@ -74,7 +74,7 @@ def advise(player: Player, question: Question, seed: int | None = None, nodes: i
     """With no seed, the bot's choices follow from what it sees, and only the luck of its move is fresh."""
     view, game, history = question
     opinion = player.network and player.network.opinion(view)
-    extras: dict[str, Any] = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance")}
+    extras: Any = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance", "value")}
     own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
     turn = _whole_turn(player.for_one_request(nodes), Turn(view), own_seed, history)
     if game and (outcome := game.variant.engine.turn_outcome):

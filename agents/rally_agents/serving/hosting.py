@@ -1,5 +1,6 @@
 """Games that the server holds, so that a front-end need never have a hidden card."""
 
+import asyncio
 import secrets
 import time
 from collections import OrderedDict
@@ -34,6 +35,8 @@ class HostedGame:
         self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
         self.touched, self._previous, self._think = time.monotonic(), game, think
         self.history = History(game)
+        self.bot_lock = asyncio.Lock()
+        """Held while a bot takes its turn, so that a repeat of that request waits for the result."""
         self._viewer = seats.index(None) if None in seats else None
 
     @property

@@ -98,7 +98,8 @@ class Verdict(BaseModel):
     seat: int
     action: str
     words: str
-    win_chance: float
+    value: float = Field(description="The mover's expected reward before the move.")
+    win_chance: float | None
     best: str
     cost: float | None
 
@@ -122,7 +123,8 @@ class Advice(BaseModel):
     action: str
     turn: list[str] = Field(description="From `action` to the end of the turn or game, or through a steal.")
     probabilities: dict[str, float] | None = Field(description="Of each legal action, by a network's policy.")
-    win_chance: float | None = Field(description="The network's value, rescaled to run from 0 to 1.")
+    win_chance: float | None = Field(description="The mover's, where `value` tells it.")
+    value: float | None = Field(None, description="The mover's expected reward, by a network.")
     stone: list[float] | None = Field(
         None, description="Rabbit, from a whole position: where the stone went."
     )

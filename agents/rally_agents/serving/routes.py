@@ -1,5 +1,6 @@
 """The routes under /v1."""
 
+import contextlib
 import copy
 from functools import partial
 from typing import Annotated, Any
@@ -89,7 +90,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
 
     async def advice_at(hosted: HostedGame, name: str | None, request: m.BotRequest) -> m.Advice:
         player = service.player((game := hosted.game).variant, name)
-        history = hosted.history.for_mover(game.moves) if player.needs.history else ()
+        history = hosted.history.for_mover(game) if player.needs.history else ()
         advice = await executor.advise(player, Question.at(game)._replace(history=history), request)
         if hosted.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
@@ -135,14 +136,15 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
     async def bot_turn(table_id: str, seat: Seat = None, at: At = None) -> m.TableState:
         """Let the bot that is to move play on, to the end of its turn or through a steal."""
         hosted = store.find(table_id)
-        if hosted.is_past(at):
-            return await look(table_id, seat, at)
-        if hosted.mover is None:
-            raise Refusal(409, "it is a person's turn")
-        viewer = hosted.viewer(seat)
-        advice = await advice_at(hosted, hosted.mover, m.BotRequest())
-        played = len(hosted.game.moves)
-        hosted.play(advice.turn)
+        async with contextlib.nullcontext() if at is None else hosted.bot_lock:
+            if hosted.is_past(at):
+                return await look(table_id, seat, at)
+            if hosted.mover is None:
+                raise Refusal(409, "it is a person's turn")
+            viewer = hosted.viewer(seat)
+            advice = await advice_at(hosted, hosted.mover, m.BotRequest())
+            played = len(hosted.game.moves)
+            hosted.play(advice.turn)
         return hosted.state(viewer, played)
 
     @router.post("/{table_id}/hint")

@@ -119,12 +119,11 @@ class Run:
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
         network, variant, pool = model.policy.frozen(), model.league.variant, model.league.pool
+        contents = network, variant, model.config.ppo.value_is_reward(model.fraction_done)
         if score is not None:
-            write_bot_file(
-                self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", network, variant
-            )
+            write_bot_file(self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", *contents)
         if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
-            write_bot_file(self.folder / f"bot{suffix_for(network)}", network, variant)
+            write_bot_file(self.folder / f"bot{suffix_for(network)}", *contents)
         self.best_score = max(self.best_score, -1 if score is None else score)
         saved = {
             "format_version": FORMAT.version,

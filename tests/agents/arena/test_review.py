@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,15 @@ def test_a_replay_with_no_forfeit_is_written_as_ever():
     assert set(json.loads(Replay.of(rally_env.new_game("rabbit")).model_dump_json())) == {
         *("format", "version", "players", "start", "chance", "moves", "checks")
     }
+
+
+def test_memory_does_not_grow_as_the_square_of_a_games_length():
+    game = rally_env.new_game("machbox", max_rounds=2000)
+    for _ in range(3000):
+        game.play("end_turn")
+    replay = Replay.of(game)
+    review(replay, "ppo", moves={1})
+    tracemalloc.start()
+    rows, (_, peak) = review(replay, "ppo", moves={3000}), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (len(rows), peak < 5e6) == (1, True)  # a list of the moves at each move would take 36 MB

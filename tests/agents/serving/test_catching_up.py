@@ -1,11 +1,18 @@
 """Repeated requests, and what a front-end may ask about a game's past."""
 
+import asyncio
+import time
+
+import httpx
 import pytest
 
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import review
+from rally_agents.serving.app import create_app
+from rally_agents.serving.service import Service
 from rally_env import Replay
+from tests import guests
 
 
 def opened(http, game, seats):
@@ -73,3 +80,25 @@ def test_the_schema_has_standard_bounds_and_every_example_in_it_is_answered(http
             ]
             asked.append(http.post(path.replace("/v1/tables/{table_id}", table), json=example).status_code)
     assert sorted(asked) == [200] * 9 + [201]
+
+
+def test_a_bots_turn_that_is_asked_for_again_while_it_thinks_is_played_once():
+    class Slow(guests.First):
+        asked = 0
+
+        def choose(self, position):
+            self.asked += 1
+            time.sleep(0.2)
+            return super().choose(position)
+
+    async def ask_twice():
+        transport = httpx.ASGITransport(create_app(Service({"slow": slow})))
+        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+            table = (await client.post("/v1/tables", json={"game": "rabbit", "seats": ["slow", None]})).json()
+            return await asyncio.gather(
+                *(client.post(f"/v1/tables/{table['id']}/bot-turn?at=0") for _ in "ab")
+            )
+
+    slow = Slow()
+    first, again = asyncio.run(ask_twice())
+    assert (first.status_code, again.json(), slow.asked) == (200, first.json(), 1)

@@ -1,9 +1,10 @@
 """The bot file: one safetensors or ONNX file that says what it is for. docs/formats.md describes it."""
 
+import contextlib
 import json
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import safetensors
@@ -12,6 +13,7 @@ import safetensors.numpy
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.mlp import Activation, Layer, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.config import RUN_VERSIONS, read_run_config
 from rally_env import RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
@@ -40,13 +42,24 @@ class Contents(Model):
     layout: list[tuple[str, Whole]]
     actions: list[str]
     architecture: Architecture | None = None
+    value: Literal["reward", "other"] | None = None
 
 
-def write_bot_file(path: Path, network: AnyNetwork, trained_for: Variant) -> None:
+class BotFile(NamedTuple):
+    network: AnyNetwork
+    trained_for: Variant
+    value_is_reward: bool
+    """Whether the value head predicts the game's own reward, with no discount and no shaping."""
+
+
+def write_bot_file(
+    path: Path, network: AnyNetwork, trained_for: Variant, value_is_reward: bool = True
+) -> None:
     contents: dict[str, Any] = {
         "rules": trained_for.rules,
         "layout": trained_for.layout.description,
         "actions": trained_for.action_names,
+        "value": "reward" if value_is_reward else "other",
     }
     if isinstance(network, Network):
         hidden = [len(layer.bias) for layer in network.hidden]
@@ -66,8 +79,7 @@ def suffix_for(network: AnyNetwork) -> str:
     return SUFFIXES[isinstance(network, OnnxNetwork)]
 
 
-def read_bot_file(path: Path) -> tuple[AnyNetwork, Variant]:
-    """The network, and the rules that it was trained under."""
+def read_bot_file(path: Path) -> BotFile:
     try:
         return _read(path)
     except (safetensors.SafetensorError, TypeError) as error:
@@ -89,24 +101,36 @@ def first_difference(layout: list[tuple[str, int]], actions: list[str], variant:
     return None
 
 
-def _read(path: Path) -> tuple[AnyNetwork, Variant]:
+def _read(path: Path) -> BotFile:
     if path.stat().st_size > MAX_BYTES:
         raise BotError(f"a bot file may be at most {MAX_BYTES // 2**20} MB")
+    network: AnyNetwork
     if path.suffix.lower() == ".onnx":
         network = OnnxNetwork(path.read_bytes())
-        trained_for = _described_by(network.metadata)[1]
+        contents, trained_for = _described_by(network.metadata)
         if (network.inputs, network.actions) != (trained_for.layout.size, len(trained_for.action_names)):
             raise BotError("its inputs are not the size that its metadata say")
-        return network, trained_for
-    with safetensors.safe_open(path, "numpy") as file:
-        architecture, trained_for = _described_by(file.metadata() or {})
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    if architecture is None:
-        raise BotError("architecture: is required")
-    return network_from(tensors, architecture, trained_for), trained_for
+    else:
+        with safetensors.safe_open(path, "numpy") as file:
+            contents, trained_for = _described_by(file.metadata() or {})
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        if contents.architecture is None:
+            raise BotError("architecture: is required")
+        network = network_from(tensors, contents.architecture, trained_for)
+    return BotFile(
+        network, trained_for, contents.value == "reward" if contents.value else _run_learnt_reward(path)
+    )
 
 
-def _described_by(metadata: dict[str, str]) -> tuple[Architecture | None, Variant]:
+def _run_learnt_reward(path: Path) -> bool:
+    """Files of 0.1 and 0.2 do not say what their value is of, but the config of their run does."""
+    folder = path.parent.parent if path.parent.name == "checkpoints" else path.parent
+    with contextlib.suppress(RallyError):
+        return not (folder / RUN_VERSIONS).exists() or read_run_config(folder).ppo.value_is_reward(1)
+    return True
+
+
+def _described_by(metadata: dict[str, str]) -> tuple[Contents, Variant]:
     metadata = FORMAT.upgraded(metadata)
     if "game" not in metadata:
         raise BotError("not a bot file: its metadata name no game")
@@ -116,7 +140,7 @@ def _described_by(metadata: dict[str, str]) -> tuple[Architecture | None, Varian
     trained_for = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
     if difference := first_difference(contents.layout, contents.actions, trained_for):
         raise BotError(difference)
-    return contents.architecture, trained_for
+    return contents, trained_for
 
 
 def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:

@@ -66,7 +66,6 @@ class Network:
         return self._outputs(self._flat(observations))[:, : self.actions]
 
     def values(self, observations: Observation) -> np.ndarray | None:
-        """The observer's expected reward."""
         return None if self.value is None else self.heads(observations)[1]
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:

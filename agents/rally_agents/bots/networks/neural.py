@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from rally_agents.bots import base
-from rally_agents.bots.base import Actions, Analysis, BatchBot, BotError, Seeds, masked_log_softmax
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, masked_log_softmax
 from rally_agents.bots.kernels import pick_best
-from rally_agents.bots.networks.botfile import AnyNetwork, first_difference
+from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, first_difference
 from rally_env import Variant, View
 from rally_env.core.engine import FEATURES
 from rally_env.core.state import Mask, Observation, Position
@@ -19,11 +20,20 @@ class NeuralBot(BatchBot):
     A network from elsewhere has no `trained_for`, and plays wherever its inputs and outputs fit.
     """
 
+    value_is_reward = True
+    """Whether the value head predicts the game's own reward. If not, an `Analysis` has no value."""
+
     def __init__(self, network: AnyNetwork, trained_for: Variant | None, temperature: float = 0.0) -> None:
         self.network, self.trained_for, self.temperature = network, trained_for, temperature
         self.game = trained_for.engine.id if trained_for else None
         self.observation = trained_for.observation if trained_for else FEATURES
         self._fits = trained_for
+
+    @staticmethod
+    def of_file(file: BotFile) -> "NeuralBot":
+        bot = NeuralBot(file.network, file.trained_for)
+        bot.value_is_reward = file.value_is_reward
+        return bot
 
     def check(self, variant: Variant) -> None:
         if self._fits and variant.has_rules_of(self._fits):
@@ -61,7 +71,7 @@ class NeuralBot(BatchBot):
         return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
 
     def values(self, observations: Observation) -> np.ndarray | None:
-        """The observer's expected reward, if the network has a value head."""
+        """What the value head gives, if there is one. See `value_is_reward`."""
         return self.heads(observations)[1] if self.network.has_value else None
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
@@ -77,12 +87,10 @@ class NeuralBot(BatchBot):
         names, (observation, mask) = view.variant.action_names, view.observe(self.observation)
         bot = self.at(view.variant)
         chances = bot.probabilities(observation[None], mask[None], bot.temperature or 1)[0]
-        values = bot.values(observation[None])
-        return Analysis(
-            names[chances.argmax()],
-            {names[action]: float(chances[action]) for action in mask.nonzero()[0]},
-            None if values is None else base.win_chance(view.variant, values[0]),
-        )
+        legal = {names[action]: float(chances[action]) for action in mask.nonzero()[0]}
+        analysis = Analysis(names[chances.argmax()], legal, None)
+        values = bot.values(observation[None]) if bot.value_is_reward else None
+        return analysis if values is None else analysis.with_values(view.variant, float(values[0]))
 
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)

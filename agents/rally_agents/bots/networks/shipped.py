@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rally_agents.bots.base import BotError, plays
-from rally_agents.bots.networks.botfile import AnyNetwork, read_bot_file
+from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Game, Variant
 from rally_env.core.state import Mask, Observation
@@ -33,8 +33,9 @@ class Weights:
 
 class Shipped(NeuralBot):
     def __init__(self, weights: Weights, temperature: float = 0.0) -> None:
-        self.weights, self.members = weights, [NeuralBot(*_read(name)) for name in weights.names]
-        super().__init__(*_read(weights.names[0]), temperature)
+        self.weights, self.members = weights, [NeuralBot.of_file(_read(name)) for name in weights.names]
+        network, trained_for, self.value_is_reward = _read(weights.names[0])
+        super().__init__(network, trained_for, temperature)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process has the files too."""
@@ -59,8 +60,9 @@ class Shipped(NeuralBot):
             self._pick(Game.deal(variant, 0).observation(None, self.observation)[None])[0]
         ].network
 
-    def values(self, observations: Observation) -> np.ndarray:
-        return self._gather(observations, lambda member: member.values(observations))
+    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        outputs = self._gather(observations, lambda member: np.column_stack(member.heads(observations)))
+        return outputs[:, :-1], outputs[:, -1]
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
         return self._gather(observations, lambda member: member._logits(observations, masks))
@@ -69,12 +71,12 @@ class Shipped(NeuralBot):
         fits = observations.shape[1:] == (self.network.inputs,)
         return self.weights.pick(observations) if self.weights.pick and fits else np.zeros(1, int)
 
-    def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray | None]) -> np.ndarray:
+    def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray]) -> np.ndarray:
         """Each row's answer from its own network."""
         if len(self.members) == 1:
-            return np.asarray(ask(self.members[0]))
+            return ask(self.members[0])
         picks = self._pick(observations)
-        answers = {pick: np.asarray(ask(self.members[pick])) for pick in set(picks.tolist()) or {0}}
+        answers = {pick: ask(self.members[pick]) for pick in set(picks.tolist()) or {0}}
         merged = answers.popitem()[1]
         for pick, answer in answers.items():
             merged[picks == pick] = answer[picks == pick]
@@ -82,7 +84,7 @@ class Shipped(NeuralBot):
 
 
 @functools.cache
-def _read(name: str) -> tuple[AnyNetwork, Variant]:
+def _read(name: str) -> BotFile:
     return read_bot_file(FOLDER / f"{name}.safetensors")
 
 

@@ -51,14 +51,20 @@ class RallyVecEnv(BatchVecEnv):
         game: A name, an id or a `Variant`.
         num_envs: How many learners.
         render_mode: "ansi" or "rgb_array".
+        max_episode_steps: Truncate an episode after so many of the learner's decisions.
         **options: As for `LearnerEnv`.
     """
 
     def __init__(
-        self, game: AnyGame, num_envs: int = 64, render_mode: str | None = None, **options: Any
+        self,
+        game: AnyGame,
+        num_envs: int = 64,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **options: Any,
     ) -> None:
         setting = Setting(game, **options)
-        self.tables = LearnerBatch(setting, checked_count("num_envs", num_envs))
+        self.tables = LearnerBatch(setting, checked_count("num_envs", num_envs), max_episode_steps)
         self.render_mode, self.display = render_mode, windowless_display(render_mode)
         super().__init__(num_envs, setting.observation_space, setting.action_space)
         self.metadata["render_fps"] = self.display.METADATA["render_fps"]
@@ -77,19 +83,19 @@ class RallyVecEnv(BatchVecEnv):
         self._note_deals(where, self.tables.deal(where, seeds, positions))
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        tables = self.tables
-        rewards, terminated, truncated, illegal = tables.step(self._actions, np.ones(self.num_envs, bool))
+        learners = self.tables
+        rewards, terminated, truncated, illegal = learners.step(self._actions, np.ones(self.num_envs, bool))
         infos: list[dict[str, Any]] = [
-            {"seat": seat, "illegal": flag}
-            for seat, flag in zip(tables.seats.tolist(), illegal.tolist(), strict=True)
+            {"seat": seat, "illegal": flag, "skipped": 0}
+            for seat, flag in zip(learners.seats.tolist(), illegal.tolist(), strict=True)
         ]
-        observations, ended = tables.observations(), terminated | truncated
+        observations, ended = learners.observations(), terminated | truncated
         if ended.any():
             for slot in np.flatnonzero(ended):
                 infos[slot]["terminal_observation"] = observations[slot]
-                infos[slot]["TimeLimit.truncated"] = bool(truncated[slot])
-            self._note_deals(ended, tables.deal(ended))
-            observations = tables.observations()
+                infos[slot]["TimeLimit.truncated"] = bool(truncated[slot] and not terminated[slot])
+            self._note_deals(ended, learners.deal(ended))
+            observations = learners.observations()
         return observations, rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> np.ndarray:
@@ -137,7 +143,8 @@ class RallyVecEnv(BatchVecEnv):
 
     def _note_deals(self, where: np.ndarray, skipped: np.ndarray) -> None:
         for slot in np.flatnonzero(where):
-            self.reset_infos[slot] = {"seat": int(self.tables.seats[slot]), "skipped": int(skipped[slot])}
+            seat = int(self.tables.seats[slot])
+            self.reset_infos[slot] = {"seat": seat, "illegal": False, "skipped": int(skipped[slot])}
 
 
 class _Slot:

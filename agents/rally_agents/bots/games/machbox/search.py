@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Analysis, BaseBot, BotError, movers_view, win_chance
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.base import BaseBot, BotError, movers_view
 from rally_agents.bots.games.machbox.playouts import evaluate_plans
 from rally_agents.bots.games.machbox.turns import Plans, find_plans
 from rally_agents.bots.games.machbox.weights import Driver
@@ -107,8 +108,9 @@ class Search(BaseBot):
         rewards = evaluate_plans(Plans.joined(plans), policies, deals, 1, chance).tolist()
         scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
-        chances = {name: win_chance(game.variant, score) for name, score in scores.items()}
-        return Analysis(action, self.guide.opinion(view).probabilities, chances[action], scores, chances)
+        analysis = Analysis(action, self.guide.opinion(view).probabilities, None, scores)
+        is_reward = policies[0].bot.value_is_reward
+        return analysis.with_values(game.variant, scores[action], scores) if is_reward else analysis
 
     def _rollout_policies(self, variant: Variant) -> list[Player]:
         """The guide, playing its likeliest moves, and then the rivals' bot if that is known."""

@@ -86,9 +86,6 @@ class Driver(Shipped):
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
         return focused_heads(self.network, self._size_of(observations), observations)
 
-    def values(self, observations: Observation) -> np.ndarray:
-        return self.heads(observations)[1]
-
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
         are_rows = observations.ndim == masks.ndim == 2 and len(observations) == len(masks)
         size = dimensions_with(observations.shape[1], masks.shape[1]) if are_rows else None

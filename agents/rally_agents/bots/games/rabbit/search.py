@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 
-from rally_agents.bots.base import Analysis, BaseBot, movers_view
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.base import BaseBot, movers_view
 from rally_agents.bots.games.rabbit.maps import Maps
 from rally_agents.bots.games.rabbit.race import Race
 from rally_agents.bots.games.rabbit.weights import WEIGHTS
@@ -59,15 +60,19 @@ class Search(BaseBot):
         self.check(view.variant)
         scores, gains, known = self._scores(view), self._gains(view), view.position()
         standing = Race(known).standing(known["seen"]["island"])
-        chances = ((standing + gains) / (view.variant.players - 1)).clip(0, 1)
+        rewards = 2 * (standing + gains) / (view.variant.players - 1) - 1
         legal = {name: actions.NAMES.index(name) for name in view.legal_actions()}
-        return Analysis(
+        has_guide = self.guide.fits(view.variant)
+        analysis = Analysis(
             actions.NAMES[scores.argmax()],
-            self.guide.opinion(view).probabilities if self.guide.fits(view.variant) else None,
-            float(chances[list(legal.values())].max()),
+            self.guide.opinion(view).probabilities if has_guide else None,
+            None,
             {name: float(scores[action]) for name, action in legal.items()},
-            {name: float(chances[action]) for name, action in legal.items()},
         )
+        if has_guide and self.guide.network.has_value and not self.guide.value_is_reward:
+            return analysis
+        values = {name: float(rewards[action]) for name, action in legal.items()}
+        return analysis.with_values(view.variant, max(values.values()), values)
 
     def _gains(self, view: View) -> np.ndarray:
         """Of each action, over staying put. Both steps of a turn share one weighing."""

@@ -1,0 +1,72 @@
+"""What a bot makes of a position, and when its expected reward is a chance of winning."""
+
+import functools
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rally_env import Batch, Variant
+from rally_env.core.engine import Engine
+
+_SAMPLED_GAMES, _MOST_STEPS = 32, 20_000
+
+
+class _Fields(NamedTuple):
+    action: str
+    """The bot's best move."""
+    probabilities: dict[str, float] | None
+    """Of each legal action, by the network's policy."""
+    win_chance: float | None
+    """The mover's chance of winning, with a tie as a share of the win. None if `value` does not tell it."""
+    scores: dict[str, float] | None = None
+    """A search's verdict on each legal action, on a scale of its own. Higher is better."""
+    win_chances: dict[str, float] | None = None
+    """A search's `win_chance` after each legal action."""
+
+
+class Analysis(_Fields):
+    """What a bot makes of a position. It unpacks as its first five attributes."""
+
+    value: float | None = None
+    """The mover's expected reward. None if the bot has no value head, or was trained for another reward."""
+    values: dict[str, float] | None = None
+    """A search's `value` after each legal action."""
+
+    def with_values(self, variant: Variant, value: float, values: dict[str, float] | None = None) -> Self:
+        """A copy with these expected rewards, and with the win chances that follow from them, if any do."""
+        analysis, worst = self._replace(), variant.engine.worst_reward(variant.players)
+        if pays_for_wins(variant):
+            chances = values and {name: rescaled(variant, each) for name, each in values.items()}
+            analysis = self._replace(win_chance=rescaled(variant, value), win_chances=chances)
+        analysis.value = min(max(value, worst), 1.0)
+        analysis.values = values and {name: min(max(each, worst), 1.0) for name, each in values.items()}
+        return analysis
+
+
+def rescaled(variant: Variant, reward: float) -> float:
+    """A reward on a scale from 0 for the worst to 1 for the best."""
+    worst = variant.engine.worst_reward(variant.players)
+    return min(max((float(reward) - worst) / (1 - worst), 0.0), 1.0)
+
+
+def pays_for_wins(variant: Variant) -> bool:
+    """Whether a `rescaled` reward is always the seat's share of the win, so that its mean is a win chance.
+
+    That is not so where second place pays more than third, or where the stakes vary, as in poker.
+    """
+    return _pays_for_wins(variant.engine, variant.players)
+
+
+@functools.cache
+def _pays_for_wins(engine: Engine, players: int) -> bool:
+    """Judged by the ends of some random games under the default rules."""
+    batch = Batch(engine, _SAMPLED_GAMES, autoreset=False, skip_forced=True, players=players)
+    rewards, worst = np.zeros((len(batch), players)), engine.worst_reward(players)
+    for _ in range(_MOST_STEPS):
+        rewards += batch.step(batch.random_actions())[0]
+        if batch.is_over.all():
+            is_first = rewards == rewards.max(axis=1, keepdims=True)
+            return np.allclose(
+                (rewards - worst) / (1 - worst), is_first / is_first.sum(axis=1, keepdims=True)
+            )
+    return False

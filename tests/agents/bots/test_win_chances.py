@@ -1,0 +1,90 @@
+"""Whatever is called a win chance is one, or is absent."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.arena import review
+from rally_agents.bots.analysis import pays_for_wins
+from rally_agents.serving.messages import MoveRequest
+from rally_agents.serving.service import Service
+from rally_agents.training import train
+from rally_env import RallyError, Replay
+from tests.helpers import DATA, played
+
+LOST = {
+    "game": "machbox_v1",
+    "rules": {"recovery": True},
+    "racers": [{"lane": 0, "row": 5, "hand": ["sand"]}, {"lane": 5, "row": 49, "hand": 5}],
+}
+TINY = {"game": "rabbit", "steps": 600, "threads": 1, "network": {"hidden": [8]}}
+
+
+@pytest.mark.parametrize("bot", ["easy", "medium", "search,guide=easy,nodes=100"])
+def test_a_network_that_was_trained_for_another_reward_gives_none(bot):
+    analysis = load_bot(bot).analyse(LOST)
+    assert (analysis.win_chance, analysis.win_chances, analysis.value) == (None, None, None)
+    assert sum(analysis.probabilities.values()) == pytest.approx(1)
+
+
+def test_ppo_knows_a_lost_game_and_an_analysis_still_unpacks_as_five():
+    _, _, chance, _, _ = analysis = load_bot("ppo").analyse(LOST)
+    assert chance < 0.1
+    assert analysis.value == pytest.approx(2 * chance - 1)
+
+
+@pytest.mark.parametrize(
+    ("game", "players", "expected"),
+    [("machbox", 2, True), ("machbox", 5, True), ("rabbit", 2, True), ("rabbit", 3, False)],
+)
+def test_only_a_game_that_pays_for_the_win_alone_has_them(game, players, expected):
+    assert pays_for_wins(rally_env.variant(game, players=players)) == expected
+
+
+@pytest.mark.parametrize("bot", ["ppo", "search"])
+def test_four_rabbits_have_expected_rewards_instead(bot):
+    game = played(rally_env.new_game("rabbit", players=4), limit=2)
+    analysis, (row, *_) = load_bot(bot, "rabbit").analyse(game.position()), review(Replay.of(game), bot)
+    answer = Service().move(MoveRequest.read({"bot": bot, "position": game.position()}))
+    assert [analysis.win_chance, analysis.win_chances, row["win_chance"], answer.win_chance] == [None] * 4
+    assert all(-1 < value < 1 for value in (analysis.value, row["value"], answer.value))
+    assert row["cost"] >= 0
+
+
+def test_a_review_refuses_a_judge_whose_values_mean_something_else():
+    with pytest.raises(RallyError, match="trained for the game's own reward"):
+        review(Replay.of(played(rally_env.new_game("machbox"), limit=3)), "easy")
+
+
+@pytest.mark.parametrize(
+    ("ppo", "has_chance"),
+    [({}, [False, True]), ({"gamma": 0.9}, [False, False]), ({"progress_reward": 0}, [True] * 2)],
+)
+def test_a_bot_file_says_whether_its_value_was_shaped_or_discounted(tmp_path, ppo, has_chance):
+    config = TINY | {"ppo": {"games": 8, "rollout": 16, **ppo}, "report": {"games": 2, "steps": 100}}
+    train(config, tmp_path, quiet=True)
+    files, position = (min(tmp_path.glob("checkpoints/*")), tmp_path), rally_env.new_game("rabbit").position()
+    assert [load_bot(file).analyse(position).win_chance is not None for file in files] == has_chance
+
+
+def test_an_older_bot_file_goes_by_the_config_of_its_run(tmp_path):
+    run, position = (
+        shutil.copytree(DATA / "formats/run_1", tmp_path / "run"),
+        rally_env.new_game("rabbit").position(),
+    )
+    assert load_bot(run).analyse(position).win_chance is not None
+    (run / "config.toml").write_text((run / "config.toml").read_text().replace("gamma = 1.0", "gamma = 0.9"))
+    assert load_bot(run).analyse(position).win_chance is None
+
+
+@pytest.mark.parametrize("rules", [{"risk": True, "random_obstacles": 6}, {"risk": True}, {}])
+def test_a_bots_heads_are_those_that_it_plays_by(rules):
+    batch = rally_env.Batch("rabbit", 256, **rules)
+    bot = load_bot("ppo", batch.variant)
+    logits, values = bot.heads(batch.observations)
+    actions = bot.act(batch.observations, batch.masks, np.zeros(256, np.uint64))
+    assert np.array_equal(np.where(batch.masks, logits, -np.inf).argmax(axis=1), actions)
+    assert np.array_equal(values, bot.values(batch.observations))
