@@ -10,11 +10,11 @@ from typing import Any
 import loky
 
 MOST_WORKERS_A_CORE = 8
-"""More than one only helps bots that wait for other machines, and each takes some 200 MB."""
+"""More than one a core only helps bots that wait for other machines. Each worker takes some 200 MB."""
 
 
 class WorkerPool(loky.ProcessPoolExecutor):
-    """Its workers ignore Ctrl-C, which is for their parent to act on."""
+    """A pool of processes that ignore Ctrl-C, which is for their parent to act on."""
 
     def __init__(self, workers: int, env: dict[str, str] | None = None) -> None:
         self.size = min(workers, MOST_WORKERS_A_CORE * loky.cpu_count())

@@ -84,7 +84,7 @@ class BaseBot(ABC):
 
     @abstractmethod
     def decide(self, view: View) -> str:
-        """The mover's action, under rules that `check` has passed."""
+        """Choose the mover's action, under rules that `check` has passed."""
 
     def choose(self, position: Position) -> str:
         """Decide.
@@ -108,7 +108,7 @@ class BaseBot(ABC):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
 
     def at(self, variant: Variant) -> Self:
-        """The bot for these rules: itself, unless it must know more of them than observations show."""
+        """The bot to use under these rules. Most bots return themselves; `ppo` picks a network."""
         return self
 
     def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
@@ -129,7 +129,7 @@ class BaseBot(ABC):
         return decision_seeds(np.array([self._seed], np.uint64), self._decisions - 1)
 
     def __deepcopy__(self, memo: Any) -> Self:
-        """A copy has its own seed and counts. It shares what is costly, which no bot changes in place."""
+        """A copy has its own seed and counts, and shares costly parts such as weights, which never change."""
         twin = copy.copy(self)
         if takes(getattr(self, "act", None), "context"):  # but for one that keeps memory
             vars(twin).update(copy.deepcopy(vars(self), memo))
@@ -141,7 +141,7 @@ class BatchBot(BaseBot):
 
     is_quick = True
     observation = FEATURES
-    """The kind that `act` is given, whatever the others at the table get."""
+    """The kind of observation that `act` is given, whatever the other seats get."""
 
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
@@ -181,7 +181,7 @@ def _parameters(function: Any) -> Mapping[str, Any]:
 
 
 def raise_if_all_masks_empty(actions: Actions) -> Actions:
-    """These actions, unless all of them are NO_ACTION."""
+    """Return the actions, or raise BotError if all of them are NO_ACTION."""
     if len(actions) and actions[0] == NO_ACTION == actions.max():
         raise nothing_to_choose()
     return actions
@@ -208,7 +208,7 @@ def nothing_to_choose() -> BotError:
 
 @contextlib.contextmanager
 def blamed_on(bot: str) -> Iterator[None]:
-    """Whatever someone else's bot raises becomes one line."""
+    """Turn any exception from someone else's bot into a BotError of one line that names the bot."""
     try:
         yield
     except RallyError:
@@ -234,7 +234,7 @@ def with_choice(view: View) -> View:
 
 
 def seat_seed(seed: int, deal: int, seat: int) -> int:
-    """What a bot is reset with for one game. Hashed, so that it gives nothing away of the deal."""
+    """The seed of the bot in one seat of one game. It is hashed, so that it reveals nothing of the deal."""
     return int.from_bytes(hashlib.sha256(f"{seed} {deal} {seat}".encode()).digest()[:4])
 
 
@@ -244,7 +244,7 @@ def decision_seeds(seat_seeds: Seeds, decisions: Any) -> Seeds:
 
 
 def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
-    """An index for each row, as likely as its weight; NO_ACTION where all weights are 0."""
+    """Sample an index for each row in proportion to its weights; NO_ACTION where all weights are 0."""
     weights, seeds = np.ascontiguousarray(weights, np.float64), np.array(seeds, np.uint64)
     if weights.ndim != 2 or seeds.shape not in ((len(weights),), (1,)):
         raise BotError(
@@ -256,7 +256,7 @@ def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
 
 
 class CompiledBot(BatchBot):
-    """A bot whose policy is a rule, `(observation, mask) -> action`, which reads so many of each at most."""
+    """A bot whose `policy` is a compiled rule that reads up to `inputs` numbers and `actions` mask bits."""
 
     policy: ClassVar[Callable[[Observation, Mask], int]]
     inputs: int
@@ -277,7 +277,7 @@ class CompiledBot(BatchBot):
 
 
 class RandomBot(BatchBot):
-    """Every legal action is as likely as any other."""
+    """Picks uniformly among the legal actions."""
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         return raise_if_all_masks_empty(draw(masks, seeds))

@@ -10,9 +10,9 @@ from rally_env.core.chance import branch
 from rally_env.core.state import Mask, Observation
 
 NOBODY = -1
-"""In place of a player, for a seat that none holds."""
+"""Stands for the holder of a seat that no player holds."""
 NO_ACTION = -1
-"""What `act` answers for a game that is over, among others that are not."""
+"""The action for a game that is over, or in which no player is to move."""
 
 
 @functools.cache

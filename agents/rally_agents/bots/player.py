@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rally_agents.bots.analysis import Analysis
-from rally_agents.bots.base import Actions, BaseBot, BotError, Context, NoLegalAnswer, Seeds, takes
+from rally_agents.bots.base import Actions, BaseBot, BatchBot, BotError, Context, NoLegalAnswer, Seeds, takes
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch, Variant
@@ -121,13 +121,14 @@ class Player:
 
 
 def bind(bot: Any, variant: Variant, batched: bool = True) -> Player:
-    """Unless it is `batched`, someone else's bot is asked through `choose` even if it has an `act`."""
+    """Unless it is `batched`, a bot that has a `choose` of its own is asked that way, and not by `act`."""
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
     if is_ours := isinstance(bot, BaseBot):
         bot.check(variant)
         bot = bot.at(variant)
-    needs, guide = Needs.of(bot, batched or is_ours), getattr(bot, "guide", bot)
+        batched |= (type(bot).choose, type(bot).decide) == (BatchBot.choose, BatchBot.decide)
+    needs, guide = Needs.of(bot, batched), getattr(bot, "guide", bot)
     variant.observing(needs.observation)  # refuses a kind that the game lacks
     network = guide.at(variant) if isinstance(guide, NeuralBot) and guide.fits(variant) else None
     traits = (bot.is_local, bot.at_once) if is_ours else ()

@@ -24,7 +24,7 @@ class Stream(NamedTuple):
 
 
 class LearnerBatch:
-    """Between calls, every game is over or waits for its learner. Slot 0 plays `LearnerEnv`'s games."""
+    """The games of many learners. Between calls, each is over or waits for its learner."""
 
     max_steps: int | None = None
     """The learner's decisions after which its episode is truncated."""
@@ -74,7 +74,8 @@ class LearnerBatch:
         return skipped
 
     def step(self, actions: Any, where: Flags) -> tuple[np.ndarray, Flags, Flags, Flags]:
-        """The learners' rewards, and where a game finished, was cut off, or had its action replaced."""
+        """Play the learners' actions, then the rivals'. Returns rewards, terminated, truncated and
+        illegal."""
         if not self.has_dealt:
             raise RallyError("there are no games under way: call reset()")
         actions, progress = np.array(actions), self._progress()
@@ -121,7 +122,7 @@ class LearnerBatch:
         self._runner.seat(slot, holders, seeds)
 
     def _play_rivals(self, outcome: tuple[Any, ...] = ()) -> tuple[Any, ...]:
-        """What their moves bring is added to `outcome`, which is that of a `Batch.step`."""
+        """Move the rivals until the learners are to move, adding each step's results to `outcome`."""
         while step := self._runner.step(play_ahead=True):
             for total, part in zip(outcome, step[1:], strict=False):
                 total += part
@@ -134,5 +135,5 @@ class LearnerBatch:
 
 
 def _filled(seed: Seeds) -> Seeds:
-    """With a random seed wherever there is none."""
+    """These seeds, with a random one in place of each None."""
     return [checked_seed(each) for each in seed] if isinstance(seed, list | tuple) else checked_seed(seed)

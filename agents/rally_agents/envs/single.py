@@ -1,4 +1,4 @@
-"""One game at a time."""
+"""The Gymnasium environment for one game at a time."""
 
 from typing import Any
 
@@ -68,7 +68,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         return game.observation(self.seat), reward, game.is_over and not truncated, truncated, info
 
     def action_masks(self) -> np.ndarray:
-        """For sb3-contrib's MaskablePPO."""
+        """The legal actions as booleans, which sb3-contrib's MaskablePPO asks for."""
         return self.game.action_mask().astype(bool)
 
     def render(self) -> Any:

@@ -100,7 +100,7 @@ class LearnerVectorEnv(VectorEnv):
         return infos | {f"_{key}": where.copy() for key in infos}
 
     def _finals(self, ended: Flags, illegal: Flags) -> dict[str, Any]:
-        """What Gymnasium keeps of games that are dealt anew in the step that ends them."""
+        """The last observations and infos of games that are dealt anew in the step that ends them."""
         seen, last = self.tables.observations(), np.full(self.num_envs, None)
         for slot in np.flatnonzero(ended):
             last[slot] = seen[slot]

@@ -22,7 +22,7 @@ LIKELIEST = 4
 
 
 class BotFailure(Exception):
-    """A bot from elsewhere raised, or chose an action that is not legal."""
+    """Someone else's bot raised an exception, or chose an action that is not legal."""
 
 
 class Question(NamedTuple):
@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
     view: View
     game: Game | None = None
-    """The whole game, where the game tells a front-end the outcome of a turn."""
+    """The whole game, if the answer is to tell the outcome of the turn."""
     history: Sequence[str] = ()
 
     @classmethod
@@ -43,7 +43,7 @@ class Question(NamedTuple):
 
     @classmethod
     def at(cls, game: Game) -> "Question":
-        """With only what the mover knows."""
+        """The question for a game's mover, which holds only what that seat knows."""
         return cls(with_choice(game.variant.engine.read_view(game.position(game.to_move))))
 
 
@@ -71,7 +71,7 @@ class Turn:
 
 
 def advise(player: Player, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
-    """With no seed, the bot's choices follow from what it sees, and only the luck of its move is fresh."""
+    """The bot's whole turn. With no seed, the same view gives the same choices, but fresh luck."""
     view, game, history = question
     opinion = player.network and player.network.opinion(view)
     extras: Any = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance", "value")}

@@ -95,7 +95,7 @@ def create_app(
 
 
 def serve(service: Service, host: str, port: int, **options: Any) -> None:
-    """On loopback it answers only to loopback names, so that no web site can pose as it by DNS."""
+    """Run the server. On loopback it answers only to loopback names, which prevents DNS rebinding."""
     listener = _bound(host, port)
     address, port = listener.getsockname()[:2]
     is_local = ipaddress.ip_address(address).is_loopback
@@ -116,7 +116,7 @@ def serve(service: Service, host: str, port: int, **options: Any) -> None:
 
 
 def _bound(host: str, port: int) -> socket.socket:
-    """It listens only once the bots are ready, but a port that is taken is found out at once."""
+    """A socket that is bound but not yet listening, so that a port in use is reported before the warm-up."""
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, protocol)

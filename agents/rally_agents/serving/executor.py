@@ -16,7 +16,7 @@ from rally_agents.workers import WorkerPool
 
 T = TypeVar("T")
 MAX_WAITING = 64
-"""Requests for slow bots, under way or queued."""
+"""The most requests for slow bots that may be under way or queued."""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -33,7 +33,7 @@ class BotExecutor:
         return work() if player.is_quick and player.is_local else await self.wait_for(player, work)
 
     async def wait_for(self, player: Player, work: Callable[[], T]) -> T:
-        """Slow work that a bot does."""
+        """Do slow work of a bot off the event loop, and return its result."""
         if self._waiting >= MAX_WAITING:
             raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
         self._waiting += 1

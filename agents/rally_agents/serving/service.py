@@ -77,7 +77,7 @@ class Service:
         return {"bots": fitting}
 
     def thought(self, players: Sequence[str | None], game: Game) -> Thought | None:
-        """Of the mover's bot if that has a network for these rules, and else of `ppo`."""
+        """The opinion of the mover's bot if that has a network for these rules, and else of `ppo`."""
         for name in (*players[game.to_move : game.to_move + 1], "ppo"):
             with contextlib.suppress(BotError):
                 if name and (thought := thought_at(game, name.lower(), self.player(game.variant, name))):

@@ -3,7 +3,7 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.arena.suite import Idler
+from rally_agents.arena.trials import Idler
 from rally_agents.bots.games.rabbit import least_turns
 from tests.helpers import random_walk
 

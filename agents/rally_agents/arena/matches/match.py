@@ -26,7 +26,7 @@ from rally_env import RallyError, Replay, Variant
 from rally_env.support.checks import check_memory
 
 DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
-"""Blocks do not depend on the workers, since a bot's rounding may depend on a position's batch."""
+"""These do not depend on the number of workers, since a bot's rounding may depend on the size of a batch."""
 MAX_BOTS, MAX_TABLES = 256, 50_000
 _BYTES_A_GAME = 3000
 
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    """In a sealed match, a "deal" is a set of games for every lineup in every rotation, each dealt anew."""
+    """The bots and settings of a match. If it is sealed, each game of a "deal" is dealt anew."""
 
     variant: Variant
     bots: list[Player]
@@ -79,7 +79,7 @@ class Match:
             first, size = first + size, min(4 * size, most)
 
     def numbers(self, deals: range) -> range:
-        """What `Fixture.deal` runs through in a block."""
+        """The values of `Fixture.deal` in a block of deals."""
         each = self.games_a_deal if self.is_sealed else 1
         return range(deals.start * each, deals.stop * each)
 
@@ -90,7 +90,8 @@ class Match:
         write: Write | None = None,
         halt: threading.Event | None = None,
     ) -> Block:
-        """Those games that are not `known`. Their lines go to `write` as they end, or else into the block."""
+        """Play a block's games that are not `known`. Log lines go to `write` if given, and else into the
+        block."""
         for bot in self.bots:
             bot.prepare()
         keep_moves = self.is_logged or self.recording is not None
@@ -121,7 +122,8 @@ class Match:
         return [game for game in games if game.deal == number]
 
     def _fixtures(self, lineup: int, deals: range) -> list[Fixture]:
-        """Each deal has its own order round the table, so that no bot always follows the same one."""
+        """A lineup's games. Each deal has its own order of seats, so that no bot always follows the same
+        one."""
         fixtures, bots, players = [], self.lineups[lineup], self.variant.players
         for deal in deals:
             if self.is_sealed:
@@ -142,14 +144,14 @@ class Match:
         return number, source, seeds
 
     def _groups(self, fixtures: list[Fixture]) -> list[list[Fixture]]:
-        """A lineup's games as one batch, or each alone."""
+        """Group a lineup's games into one batch if its bots allow that, and else leave each alone."""
         can_batch = all(self.bots[bot].needs.observation for bot in fixtures[0].seating)
         is_batch = can_batch and len(fixtures) > self.variant.players
         return [fixtures] if is_batch else [[each] for each in fixtures]
 
 
 def entrants(variant: Variant, entries: Iterable[Any]) -> list[Player]:
-    """A bot that remembers one game at a time is copied if it enters twice."""
+    """Load the bots. One that remembers a single game at a time is copied if it enters twice."""
     players: list[Player] = []
     for player in (load_player(entry, variant) for entry in entries):
         is_shared = player.needs.memory and any(player.bot is other.bot for other in players)

@@ -1,4 +1,4 @@
-"""A bot's own process: lines in and out, and an end to it and all that it started."""
+"""Running a bot's program as a process that answers lines, and stopping it with all its children."""
 
 import contextlib
 import json
@@ -20,11 +20,11 @@ from rally_env.support.text import printable
 
 MAX_ANSWER_BYTES = 2**20
 _KEEPER = ["/bin/sh", "-c", "read _; kill -9 0"]
-"""Leads the program's process group, and kills it once our end of a pipe closes, however we came to end."""
+"""A shell that leads the program's process group, and kills the group when our end of its pipe closes."""
 
 
 class Program:
-    """It is asked one thing at a time. Once it has failed to answer it is stopped, and of no more use."""
+    """A process that is asked one thing at a time. If it fails to answer, it is stopped for good."""
 
     def __init__(self, command: str, folder: Path) -> None:
         self._lock = threading.Lock()
@@ -49,7 +49,8 @@ class Program:
         return self._lock.locked()
 
     def ask(self, request: dict[str, Any], patience: float, grace: float) -> bytes:
-        """The next line that is a JSON object. After any other line, the wait is cut to `grace` seconds."""
+        """Send a request, and wait for a line of JSON. After any other line, wait only `grace` seconds
+        more."""
         with self._lock:
             for _ in range(self._lines.qsize()):  # what came unasked answers nothing
                 if not self._lines.get():
@@ -109,7 +110,7 @@ def _feed(stream: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
 
 
 def _relay(stream: IO[bytes], take: Callable[[bytes], None]) -> None:
-    """Each line, and at the end an empty one."""
+    """Pass each line of a stream to `take`, and an empty one when the stream ends."""
     with stream:
         while line := stream.readline(MAX_ANSWER_BYTES):
             take(line)

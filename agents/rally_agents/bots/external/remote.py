@@ -27,7 +27,7 @@ from rally_env.support.text import printable
 PATIENCE = 60.0
 """Seconds to wait for an answer."""
 GRACE, GRACE_AT_START = 2.0, 10.0
-"""Seconds to wait for it after a program has printed something else."""
+"""Seconds to wait for the answer after a program has printed something else."""
 TOKEN = "RALLY_BOT_TOKEN"
 
 _idle_connections: defaultdict[Any, list[http.client.HTTPConnection]] = defaultdict(list)
@@ -35,7 +35,7 @@ _hosts_by_shared_token: defaultdict[str, set[str]] = defaultdict(set)
 
 
 class OutsideBot(BaseBot):
-    """Its thinking is done elsewhere, and it can be told what has happened."""
+    """A bot that thinks in another program, and can be told what has happened."""
 
     name: str
     is_local = False
@@ -72,7 +72,7 @@ def is_whole_url(url: str) -> bool:
 
 
 class HttpBot(RemoteBot):
-    """`http://host:port?bot=NAME`; the path is /v1/move unless given. docs/serving.md explains its token."""
+    """A bot at `http://host:port?bot=NAME`. The path is /v1/move unless the URL has another."""
 
     def __init__(self, url: str) -> None:
         self.name = url
@@ -101,7 +101,7 @@ class HttpBot(RemoteBot):
                 )
 
     def _ask(self, request: dict[str, Any]) -> bytes:
-        """A connection is kept for the next request. If the server has closed it, a new one asks."""
+        """Post the request on a connection that was kept, or on a new one if the server has closed that."""
         url = self._url
         idle = _idle_connections[os.getpid(), url.scheme, url.netloc]
         connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
@@ -184,7 +184,7 @@ class _Runner:
         return self._program.ask(request, patience, GRACE_AT_START if is_first and not has_failed else GRACE)
 
     def warm_up(self, request: dict[str, Any]) -> None:
-        """Have a process that is ready. One that is still on a move that no one waits for is replaced."""
+        """Make sure that a process is ready. One that is still busy with an abandoned move is replaced."""
         if self._program.is_busy:
             self._program.stop()
         if (self._is_warm and self._program.is_running) or self._start_seconds == 0:

@@ -25,7 +25,7 @@ FORMAT = StoredFormat("bot file", "format_version")
 MAX_BYTES = 256 * 2**20
 SUFFIXES = ".safetensors", ".onnx"
 RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
-"""Its names in a run's folder."""
+"""The names of the bot file in a run's folder."""
 
 AnyNetwork = Network | OnnxNetwork
 

@@ -19,7 +19,7 @@ ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
     "silu": lambda numbers: numbers * (1 + np.tanh(numbers / 2)) / 2,
 }
 _MOST_SPARSE_BYTES = 2**20
-"""A layer that outgrows a core's cache is better read once for many rows, as BLAS does."""
+"""Larger layers use BLAS: once a layer outgrows a core's cache, it is best read once for many rows."""
 
 
 class Layer(NamedTuple):
@@ -58,7 +58,7 @@ class Network:
 
     @property
     def layers(self) -> list[Layer]:
-        """The hidden ones, and both heads as one, with the value last."""
+        """The hidden layers, and then both heads joined as one layer whose last output is the value."""
         heads = filter(None, (self.policy, self.value))
         return [*self.hidden, Layer(*map(np.concatenate, zip(*heads, strict=True)))]
 
@@ -75,7 +75,7 @@ class Network:
         return outputs[:, : self.actions], outputs[:, self.actions]
 
     def tensors(self) -> dict[str, np.ndarray]:
-        """Under their names in a bot file."""
+        """The weights and biases, under their names in a bot file."""
         layers = {f"hidden.{index}": layer for index, layer in enumerate(self.hidden)}
         layers |= {"policy": self.policy} | ({"value": self.value} if self.value else {})
         return {
@@ -89,7 +89,7 @@ class Network:
 
     @cached_property
     def _outputs(self) -> Callable[[Observation], np.ndarray]:
-        """From observations to the logits, followed by the value."""
+        """The forward pass: a function from observations to rows of logits, each followed by the value."""
         layers = self.layers
         if self.activation == "relu" and max(layer.weight.nbytes for layer in layers) <= _MOST_SPARSE_BYTES:
             return SparseNetwork(layers)

@@ -64,7 +64,7 @@ class NeuralBot(BatchBot):
         return base.draw(self.probabilities(observations, masks, self.temperature), seeds)
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
-        """Of each action; all 0 in a row with no legal one."""
+        """The probability of each action. A row with no legal action is all 0."""
         logits, has_choice = self._logits(observations, masks), np.any(masks, axis=1, keepdims=True)
         if len(masks) and not has_choice.any():
             raise base.nothing_to_choose()

@@ -24,7 +24,7 @@ class TrainedSpaces(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     transformed: str | None = None
-    """What its last observations give away, if they lie outside the bounds."""
+    """The evidence, in words, that a wrapper changed its observations; None if there is none."""
 
     @classmethod
     def read(cls, data: dict[str, Any]) -> Self:
@@ -47,7 +47,7 @@ class TrainedSpaces(NamedTuple):
         )
 
     def check(self, *variants: Variant) -> str:
-        """The kind of observation that the model saw. It raises if that was a changed form of one."""
+        """Return the kind of observation that the model saw, or raise BotError if a wrapper changed it."""
         kinds = [
             kind
             for variant in variants
@@ -77,7 +77,7 @@ class TrainedSpaces(NamedTuple):
 
 
 def _lows(variant: Variant) -> list[np.ndarray]:
-    """A house rule may widen a bound, and a bot plays with it or without."""
+    """The observation's lower bounds with and without the house rules, since a bot may play under both."""
     newest = find_engine(variant.engine.name)
     plain = {name: value for name, value in variant.rules.items() if name not in newest.house_rules}
     others = (
@@ -104,7 +104,7 @@ def _kind(space: dict[str, Any]) -> str:
 
 
 def _bounds(box: dict[str, Any]) -> list[np.ndarray]:
-    """From the pickle, since the readable copy leaves out the middle of a long array."""
+    """A Box's low and high, read from its pickle, since the readable copy shortens long arrays."""
     size = np.dtype(box["dtype"]).itemsize * math.prod(box["_shape"])
     low, high, *_ = (buffer for buffer in _buffers(box) if len(buffer) == size)
     return [np.frombuffer(side, box["dtype"]) for side in (low, high)]

@@ -50,7 +50,8 @@ class SB3Model(NamedTuple):
 
 
 class SB3Bot(NeuralBot):
-    """Knows no game, and plays wherever it would see what it saw in training."""
+    """A model from an SB3 .zip. It names no game, and plays wherever the spaces match those of its
+    training."""
 
     def __init__(self, model: SB3Model, variant: Variant) -> None:
         super().__init__(model.network, None)
@@ -63,14 +64,14 @@ class SB3Bot(NeuralBot):
 
 
 def is_zip(path: Path) -> bool:
-    """By its content too: `save("mine.v2")` adds no .zip."""
+    """Whether a file is a zip, by its name or its content: SB3's `save("mine.v2")` adds no .zip."""
     with contextlib.suppress(OSError), path.open("rb") as file:
         return path.suffix.lower() == ".zip" or file.read(4) == b"PK\x03\x04"
     return False
 
 
 def read_sb3_zip(path: Path, variants: Iterable[Variant] = ()) -> SB3Model:
-    """A model that saw one of the `tables` through a wrapper is refused."""
+    """Read a model. It is refused if it saw one of the `variants` through a wrapper."""
     require_extra("train", "torch")
     try:
         with zipfile.ZipFile(path) as archive:
@@ -105,7 +106,7 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
 
 
 def _activation(data: dict[str, Any]) -> Activation:
-    """From the readable copies that SB3 writes beside its pickles."""
+    """The activation, from the readable text that SB3 writes beside its pickles."""
     options, policy = data.get("policy_kwargs", {}), data.get("policy_class", {}).get("__module__")
     if policy not in _STOCK_POLICIES:
         package = str(policy).removesuffix(".policies").rpartition(".")[2]

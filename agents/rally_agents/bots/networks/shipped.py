@@ -28,7 +28,7 @@ class Weights:
     pick: Callable[[Observation], np.ndarray] | None = None
     """For each observation, the index of the network for the rules that it shows."""
     misfit: Callable[[Variant], str | None] | None = None
-    """Why they should not play under rules that their inputs and outputs would fit."""
+    """Gives the reason why the networks should not play some rules whose shapes they fit, or None."""
 
 
 class Shipped(NeuralBot):
@@ -38,7 +38,7 @@ class Shipped(NeuralBot):
         super().__init__(network, trained_for, temperature)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Another process has the files too."""
+        """A pickle holds no weights, since another process has the files too."""
         return Shipped, (self.weights, self.temperature), {"_seed": self._seed, "_decisions": self._decisions}
 
     def check(self, variant: Variant) -> None:
@@ -72,7 +72,7 @@ class Shipped(NeuralBot):
         return self.weights.pick(observations) if self.weights.pick and fits else np.zeros(1, int)
 
     def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray]) -> np.ndarray:
-        """Each row's answer from its own network."""
+        """Ask each network that some row needs, and merge the answers row by row."""
         if len(self.members) == 1:
             return ask(self.members[0])
         picks = self._pick(observations)

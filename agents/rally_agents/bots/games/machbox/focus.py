@@ -25,7 +25,7 @@ from rally_env.games.machbox.observation import (
 from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH, MAX_PLAYERS, MIN_LANES, MIN_LENGTH
 
 UNSEEN = -1
-"""In place of one of the network's actions, for one that it was not shown."""
+"""Stands for an action that the network was not shown."""
 UNSEEN_LOGIT = -1e4
 MID_RACE = 20
 """On a long road the leader is shown on this row, until the finish comes within the usual distance."""
@@ -33,7 +33,7 @@ COSTS = record([("of", "i8", (MAX_LANES,))])
 
 
 class Dimensions(NamedTuple):
-    """All that the sizes of observations and masks depend on."""
+    """The numbers that the sizes of observations and masks depend on."""
 
     lanes: int
     length: int
@@ -66,7 +66,7 @@ _BY_SIZE = {
 
 
 def dimensions_with(inputs: int, outputs: int) -> Dimensions | None:
-    """The one that has observations and masks of these sizes."""
+    """The dimensions that give observations and masks of these sizes; None if there are none."""
     size = _BY_SIZE.get(inputs)
     size = size and size._replace(length=outputs - action_count(size))
     return size if size and MIN_LENGTH <= size.length <= MAX_LENGTH else None
@@ -75,7 +75,7 @@ def dimensions_with(inputs: int, outputs: int) -> Dimensions | None:
 def focused_heads(
     network: Network, size: Dimensions, observations: Observation
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`Network.heads`, for a table of any size."""
+    """`Network.heads`, for a road of any size and any number of rivals."""
     if size == USUAL:
         return network.heads(observations)
     shown = np.zeros((len(observations), network.inputs), np.float32)
@@ -88,7 +88,7 @@ def focused_heads(
 
 @rule
 def value_among(rivals: int, value: Any) -> Any:
-    """The network's value, with the odds against it lengthened for the rivals that it was not shown."""
+    """The network's value, lowered to allow for the rivals that it was not shown."""
     if rivals == MIN_RIVALS:
         return value
     chance = np.minimum(np.maximum((value * MIN_RIVALS + 1) / (MIN_RIVALS + 1), 0.0), 1.0)
@@ -106,7 +106,7 @@ def _focus_all(
 
 @big_rule
 def focus(size: Dimensions, seen: Observation, shown: Observation, sources: np.ndarray) -> None:
-    """Write a usual observation over zeros, and for each of the table's actions the network's own."""
+    """Write the network's input into `shown`, and in `sources` the network's action for each real one."""
     for action in range(len(sources)):
         distance = action - actions.LANE - size.lanes
         is_steal, is_distance = actions.STEAL <= action < actions.DRIVE, 0 <= distance < USUAL.length
@@ -157,7 +157,7 @@ def cheapest(costs: Any, count: int, most: int) -> int:
 
 @rule
 def rivals_that_matter(size: Dimensions, seen: Observation) -> int:
-    """The leader, and those nearest the observer."""
+    """The set of rivals to show: the leader, and those nearest the observer."""
     own, costs, leader = record_at(seen, 0, OWN_FIELDS), scratch(COSTS), 0
     for index in range(size.rivals):
         rival = racer_at(seen, index)
@@ -170,7 +170,8 @@ def rivals_that_matter(size: Dimensions, seen: Observation) -> int:
 
 @rule
 def lanes_that_matter(size: Dimensions, seen: Observation) -> int:
-    """The one that a new car is going into, and those nearest the observer's or the leader's."""
+    """The set of lanes to show: the one chosen for a new car, and those nearest the observer or the
+    leader."""
     own, costs, leaders = int(record_at(seen, 0, OWN_FIELDS).lane * LANE_UNIT), scratch(COSTS), 0
     for lane in range(size.lanes):
         leaders = lane if record_at(seen, lane_start(size, lane), LANE_FIELDS).leader else leaders
@@ -195,7 +196,8 @@ def show_rivals(rivals: int, seen: Observation, shown: Observation, sources: np.
 def show_lanes(
     size: Dimensions, lanes: int, seen: Observation, shown: Observation, sources: np.ndarray
 ) -> None:
-    """A narrow road lies along the edge that is nearer the observer, and the other lanes are blocked."""
+    """Copy in the chosen lanes. A narrow road is put at the observer's edge, and padded with blocked
+    lanes."""
     own = record_at(shown, 0, OWN_FIELDS)
     first = max(USUAL.lanes - size.lanes, 0) * (2 * own.lane * LANE_UNIT >= size.lanes)
     for place in range(USUAL.lanes):
@@ -219,7 +221,7 @@ def lane_shown(lane: float, lanes: int, first: int) -> float:
 
 @rule
 def show_rows(size: Dimensions, shown: Observation) -> None:
-    """All racers are moved alike, so that the leader's way to the finish is true wherever it can be."""
+    """Shift all racers alike, so that the leader's distance to the finish is true wherever it can be."""
     own = record_at(shown, 0, OWN_FIELDS)
     front = own.row
     for index in range(USUAL.rivals):

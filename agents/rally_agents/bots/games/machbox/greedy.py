@@ -50,7 +50,7 @@ def choose(observation: Observation, mask: Mask) -> int:
 
 @rule
 def _is_worth_steering(own: Any, move: Any) -> bool:
-    """Less nearness is more clear road."""
+    """Whether the lane that the move leads to has more clear road, which shows as a lower `near`."""
     there = own.near[_OWN_LANE + move.across]
     return there < own.near[_OWN_LANE] or (move.ahead > 0 and there < nearness(_ROOM_TO_DRIFT))
 

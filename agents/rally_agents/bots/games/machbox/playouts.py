@@ -11,7 +11,7 @@ from rally_env import Batch
 
 
 class Playouts(Runner):
-    """The first player holds the searching seat, and the last all the others."""
+    """Plays on from plans. The first policy holds the searching seat, and the last holds all others."""
 
     def __init__(self, batch: Batch, policies: list[Player], chance: np.random.Generator) -> None:
         super().__init__(batch, policies)
@@ -19,7 +19,7 @@ class Playouts(Runner):
         self.holders[:, batch.to_move[0]] = 0
 
     def ask(self, player: Player, request: Request) -> Actions:
-        """A rival that is not the guide may sample its moves, and does so by the search's own chance."""
+        """A rival that is not the guide may sample its moves, with seeds from the search's own generator."""
         if player is not self.players[0]:
             request.seeds[:] = self._chance.integers(2**63, size=len(request.seeds))
         return player.act(request)

@@ -25,7 +25,7 @@ PRIOR = 0.02
 """The weight of a plan's log-probability. Without it, the search mostly finds the value head's mistakes."""
 _PASSES_A_ROUND = 8
 _NODES_A_GAME = 6
-"""The budget for each game that is held at one time."""
+"""For the memory check: the search holds about one game at a time for so many nodes of budget."""
 
 
 class Stage(NamedTuple):

@@ -18,7 +18,7 @@ _MEETS_CHANCE = np.array([actions.END_TURN, *range(actions.STEAL, actions.DRIVE)
 
 
 class Plans(NamedTuple):
-    """Each plan runs to the end of the turn or through a steal, and stops short of that last action."""
+    """Sequences of actions that end the turn or make a steal, with the games just before that last action."""
 
     games: Batch
     slots: np.ndarray  # where in `games` each one stops

@@ -1,4 +1,4 @@
-"""The shipped networks, and which of them plays at a variant."""
+"""The shipped networks, and which of them plays under which rules."""
 
 import warnings
 from typing import Self
@@ -23,7 +23,7 @@ from rally_env.core.registry import AnyGame
 from rally_env.core.state import Mask, Observation
 
 WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 8.0, "medium": 5.5, "hard": 0.0})
-"""Those of `machbox_v0`."""
+"""The network and the levels of `machbox_v0`."""
 
 
 def select_network(level: str, variant: Variant) -> tuple[str, float]:
@@ -80,7 +80,7 @@ class Driver(Shipped):
         BaseBot.check(self, variant)
 
     def network_for(self, variant: Variant) -> AnyNetwork:
-        """Only for rules whose observations and actions are those that the network was trained on."""
+        """The bare network. It is refused unless the rules have the shapes that it was trained on."""
         return Shipped(self.at(variant).weights).network_for(variant)
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
@@ -94,5 +94,6 @@ class Driver(Shipped):
         return focused_heads(self.network, size, observations)[0]
 
     def _size_of(self, observations: Observation) -> Dimensions:
-        """Observations of the wrong size go to the network as they are, and it says what is wrong."""
+        """The dimensions to focus from. Observations of a wrong size go on unchanged, for the network to
+        refuse."""
         return self._size if observations.shape[1:] == (observation_size(self._size),) else USUAL

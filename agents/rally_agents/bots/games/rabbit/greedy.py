@@ -56,7 +56,7 @@ def _first_open_heading(own: Any, gap: float) -> int:
 
 
 def first_open_heading(own: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """For many OWN records."""
+    """The first open heading for each of many observers, given as OWN records."""
     headings = np.empty(len(own), np.int64)
     _first_open_headings(own, np.asarray(gaps, np.float64), headings)
     return headings

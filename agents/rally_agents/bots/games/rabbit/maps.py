@@ -1,4 +1,4 @@
-"""Tables that could lie behind a view. Points are complex numbers, and arrays have a row for each map."""
+"""Maps of the table that agree with a view. Points are complex numbers, and arrays have a row a map."""
 
 import functools
 from typing import Any
@@ -18,19 +18,19 @@ from rally_env.games.rabbit.sight import ANGLE_ERROR
 from rally_env.games.rabbit.state import SHAPE
 
 GUESSES = 96
-"""Of each thing on the table, from which the maps take those that agree with the ways."""
+"""How many positions are guessed for each object. The maps take those that agree with the judged ways."""
 DIRECTIONS = actions.COSINES + 1j * actions.SINES
 _SPREAD = 16.0
 """How far to the side a rival may have strayed."""
 _OCTAGON = np.exp(2j * np.pi * (np.arange(8) + 0.5) / 8)
 _SHORE = ISLAND_RADIUS * np.exp(2j * np.pi * np.arange(24) / 24)
 _DETOUR = 60.0
-"""Added to the straight way where a map shows no route, which the true table always has."""
+"""Added to the straight distance where a map shows no route, since the true table always has one."""
 
 
 class Maps:
     def __init__(self, view: Position, count: int) -> None:
-        """Each error runs through evenly spaced quantiles, in an order of its own."""
+        """Draw `count` maps. Each error of the eye takes evenly spaced quantiles, in a shuffled order."""
         rules, seen = view["rules"], view["seen"]
         self.view, self.eye, self.width = view, rules["eye"][view["seat"]], rules["width"]
         self.radius = ISLAND_RADIUS if seen["ashore"] else STONE_RADIUS  # of what the rabbit stands on
@@ -52,7 +52,7 @@ class Maps:
         self.stones, self.obstacles = np.split(shapes, [len(self._rivals)], axis=1)
 
     def states(self, variant: Variant) -> np.ndarray:
-        """A game on each map. They are unchecked, and things on them may overlap."""
+        """A game's state for each map. They are not checked, so objects in them may overlap."""
         states = set_turn(variant, RabbitPosition.read(self.view)).repeat(len(self.home))
         rabbits, seat = states["rabbits"], self.view["seat"]
         rabbits["x"][rabbits["place"] > 0] = self.carrots.real
@@ -68,7 +68,7 @@ class Maps:
         return states
 
     def water_left(self, stones: np.ndarray) -> np.ndarray:
-        """From the edges of stones to the carrots' shore, round the obstacles."""
+        """The length of the route from each stone's edge to the carrots' shore, round the obstacles."""
         lengths = np.abs(stones - self.carrots) - ISLAND_RADIUS
         if self.obstacles.size:
             lengths += _DETOUR
@@ -84,7 +84,7 @@ class Maps:
         return self.carrots - self.ahead * (water[:, :1] + self.radius + ISLAND_RADIUS)
 
     def _obstacles(self) -> np.ndarray:
-        """Guesses × obstacles × 5, as seen from the rabbit."""
+        """Guesses × obstacles × the five numbers of a shape, relative to the rabbit."""
         seen = self.view["seen"]["obstacles"]
         facts = [(o["bearing"], o["distance"], *o["size"], o["shape"] == "box") for o in seen]
         bearing, distance, length, breadth, is_box = np.reshape(facts, (-1, 5)).T
@@ -95,7 +95,7 @@ class Maps:
         return _shapes(centres, halves, (1 - is_box) * length * longer / 2)
 
     def _stones(self) -> np.ndarray:
-        """Those of the rivals, likewise. A look tells only how far they are from the carrots."""
+        """Guesses of the rivals' stones, as shapes. A look tells only how far each is from the carrots."""
         errors, distance = _errors(GUESSES, len(self._rivals)), self.view["rules"]["distance"]
         waters = np.array([water for _, water in self._rivals]) * np.exp(self.eye * errors[..., 0])
         radii = waters + STONE_RADIUS + ISLAND_RADIUS
@@ -105,7 +105,7 @@ class Maps:
         return _shapes(stones * has_moved - self._homes(errors[..., 2]), 0, STONE_RADIUS)
 
     def _corners(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where a route may end or bend, and `left` for `measure_routes`."""
+        """The points where a route may end or bend, and their starting distances for `measure_routes`."""
         x0, y0, x1, y1, radii = np.moveaxis(self.obstacles[..., None], 2, 0)
         boxes = x0 + (x1 - x0) * (_OCTAGON.real > 0) + 1j * (y0 + (y1 - y0) * (_OCTAGON.imag > 0))
         bends = (boxes + _OCTAGON * (radii + STONE_RADIUS) / np.cos(np.pi / 8)).reshape(len(boxes), -1)
@@ -124,6 +124,6 @@ def _errors(count: int, things: int) -> np.ndarray:
 
 
 def _shapes(centres: np.ndarray, halves: Any, radii: Any) -> np.ndarray:
-    """With the fields of a SHAPE along a new last axis."""
+    """Shapes from their centres, half sizes and radii, with the fields of a SHAPE along a new last axis."""
     low, high = centres - halves, centres + halves
     return np.stack([low.real, low.imag, high.real, high.imag, radii + np.zeros(low.shape)], axis=-1)

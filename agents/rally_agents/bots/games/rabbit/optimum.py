@@ -14,10 +14,10 @@ from rally_env.games.rabbit.options import PLANKS, STONE_RADIUS, USUAL_DISTANCE,
 from rally_env.support.errors import InvalidRules
 
 CELL = 0.02
-"""The grid, in cm."""
+"""The size of a cell of the grid, in cm."""
 COARSER_CELLS = (0.05, 0.1)
 MOST_WORK = 50_000_000
-"""For a bot, which must answer soon: the cells of the water times those of the longest plank."""
+"""A bot's limit on the size of a solution: the cells of the water times the cells of the longest plank."""
 _TIE = 1e-9
 
 
@@ -116,7 +116,7 @@ class _Odds:
 
 
 def _least_fixed_point(success: np.ndarray, onward: np.ndarray) -> np.ndarray:
-    """A failed turn leaves the rabbit where it was, so each cell's value depends on itself."""
+    """Solve for each cell's turns. A failed turn leaves the rabbit in place, so they depend on themselves."""
     turns = np.full(len(success), 1e6)
     while True:
         choice = (onward - success * turns[:, None, None]).argmin(axis=2)[:, :, None]

@@ -1,4 +1,4 @@
-"""What moves are worth to the mover of a view, in rivals that it can expect to beat."""
+"""Scoring the mover's moves by the number of rivals that it can then expect to beat."""
 
 import functools
 from collections.abc import Callable
@@ -38,14 +38,15 @@ class Race:
         self._rivals = np.array([water for water in view["seen"]["rivals"] if water is not None])
 
     def standing(self, water: float) -> float:
-        """If the mover stays put, were there no obstacles."""
+        """The rivals that the mover can expect to beat if it stays put, ignoring obstacles."""
         turns = self._turns_from(np.array([water]))
         return float((self._rivals_beaten(turns, self._turns_from(self._rivals)) + HASTE * turns)[0])
 
     def gains(
         self, maps: Maps, variant: Variant, values: Callable[[Observation], Any] | None
     ) -> tuple[float, np.ndarray]:
-        """Of the call, and of headings × aims, over staying put. `values` are those of a network."""
+        """The gain over staying put of the call, and of each heading and aim. `values` is a network's
+        head."""
         shares, by_aim = _bands(self.eye, tuple(self.planks / self.planks[-1]))
         states = maps.states(variant)
         stones = np.empty((len(states), len(HEADINGS), len(shares)), complex)
@@ -74,7 +75,7 @@ class Race:
     def _by_network(
         self, states: np.ndarray, stones: np.ndarray, wanted: np.ndarray, values: Callable[[Observation], Any]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Likewise, for the stones that are wanted."""
+        """The gains of `_by_route` as the network's value judges them, for the stones that are wanted."""
         count, rivals = len(states), states["players"][0] - 1
         guesses = np.concatenate([np.arange(count), wanted.nonzero()[0]])
         observations = np.zeros((len(guesses), LAYOUT.size), np.float32)
@@ -90,21 +91,23 @@ class Race:
         return len(self._rivals) - beaten[:count], hops
 
     def _chance(self, spans: np.ndarray) -> np.ndarray:
-        """That the plank is long enough."""
+        """Probability that the rolled plank spans the gap."""
         return 1 - np.searchsorted(self.planks, spans - 1e-6) / len(self.planks)
 
     def _turns_from(self, water: np.ndarray) -> np.ndarray:
         return self._turns[(np.clip(water, 0, self._horizon) / self._cell).astype(int)]
 
     def _rivals_beaten(self, turns: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        """If the mover needs `turns` more. The rivals move first."""
+        """The expected rivals beaten, less a cost for slowness, if the mover needs `turns` more. They move
+        first."""
         beaten = (ndtr((rival - turns - 0.5) / (SPREAD * np.sqrt(rival + turns))) for rival in theirs)
         return sum(beaten, -HASTE * turns)
 
 
 @functools.lru_cache(maxsize=64)
 def _bands(eye: float, planks: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Their middles, and bands × aims: the chance that the hand lands there. No band straddles a plank."""
+    """The middle of each band of gaps, and the chance that each aim lands in it. No band straddles a
+    plank."""
     edges = np.union1d(_EDGES, planks)
     below = ndtr(np.log(edges[:-1, None] * 100 / AIMS + 1e-6) / max(eye, 1e-9))
     return edges - np.diff(edges, prepend=0.75 * edges[0]) / 2, np.diff(below, axis=0, prepend=0, append=1)

@@ -71,7 +71,8 @@ def shorten(starts: np.ndarray, lengths: np.ndarray, there: Point, rest: float, 
 
 @rule
 def sees(start: Point, end: Point, shapes: np.ndarray) -> bool:
-    """A start that the map puts too near an obstacle may leave it, but come no nearer."""
+    """Whether the straight way is clear. A start too near an obstacle may move away from it, but no
+    nearer."""
     direction, length = toward(start, end), between(start, end)
     for index in range(len(shapes)):
         obstacle = shape(shapes[index])
@@ -83,7 +84,7 @@ def sees(start: Point, end: Point, shapes: np.ndarray) -> bool:
 
 @big_rule
 def in_the_clear(stone: Point, shapes: np.ndarray) -> Point:
-    """A stone that the map puts on an obstacle is moved to its nearest side."""
+    """Move a stone that the map puts on an obstacle to the obstacle's nearest side."""
     for index in range(len(shapes)):
         box = shape(shapes[index])
         edge = nearest_in(box, stone)

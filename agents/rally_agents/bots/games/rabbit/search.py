@@ -75,7 +75,7 @@ class Search(BaseBot):
         return analysis.with_values(view.variant, max(values.values()), values)
 
     def _gains(self, view: View) -> np.ndarray:
-        """Of each action, over staying put. Both steps of a turn share one weighing."""
+        """Each action's gain over staying put. It is worked out once for both steps of a turn."""
         known = view.position()
         heading = known.pop("heading", 0)
         if self._last is None or self._last[0] != json.dumps(known):

@@ -24,7 +24,7 @@ SWEEPS = 2
 def sharpened(
     shapes: np.ndarray, starts: np.ndarray, directions: np.ndarray, ways: np.ndarray, eye: float, count: int
 ) -> np.ndarray:
-    """Count × things: for each, one of its guesses, by Gibbs sampling. `shapes` are guesses × things × 5."""
+    """Pick a guess of each thing for `count` maps, by Gibbs sampling. `shapes` are guesses × things × 5."""
     guesses, things = shapes.shape[:2]
     slides = np.empty((things, guesses, len(ways)))
     _slide_all(shapes, starts, directions, slides)
@@ -68,7 +68,7 @@ def _sample(
 
 @big_rule
 def _likeliest(slides: np.ndarray, others: np.ndarray, ways: np.ndarray, luck: np.ndarray) -> int:
-    """With Gumbel noise for luck, that is a draw by likelihood."""
+    """Sample a guess by its likelihood, as the argmax of its log-likelihood plus Gumbel noise in `luck`."""
     best, highest = 0, -math.inf
     for guess in range(len(slides)):
         score = luck[guess] - _misfit(slides[guess], others, ways)

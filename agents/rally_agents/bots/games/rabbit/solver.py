@@ -13,9 +13,9 @@ from rally_env.games.rabbit.layout import EYE_UNIT, LONG, OWN, SHORT
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS
 
 _ERRORS = ndtri((np.arange(41) + 0.5) / 41)
-"""Equally likely values of z."""
+"""Evenly spaced quantiles of a standard normal error."""
 _HORIZONS = (128, 1100)
-"""The solution is worked out to the first of these that covers the look, in cm."""
+"""The lengths of water, in cm, to solve for. The shortest that covers the judged distance is used."""
 
 
 class Solver(BatchBot):

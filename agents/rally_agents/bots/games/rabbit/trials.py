@@ -17,7 +17,7 @@ from rally_env.games.rabbit.sight import SIGHT, look
 from rally_env.games.rabbit.table import base, base_radius, carrots, gap_that_fits, straight_ahead
 
 NO_BRIDGE = np.inf
-"""In place of a span's length."""
+"""The span's length where no bridge can be built."""
 
 
 @kernel("rabbit-search")
@@ -51,7 +51,7 @@ def _span(state: State, goal: Point, radius: float) -> float:
 def see_after(
     states: np.ndarray, guesses: np.ndarray, stones: np.ndarray, spare: np.ndarray, observations: Observation
 ) -> None:
-    """What the mover would see after its turn, from each stone on its map, or from its base for a NaN."""
+    """Write the mover's observation after it has hopped to each stone, or stayed put where that is NaN."""
     for index in range(len(stones)):
         spare[0], stone = states[guesses[index]], stones[index]
         seat = spare[0].to_move
@@ -64,7 +64,7 @@ def see_after(
 
 @big_rule
 def _see_truly(state: State, seat: int, rabbit: Any, observation: Observation) -> None:
-    """The maps have the errors of the look already, and more would only be noise."""
+    """Observe with a perfect eye: the maps hold the look's errors already, and more would only be noise."""
     sight, eye, rabbit.eye = scratch(SIGHT), rabbit.eye, 0.0
     look(state, seat, sight)
     rabbit.eye = eye

@@ -12,7 +12,7 @@ from rally_env.games.rabbit.observation import OBSTACLE_FIELDS, OBSTACLES_START,
 from rally_env.games.rabbit.options import Options
 
 FARTHEST = 160
-"""The greatest distance in their training."""
+"""The greatest distance that the networks were trained on."""
 
 
 def _pick(observations: Observation) -> np.ndarray:
@@ -29,7 +29,7 @@ def _pick_all(observations: Observation, picks: np.ndarray) -> None:
 
 @rule
 def network_for(observation: Observation) -> int:
-    """An index into the names of WEIGHTS."""
+    """The index in WEIGHTS of the network for the rules that an observation shows."""
     has_obstacles = record_at(observation, OBSTACLES_START, OBSTACLE_FIELDS).near > 0
     return int(record_at(observation, 0, OWN_FIELDS).risk > 0) + 2 * has_obstacles
 
