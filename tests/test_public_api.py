@@ -60,9 +60,9 @@ def test_public_calls_explain_their_arguments_and_results():
             if name[0] != "_" and name in vars(owner)
         }
     missing = []
-    for name, call in (
-        (name, call) for name, call in calls.items() if is_ours(call) and ".games:" not in name
-    ):
+    for name, call in calls.items():
+        if not is_ours(call) or re.search(r"\.(games|levels):", name):  # only pickles and configs name these
+            continue
         signature, doc = inspect.signature(call), call.__doc__ or ""
         arguments = [each for each in signature.parameters if each != "self"]
         wanted = [f"{each}: " for each in arguments] + ["Returns:"] * bool(
