@@ -39,21 +39,21 @@ def save_bot(
     Raises:
         BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
     """
-    from rally_agents.training.networks import exporting
+    from rally_agents.training.networks import exporting, heads
     from rally_agents.training.sb3 import models as sb3_models
 
-    table, path = variant(game, observation, **rules), Path(path)
+    trained_for, path = variant(game, observation, **rules), Path(path)
     if path.suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
     check_writable(path)
     try:
         is_sb3 = hasattr(model, "get_vec_normalize_env")
-        module = sb3_models.SB3Module(model, table, vec_normalize) if is_sb3 else model
-        exporting.check_shapes(module, table, needs_values=False)
-        network = exporting.export(exporting.Heads(module), table)
+        module = sb3_models.SB3Module(model, trained_for, vec_normalize) if is_sb3 else model
+        heads.check_shapes(module, trained_for, needs_values=False)
+        network = exporting.export(heads.Heads(module), trained_for)
         if is_sb3:
             module.check_choices(network)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    write_bot_file(path, network, table, value_is_reward=not is_sb3 or model.gamma == 1)
+    write_bot_file(path, network, trained_for, value_is_reward=not is_sb3 or model.gamma == 1)
     return path

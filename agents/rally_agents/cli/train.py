@@ -1,6 +1,9 @@
 """`rally train`."""
 
 import contextlib
+import signal
+import sys
+from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -69,12 +72,30 @@ def train(
 
     from rally_agents import training  # only now: torch is slow to import
 
-    if resume:
-        _check_same_run(recipe, out)
-        changes = recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)
-        close_run(training.resume(out, **{"device": device, **changes}), out)
-    else:
-        close_run(training.train(recipe, out, overwrite=overwrite), out)
+    with saying_how_to_resume(out):
+        if resume:
+            _check_same_run(recipe, out)
+            changes = recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)
+            model = training.resume(out, **{"device": device, **changes})
+        else:
+            model = training.train(recipe, out, overwrite=overwrite)
+    close_run(model, out)
+
+
+@contextlib.contextmanager
+def saying_how_to_resume(out: Path) -> Iterator[None]:
+    """If Ctrl-C or SIGTERM stops the run in the block, say how to go on, and exit with status 130 or 143."""
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as stop:
+        for saved in getattr(stop, "__notes__", ()):  # the trainer adds one if it saved an unfinished run
+            print(printable(saved))
+            game = read_run_config(out).game
+            print(f"Stopped early. To go on: rally train {game} --out {printable(out)} --resume", flush=True)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def numbered_folder(name: str) -> Path:
@@ -111,10 +132,6 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
     if not model.ranks.leads:
         return False
     print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
-    if model.fraction_done < 1:
-        game = model.league.variant.engine.id
-        print(f"Stopped early. To go on: rally train {game} --out {printable(out)} --resume")
-        return False
     match, rival = model.panel.closing_match(out), printable(model.config.report.panel[0])
     bot, games, rate = match["bots"][0], match["games"], played_out_rate(match)
     if rate is None:

@@ -1,4 +1,4 @@
-"""Refusing a config whose sizes, each allowed alone, are too much together."""
+"""Refusing a config whose sizes are each allowed, but together need too much memory or time."""
 
 from itertools import pairwise
 
@@ -10,12 +10,12 @@ from rally_env.core.batch import bytes_a_game
 from rally_env.support.checks import check_memory
 
 MAX_STEPS_AN_UPDATE = 100_000
-"""Of the optimiser. A run looks at its clock, and saves, only between updates."""
+"""The most steps of the optimiser in one update. A run can save and stop only between updates."""
 
 
 def check_limits(config: Config, variants: list[Variant]) -> None:
     ppo, variant = config.ppo, max(variants, key=bytes_a_game)
-    hidden = () if config.network.module else config.network.hidden  # a module's size is its own affair
+    hidden = () if config.network.module else config.network.hidden  # a module's size is not known here
     inputs, outputs = variant.layout.size, len(variant.action_names)
     layers = list(pairwise([inputs, *hidden, outputs]))
     weights = 4 * sum((before + 1) * after for before, after in layers)

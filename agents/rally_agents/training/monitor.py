@@ -16,10 +16,10 @@ from rally_env.support.text import printable
 LOG_SECONDS = 2.0
 SAVE_SECONDS = 45.0
 STALLING, STEPS_TO_LEARN_RACING = 0.15, 2_000_000
-"""A run stalls if, after so many decisions, this share of its games is cut off."""
+"""A run is stalling if this share of its games is still cut off after this many decisions."""
 
 Callback = Callable[[Evaluation], object]
-"""As in SB3, it stops the run by returning False."""
+"""Called with each evaluation. As in SB3, it stops the run by returning False."""
 
 
 def progress_bar(quiet: bool) -> Progress:
@@ -28,6 +28,8 @@ def progress_bar(quiet: bool) -> Progress:
 
 
 class Monitor:
+    """Saves, evaluates and logs a run whenever one of those is due."""
+
     def __init__(self, model: SelfPlayPPO, run: Run, bar: Progress, callback: Callback | None) -> None:
         self.model, self.run, self.bar, self.callback = model, run, bar, callback
         self._task = bar.add_task("starting", total=1)
@@ -72,7 +74,10 @@ class Monitor:
         self._log()
 
     def _check_for_stalling(self, bot: NeuralBot) -> None:
-        """A network that has only begun to learn cannot finish a race, and one for a pool need not."""
+        """Warn once if the bot's games against itself are often cut off.
+
+        This leaves out a new network, which cannot finish a race yet, and one that never plays itself.
+        """
         model, config = self.model, self.model.config
         if model.num_timesteps < STEPS_TO_LEARN_RACING or config.league.share == 1:
             return

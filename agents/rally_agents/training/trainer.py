@@ -3,8 +3,7 @@
 import contextlib
 import os
 import signal
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +21,15 @@ from rally_agents.config import (
     RUN_CONFIG,
     Config,
     NetworkConfig,
+    PPOConfig,
     ReportConfig,
     as_config,
     read_run_config,
     run_files,
 )
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
-from rally_agents.training.hardware.devices import choose_device, still_there
+from rally_agents.training.game_checks import check_trainable, has_progress
+from rally_agents.training.hardware.devices import available_device, choose_device
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import default_threads
 from rally_agents.training.limits import check_limits
@@ -36,6 +37,7 @@ from rally_agents.training.monitor import Callback, Monitor, progress_bar
 from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.run import Run
 from rally_agents.training.selfplay.league import table_variants
+from rally_agents.training.stopping import deliver, signals_held_back
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
 from rally_env.support.outputs import check_unread, sparing_inputs
@@ -51,6 +53,9 @@ def train(
     quiet: bool = False,
 ) -> SelfPlayPPO:
     """Train by self-play into a new folder, which `load_bot` then takes.
+
+    Ctrl-C or SIGTERM saves the run after the update that is under way, and then has its usual effect: by
+    default Ctrl-C raises KeyboardInterrupt, and SIGTERM ends the process.
 
     Args:
         config: A `Config`, a dict with the same keys, or the path of a TOML file.
@@ -77,7 +82,9 @@ def train(
             run.clear()
 
         ranks.from_leader(claim)
-        return _learn(model, run, Path.cwd(), quiet, callback)
+        signals = _learn(model, run, Path.cwd(), quiet, callback)
+    deliver(signals, _note_of_early_stop(model, out))
+    return model
 
 
 def resume(
@@ -90,7 +97,7 @@ def resume(
     callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
-    """Go on with a run under its own config, on new deals.
+    """Go on with a run under its own config, on new deals. Signals stop it as they do `train`.
 
     Args:
         out: The run's folder.
@@ -111,7 +118,7 @@ def resume(
     with ranks.joined(), contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))
         config, saved = ranks.from_leader(run.read)
-        device = device or still_there(config.device)
+        device = device or available_device(config.device)
         config = config.overridden(minutes=minutes, steps=steps, device=device, threads=threads)
         with contextlib.chdir(home := _home(config, ranks.from_leader(lambda: run.began_in))):
             model = build_model(config, ranks, restoring=bool(saved))
@@ -119,7 +126,9 @@ def resume(
             run.restore(model, saved)
         if model.fraction_done >= 1:
             raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
-        return _learn(model, run, home, quiet, callback)
+        signals = _learn(model, run, home, quiet, callback)
+    deliver(signals, _note_of_early_stop(model, out))
+    return model
 
 
 def _rivals(config: Config) -> tuple[str, ...]:
@@ -136,19 +145,23 @@ def _home(config: Config, began_in: Path | None) -> Path:
 
 
 def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
-    """A model that has not begun to learn, and whose config leaves nothing to defaults."""
+    """Check a config, fill in the defaults that depend on the game or the machine, and make a new model."""
     if config.game is None:
         raise RallyError("game: is required")
     variant = find_engine(config.game).variant(config.rules).observing(config.observation)
+    variants = table_variants(config)
+    for each in variants:
+        check_trainable(each)
     start, observation = (None, None) if restoring else _starting_network(config)
     config = config.overridden(
         game=variant.engine.id,
         observation=observation or variant.observation,
-        rules=None if config.league.tables else variant.rules,  # some defaults vary with the table
+        rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
         threads=config.threads or default_threads(),
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
+        ppo=None if restoring else _with_standstill_cost(config.ppo, variants),
     )
     check_limits(config, table_variants(config))
     if config.symmetric:
@@ -162,14 +175,21 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     return model
 
 
+def _with_standstill_cost(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
+    """Drop the default cost if the game does not measure progress, since every round would be charged."""
+    is_default = ppo.standstill_cost == PPOConfig().standstill_cost
+    is_pointless = is_default and not any(map(has_progress, variants))
+    return ppo.model_copy(update={"standstill_cost": 0.0}) if is_pointless else ppo
+
+
 def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
-    """A game may lack the bot of the default panel."""
+    """Replace the default panel with the game's own default opponent, since not every game has `greedy`."""
     is_default = report.panel == ReportConfig().panel
     return report.model_copy(update={"panel": (default_opponent(variant),)}) if is_default else report
 
 
 def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
-    """And its kind of observation."""
+    """The network that `start_from` names, and its kind of observation."""
     if config.start_from is None:
         return None, None
     variant = table_variants(config)[0]
@@ -182,7 +202,10 @@ def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
 
 
 def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
-    """A bot file names no module, since loading one must never run code. A run's own config does."""
+    """The network settings that fit the starting network.
+
+    A bot file names no module, since loading one must never run code. The config in a run's folder does.
+    """
     if config.network.module:
         return config.network
     if not isinstance(start, Network):
@@ -209,7 +232,8 @@ def _in_words(network: NetworkConfig) -> str:
 
 def _learn(
     model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool, callback: Callback | None
-) -> SelfPlayPPO:
+) -> list[signal.Signals]:
+    """Train until the run is done or is stopped. Returns the signals that were held back meanwhile."""
     leads = model.ranks.leads
     if leads:
         run.describe(model.config, began_in)
@@ -217,29 +241,16 @@ def _learn(
     # NumPy's idle threads would spin on the cores that torch's need.
     with (
         threadpool_limits({"libscipy_openblas": 1}),
-        _stopping_on_signals(model),
+        signals_held_back(model) as signals,
         contextlib.closing(model.logger),
+        progress_bar(quiet or not leads) as bar,
     ):
-        with progress_bar(quiet or not leads) as bar:
-            model.learn_to_budget(Monitor(model, run, bar, callback).after_update if leads else lambda: None)
-        model.ranks.total(0)  # wait for the last checkpoint
+        model.learn_to_budget(Monitor(model, run, bar, callback).after_update if leads else lambda: None)
     model.set_logger(Logger(None, []))
-    return model
+    return signals
 
 
-@contextlib.contextmanager
-def _stopping_on_signals(model: SelfPlayPPO) -> Iterator[None]:
-    """Ctrl-C and SIGTERM let the update finish and be saved. A second Ctrl-C does not wait."""
-
-    def request_stop(number: int, _: object) -> None:
-        if model.stop_requested and number == signal.SIGINT and model.ranks.size == 1:
-            raise KeyboardInterrupt
-        model.stop_requested = True
-
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual = {number: signal.signal(number, request_stop) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
+def _note_of_early_stop(model: SelfPlayPPO, out: str | Path) -> str | None:
+    if model.ranks.leads and model.fraction_done < 1:
+        return f"Saved {out} after {model.num_timesteps:,} decisions."
+    return None

@@ -13,7 +13,7 @@ import rally_env
 from rally_agents import BatchBot, BotError, load_bot, save_bot
 from rally_agents.arena import run_arena
 from rally_agents.training import RallyVecEnv
-from rally_agents.training.networks.exporting import real_positions
+from rally_agents.training.networks.heads import real_positions
 from tests.env.machbox.tables import racer, table
 from tests.helpers import played
 from tests.nets import Branching, LogitsOnly, Small

@@ -13,7 +13,7 @@ from rally_agents.arena import run_arena
 from rally_agents.bots.games.machbox import Search
 from rally_agents.config import Config, read_config
 from rally_agents.training import resume, train
-from rally_agents.training.networks.exporting import real_positions
+from rally_agents.training.networks.heads import real_positions
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
 from tests.helpers import python

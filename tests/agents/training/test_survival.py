@@ -82,10 +82,8 @@ def test_a_signal_saves_and_stops_and_no_second_trainer_gets_in_meanwhile(run, n
         with pytest.raises(RallyError, match="another trainer"):
             train(Config(game="rabbit"), run, overwrite=True)
         trainer.send_signal(number)
-        assert (
-            f"after {steps_saved(run) if trainer.wait(60) == 0 else -1:,} decisions.\nStopped early"
-            in trainer.stdout.read()
-        )
+        assert trainer.wait(60) == 128 + number
+        assert f"after {steps_saved(run):,} decisions.\nStopped early" in trainer.stdout.read()
     check_resumes(run)
 
 
@@ -147,19 +145,34 @@ def loopback():
     return {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
 
 
+@contextlib.contextmanager
+def two_ranks(command, run):
+    """The processes of a job that has saved its first checkpoints."""
+    meeting = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    job = os.environ | loopback() | meeting
+    with contextlib.ExitStack() as stack:
+        ranks = [
+            stack.enter_context(running(command, run.parent, env=job | {"RANK": n}, **PIPES)) for n in "01"
+        ]
+        await_checkpoints(ranks[0], run, 2)
+        yield ranks
+
+
 @pytest.mark.parametrize("victim", [0, 1])
 @pytest.mark.slow
 def test_a_killed_rank_ends_the_job_resumably(run, victim):
-    job = (
-        os.environ
-        | loopback()
-        | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
-    )
-    with contextlib.ExitStack() as stack:
-        ranks = [
-            stack.enter_context(running(TRAIN, run.parent, env=job | {"RANK": n}, **PIPES)) for n in "01"
-        ]
-        await_checkpoints(ranks[0], run, 2)
+    with two_ranks(TRAIN, run) as ranks:
         ranks[victim].kill()
         assert "another rank has stopped" in ranks[1 - victim].communicate(timeout=60)[1]
+    check_resumes(run)
+
+
+@pytest.mark.slow
+def test_sigterm_to_one_rank_saves_the_run_and_ends_every_ranks_program(run):
+    code = "from rally_agents.training import train; train('c.toml', 'run', quiet=True); print('went on')"
+    with two_ranks([sys.executable, "-c", code], run) as ranks:
+        ranks[1].terminate()
+        assert [(rank.communicate(timeout=60)[0], rank.returncode) for rank in ranks] == [
+            ("", -signal.SIGTERM)
+        ] * 2
     check_resumes(run)

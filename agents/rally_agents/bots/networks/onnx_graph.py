@@ -1,6 +1,7 @@
 """Building ONNX models. This needs the `onnx` package, which playing one does not."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, load_model_from_string, numpy_helper
@@ -16,7 +17,7 @@ _node, _port = helper.make_node, helper.make_tensor_value_info
 
 
 def model_of(network: Network | OnnxNetwork, variant: Variant) -> ModelProto:
-    """A model with `add_choice`'s inputs and outputs."""
+    """The network as an ONNX model, with the inputs and outputs that `add_choice` gives."""
     if isinstance(network, OnnxNetwork):
         return load_model_from_string(network.model)
     nodes, features = [_node("Flatten", ["observation"], ["features"])], "features"
@@ -38,6 +39,8 @@ def model_of(network: Network | OnnxNetwork, variant: Variant) -> ModelProto:
 def add_choice(model: ModelProto, actions: int, has_value: bool) -> ModelProto:
     """Give a model that computes `logits`, and perhaps `value`, a mask and the choice of a legal action."""
     graph, model.producer_name = model.graph, PRODUCER
+    graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    graph.ClearField("value_info")  # the shapes of inner values, in which torch has another name for "batch"
     graph.input.append(_port("action_mask", TensorProto.INT8, ["batch", actions]))
     for name, number in ((_TEMPERATURE, 1), ("choice.never", -1e30)):
         graph.initializer.append(numpy_helper.from_array(np.array(number, np.float32), name))
@@ -58,7 +61,7 @@ def add_choice(model: ModelProto, actions: int, has_value: bool) -> ModelProto:
 
 
 def for_front_ends(model: ModelProto, temperature: float) -> ModelProto:
-    """Without the `logits` and metadata that make it a bot file."""
+    """Remove the `logits` output and the metadata that make a model a bot file, and set its temperature."""
     model.graph.output.pop()
     model.ClearField("metadata_props")
     constant = next(tensor for tensor in model.graph.initializer if tensor.name == _TEMPERATURE)
@@ -71,8 +74,17 @@ def with_metadata(network: OnnxNetwork, metadata: Mapping[str, str]) -> bytes:
     return model.SerializeToString()
 
 
+def with_weights(network: OnnxNetwork, weights: Mapping[str, Any]) -> ModelProto:
+    """The network's model, with these torch tensors in place of its weights of the same names."""
+    model = load_model_from_string(network.model)
+    for stored in model.graph.initializer:
+        if stored.name in weights:
+            stored.CopyFrom(numpy_helper.from_array(weights[stored.name].numpy(force=True), stored.name))
+    return model
+
+
 def weights_in(network: OnnxNetwork) -> dict[str, np.ndarray]:
-    """By name. torch stores equal tensors once, and makes the others copies of it."""
+    """The network's weights by name. Files from 0.2 hold equal tensors once, and Identity nodes copy them."""
     graph = load_model_from_string(network.model).graph
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     copies = (node for node in graph.node if node.op_type == "Identity" and node.input[0] in weights)

@@ -14,7 +14,7 @@ _QUIET = 4
 
 
 class OnnxNetwork:
-    """docs/formats.md gives the model's inputs and outputs."""
+    """An ONNX model that is ready to run. docs/formats.md gives its inputs and outputs."""
 
     def __init__(self, model: bytes) -> None:
         require_extra("export", "onnxruntime")

@@ -12,7 +12,7 @@ def seat_advantages(
     gamma: float,
     gae_lambda: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The advantage of each decision, and the return that each seat faced as the rollout began.
+    """The advantage of each decision, and each seat's return from the start of the rollout.
 
     `movers`, `values` and `ended` are steps × games; `rewards` is steps × games × players;
     `last_values` is games × players, each from that seat's own observation after the last step.

@@ -20,7 +20,7 @@ OPTION = np.dtype((np.record, [("action", "u4"), ("log_prob", "f4"), ("prob", "f
 
 @rule
 def list_options(logits: np.ndarray, mask: Mask, options: np.ndarray) -> int:
-    """The softmax over the legal actions, in the first of `options`. Returns how many there are."""
+    """Write the softmax over the legal actions at the start of `options`. Returns how many are legal."""
     count, most, total = 0, np.float32(-np.inf), np.float32(0)
     for action in range(len(mask)):
         options[unsigned(count)].action = action
@@ -47,7 +47,7 @@ def sample(
     actions: np.ndarray,
     log_probs: np.ndarray,
 ) -> None:
-    """An action for each row, by its mark from 0 to 1."""
+    """Sample a legal action for each row, given a uniform random number from 0 to 1 for each."""
     for row in range(len(masks)):
         last, index, left = list_options(logits[row], masks[row], options) - 1, 0, uniform_samples[row]
         while index < last and left >= options[index].prob:
@@ -72,7 +72,7 @@ def ppo_loss(
     logit_gradients: np.ndarray,
     value_gradients: np.ndarray,
 ) -> None:
-    """Add up the STATISTICS in `sums`, and write the gradients of `sums @ weights` over zeros."""
+    """Add up the STATISTICS in `sums`, and write the gradients of `sums @ weights` into zeroed arrays."""
     for row in range(len(masks)):
         count, entropy, log_ratio = list_options(logits[row], masks[row], options), 0.0, 0.0
         for index in range(count):

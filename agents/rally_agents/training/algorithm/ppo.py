@@ -1,9 +1,8 @@
 """MaskablePPO for games in which one policy holds several seats."""
 
-import functools
 import time
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,14 +12,16 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from rally_agents.config import Config
+from rally_agents.training.algorithm.gradients import gradients_of, set_gradients
 from rally_agents.training.algorithm.kernels import OPTION, STATISTICS, ppo_loss, sample
 from rally_agents.training.algorithm.rollout import Rollout, Samples
 from rally_agents.training.algorithm.soap import Soap
-from rally_agents.training.hardware.devices import uses_bfloat16
+from rally_agents.training.hardware.precision import uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import WorkerThreads
 from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy
+from rally_agents.training.networks.rehearsal import rehearse
 from rally_agents.training.networks.symmetry import Symmetry
 from rally_agents.training.panel import Evaluation, Panel
 from rally_agents.training.selfplay.league import League, Shard
@@ -29,44 +30,50 @@ from rally_env.core.chance import derive
 from rally_env.support.checks import checked_count
 
 
+class Loss(NamedTuple):
+    """PPO's loss on some samples, ready to be backpropagated."""
+
+    outputs: Sequence[Tensor]  # the network's logits and values
+    output_gradients: Sequence[Tensor]
+    sums: np.ndarray  # of the STATISTICS
+
+
 class SelfPlayPPO(MaskablePPO):
-    """Stock PPO would run all seats as one trajectory, and credit the loser's moves with the win."""
+    """PPO that follows each seat's own decisions.
+
+    Stock PPO would run all seats as one trajectory, and credit the loser's moves with the win.
+    """
 
     policy: Policy
 
     def __init__(self, config: Config, ranks: Ranks) -> None:
         self.threads = WorkerThreads(config.threads or 1)
-        self.league, self.config, self.ranks, ppo = (
-            League(config, self.threads.size),
-            config,
-            ranks,
-            config.ppo,
-        )
+        self.league = League(config, self.threads.size)
+        self.config, self.ranks, ppo = config, ranks, config.ppo
         self.panel = Panel(config.report, self.league.variants)
         self.rollout = Rollout(ppo.rollout, self.league)
         self.seconds, self.updates = 0.0, 0
-        """Spent so far, before and after any resuming."""
+        """The totals of the whole run, including its parts before it was resumed."""
         self.curve: list[Evaluation] = []
         """The run's evaluations so far."""
         self.stop_requested = self.stopping = False
-        """A request, made of any rank, becomes `stopping` on all after the update under way."""
-        table = {"table": self.league.variant} if config.network.module else {}
+        """When one rank has `stop_requested`, all have `stopping` after the update that is under way."""
+        module_arguments = {"table": self.league.variant} if config.network.module else {}
         super().__init__(
             ModulePolicy if config.network.module else Policy,
             self.league,
-            learning_rate=lambda remaining: _along(ppo.learning_rate, 1 - remaining),
+            learning_rate=lambda remaining: _interpolate(ppo.learning_rate, 1 - remaining),
             n_steps=1,  # of SB3's own buffer, which `rollout` replaces
-            policy_kwargs={"config": config.network, **table},
+            policy_kwargs={"config": config.network, **module_arguments},
             seed=config.seed,
             device=config.device,
         )
-        self.uses_bfloat16 = uses_bfloat16(config.precision, self.device)
-        self.trained = [parameter for parameter in self.policy.parameters() if parameter.requires_grad]
-        self.policy.optimizer = (
-            torch.optim.Adam(self.trained, 0, eps=1e-5, foreach=True)
-            if ppo.optimizer == "adam"
-            else Soap(self.trained, 0, self.threads, self.uses_bfloat16)
-        )
+        self.policy.uses_bfloat16 = uses_bfloat16(config.precision, self.device)
+        self.trained = self.policy.trained_parameters()
+        if isinstance(self.policy, ModulePolicy):
+            self.policy.fewest_rows = min(2, ppo.minibatch)  # batch normalisation cannot learn from one row
+            rehearse(self.policy, self._new_optimizer)
+        self.policy.optimizer = self._new_optimizer()
         self.symmetry: Symmetry | None = None
         if config.symmetric and (mirror := self.league.variant.engine.mirror):
             self.symmetry = Symmetry(self.policy.layers(), mirror(self.league.variant))
@@ -75,19 +82,23 @@ class SelfPlayPPO(MaskablePPO):
         self.deal()
 
     @property
+    def uses_bfloat16(self) -> bool:
+        return self.policy.uses_bfloat16
+
+    @property
     def fraction_done(self) -> float:
         """How much of the budget, of steps or else of minutes, is spent."""
         steps, minutes = self.config.steps, self.config.minutes or np.inf
         return min(1.0, self.num_timesteps / steps if steps else self.seconds / 60 / minutes)
 
     def deal(self) -> None:
-        """New games, which no other rank, no earlier part of the run and no arena seed has."""
+        """Deal new games, which differ from those of other ranks, of the run so far and of the arena."""
         seed = int(derive(self.config.seed, self.num_timesteps, self.ranks.rank))
         self.league.deal(seed)
         self._chance = np.random.default_rng(seed)
 
     def learn_to_budget(self, after_update: Callable[[], None]) -> None:
-        """Play and update by turns."""
+        """Play rollouts and learn from them, until the budget is spent or the run is asked to stop."""
         self._warm_up()
         started = time.perf_counter() - self.seconds
         while self.fraction_done < 1 and not self.stopping:
@@ -137,7 +148,8 @@ class SelfPlayPPO(MaskablePPO):
     def collect_rollouts(self, *_: Any, **__: Any) -> bool:
         self._current_progress_remaining = 1 - self.fraction_done
         self.policy.set_training_mode(False)
-        last_values = self.threads.map(self._play_shard, self.league.shards)
+        map_shards = self.threads.map if self.policy.plays_in_threads else map
+        last_values = list(map_shards(self._play_shard, self.league.shards))
         self.rollout.finish(np.concatenate(last_values), self.config.ppo.gamma, self.config.ppo.gae_lambda)
         self.league.report_to_pool()
         return True
@@ -146,15 +158,21 @@ class SelfPlayPPO(MaskablePPO):
         ppo = self.config.ppo
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        chosen = self.rollout.worth_learning(ppo.keep)
+        chosen = self.rollout.select_samples(ppo.keep)
         (samples,) = self.ranks.total(len(chosen))  # every rank must take as many steps
         parts, history = max(1, int(samples / self.ranks.size / ppo.minibatch)), []
         for _ in range(ppo.epochs):
             for minibatch in np.array_split(self._chance.permutation(chosen), parts):
                 history.append(self._learn_from(np.sort(minibatch)))
         # Hosts may round differently, and each rank has its own running statistics.
-        self.ranks.average(each for each in self.policy.state_dict().values() if each.is_floating_point())
+        tensors = *self.trained, *self.policy.buffers()
+        self.ranks.average(each.detach() for each in tensors if each.is_floating_point())
         self._record(np.mean(history, axis=0).tolist())
+
+    def _new_optimizer(self) -> torch.optim.Optimizer:
+        if self.config.ppo.optimizer == "adam":
+            return torch.optim.Adam(self.trained, 0, eps=1e-5, foreach=True)
+        return Soap(self.trained, 0, self.threads, self.uses_bfloat16)
 
     def _count_update(self) -> None:
         self.updates += 1
@@ -174,7 +192,7 @@ class SelfPlayPPO(MaskablePPO):
         ]
 
     def _warm_up(self) -> None:
-        """Compile, before the run's minutes begin."""
+        """Compile the kernels now, so that this does not count against the run's minutes."""
         shard = self.league.shards[0]
         self.policy.set_training_mode(False)
         self.rollout.look(0, shard)
@@ -183,16 +201,17 @@ class SelfPlayPPO(MaskablePPO):
         self._loss(first, np.zeros(len(STATISTICS)))
 
     def _play_shard(self, shard: Shard) -> np.ndarray:
-        """Fill in the shard's games. Returns games × players: what each seat expects after the last step."""
+        """Fill in the shard's part of the rollout. Returns each seat's last value, as games × players."""
         ppo, rollout = self.config.ppo, self.rollout
         progress_reward = ppo.progress_reward * max(0, 1 - self.fraction_done / ppo.progress_until)
-        with torch.no_grad(), self._precision():
+        with torch.no_grad(), self.policy.precision():
             for step in range(rollout.steps):
                 rollout.look(step, shard)
                 now, is_learner = (step, shard.rows), rollout.is_learner[step, shard.rows]
                 own = now if is_learner.all() else (step, shard.rows.start + np.flatnonzero(is_learner))
-                decisions = self._decide(rollout.observations[own], rollout.masks[own], shard.chance)
-                rollout.actions[own], rollout.log_probs[own], rollout.values[own] = decisions
+                if is_learner.any():
+                    decisions = self._decide(rollout.observations[own], rollout.masks[own], shard.chance)
+                    rollout.actions[own], rollout.log_probs[own], rollout.values[own] = decisions
                 shard.play(
                     rollout.actions[now],
                     progress_reward,
@@ -200,8 +219,8 @@ class SelfPlayPPO(MaskablePPO):
                     rollout.rewards[now],
                     rollout.ended[now],
                 )
-            last_sights = (shard.observe(np.full(shard.games, seat)) for seat in range(shard.players))
-            return np.column_stack([_array(self._heads(seen)[1]) for seen in last_sights])
+            last_observations = (shard.observe(np.full(shard.games, seat)) for seat in range(shard.players))
+            return np.column_stack([_array(self._heads(seen)[1]) for seen in last_observations])
 
     def _decide(self, observations: np.ndarray, masks: np.ndarray, chance: Any) -> tuple[np.ndarray, ...]:
         """Sampled actions, their log-probabilities, and the values."""
@@ -213,18 +232,12 @@ class SelfPlayPPO(MaskablePPO):
 
     def _learn_from(self, minibatch: np.ndarray) -> np.ndarray:
         """One step of the optimiser. Returns the means of the STATISTICS."""
-        ppo, parameters, size = self.config.ppo, self.trained, max(1, len(minibatch))
-        weights = np.array([1, ppo.value_weight, -_along(ppo.entropy, self.fraction_done), 0]) / size
-
-        def differentiate(indices: np.ndarray) -> tuple[np.ndarray, Any]:
-            loss, sums = self._loss(self.rollout.samples(indices), weights)
-            return sums, torch.autograd.grad(inputs=parameters, materialize_grads=True, **loss)
-
-        sums, gradients = zip(
-            *self.threads.map(differentiate, np.array_split(minibatch, self.threads.size)), strict=True
-        )
-        for parameter, shares in zip(parameters, zip(*gradients, strict=True), strict=True):
-            parameter.grad = functools.reduce(Tensor.add, shares).contiguous()
+        ppo, parameters = self.config.ppo, self.trained
+        if 0 < len(minibatch) < self.policy.fewest_rows:
+            minibatch = minibatch.repeat(self.policy.fewest_rows)
+        size = max(1, len(minibatch))
+        weights = np.array([1, ppo.value_weight, -_interpolate(ppo.entropy, self.fraction_done), 0]) / size
+        sums = self._backpropagate(self._shares_of(minibatch), weights)
         self.ranks.average(parameter.grad for parameter in parameters)
         if self.symmetry:
             self.symmetry.tie_gradients()
@@ -232,30 +245,49 @@ class SelfPlayPPO(MaskablePPO):
         self.policy.optimizer.step()
         if self.symmetry:
             self.symmetry.tie_weights()
-        return np.sum(sums, axis=0) / size
+        return sums / size
 
-    def _loss(self, samples: Samples, weights: np.ndarray) -> tuple[dict[str, Any], np.ndarray]:
-        """The network's outputs with the loss's gradients there, and the sums of the STATISTICS."""
-        with self._precision():
+    def _shares_of(self, minibatch: np.ndarray) -> list[np.ndarray]:
+        """Divide a minibatch among the threads, so that none gets fewer rows than the policy needs."""
+        most = self.threads.size if self.policy.learns_in_shares else 1
+        count = min(most, len(minibatch) // self.policy.fewest_rows)
+        return np.array_split(minibatch, count) if count else []
+
+    def _backpropagate(self, shares: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """Set the gradients of the loss on a minibatch. Returns the sums of the STATISTICS."""
+
+        def forward(share: np.ndarray) -> Loss:
+            return self._loss(self.rollout.samples(share), weights)
+
+        def backward(loss: Loss) -> tuple[Sequence[Tensor], np.ndarray]:
+            return gradients_of(loss.outputs, loss.output_gradients, self.trained), loss.sums
+
+        if self.policy.learns_in_threads:
+            results = self.threads.map(lambda share: backward(forward(share)), shares)
+        else:
+            results = self.threads.map(backward, map(forward, shares))
+        set_gradients(self.trained, [gradients for gradients, _ in results])
+        return sum((sums for _, sums in results), np.zeros(len(STATISTICS)))
+
+    def _loss(self, samples: Samples, weights: np.ndarray) -> Loss:
+        with self.policy.precision():
             outputs = self._heads(samples.observations)
         (logits, values), sums = map(_array, outputs), np.zeros(len(STATISTICS))
         gradients, options = (np.zeros_like(logits), np.zeros_like(values)), np.empty(logits.shape[1], OPTION)
         ppo_loss(logits, values, *samples[1:], self.config.ppo.clip, weights, options, sums, *gradients)
-        return {"outputs": outputs, "grad_outputs": list(map(self._tensor, gradients))}, sums
+        return Loss(outputs, list(map(self._tensor, gradients)), sums)
 
     def _heads(self, observations: np.ndarray) -> tuple[Tensor, Tensor]:
         return self.policy.heads(self._tensor(observations))
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
-
     def _record(self, statistics: list[float]) -> None:
-        _check_finite(np.array(statistics), *map(_array, self.policy.parameters()))
+        _check_finite(np.array(statistics), *map(_array, self.trained))
         for name, value in zip(STATISTICS, statistics, strict=True):
             self.logger.record(f"train/{name}", value)
         rollout, own = self.rollout, self.rollout.is_learner[: self.rollout.steps]
         values, returns = rollout.values[own], rollout.returns[: rollout.steps][own]
-        self.logger.record("train/explained_variance", explained_variance(values, returns))
+        if len(values):
+            self.logger.record("train/explained_variance", explained_variance(values, returns))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -270,5 +302,5 @@ def _check_finite(*arrays: np.ndarray) -> None:
         raise RallyError("training diverged to NaN; the last checkpoint is kept. Try a lower learning rate")
 
 
-def _along(ramp: tuple[float, float], fraction: float) -> float:
+def _interpolate(ramp: tuple[float, float], fraction: float) -> float:
     return ramp[0] + (ramp[1] - ramp[0]) * fraction

@@ -1,4 +1,4 @@
-"""What one round of play leaves for the update."""
+"""The rollout buffer: the decisions that were made since the last update."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class Samples(NamedTuple):
 
 
 class Rollout:
-    """Steps × games of decisions, and after them what each waiting seat saw at the start.
+    """Arrays of steps × games decisions. Further rows hold what each waiting seat saw at the first step.
 
     A rollout's end is bootstrapped from the value of waiting seats' observations, so those must be
     trained too. They get a mask with a single legal action, which leaves the policy no gradient.
@@ -44,6 +44,7 @@ class Rollout:
         return int(self.is_learner[: self.steps].sum())
 
     def look(self, step: int, shard: Shard) -> None:
+        """Record what the movers in a shard's games see before this step."""
         now = step, shard.rows
         shard.look(self.observations[now], self.masks[now], self.seats[now])
         self.is_learner[now] = shard.learner_holds(self.seats[now])
@@ -53,6 +54,7 @@ class Rollout:
             self.is_learner[waiting] = shard.learner_holds(seats)
 
     def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
+        """Work out the returns and the normalised advantages."""
         played = slice(self.steps)
         advantages, first_returns = seat_advantages(
             self.seats[played], self.values, self.rewards, self.ended, last_values, gamma, gae_lambda
@@ -62,14 +64,14 @@ class Rollout:
         own = advantages[self.is_learner[played]] if self.decisions else advantages
         self.advantages[played] = (advantages - own.mean()) / (own.std() + 1e-8)
 
-    def worth_learning(self, keep: float) -> np.ndarray:
-        """Flat indices: the waiting seats, and that share of the decisions whose advantages are largest."""
+    def select_samples(self, keep: float) -> np.ndarray:
+        """The flat indices to train on: waiting seats, and the `keep` share with the largest advantages."""
         chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
         if self.decisions:
             chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
         return np.flatnonzero(chosen)
 
     def samples(self, indices: np.ndarray) -> Samples:
-        """At some flat indices."""
+        """Copies of the rows at these flat indices."""
         columns = (getattr(self, name) for name in Samples._fields)
         return Samples(*(column.reshape(-1, *column.shape[2:]).take(indices, axis=0) for column in columns))

@@ -12,7 +12,7 @@ from rally_agents.training.hardware.threads import WorkerThreads
 
 MOMENTUM, SCALE_MEMORY, BASIS_MEMORY = 0.9, 0.99, 0.97
 WARM_UP = 20
-OBSERVE_EVERY, TURN_EVERY = 4, 40
+COVARIANCE_EVERY, BASIS_EVERY = 4, 40
 """Steps between updates of the gradients' covariances, and of their eigenvectors."""
 LONGEST_SIDE = 4096
 """A larger matrix gets plain Adam, since its eigenvectors would cost more than they gain."""
@@ -23,7 +23,7 @@ class Soap(torch.optim.Optimizer):
     def __init__(
         self, parameters: Any, lr: float, threads: WorkerThreads | None = None, bfloat16: bool = False
     ) -> None:
-        """The `threads` share out the parameters. `bfloat16` is for the rotations, the bulk of the work."""
+        """The `threads` divide the parameters among them. `bfloat16` applies to the changes of basis."""
         super().__init__(parameters, {"lr": lr})
         self._threads, self._precision = threads, torch.bfloat16 if bfloat16 else torch.float32
 
@@ -46,38 +46,40 @@ class Soap(torch.optim.Optimizer):
 
 
 def _as_matrix(gradient: Tensor) -> Tensor:
-    """A convolution's has a row for each output channel."""
+    """Flatten a convolution's gradient to one row for each output channel."""
     return gradient.flatten(1) if gradient.ndim > 2 else gradient
 
 
 def _direction(state: dict[str, Any], gradient: Tensor, precision: torch.dtype) -> Tensor:
+    """Adam's step for one parameter. For a matrix it is worked out in the eigenbasis."""
     if not state:
         state.update(steps=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
     state["steps"] += 1
-    if is_matrix := gradient.ndim == 2 and max(gradient.shape) <= LONGEST_SIDE:
-        _follow_basis(state, gradient)
+    if is_matrix := gradient.ndim == 2 and gradient.numel() > 0 and max(gradient.shape) <= LONGEST_SIDE:
+        _update_basis(state, gradient)
         left, right = (state[side].to(precision) for side in _SIDES)
-        gradient = (left.T @ gradient.to(precision) @ right).float()
+        gradient = (left.T @ gradient.to(precision) @ right).to(gradient.dtype)
     mean = state["mean"].lerp_(gradient, 1 - MOMENTUM)
     square = state["square"].lerp_(gradient * gradient, 1 - SCALE_MEMORY)
     direction = mean / square.sqrt().add_(1e-7)
     return left @ direction.to(precision) @ right.T if is_matrix else direction
 
 
-def _follow_basis(state: dict[str, Any], gradient: Tensor) -> None:
+def _update_basis(state: dict[str, Any], gradient: Tensor) -> None:
+    """Keep the covariances of the gradient's rows and columns up to date, and their eigenvectors."""
     steps = state["steps"]
     for side, rows in zip(_SIDES, (gradient, gradient.T), strict=True):
         if steps == 1:
             state[f"{side}_covariance"] = covariance = rows @ rows.T
             exact = covariance.nan_to_num().cpu().double()  # Apple's GPUs have no float64, and no QR
-            state[side] = torch.linalg.eigh(exact).eigenvectors.flip(1).float().to(gradient.device)
-        elif steps % OBSERVE_EVERY == 1:
+            state[side] = torch.linalg.eigh(exact).eigenvectors.flip(1).to(gradient.dtype).to(gradient.device)
+        elif steps % COVARIANCE_EVERY == 1:
             state[f"{side}_covariance"].addmm_(rows, rows.T, beta=BASIS_MEMORY)
-    if steps % (TURN_EVERY if steps > TURN_EVERY else 2 * OBSERVE_EVERY) == 0:
-        _turn_basis(state)
+    if steps % (BASIS_EVERY if steps > BASIS_EVERY else 2 * COVARIANCE_EVERY) == 0:
+        _refine_eigenvectors(state)
 
 
-def _turn_basis(state: dict[str, Any]) -> None:
+def _refine_eigenvectors(state: dict[str, Any]) -> None:
     """One step of power iteration on each side. The running means move with the basis."""
     mean = state["left"] @ state["mean"] @ state["right"].T
     for axis, side in enumerate(_SIDES):

@@ -5,19 +5,19 @@ import numpy as np
 from rally_agents.training.selfplay.rewards import Step
 
 CARD_COST = 0.004
-"""So that a card of no use is discarded, and not played for no reason."""
+"""Charged for each card that is played, so that a useless card is discarded instead."""
 
 
 def racer(step: Step) -> np.ndarray:
-    """Minds only its own way down the road, and so never goes after a rival."""
+    """Rewards only a seat's own progress, so that it never goes after a rival."""
     return step.gains - CARD_COST * step.counts["cards_played"]
 
 
 def beginner(step: Step) -> np.ndarray:
-    """A racer that would rather like to win."""
+    """Rewards progress, with a small bonus for winning."""
     return racer(step) + 0.04 * step.rewards
 
 
 def opportunist(step: Step) -> np.ndarray:
-    """Wants to win, but will not give up much ground for it."""
+    """Rewards both progress and winning, so that a seat will not give up much ground to win."""
     return racer(step) + 0.5 * step.rewards

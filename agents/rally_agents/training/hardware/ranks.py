@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 from rally_env import RallyError
 
 T = TypeVar("T")
-PATIENCE = timedelta(minutes=5)
+TIMEOUT = timedelta(minutes=5)
 """How long a rank waits for one that has gone silent."""
 
 
@@ -23,17 +23,18 @@ class Ranks:
 
     @classmethod
     def alone(cls) -> "Ranks":
-        """For a process whose job, if it had one, is over."""
+        """The ranks of a process that trains by itself, even if torchrun started it."""
         ranks = cls()
         ranks.rank, ranks.size, ranks.leads = 0, 1, True
         return ranks
 
     @contextlib.contextmanager
     def joined(self) -> Iterator[None]:
+        """Connect to the other ranks for the length of the block."""
         if self.size == 1:
             yield
             return
-        distributed.init_process_group("gloo", timeout=PATIENCE)
+        distributed.init_process_group("gloo", timeout=TIMEOUT)
         try:
             yield
         finally:
@@ -50,10 +51,11 @@ class Ranks:
                 tensor.copy_(mean.view_as(tensor))
 
     def total(self, *numbers: float) -> list[float]:
+        """The sum of each number over the ranks. It waits until all of them have called it."""
         return self._summed(torch.tensor(numbers, dtype=torch.float64)).tolist()
 
     def from_leader(self, work: Callable[[], T]) -> T:
-        """Only rank 0 does `work`. Every rank gets its result, or its complaint."""
+        """Only rank 0 does `work`. Every rank gets its result, or the RallyError that it raised."""
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]
@@ -62,7 +64,7 @@ class Ranks:
                 outcome = [work()]
             except RallyError as error:
                 outcome = [error]
-        with _together():
+        with _reporting_lost_ranks():
             distributed.broadcast_object_list(outcome)
         if isinstance(outcome[0], RallyError):
             raise outcome[0]
@@ -70,13 +72,13 @@ class Ranks:
 
     def _summed(self, tensor: Tensor) -> Tensor:
         if self.size > 1:
-            with _together():
+            with _reporting_lost_ranks():
                 distributed.all_reduce(tensor)
         return tensor
 
 
 @contextlib.contextmanager
-def _together() -> Iterator[None]:
+def _reporting_lost_ranks() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:

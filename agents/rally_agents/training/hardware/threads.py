@@ -13,8 +13,8 @@ import torch
 
 T = TypeVar("T")
 MOST_THREADS = 4
-"""Beyond this the shares get so small that the threads queue for Python. More, up to one a
-core, go to torch itself."""
+"""With more worker threads than this, the shares are so small that the threads mostly wait for Python's
+global lock. Any further threads, up to one a core, are given to torch itself."""
 _TORCH_THREADS = torch.get_num_threads()
 
 
@@ -25,15 +25,15 @@ class WorkerThreads:
         self._helpers = ThreadPoolExecutor(self.size - 1 or 1, "rally-train", torch.set_num_threads, (each,))
 
     def map(self, work: Callable[[Any], T], shares: Iterable[Any]) -> list[T]:
-        """The results in order. This thread does the first share."""
-        own, *others = shares
-        futures = [self._helpers.submit(work, share) for share in others]
+        """Call `work` on each share, and return the results in order. The calling thread does the first."""
+        shares = list(shares)
+        futures = [self._helpers.submit(work, share) for share in shares[1:]]
         try:
-            return [work(own), *(future.result() for future in futures)]
+            return [*map(work, shares[:1]), *(future.result() for future in futures)]
         finally:
             wait(futures)
 
 
 def default_threads() -> int:
-    """One a core, unless OMP_NUM_THREADS or the like said fewer when torch was imported."""
+    """One thread for each core, unless OMP_NUM_THREADS or the like said fewer when torch was imported."""
     return min(_TORCH_THREADS, loky.cpu_count(), MOST_THREADS)

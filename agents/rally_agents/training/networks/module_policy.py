@@ -13,24 +13,23 @@ from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.config import NetworkConfig
 from rally_agents.imports import import_named
-from rally_agents.training.networks.exporting import Heads, check_agreement, check_shapes, export
+from rally_agents.training.hardware.precision import Float32WhereNeeded
+from rally_agents.training.networks.exporting import check_agreement, export
+from rally_agents.training.networks.heads import Heads, check_shapes, refusing
 from rally_agents.training.networks.policy import Policy
 from rally_env import RallyError, Variant
 
 
 class Outputs(BaseFeaturesExtractor):
-    """For SB3's own calls, the module's logits and value stand as features."""
+    """Presents the module to SB3 as a features extractor, whose features are the logits and the value."""
 
-    def __init__(self, observation_space: spaces.Box, config: NetworkConfig, table: Variant) -> None:
-        super().__init__(observation_space, features_dim=len(table.action_names) + 1)
+    def __init__(self, observation_space: spaces.Box, config: NetworkConfig, variant: Variant) -> None:
+        super().__init__(observation_space, features_dim=len(variant.action_names) + 1)
         make = import_named(str(config.module), "network.module")
-        with _blamed_on(config):
-            try:
-                module = make(table.layout.shape, len(table.action_names), **config.options)
-            except Exception as error:
-                call = "cannot be called with (shape, actions, **options)"
-                raise RallyError(f"it {call}: {type(error).__name__}: {error}") from error
-            check_shapes(module, table, needs_values=True)
+        with blamed_on_module(config):
+            with refusing("it cannot be called with (shape, actions, **options)"):
+                module = make(variant.layout.shape, len(variant.action_names), **config.options)
+            check_shapes(module, variant, needs_values=True)
             if not any(parameter.requires_grad for parameter in module.parameters()):
                 raise RallyError("it has no parameters to train")
         self.heads = Heads(module)
@@ -40,6 +39,8 @@ class Outputs(BaseFeaturesExtractor):
 
 
 class Columns(nn.Module):
+    """Picks the logits or the value out of the features of `Outputs`."""
+
     def __init__(self, columns: slice) -> None:
         super().__init__()
         self.columns = columns
@@ -49,23 +50,33 @@ class Columns(nn.Module):
 
 
 class ModulePolicy(Policy):
+    """SB3's saved models name the variant by the keyword `table`, so that name stays."""
+
     features_extractor: Outputs
+    _last_export: OnnxNetwork | None = None
 
     def __init__(self, *args: Any, config: NetworkConfig, table: Variant, **kwargs: Any) -> None:
-        self.table, parts = table, {"config": config, "table": table}
+        self.variant, parts = table, {"config": config, "variant": table}
         extractor = {"features_extractor_class": Outputs, "features_extractor_kwargs": parts}
         super().__init__(*args, config=config, **{**kwargs, **extractor, "ortho_init": False})
         self.action_net, self.value_net = Columns(slice(-1)), Columns(slice(-1, None))  # type: ignore[assignment]
         self.optimizer = self.optimizer_class(self.parameters(), lr=0)  # type: ignore[call-arg]
-        self.frozen()  # a module that cannot be saved is refused now
 
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self.features_extractor.heads(observations)
+        if logits.shape[1] != (actions := len(self.variant.action_names)):  # the kernels trust this
+            raise RallyError(f"the module returned {logits.shape[1]} logits for {actions} actions")
         return logits.contiguous(), values[:, 0].contiguous()
 
+    @contextlib.contextmanager
+    def precision(self) -> Iterator[None]:
+        with super().precision(), Float32WhereNeeded() if self.uses_bfloat16 else contextlib.nullcontext():
+            yield
+
     def frozen(self) -> OnnxNetwork:
-        with _blamed_on(self.config):
-            return export(self.features_extractor.heads, self.table)
+        with blamed_on_module(self.config):
+            self._last_export = export(self.features_extractor.heads, self.variant, self._last_export)
+        return self._last_export
 
     def take_weights(self, network: AnyNetwork) -> None:
         from rally_agents.bots.networks.onnx_graph import weights_in
@@ -80,7 +91,7 @@ class ModulePolicy(Policy):
             heads.load_state_dict(
                 {name: torch.tensor(each) for name, each in weights_in(network).items()}, strict=False
             )
-            check_agreement(network, heads, self.table)
+            check_agreement(network, heads, self.variant)
         except (RuntimeError, RallyError):
             raise RallyError(
                 f"{complaint} with these options: its weights have other names or shapes"
@@ -88,7 +99,8 @@ class ModulePolicy(Policy):
 
 
 @contextlib.contextmanager
-def _blamed_on(config: NetworkConfig) -> Iterator[None]:
+def blamed_on_module(config: NetworkConfig) -> Iterator[None]:
+    """Put the module's name in front of any RallyError."""
     try:
         yield
     except RallyError as error:

@@ -1,5 +1,6 @@
 """Our own MLP in torch."""
 
+import contextlib
 import math
 from itertools import pairwise
 from typing import Any
@@ -35,6 +36,14 @@ class Trunk(BaseFeaturesExtractor):
 class Policy(MaskableActorCriticPolicy):
     """SB3's masked policy, with a short cut past its preprocessing and distribution objects."""
 
+    uses_bfloat16 = False
+    fewest_rows = 1
+    """The smallest batch that it is given to learn from."""
+    plays_in_threads = learns_in_threads = True
+    """Whether several threads may call it at once, in `eval` mode and in `train` mode."""
+    learns_in_shares = True
+    """Whether it may be called on a second share of a minibatch before the first is backpropagated."""
+
     def __init__(self, *args: Any, config: NetworkConfig, **kwargs: Any) -> None:
         self.config = config
         trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
@@ -44,6 +53,13 @@ class Policy(MaskableActorCriticPolicy):
         """The logits of all actions, and the value, as float32 whatever the precision of the work."""
         features = self.features_extractor(observations)
         return self.action_net(features).float(), self.value_net(features)[:, 0].float()
+
+    def precision(self) -> contextlib.AbstractContextManager[Any]:
+        """The context in which to call `heads`, so that it works in the run's precision."""
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
+
+    def trained_parameters(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
     def frozen(self) -> AnyNetwork:
         """A copy that plays without torch."""
@@ -58,7 +74,7 @@ class Policy(MaskableActorCriticPolicy):
 
     @torch.no_grad()
     def take_weights(self, network: AnyNetwork) -> None:
-        """From a network of the same architecture. If it has no value head, ours stays."""
+        """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
         assert isinstance(network, Network)
         for ours, theirs in zip(self.layers(), [*network.hidden, network.policy, network.value], strict=True):
             if theirs is not None:
@@ -66,6 +82,6 @@ class Policy(MaskableActorCriticPolicy):
                 ours.bias.copy_(torch.tensor(theirs.bias))
 
     def layers(self) -> list[Any]:
-        """The hidden ones, and then the policy's and the value's."""
+        """The hidden layers, then the policy head, then the value head."""
         assert isinstance(self.features_extractor, Trunk)
         return [*self.features_extractor.layers, self.action_net, self.value_net]

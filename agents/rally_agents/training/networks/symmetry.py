@@ -23,7 +23,7 @@ def check_symmetric(config: Config, variant: Variant) -> None:
 
 class Symmetry:
     def __init__(self, layers: list[nn.Linear], mirror: Mirror) -> None:
-        """The hidden layers, and then the policy's and the value's."""
+        """`layers` are the hidden layers, then the policy head, then the value head."""
         self._first, *self._hidden, self._policy, self._value = layers
         device = self._first.weight.device
         self._observation = torch.tensor(mirror.observation, device=device)
@@ -32,13 +32,13 @@ class Symmetry:
         self._images = actions[self._tied]
 
     def begin(self) -> None:
-        """Tie new weights, and give them back the spread that averaging takes."""
+        """Tie newly initialised weights, and rescale them to the variance that they had before."""
         self.tie_weights()
         for layer in (self._first, *self._hidden):
             layer.weight.data *= 2**0.5
 
     def holds(self) -> bool:
-        """Whether the weights were tied. Afterwards they are."""
+        """Tie the weights, and return whether they were tied already."""
         before = self._first.weight.detach().clone()
         self.tie_weights()
         return torch.allclose(before, self._first.weight, atol=1e-5)
@@ -50,7 +50,7 @@ class Symmetry:
         self._average(attrgetter("grad"), self._observation.T)
 
     def _average(self, part_of: Callable[[Tensor], Tensor], inputs: Tensor) -> None:
-        """Each number with its mirror image."""
+        """Replace each weight or gradient with the mean of itself and its mirror image."""
         weight, bias = part_of(self._first.weight), part_of(self._first.bias)
         image = torch.column_stack([weight, bias]).flip(0) @ inputs
         weight.lerp_(image[:, :-1], 0.5)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.sb3_spaces import TrainedSpaces
-from rally_agents.training.networks.exporting import real_positions
+from rally_agents.training.networks.heads import real_positions
 from rally_env import RallyError, Variant
 from rally_env.adapters.spaces import observation_box
 
@@ -18,7 +18,7 @@ LEAST_AGREEMENT = 0.98
 
 
 class SB3Module(nn.Module):
-    """PPO, MaskablePPO, A2C or DQN, with any features extractor."""
+    """Wraps a model of PPO, MaskablePPO, A2C or DQN, with any features extractor."""
 
     def __init__(self, model: Any, variant: Variant, normalize: VecNormalize | None) -> None:
         super().__init__()
@@ -39,14 +39,15 @@ class SB3Module(nn.Module):
             )
         if hasattr(policy, "q_net"):
             return policy.q_net(observations)
-        actor = policy.mlp_extractor.forward_actor(policy.pi_features_extractor(observations))
+        # An extractor may change its input in place, so the first gets a copy.
+        actor = policy.mlp_extractor.forward_actor(policy.pi_features_extractor(observations.clone()))
         critic = policy.mlp_extractor.forward_critic(policy.vf_features_extractor(observations))
         return policy.action_net(actor), policy.value_net(critic) * self.value_scale
 
     def check_choices(self, network: OnnxNetwork) -> None:
-        """Against the model's own `predict`, which owes nothing to `forward`."""
+        """Compare the export's moves with those of the model's `predict`, which does not use `forward`."""
         observations = real_positions(self.variant)[0]
-        seen = self.normalize.normalize_obs(observations) if self.normalize else observations
+        seen = self.normalize.normalize_obs(observations) if self.normalize else observations.copy()
         was_training, theirs = self.policy.training, self.model.predict(seen, deterministic=True)[0]
         self.policy.train(was_training)
         if (share := np.mean(network.logits(observations).argmax(axis=1) == theirs)) < LEAST_AGREEMENT:

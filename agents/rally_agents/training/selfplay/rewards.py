@@ -12,10 +12,13 @@ from rally_env import Batch, RallyError, Variant
 
 @dataclass(frozen=True)
 class Step:
-    """What one decision in each of some games brought. Arrays are games × players, or else say so."""
+    """The result of one decision in each of several games, as a reward function is given it.
+
+    The arrays are games × players unless they say otherwise. They are the function's own to keep or change.
+    """
 
     rewards: np.ndarray
-    """The game's own, which are 0 until it ends."""
+    """The game's own rewards, which are 0 until it ends."""
     progress: np.ndarray
     """How far each seat has now come, from 0 to 1."""
     gains: np.ndarray
@@ -25,19 +28,21 @@ class Step:
     movers: np.ndarray
     """For each game, the seat that decided."""
     actions: np.ndarray
-    """For each game."""
+    """For each game, the action that was taken."""
     ended: np.ndarray
     """For each game, whether it finished or was cut off."""
     fraction_done: float
-    """Of the run's budget."""
+    """The share of the run's budget that has been spent."""
 
 
 class OwnReward:
+    """Calls the function that `ppo.reward` names, and checks what it returns."""
+
     def __init__(self, name: str) -> None:
         self._name, self._function, self._lock = name, import_named(name, "ppo.reward"), threading.Lock()
 
     def watch(self, batch: Batch) -> Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]:
-        """Call this before a step of a batch that deals anew by itself, and its result after the step."""
+        """Call this before a step of a batch with autoreset. Afterwards its result gives the rewards."""
         movers, progress, counts = batch.to_move.copy(), batch.progress(), batch.counts()
 
         def pay(
@@ -56,6 +61,7 @@ class OwnReward:
         return pay
 
     def try_out(self, variant: Variant) -> None:
+        """Call the function on one real step, so that a faulty one is refused before the run begins."""
         batch = Batch(variant, 3)
         pay, actions = self.watch(batch), batch.random_actions()
         rewards, terminated, truncated = batch.step(actions)
@@ -63,7 +69,7 @@ class OwnReward:
 
     def _paid_for(self, step: Step) -> np.ndarray:
         try:
-            with self._lock:  # so that the function need not be fit for threads
+            with self._lock:  # so that the function need not be thread-safe
                 rewards = np.array(self._function(step), np.float64)
         except Exception as error:
             raise RallyError(f"ppo.reward: {self._name} failed: {type(error).__name__}: {error}") from error
