@@ -20,13 +20,13 @@ class Evaluation(NamedTuple):
     steps: int
     seconds: float
     win_rate: float
-    """Against the first of the panel."""
+    """The win rate against the panel's first bot."""
     panel: float
-    """The mean win rate against all of it."""
+    """The mean win rate against all of the panel's bots."""
 
 
 class Panel:
-    """Each of its bots fills the other seats of each table."""
+    """Plays a bot against each of the panel's, which fills all other seats, under each set of rules."""
 
     def __init__(self, config: ReportConfig, variants: list[Variant]) -> None:
         self._config = config
@@ -41,7 +41,7 @@ class Panel:
         ]
 
     def cut_off_share(self, bot: Any) -> float:
-        """Of its games against itself at the first table."""
+        """The share of the bot's games against itself that are cut off, under the first set of rules."""
         variant = self._matches[0][0]
         report = run_arena(
             variant, [bot] * variant.players, min(self._config.games, SELF_PLAY_GAMES), WATCH_SEED
@@ -51,7 +51,7 @@ class Panel:
         return report["cut_off"] / report["games"]
 
     def closing_match(self, bot: Any) -> Report:
-        """Against the first of the panel, at the first table."""
+        """Play the bot against the panel's first, under the first set of rules."""
         return self._play(bot, self._matches[0], self._config.final_games, FINAL_SEED)
 
     def _play(self, bot: Any, match: tuple[Variant, str, Any], games: int, seed: int) -> Report:

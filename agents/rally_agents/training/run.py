@@ -50,7 +50,7 @@ class Run:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process ends, however that happens."""
+        """Keep other trainers out of the folder. The lock is freed when its process ends, even by a kill."""
         try:
             lock = filelock.FileLock(self.folder / _LOCK).acquire(timeout=0)
         except filelock.Timeout:
@@ -66,7 +66,7 @@ class Run:
 
     @property
     def began_in(self) -> Path | None:
-        """The working directory from which its config names bots. Release 0.1 did not record it."""
+        """The folder that its config's paths are relative to. Release 0.1 did not record it."""
         began_in = parse_json(read_text(self._versions)).get(_BEGAN_IN) if self.is_ours else None
         return Path(began_in) if isinstance(began_in, str) else None
 

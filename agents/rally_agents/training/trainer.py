@@ -36,7 +36,7 @@ from rally_agents.training.limits import check_limits
 from rally_agents.training.monitor import Callback, Monitor, progress_bar
 from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.run import Run
-from rally_agents.training.selfplay.league import table_variants
+from rally_agents.training.selfplay.league import league_variants
 from rally_agents.training.stopping import deliver, signals_held_back
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
@@ -149,7 +149,7 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     if config.game is None:
         raise RallyError("game: is required")
     variant = find_engine(config.game).variant(config.rules).observing(config.observation)
-    variants = table_variants(config)
+    variants = league_variants(config)
     for each in variants:
         check_trainable(each)
     start, observation = (None, None) if restoring else _starting_network(config)
@@ -163,9 +163,9 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
         network=start and _architecture(start, config),
         ppo=None if restoring else _with_standstill_cost(config.ppo, variants),
     )
-    check_limits(config, table_variants(config))
+    check_limits(config, league_variants(config))
     if config.symmetric:
-        check_symmetric(config, table_variants(config)[0])
+        check_symmetric(config, league_variants(config)[0])
     choose_device(config.device)
     model = SelfPlayPPO(config, ranks or Ranks())
     if start:
@@ -192,7 +192,7 @@ def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
     """The network that `start_from` names, and its kind of observation."""
     if config.start_from is None:
         return None, None
-    variant = table_variants(config)[0]
+    variant = league_variants(config)[0]
     bot = load_player(config.start_from, variant).bot
     if not isinstance(bot, NeuralBot):
         raise RallyError(f"start_from: {config.start_from} is not a network")

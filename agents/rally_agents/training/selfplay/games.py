@@ -12,7 +12,7 @@ from rally_agents.training.selfplay.rewards import OwnReward
 from rally_env import Batch, Game
 
 PATIENCE = 2
-"""The rounds in which no seat gains ground, after which a game is at a standstill."""
+"""A game is at a standstill after this many rounds in which no seat has gained ground."""
 
 
 class Outcome(NamedTuple):
@@ -32,13 +32,16 @@ class TrainingGames:
         self.batch, self.pool, self.pool_games, self.reward = batch, pool, pool_games, reward
         self.standstill_cost = standstill_cost
         self.results: list[tuple[int, float]] = []
-        """For `Pool.note`, from the games that have ended."""
+        """For each finished game of a pool member: its index, and its reward less the learner's."""
         self._runner = Runner(batch, pool.players_for(batch.variant))
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
-        """For one seat in each game, which these games may lack."""
-        holds, games = seats < self.batch.players, np.arange(self.pool_games)
+        """Whether the learner plays the given seat of each game.
+
+        It does not if these games have no such seat, or if the game was over as soon as it was dealt.
+        """
+        holds, games = (seats < self.batch.players) & ~self.batch.is_over, np.arange(self.pool_games)
         if self.pool_games:
             holds[games] &= self._runner.holders[games, seats[games] % self.batch.players] == NOBODY
         return holds
@@ -73,7 +76,7 @@ class TrainingGames:
         before, self._progress = self._progress, self.batch.progress()
         gains = self._progress - before
         if progress_reward:
-            rewards += progress_reward * _on_rivals(gains) * ~ended[:, None]
+            rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
         if self.standstill_cost:
             rewards -= self.standstill_cost * self._rounds_stood(turns_before, gains, ended)[:, None]
         return Outcome(rewards, ended)
@@ -100,7 +103,7 @@ class TrainingGames:
         return (turns - np.maximum(turns_before, self._free_until)).clip(0) / players
 
 
-def _on_rivals(gains: np.ndarray) -> np.ndarray:
+def _gains_over_rivals(gains: np.ndarray) -> np.ndarray:
     """Each seat's gain, less the mean of its rivals'."""
     players = gains.shape[1]
     return gains @ ((players * np.eye(players, dtype=np.float32) - 1) / (players - 1))

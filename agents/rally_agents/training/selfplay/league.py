@@ -57,7 +57,7 @@ class Shard:
         rewards: np.ndarray,
         ended: np.ndarray,
     ) -> None:
-        """Fill in `rewards` and `ended`."""
+        """Make one move in each game, and fill in `rewards` and `ended`."""
         for part, rows in self._rows_of:
             rewards[rows, : part.batch.players], ended[rows] = part.play(
                 actions[rows], progress_reward, fraction_done
@@ -65,8 +65,10 @@ class Shard:
 
 
 class League(BatchVecEnv):
+    """All the games of a run, divided into one shard for each thread."""
+
     def __init__(self, config: Config, shards: int = 1) -> None:
-        self.variants = table_variants(config)
+        self.variants = league_variants(config)
         self.variant, self.players = self.variants[0], max(variant.players for variant in self.variants)
         named = [load_player(name, self.variant).bot for name in config.league.opponents]
         self.pool = Pool(named, config.league.past, self.variant)
@@ -91,7 +93,7 @@ class League(BatchVecEnv):
         return np.concatenate([shard.learner_holds(seats[shard.rows]) for shard in self.shards])
 
     def report_to_pool(self) -> None:
-        """Between rollouts, and in a fixed order, so that no thread's timing changes a run."""
+        """Give the pool its results. This is done between rollouts, so that no thread's timing matters."""
         for part in (part for shard in self.shards for part in shard.parts):
             for member, lead in part.results:
                 self.pool.note(member, lead)
@@ -117,7 +119,7 @@ class League(BatchVecEnv):
                 )
 
 
-def table_variants(config: Config) -> list[Variant]:
+def league_variants(config: Config) -> list[Variant]:
     """The rules of each of `league.tables`. One network must fit them all."""
     changes = [table.rules for table in config.league.tables] or [{}]
     engine = find_engine(config.game)

@@ -18,15 +18,15 @@ _LEAST_WEIGHT = 0.01
 
 
 class Pool:
-    """Members that still beat the learner are drawn most often."""
+    """The bots that the learner meets. Those that still beat it are drawn most often."""
 
     def __init__(self, named: Sequence[Any], most_past: int, variant: Variant | None = None) -> None:
         self._variant = variant
         self.bots = list(named)
         self.win_rates = [0.5] * len(named)
-        """Of each member, against the learner."""
+        """Each member's win rate against the learner."""
         self.turn_to_ask = threading.Lock()
-        """A named bot may not be fit for two threads at once."""
+        """Held while members choose moves, since a named bot may not be thread-safe."""
         self._named, self._most_past = len(named), most_past
         self._players: dict[Variant, list[Player]] = {}
 
@@ -39,7 +39,7 @@ class Pool:
         return [bot.network for bot in self.bots[self._named :]]
 
     def admit(self, network: AnyNetwork) -> None:
-        """A past self joins. In a full pool it replaces the one that wins least."""
+        """Add a past self. In a full pool it replaces the one that wins least."""
         bot = NeuralBot(network, self._variant, temperature=1)
         if len(self.past) < self._most_past:
             self.bots.append(bot)
