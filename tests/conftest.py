@@ -7,6 +7,7 @@ from rally_agents.cli import main
 from rally_agents.config import Config
 from rally_env.core.registry import BUILT_IN
 from rally_env.support.ids import game_id
+from tests.endpoint import endpoint  # noqa: F401 (a fixture)
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, torch's threads mostly wait for each other

@@ -4,11 +4,26 @@ import gymnasium
 
 from rally_agents import compat  # noqa: F401 (it forwards the old names)
 from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_bot, register_bot
+from rally_agents.bots.base import NoLegalAnswer
+from rally_agents.bots.external.answers import read_move
+from rally_agents.bots.external.prompts import Prompter
 from rally_agents.saving import save_bot
 from rally_env.core.registry import for_each_version
 from rally_env.support.ids import game_id
 
-__all__ = ["Analysis", "BatchBot", "Bot", "BotError", "Context", "load_bot", "register_bot", "save_bot"]
+__all__ = [
+    "Analysis",
+    "BatchBot",
+    "Bot",
+    "BotError",
+    "Context",
+    "NoLegalAnswer",
+    "Prompter",
+    "load_bot",
+    "read_move",
+    "register_bot",
+    "save_bot",
+]
 
 
 def _register_with_gymnasium(name: str, version: int) -> None:

@@ -34,6 +34,7 @@ NAMES = {
     "rally_agents.bots.base:Analysis": "rally_agents.bots.analysis:Analysis",
     "rally_agents.bots.seating:Player": "types:SimpleNamespace",  # only pickles name these two
     "rally_agents.bots.seating:Seating": "types:SimpleNamespace",
+    "rally_agents.bots.answers:move_in": "rally_agents.bots.external.answers:read_move",
     "rally_agents.bots.machbox.focus:Table": "rally_agents.bots.games.machbox.focus:Dimensions",
     "rally_agents.envs.tables:Tables": "rally_agents.envs.learners:LearnerBatch",
 }

@@ -1,8 +1,9 @@
 import json
+import pickle
 import re
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import time
 from pathlib import Path
 
 import pytest
@@ -10,107 +11,18 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.base import NoLegalAnswer, Outage
-from rally_agents.bots.external.answers import move_in
-from tests.helpers import untimed
+from rally_agents.bots.base import Outage
+from rally_agents.bots.external.language_model import LanguageModel
+from tests.endpoint import KEY, completion
+from tests.helpers import ROOT, untimed
 
-KEY = "sk-Very-Secret-Key-1234"
-ACTIONS = [*rally_env.variant("machbox").action_names, *rally_env.variant("rabbit").action_names]
-LEGAL = [
-    "forward",
-    "end_turn",
-    "play:turn:left",
-    "play:turn_left",
-    "play:nitro_3",
-    "heading:-10",
-    "heading:10",
-    "aim:100",
-]
+START = rally_env.new_game("rabbit", seed=1).position(0)
 
 
-def last_legal(request):
-    return re.search("Legal actions: (.*)", request["messages"][-1]["content"])[1].split(", ")[-1]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"key": self.headers["Authorization"]})
-        answer, status = self.server.answer(request), 200
-        if isinstance(answer, int):
-            answer, status = {"error": {"message": f"no luck with {self.headers['Authorization']}"}}, answer
-        elif not isinstance(answer, dict):
-            choice = {"message": {"role": "assistant", "content": answer}}
-            answer = {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
-        self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def endpoint(monkeypatch):
-    """Its `answer` turns a request into a model's words, an HTTP status or a whole body."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.answer = [], lambda request: f"Hmm, let me see.\nMOVE: {last_legal(request)}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield server
-        server.shutdown()
-
-
-@pytest.mark.parametrize(
-    ("answer", "move"),
-    [
-        ("forward", "forward"),
-        ("I could go forward, but no.\n\n**Move:** `END_TURN`.", "end_turn"),
-        ("MOVE: forward\nOn second thought:\nFinal answer: nitro 3 (not end_turn)", "play:nitro_3"),
-        ("MOVE:\nplay:turn:left", "play:turn:left"),
-        ("MOVE: play:turn\\_left", "play:turn_left"),
-        ('```json\n{"why": "forward is slow", "action": "end_turn"}\n```', "end_turn"),
-        ("<think>MOVE: forward? No.</think>I will end turn.", "end_turn"),
-        ("I weighed forward and play:nitro_3, and will go with end_turn.", "end_turn"),
-        ("Not forward: **end_turn** is safer.", "end_turn"),
-        ("With no play:sand in hand, forward it is.", "forward"),
-        ("The way is clear, so heading: −10.", "heading:-10"),
-        ("heading:+10", "heading:10"),
-        ("Surely aim:100%.", "aim:100"),
-    ],
-)
-def test_a_move_is_read_out_of_a_wordy_answer(answer, move):
-    assert move_in(answer, LEGAL, ACTIONS) == move
-
-
-@pytest.mark.parametrize(
-    ("answer", "cause"),
-    [
-        ("", "names no action"),
-        ("That is straightforward.", "names no action"),
-        ("<think>forward, or perhaps", "names no action"),
-        ("Either forward or end_turn.", "several actions: forward, end_turn"),
-        ("forward is dull.\nMOVE: turbo", "'turbo' is not legal"),
-        ("MOVE: play:sand", "'play:sand' is not legal"),
-        ("MOVE: aim:1000", "'aim:1000' is not legal"),
-        ("MOVE: heading:10.5", "is not legal"),
-    ],
-)
-def test_no_move_is_guessed(answer, cause):
-    with pytest.raises(NoLegalAnswer, match=cause):
-        move_in(answer, LEGAL, ACTIONS)
-
-
-def test_every_action_is_read_as_itself():
-    assert all(
-        move_in(form.format(name), ACTIONS, ACTIONS) == name
-        for name in ACTIONS[::3]
-        for form in ("{}", "MOVE: {}")
-    )
+def in_turn(*answers):
+    """A model that gives these answers, and from then on MOVE: heading:0."""
+    left = list(answers)
+    return lambda request: left.pop(0) if left else "MOVE: heading:0"
 
 
 def test_it_is_told_the_rules_skips_forced_moves_and_its_tokens_are_counted(endpoint, tmp_path):
@@ -215,6 +127,13 @@ def test_an_endpoint_that_is_down_is_no_loss(endpoint):
         ("llm:", "a model's name"),
         (f"llm:m,api_key={KEY}", "unknown key 'api_key'"),
         (f"llm:m,base_url=http://127.0.0.1:1,key_variable={KEY}", "should name an environment variable"),
+        (f'llm:m,extra_body={{"hf_token": "{KEY}"}}', "unknown key 'hf_token'"),
+        ("llm:m,temprature=0", "did you mean 'temperature'"),
+        ("llm:m,stream=true", "stream: cannot be passed on"),
+        ("llm:m,constrain=true,response_format={}", "response_format: cannot be passed on"),
+        ("llm:m,stop=[a]", "stop: should be a word or valid JSON"),
+        ("llm:m,top_p=0,9", "top_p: should be a word or valid JSON"),
+        ("llm:m,system_file=nowhere.txt", "cannot read nowhere.txt"),
     ],
 )
 def test_it_is_refused_before_any_request(monkeypatch, name, cause):
@@ -229,3 +148,149 @@ def test_a_class_in_a_users_module_called_llm_still_loads(tmp_path, monkeypatch)
     monkeypatch.syspath_prepend(tmp_path)
     assert load_bot("llm:First").choose(rally_env.new_game("rabbit").position()) == "call"
     del sys.modules["llm"]
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter", "MAX_TOKENS"])
+def test_an_answer_that_was_cut_off_is_not_played(endpoint, reason):
+    endpoint.answer = in_turn(completion("MOVE: heading:30", reason))
+    assert ((bot := load_bot("llm:m")).choose(START), bot.usage["bad_answers"]) == ("heading:0", 1)
+    assert "cut off" in endpoint.requests[1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (completion("MOVE: heading:30", "error"), "finish reason 'error'"),
+        (completion("MOVE: heading:30", "abort"), "finish reason 'abort'"),
+        ({"error": {"code": 502, "message": "overloaded"}}, "overloaded"),
+        ({"choices": [{"message": {"content": ""}, "error": {"message": "overloaded"}}]}, "overloaded"),
+    ],
+)
+def test_a_providers_error_inside_a_200_is_retried_and_is_never_the_models_loss(endpoint, failure, cause):
+    endpoint.answer = in_turn(failure)
+    assert ((bot := load_bot("llm:m,tries=1")).choose(START), bot.usage["bad_answers"]) == ("heading:0", 0)
+    endpoint.answer, endpoint.requests = lambda request: failure, []
+    with pytest.raises(Outage, match=cause):
+        run_arena("rabbit", ["llm:m,retries=2,at_once=1", "greedy"], 2)
+    assert len(endpoint.requests) == 3
+
+
+def test_thinking_that_the_server_sets_apart_is_not_read(endpoint):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "MOVE: call"}]}
+    endpoint.answer = in_turn(
+        completion(None, reasoning_content="MOVE: call"),
+        completion([thought]),
+        completion([thought, {"type": "text", "text": "MOVE: heading:10"}]),
+    )
+    assert load_bot("llm:m").choose(START) == "heading:10"
+
+
+def test_a_runaway_answer_does_not_fill_the_context(endpoint):
+    endpoint.answer = in_turn(*["<think>Hmm.</think>" + "on and " * 50_000] * 10)
+    assert load_bot("llm:m,tries=11").choose(START) == "heading:0"
+    first, *later = (len(json.dumps(request["messages"])) for request in endpoint.requests)
+    assert first < max(later) < first + 1000
+
+
+def test_an_endpoint_with_its_own_key_gets_nothing_of_the_openai_account(endpoint, monkeypatch):
+    account = {
+        "OPENAI_ORG_ID": "ours-org",
+        "OPENAI_PROJECT_ID": "ours-project",
+        "OPENAI_CUSTOM_HEADERS": "X-Gateway: ours-gateway\nauthorization: Bearer ours-token",
+    }
+    for name, value in (account | {"OTHER_KEY": "other-key"}).items():
+        monkeypatch.setenv(name, value)
+    load_bot("llm:m,key_variable=OTHER_KEY").choose(START)
+    assert (endpoint.headers["Authorization"], "ours-" in str(endpoint.headers)) == (
+        "Bearer other-key",
+        False,
+    )
+    load_bot("llm:m").choose(START)
+    assert endpoint.headers["OpenAI-Organization"] == "ours-org"
+
+
+def test_the_query_of_a_base_url_is_sent_as_a_query_and_kept_secret(endpoint):
+    query = "api-version=2024-10-21&code=very-secret&tag=a&tag="
+    bot = load_bot(f"llm:m,base_url=http://127.0.0.1:{endpoint.server_port}/v1?{query}")
+    bot.choose(START)
+    assert endpoint.path == f"/v1/chat/completions?{query}"
+    endpoint.answer = lambda request: {"error": "the code very-secret is wrong"}
+    with pytest.raises(Outage, match="the code … is wrong"):
+        bot.choose(START)
+
+
+def test_the_timeout_is_for_the_whole_reply(endpoint):
+    def trickle():
+        for _ in range(600):
+            yield b" "
+            time.sleep(0.05)
+        yield json.dumps(completion("MOVE: call")).encode()
+
+    endpoint.answer = lambda request: trickle()
+    with pytest.raises(Outage, match=r"timeout of 0\.3 s"):
+        load_bot("llm:m,timeout=0.3,retries=0").choose(START)
+
+
+def test_any_request_parameter_is_passed_on_and_is_in_the_name(endpoint):
+    options = (
+        "top_p=0.9,seed=7,reasoning_effort=none,max-completion-tokens=64,cache_prompt=False,"
+        'stop=["a", "b"],extra_body={"chat_template_kwargs": {"enable_thinking": false}}'
+    )
+    (bot := load_bot(f"llm:m,{options},timeout=50")).choose(START)
+    sent = {key: value for key, value in endpoint.requests[0].items() if key not in ("messages", "key")}
+    assert sent == {
+        "model": "m",
+        "top_p": 0.9,
+        "seed": 7,
+        "reasoning_effort": "none",
+        "max_completion_tokens": 64,
+        "cache_prompt": False,
+        "stop": ["a", "b"],
+        "chat_template_kwargs": {"enable_thinking": False},
+    }
+    assert [key for key in [*sent, "timeout"] if f",{key}=" not in bot.name] == ["model", "timeout"]
+
+
+def test_its_name_tells_apart_all_that_play_differently(endpoint):
+    assert load_bot("llm:m,tries=2,max_tokens=9,temperature=0,at_once=2").name == (
+        "llm:m,temperature=0.0,max_tokens=9,tries=2"
+    )
+    options = (
+        "tries=3",
+        "system=a",
+        "system=b",
+        "system=",
+        "history=0",
+        "constrain=true",
+        "seed=1",
+        'seed="1"',
+    )
+    assert len({load_bot(f"llm:m,{option}").name for option in options}) == len(options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_system_prompt_is_replaced(endpoint, tmp_path, encoding):
+    (file := tmp_path / "system.txt").write_text("Hop, señor.\nWin.\n", encoding, newline="\r\n")
+    for option in (f"system_file={file}", "system=Hop, señor.\nWin.", "system="):
+        load_bot(f"llm:m,{option}").choose(START)
+    from_file, inline, none = (request["messages"] for request in endpoint.requests)
+    assert from_file == inline == [{"role": "system", "content": "Hop, señor.\nWin."}, *none]
+
+
+def test_constrain_asks_by_schema_for_one_of_the_legal_actions(endpoint):
+    def obey(request):
+        schema = request["response_format"]["json_schema"]["schema"]
+        assert ", ".join(schema["properties"]["action"]["enum"]) in request["messages"][-1]["content"]
+        return json.dumps({"action": schema["properties"]["action"]["enum"][1]})
+
+    endpoint.answer = obey
+    bot = run_arena("machbox", ["llm:m,constrain=true", "greedy"], 2, max_rounds=2)["bots"][0]
+    assert (bot["first_foul"], bot["usage"]["bad_answers"], bot["usage"]["requests"] > 3) == (None, 0, True)
+    assert "MOVE:" not in json.dumps(endpoint.requests)
+
+
+def test_one_that_was_pickled_by_0_2_plays(endpoint):
+    stored = pickle.loads((ROOT / "tests/data/formats/pickles_0_2.pkl").read_bytes())
+    (bot,) = (each for each in stored["others"] if isinstance(each, LanguageModel))
+    bot._url = f"http://127.0.0.1:{endpoint.server_port}/v1"
+    assert bot.choose(START) == "heading:180"

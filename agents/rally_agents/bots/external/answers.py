@@ -1,49 +1,104 @@
-"""Finding the move in a wordy answer."""
+"""Reading the move in a language model's reply. Where there is any doubt, no move is read."""
 
+import contextlib
+import json
 import re
 from collections.abc import Sequence
 
 from rally_agents.bots.base import NoLegalAnswer
 from rally_env.support.text import printable
 
-_THOUGHTS = re.compile(r".*</think>|<think>.*", re.DOTALL)
-_VERDICT = re.compile(r"""(?:^\W*(?:final |my )?|")(?:move|action|answer)[\s*_"]*:\W*(\S.*)""", re.MULTILINE)
-_CUE = r"(?:move|action|answer|choice|choose|pick|select|play|go with)(?: is| will be)?[\s:*`'\"]*"
-_LONGEST = 20_000
-"""Only an answer's end is read."""
+_THOUGHT = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|analysis|scratchpad)"
+_THINKING_BEGINS = re.compile(
+    rf"[<\[◁]{_THOUGHT}[>\]▷]|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>(?:analysis|thought)",
+    re.IGNORECASE,
+)
+_THINKING_ENDS = re.compile(
+    rf"[<\[◁]/{_THOUGHT}[>\]▷]|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>|final<\|message\|>",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(
+    r"(?:^|(?<=[.!?…]\s))[ \t*_`#]{0,12}"
+    r"(?:(?:final |my )?(?:move|action|answer)[ *_`]{0,4}:[ *_`]{0,8}){1,2}",
+    re.IGNORECASE | re.MULTILINE,
+)
+"""`MOVE:` or the like at the start of a line or a sentence, so that "Worst move:" is no label."""
+_MARKUP = str.maketrans("−–", "--", "*`'\"“”‘’\\")  # noqa: RUF001 (models write these quotation marks)
+_SEPARATORS = re.compile(r"[\s:_]+\+?")
 
 
-def move_in(answer: str, legal: Sequence[str], actions: Sequence[str]) -> str:
-    """The legal action that an answer settles on. Else NoLegalAnswer, in words for the one who gave it.
+def read_move(reply: str, legal: Sequence[str], actions: Sequence[str] = ()) -> str:
+    """Read the move that a language model has settled on, as `llm:` players and the text environments do.
 
-    A line such as `MOVE: forward` decides. Without one, the last action that is said to be chosen does,
-    and else the only one that is stressed, or that is named at all.
+    Once its thinking is set aside, the reply must end with `MOVE: <action>`, or be nothing but an action's
+    name, or be a JSON object with an "action".
+
+    Args:
+        reply: The model's text.
+        legal: The names of the legal actions.
+        actions: All the game's actions. With them, an illegal one is never taken for a misspelt legal one.
+
+    Returns:
+        One of `legal`.
+
+    Raises:
+        NoLegalAnswer: The reply settles on no legal move. The message is fit to be sent to the model.
     """
-    text = _THOUGHTS.sub("", answer[-_LONGEST:].lower().replace("−", "-").replace("\\_", "_"), count=1)
-    if verdicts := _VERDICT.findall(text):
-        short = {action.removeprefix("play:"): action for action in actions}
-        named = _named(verdicts[-1], short | _by_name(actions))[:1] or [verdicts[-1].strip("*`'\"}. ")]
-    else:
-        spellings = _by_name(actions)
-        named = _named(text, spellings, _CUE)[-1:] or _named(text, spellings, r"[*`'\"]")
-        named = named if len(set(named)) == 1 else _named(text, spellings)
-    choices = list(dict.fromkeys(action for action in named if action in legal))
-    if len(choices) == 1:
-        return choices[0]
-    if choices:
-        raise NoLegalAnswer(f"the answer names several actions: {', '.join(choices)}")
-    raise NoLegalAnswer(
-        f"{printable(named[-1])!r:.60} is not legal now" if named else "the answer names no action"
-    )
+    answer, names = split_thinking(reply)[1], (*legal, *actions)
+    stated = _json_actions(answer) or _labelled(answer)
+    *earlier, move = _actions_named(stated or [answer], names)
+    if move is None:
+        last = stated[-1] if stated else ""
+        if last and "\n" not in last:
+            raise NoLegalAnswer(f"{printable(last[:60])!r} is not legal now")
+        raise NoLegalAnswer("the answer does not end with its move" if last else "the answer names no action")
+    if len(moves := dict.fromkeys(filter(None, [*earlier, move]))) > 1:
+        raise NoLegalAnswer(f"the answer names several actions: {', '.join(moves):.200}")
+    if move not in legal:
+        raise NoLegalAnswer(f"{move!r} is not legal now")
+    return move
 
 
-def _by_name(actions: Sequence[str]) -> dict[str, str]:
-    return {action.lower(): action for action in actions}
+def split_thinking(reply: str) -> tuple[str, str]:
+    """A reply's thinking, and the answer that follows it. Thinking that never ends leaves no answer.
+
+    An end needs no beginning, since some chat templates put the opening tag into the prompt.
+    """
+    end = max((found.end() for found in _THINKING_ENDS.finditer(reply)), default=0)
+    if _THINKING_BEGINS.search(reply, end):
+        end = len(reply)
+    return reply[:end].strip(), reply[end:].strip()
 
 
-def _named(text: str, spellings: dict[str, str], after: str = "") -> list[str]:
-    """The actions that stand in a text as whole words. A space may go with a colon, or stand for any sign."""
-    names = sorted(spellings, key=len, reverse=True)
-    loose = (re.escape(name).replace("_", "[_ ]").replace(":", r"(?: ?: ?| )\+?") for name in names)
-    pattern = rf"{after}(?<![a-z0-9_])(?:{'|'.join(f'({name})' for name in loose)})(?![a-z0-9_]|[.:]\w)"
-    return [spellings[names[(found.lastindex or 1) - 1]] for found in re.finditer(pattern, text)]
+def _json_actions(answer: str) -> list[str]:
+    """The actions of an answer that is one JSON object, perhaps in a Markdown code block."""
+    text = answer.strip("`").removeprefix("json").strip()
+    with contextlib.suppress(ValueError, RecursionError):
+        pairs = json.loads(text, object_pairs_hook=list) if text.startswith("{") else []
+        return [str(value) for key, value in pairs if key.lower() in ("action", "move")]
+    return []
+
+
+def _labelled(answer: str) -> list[str]:
+    """What follows each label: the rest of its line, and after the last label the rest of the answer."""
+    parts = [part.strip() for part in _LABEL.split(answer)[1:]]
+    return [part.partition("\n")[0] for part in parts[:-1]] + parts[-1:]
+
+
+def _actions_named(texts: list[str], names: Sequence[str]) -> list[str | None]:
+    """The action that each whole text names, or None. A loose spelling counts only if it fits just one."""
+    found: list[str | None] = [None] * len(texts)
+    for spelling in (str, _without_markup, _words):
+        known: dict[str, str | None] = {}
+        for name in set(names):
+            known[spelling(name)] = None if spelling(name) in known else name
+        found = [action or known.get(spelling(text)) for action, text in zip(found, texts, strict=True)]
+    return found
+
+
+def _without_markup(text: str) -> str:
+    return text.translate(_MARKUP).strip().removesuffix(".").strip("_<>").lower()
+
+
+def _words(text: str) -> str:
+    return _SEPARATORS.sub(" ", _without_markup(text))

@@ -1,48 +1,105 @@
 """A language model as a player, through any OpenAI-compatible endpoint."""
 
-import functools
+import difflib
+import hashlib
+import json
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic_core import from_json
 
 from rally_agents.bots.base import BotError, NoLegalAnswer, Outage
-from rally_agents.bots.external.answers import move_in
+from rally_agents.bots.external.answers import read_move
+from rally_agents.bots.external.completions import FINISHED, OPENAI_KEY, Completion, Connection
+from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.external.remote import OutsideBot, is_whole_url
 from rally_agents.bots.naming import MODEL_PREFIX, URL_PREFIXES
 from rally_env import View
 from rally_env.support.extras import require_extra
-from rally_env.support.schema import Model, Real, Whole
-from rally_env.support.text import printable
+from rally_env.support.files import read_text
+from rally_env.support.schema import Real, Whole, require
 
 BASE_URL = "OPENAI_BASE_URL"
-REMEMBERED = 30
-"""The sentences of history in a prompt."""
 USAGE = "requests", "prompt_tokens", "completion_tokens", "bad_answers"
-_SHORTEST_SECRET = 8
-"""A shorter key is a stand-in, and may well be a part of a move's name."""
-_TASK = "You play to win. Each message asks for one action. "
-_FORMAT = "Think briefly if you like, and end with a line of the form MOVE: <action>"
+_SECRET_NAME = re.compile(
+    r"(^|_)(api|apikey|key|secret|password|auth|authorization|headers?|url)($|_)|token$"
+)
+_SET_BY_US = "model", "messages", "stream", "n"
 
 
-class Endpoint(Model):
+class Endpoint(Prompter):
     """The options of `llm:MODEL`. docs/language-models.md explains them."""
 
     base_url: str | None = None
-    key_variable: str = "OPENAI_API_KEY"
+    key_variable: str = OPENAI_KEY
     temperature: Annotated[Real, Field(ge=0)] | None = None
     max_tokens: Annotated[Whole, Field(ge=1)] | None = None
     tries: Annotated[Whole, Field(ge=1, le=20)] = 3
     retries: Annotated[Whole, Field(ge=0, le=1000)] = 6
     timeout: Annotated[Real, Field(gt=0, le=10**5)] = 120
     at_once: Annotated[Whole, Field(ge=1, le=256)] = 4
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    """Further parameters of each request. Every option that is not one of ours is added to them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Read `system_file` into `system`, and move the request's own parameters into `extra_body`."""
+        known = [*cls.model_fields, "system_file"]
+        ours = {key: value for key, value in options.items() if key in known}
+        body = _json_value("extra_body", ours.get("extra_body", {}))
+        require(isinstance(body, dict), "extra_body: should be a JSON object")
+        for key in options.keys() - ours.keys():
+            for meant in difflib.get_close_matches(key, known, n=1, cutoff=0.85):
+                raise ValueError(f"unknown key {key!r}; did you mean {meant!r}? If not, put it in extra_body")
+            body = body | {key: _json_value(key, options[key])}
+        if "system_file" in ours:
+            require("system" not in ours, "give system or system_file, not both")
+            ours["system"] = read_system_prompt(ours.pop("system_file"))
+        return ours | {"extra_body": dict(sorted(body.items()))}
+
+    @model_validator(mode="after")
+    def _check_parameters(self) -> Self:
+        """Parameters are shown in reports, so none may be a secret."""
+        for key in self.extra_body:
+            require(
+                not _SECRET_NAME.search(key.lower()),
+                f"unknown key {key!r}; name the endpoint with base_url, and its key with key_variable",
+            )
+            is_ours = key in _SET_BY_US or (key == "response_format" and self.constrain)
+            require(not is_ours, f"{key}: cannot be passed on, since the player itself decides it")
+            require(key not in type(self).model_fields, f"{key}: is an option, so keep it out of extra_body")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What each request has besides the model and the messages."""
+        return self.model_dump(include={"temperature", "max_tokens"}, exclude_none=True) | self.extra_body
+
+    def options_of_play(self) -> list[str]:
+        """Each option that changes how the model plays, as `key=value`. A system prompt is a digest."""
+        plain = {"temperature", "max_tokens", "tries", "history", "constrain"}
+        options = self.model_dump(include=plain, exclude_defaults=True) | self.extra_body
+        if self.system is not None:
+            options["system"] = hashlib.sha256(ascii(self.system).encode()).hexdigest()[:16]
+        return [f"{key}={json.dumps(value, sort_keys=True)}" for key, value in options.items()]
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An option that is newer than a pickle gets its default."""
+        super().__setstate__(state | {"__dict__": vars(Endpoint()) | state["__dict__"]})
 
 
 class LanguageModel(OutsideBot):
+    """Asks a model for each move in a new chat, and asks again if the reply settles on no legal one."""
+
+    transcript: list[list[dict[str, Any]]] | None = None
+    """Set this to a list, and it gets the exchanges of each decision of the game under way."""
+
     def __init__(self, model: str, endpoint: Endpoint) -> None:
         require_extra("openai", "openai")
         if not model:
@@ -53,76 +110,76 @@ class LanguageModel(OutsideBot):
             raise BotError(
                 f"{MODEL_PREFIX}{model}: key_variable: should name an environment variable that is set"
             )
-        play = endpoint.model_dump(include={"temperature", "max_tokens", "tries"}, exclude_defaults=True)
-        self.name = ",".join([MODEL_PREFIX + model, *(f"{key}={value}" for key, value in play.items())])
+        self.name = ",".join([MODEL_PREFIX + model, *endpoint.options_of_play()])
         self.reset(0)
 
     def reset(self, seed: int) -> None:
         self.usage: Counter[str] = Counter(dict.fromkeys(USAGE, 0))
         self._history: list[str] = []
+        self.transcript = None if self.transcript is None else []
 
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
-        self._history = [*self._history, *history][-max(REMEMBERED, len(history)) :]
+        self._history = self.endpoint.latest([*self._history, *history])
         if len(legal := view.legal_actions()) == 1:
             return legal[0]
-        variant, choices = view.variant, f"Legal actions: {', '.join(legal)}\n{_FORMAT}"
-        lately = "\n".join(["What happened lately:", *self._history, "", ""]) if self._history else ""
-        messages = [
-            {"role": "system", "content": f"{variant.engine.explain(variant.options)}\n{_TASK}{_FORMAT}"},
-            {
-                "role": "user",
-                "content": f"{lately}You are seat {view.position()['seat']}.\n{view.text()}\n\n{choices}",
-            },
-        ]
+        messages = self.endpoint.messages(view, self._history)
+        exchanges: list[dict[str, Any]] = []
+        if self.transcript is not None:
+            self.transcript.append(exchanges)
         for _ in range(self.endpoint.tries):
-            answer = self._complete(messages)
-            try:
-                return move_in(answer, legal, variant.action_names)
-            except NoLegalAnswer as error:
-                self.usage["bad_answers"] += 1
-                cause = self._without_secrets(str(error))
-            messages += [
-                {"role": "assistant", "content": answer or "…"},
-                {"role": "user", "content": f"That will not do: {cause}.\n{choices}"},
-            ]
-        raise NoLegalAnswer(f"no legal move in {self.endpoint.tries} answers; in the last, {cause}")
+            completion = self._complete(messages, legal)
+            exchanges.append(exchange := _exchange(messages, completion, view))
+            if exchange["action"] is not None:
+                return exchange["action"]
+            self.usage["bad_answers"] += 1
+            messages = self.endpoint.again(messages, completion.reply, exchange["error"], legal)
+        raise NoLegalAnswer(f"no legal move in {len(exchanges)} answers; in the last, {exchange['error']}")
 
-    @property
-    def _key(self) -> str:
-        """Read at each use, so that it does not travel with the bot. A local server takes any."""
-        return os.environ.get(self.endpoint.key_variable, "").strip() or "no-key"
-
-    def _complete(self, messages: list[dict[str, str]]) -> str:
-        """The client retries rate limits, server errors and lost connections by itself."""
-        import openai
-
+    def _complete(self, messages: list[Message], legal: list[str]) -> Completion:
         endpoint = self.endpoint
-        sampling = endpoint.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
-        client = _client(self._url, self._key, endpoint.timeout, endpoint.retries)
+        request = {"model": self.model, "messages": messages, **endpoint.parameters}
+        if endpoint.constrain:
+            request["response_format"] = endpoint.response_format(legal)
+        connection = Connection(self._url, endpoint.key_variable, endpoint.timeout, endpoint.retries)
         try:
-            reply = client.chat.completions.create(model=self.model, messages=messages, **sampling)
-            answer = str(reply.choices[0].message.content or "")
-            tokens = {name: int(getattr(reply.usage, name, 0) or 0) for name in USAGE if "tokens" in name}
-        except openai.OpenAIError as error:
-            raise Outage(
-                f"the endpoint of {self.name} failed: {self._without_secrets(str(error)):.300}"
-            ) from None
-        except (AttributeError, LookupError, TypeError, ValueError):
-            raise Outage(
-                f"the endpoint of {self.name} gave no chat completion; check its URL and key"
-            ) from None
-        self.usage.update(tokens, requests=1)
-        answer = answer.replace(self._key, "…") if len(self._key) >= _SHORTEST_SECRET else answer
-        return answer.encode(errors="replace").decode()
+            completion = connection.complete(request)
+        except Outage as error:
+            raise Outage(f"the endpoint of {self.name} failed: {error}") from None
+        self.usage.update(completion.tokens, requests=1)
+        return completion
 
-    def _without_secrets(self, text: str) -> str:
-        """A server may quote what it was sent."""
-        secrets = filter(None, (self._key, urlsplit(self._url).password, urlsplit(self._url).query))
-        return printable(re.sub("|".join(map(re.escape, secrets)), "…", text))
+
+def read_system_prompt(file: str | Path) -> str:
+    """The text of a file that replaces the system message."""
+    return read_text(Path(file).expanduser()).strip()
+
+
+def _exchange(messages: list[Message], completion: Completion, view: View) -> dict[str, Any]:
+    """A request and its reply, with the `action` that was read or else the `error`."""
+    action = error = None
+    try:
+        if completion.finish_reason not in FINISHED:
+            raise NoLegalAnswer(f"the answer was cut off ({completion.finish_reason})")
+        action = read_move(completion.reply, view.legal_actions(), view.variant.action_names)
+    except NoLegalAnswer as cause:
+        error = str(cause)
+    return {"messages": messages, **completion._asdict(), "action": action, "error": error}
+
+
+def _json_value(key: str, text: Any) -> Any:
+    """An option's value as JSON, or as the text itself if it is a plain word."""
+    if not isinstance(text, str):
+        return text
+    try:
+        return from_json(text.lower() if text.lower() in ("true", "false") else text, allow_inf_nan=False)
+    except ValueError as error:
+        is_word = not re.match(r"""[\[{"']|[+-]?\.?\d[\d.,_]*$|$""", text)
+        require(is_word, f"{key}: should be a word or valid JSON ({error})")
+        return text
 
 
 def _checked_url(model: str, url: str) -> str:
-    """It is not quoted, since it may hold a password."""
+    """The URL, if it is a whole one. The error does not quote it, since it may hold a password."""
     url = url.strip()
     if url.lower().startswith(URL_PREFIXES) and is_whole_url(url) and url.isprintable():
         return url
@@ -130,10 +187,3 @@ def _checked_url(model: str, url: str) -> str:
         f"{MODEL_PREFIX}{model} needs the URL of its endpoint, for there is no default: set {BASE_URL}, "
         f"or name it as {MODEL_PREFIX}{model},base_url=http://127.0.0.1:8080/v1"
     )
-
-
-@functools.lru_cache(maxsize=16)
-def _client(url: str, key: str, timeout: float, retries: int) -> Any:
-    import openai
-
-    return openai.OpenAI(base_url=url, api_key=key, timeout=timeout, max_retries=retries)
