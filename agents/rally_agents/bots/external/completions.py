@@ -140,14 +140,16 @@ def _post(client: Any, request: dict[str, Any], timeout: float) -> bytes:
         ) as response:
             for chunk in response.iter_bytes():
                 body += chunk
-                if time.monotonic() > deadline or len(body) > MAX_BODY_BYTES:
-                    raise _Failure("the reply does not end")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if len(body) > MAX_BODY_BYTES:
+                    raise _Failure(f"the reply is longer than {MAX_BODY_BYTES // 2**20} MB")
     except openai.APIStatusError as error:
         raise _Failure(
             error, error.status_code in _PASSING_STATUSES, _pause(error.response.headers)
         ) from None
     except Exception as error:  # while a body is read, the client passes on its HTTP library's own errors
-        raise _Failure(error) from None
+        raise TimeoutError if time.monotonic() > deadline else _Failure(error) from None
     return bytes(body)
 
 
