@@ -220,7 +220,7 @@ def read_config(path: Path) -> Config:
     Raises:
         RallyError: The file cannot be read, or has a fault, which is named.
     """
-    note_input_or_run(path := Path(path))
+    note_inputs(path := Path(path))
     is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
     return read_run_config(path.parent) if is_runs else _read_toml(path)
 

@@ -51,6 +51,15 @@ def test_overwriting_a_run_spares_what_the_user_put_in_it(train):
     assert len(list(Path("run/checkpoints").iterdir())) == 2
 
 
+def test_a_run_is_repeated_from_its_own_config_and_resumed_only_with_its_own_seed(train, rally):
+    train("--out", "run", "--seed", 3)
+    config = Path("run/config.toml").read_text()
+    assert rally("train", "rabbit", "--config", "run/config.toml", "--out", "run", "--overwrite")[0] == 0
+    assert Path("run/config.toml").read_text() == config
+    for flags in (["--seed", 0], ["--set", "seed=0"]):
+        assert "has another seed" in rally("train", "rabbit", "--out", "run", "--resume", *flags)[2]
+
+
 def contents():
     return {file: file.read_bytes() for file in Path().rglob("*") if file.is_file() and file.suffix != ".pyc"}
 
@@ -110,7 +119,6 @@ ENDLESS = "--games 1e12"
         "play rabbit --against bot.bin --record bot.bin",
         "play rabbit --config c.toml --record c.toml",
         "train rabbit --start-from run --out run --overwrite",
-        "train rabbit --config run/config.toml --out run --overwrite",
         "exploit rabbit run --out run --overwrite",
         "exploit rabbit rival=run,temperature=1 --out run --overwrite",
     ],
@@ -163,7 +171,7 @@ def test_public_calls_spare_their_inputs_too(inputs):
     with pytest.raises(RallyError, match="is a bot file"):
         export_onnx(bot, bot.trained_for, "bot.onnx")
     with pytest.raises(RallyError, match="is an input"):
-        training.train("run/config.toml", "run", overwrite=True)
+        training.train({"game": "rabbit", "start_from": "run"}, "run", overwrite=True)
     with pytest.raises(RallyError, match="in the way"):
         Replay.load("game.json").save_gif("game.json")
     assert contents() == before

@@ -74,7 +74,7 @@ def train(
 
     with saying_how_to_resume(out):
         if resume:
-            _check_same_run(recipe, out)
+            _check_same_run(recipe, out, [*(settings or ()), *[f"seed={seed}"] * (seed is not None)])
             changes = recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)
             model = training.resume(out, **{"device": device, **changes})
         else:
@@ -151,16 +151,20 @@ def win_rate_in_words(match: dict[str, Any]) -> str:
     return f"{bot['win_rate']:.1%} ({interval}; {match['games']:,} games, seats rotated)"
 
 
-def _check_same_run(asked: Config, out: Path) -> None:
+def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:
     """Refuse flags that contradict the config of the run to be resumed. They may repeat it."""
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
     own = read_run_config(out)
-    wishes = asked.model_dump(exclude_defaults=True, exclude={"game", "rules", *_FREE_TO_CHANGE})
+    others = {"game", "rules", *_FREE_TO_CHANGE}
+    wishes = asked.model_dump(exclude_defaults=True, exclude=others)
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)
     for key, wish in wishes.items():
         paths = [f"{key}.{inner}" for inner in wish] if isinstance(wish, dict) else [key]
         changed += [path for path in paths if attrgetter(path)(asked) != attrgetter(path)(own)]
+    if not changed:  # `wishes` lacks a setting that equals its default
+        kept, wanted = (each.model_dump(exclude=others) for each in (own, own.with_settings(settings)))
+        changed = [key for key in kept if kept[key] != wanted[key]]
     if not changed:
         have = variant(str(own.game), **own.rules).rules
         want = variant(str(own.game), **{"players": have["players"], **asked.rules}).rules

@@ -76,7 +76,7 @@ def train(
         model = build_model(config, ranks)
 
         def claim() -> None:
-            check_unread(*run_files(run.folder))
+            check_unread(*(file for file in run_files(run.folder) if file.name != RUN_CONFIG))
             held.enter_context(run.locked())
             run.check_unused(overwrite)
             run.clear()

@@ -7,7 +7,7 @@ import torch
 from rally_agents import load_bot
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.algorithm.soap import Soap
+from rally_agents.training.optimization.soap import Soap
 from rally_agents.training.panel import Panel
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.trainer import build_model

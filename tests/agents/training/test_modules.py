@@ -12,9 +12,9 @@ import rally_env
 from rally_agents import load_bot, save_bot
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.algorithm.gradients import gradients_of, set_gradients
 from rally_agents.training.networks import exporting, module_policy
 from rally_agents.training.networks.heads import real_positions
+from rally_agents.training.optimization.gradients import gradients_of, set_gradients
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
 from tests.helpers import DATA, ROOT

@@ -1,1 +1,1 @@
-"""PPO for games of several seats: rollouts, advantages, the loss and the optimiser."""
+"""PPO for games of several seats: rollouts, advantages and the loss."""

@@ -12,10 +12,8 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from rally_agents.config import Config
-from rally_agents.training.algorithm.gradients import gradients_of, set_gradients
 from rally_agents.training.algorithm.kernels import OPTION, STATISTICS, ppo_loss, sample
 from rally_agents.training.algorithm.rollout import Rollout, Samples
-from rally_agents.training.algorithm.soap import Soap
 from rally_agents.training.hardware.precision import uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import WorkerThreads
@@ -23,6 +21,8 @@ from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy
 from rally_agents.training.networks.rehearsal import rehearse
 from rally_agents.training.networks.symmetry import Symmetry
+from rally_agents.training.optimization.gradients import gradients_of, set_gradients
+from rally_agents.training.optimization.soap import Soap
 from rally_agents.training.panel import Evaluation, Panel
 from rally_agents.training.selfplay.league import League, Shard
 from rally_env import RallyError

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_agents.config import NetworkConfig
-from rally_agents.training.algorithm.soap import Soap
+from rally_agents.training.optimization.soap import Soap
 
 
 class Trunk(BaseFeaturesExtractor):

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rally_agents.training.algorithm.gradients import gradients_of, set_gradients
 from rally_agents.training.networks.heads import input_for, real_positions, refusing
 from rally_agents.training.networks.module_policy import ModulePolicy, blamed_on_module
+from rally_agents.training.optimization.gradients import gradients_of, set_gradients
 from rally_env import RallyError
 
 _MANY_ROWS = 17
