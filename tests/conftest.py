@@ -1,10 +1,12 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from rally_agents.cli import main
 from rally_agents.config import Config
+from rally_agents.imports import finder
 from rally_env.core.registry import BUILT_IN
 from rally_env.support.ids import game_id
 from tests.endpoint import endpoint  # noqa: F401 (a fixture)
@@ -44,6 +46,17 @@ def short_run(tmp_path_factory):
         {"game": "machbox", "steps": 400_000, "ppo": {"games": 256}, "report": {"games": 20}}
     )
     return folder, train(config, folder, quiet=True)
+
+
+@pytest.fixture
+def users_folder(monkeypatch, tmp_path):
+    """An empty working directory, whose modules are forgotten after the test."""
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    for top in [name for name, file in finder.locations.items() if file.is_relative_to(tmp_path)]:
+        del finder.locations[top]
+        for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[name]
 
 
 @pytest.fixture

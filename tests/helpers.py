@@ -100,3 +100,9 @@ def check_recorded(path, text):
 
 def untimed(report):
     return report | {"seconds_a_move": None}
+
+
+def write_files(texts):
+    for name, text in texts.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")

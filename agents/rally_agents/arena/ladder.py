@@ -15,13 +15,14 @@ from rally_agents.arena.ladder_file import LadderFile, Member, Pairing
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
 from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
-from rally_agents.arena.scoring.ratings import ratings
-from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows, yardstick_among
-from rally_agents.bots.identity import fingerprint
+from rally_agents.arena.scoring.ratings import choose_anchor, linked_groups, ratings
+from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows
+from rally_agents.bots.identity import known_fingerprints
 from rally_agents.bots.loading import load_bot, load_player
-from rally_agents.bots.naming import Spec, name_of
+from rally_agents.bots.naming import Spec, as_text, name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import Shipped
+from rally_agents.bots.roster import is_yardstick
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import DEFAULT_GAME, AnyGame, find_engine
@@ -37,9 +38,9 @@ class Ladder:
 
     Args:
         path: The file, which is made when the first bot is added.
-        game: By default that of the first bot, if it is a file, and else Machbox.
-        games: For each pair that meets; 400 by default.
-        seed: Names the deals, which all pairs share; 0 by default.
+        game: By default the game of the first bot if that is a file, and otherwise Machbox.
+        games: How many each pair that meets will play; 400 by default.
+        seed: Determines the deals, which all pairs share; 0 by default.
         **rules: The game's options. With more than two seats, a pair takes them by turns.
 
     Raises:
@@ -55,6 +56,7 @@ class Ladder:
         **rules: Any,
     ) -> None:
         self.path, self._game, self._rules = Path(path), game, rules
+        self._location = self.path.absolute()  # loading a member changes the working directory for a time
         self._games = None if games is None else checked_count("games", games)
         self._seed = None if seed is None else checked_seed(seed)
         self._stamp = self._stamp_now()
@@ -79,8 +81,8 @@ class Ladder:
             rivals: How many earlier bots each meets: those nearest to its rating as that emerges.
             checkpoints: The most that are taken from a run, evenly spread.
             workers: Processes to play in.
-            cluster: Or the address of a Dask scheduler.
-            on_progress: Gets the games played and planned.
+            cluster: The address of a Dask scheduler to play on instead.
+            on_progress: Called with the numbers of games played and planned.
 
         Returns:
             The number of games that were played.
@@ -92,7 +94,8 @@ class Ladder:
         rivals, workers = checked_count("rivals", rivals), checked_count("workers", workers)
         given = [bots] if isinstance(bots, str | os.PathLike) else bots
         most = checked_count("checkpoints", checkpoints)
-        names = [name for bot in given for name in checkpoints_of(os.fspath(bot), most)]
+        game = self._file.game if self._file else self._game or DEFAULT_GAME
+        names = [name for bot in given for name in checkpoints_of(as_text(bot), most, game)]
         if not names:
             raise RallyError("name at least one bot to add")
         self._file = stored = self._file or self._begin(names[0])
@@ -113,10 +116,17 @@ class Ladder:
         return played
 
     def report(self) -> Report:
-        """The ratings, refitted to all games, in a form that `as_html`, `as_csv` and `as_json` take."""
+        """Fit the ratings to all the games.
+
+        Returns:
+            A report that `as_html`, `as_csv` and `as_json` take.
+        """
         stored = self._stored
         names, (points, forfeited) = [bot.name for bot in stored.bots], stored.points()
-        anchor = yardstick_among(names) or 0
+        sources = [member.source for member in stored.bots]
+        yardsticks = [bot for bot, source in enumerate(sources) if is_yardstick(source, stored.variant)]
+        anchor = choose_anchor([*reversed(yardsticks), *range(len(names))], points, forfeited) or 0
+        groups = linked_groups(points + forfeited)
         alone = [dict.fromkeys(("rating", "rating_low", "rating_high"), 0.0)]
         rated = rating_rows(points, forfeited, anchor) if len(names) > 1 else alone
         rows = [
@@ -128,7 +138,7 @@ class Ladder:
                 "forfeits": sum(
                     pair.forfeits[pair.bots.index(bot)] for pair in stored.pairings if bot in pair.bots
                 ),
-                "changed": member.has_changed(stored.variant, self.path),
+                "changed": member.has_changed(stored.variant, self._location),
             }
             for bot, member in enumerate(stored.bots)
         ]
@@ -138,6 +148,7 @@ class Ladder:
             "games": sum(pair.deals for pair in stored.pairings) * stored.variant.players,
             "bots": rows,
             "anchor": names[anchor],
+            "unlinked": [name for name, group in zip(names, groups, strict=True) if group != groups[anchor]],
             "pairwise": pair_cells(points + forfeited),
         }
 
@@ -178,26 +189,27 @@ class Ladder:
                 )
 
     def _enter(self, name: str, bot: Any) -> int:
-        """A bot's place in the list, which it keeps if it is there already, under any name."""
-        members, (run, steps) = self._stored.bots, place_in_run(name)
+        """Put a bot on the ladder and return its place. One that is there under any name keeps its place."""
+        members, (run, steps), variant = self._stored.bots, place_in_run(name), self._stored.variant
+        fingerprints = known_fingerprints(bot, variant)
         newcomer = Member(
             name=f"{run} at {steps:,}" if steps else name_of(name),
             source=Spec.read(name).for_storing(),
-            folder=Path(os.path.relpath(Path.cwd(), self.path.resolve().parent)).as_posix(),
-            fingerprint=fingerprint(bot, self._stored.variant),
+            folder=Path(os.path.relpath(Path.cwd(), self._location.resolve().parent)).as_posix(),
+            fingerprint=fingerprints[0],
             run=run,
             steps=steps,
         )
-        place = next(
-            (n for n, each in enumerate(members) if each.fingerprint == newcomer.fingerprint), len(members)
-        )
+        alike = (n for n, each in enumerate(members) if each.fingerprint in fingerprints)
+        same = (n for n in alike if members[n].is_same_bot(newcomer, bot, variant, self._location))
+        place = next(same, len(members))
         if place < len(members):
             if members[place].name != newcomer.name:
                 warnings.warn(
                     f"{newcomer.name} is on the ladder already, as {members[place].name}", stacklevel=1
                 )
             members[place] = members[place].model_copy(
-                update=newcomer.model_dump(include={"source", "folder"})
+                update=newcomer.model_dump(include={"source", "folder", "fingerprint"})
             )
         elif place == MAX_BOTS:
             raise RallyError(f"a ladder may have at most {MAX_BOTS} bots")
@@ -206,14 +218,15 @@ class Ladder:
                 if each.name == newcomer.name:
                     members[old] = each.model_copy(update={"name": f"{each.name} ({each.fingerprint[:6]})"})
                     warnings.warn(
-                        f"{each.name} has changed. Its old games stay with {members[old].name}", stacklevel=1
+                        f"{each.name} has changed or is another bot. Old games stay with {members[old].name}",
+                        stacklevel=1,
                     )
             members.append(newcomer)
         self._loaded[place] = bot
         return place
 
     def _rate(self, bot: int, rivals: int, workers: int, cluster: str | None) -> Iterator[int]:
-        """Yields the games of each block as it is entered."""
+        """Play the games that a bot still lacks, and yield the number in each block once it is recorded."""
         stored = self._stored
         for pair in stored.pairings:
             if pair.bots[1] == bot and pair.deals < stored.deals and self._player(pair.bots[0]):
@@ -241,11 +254,11 @@ class Ladder:
                 yield tally.games
 
     def _player(self, bot: int) -> Any:
-        """A bot as it was when it was entered; None, with a warning, if that cannot be had."""
+        """Load a member as it was when it was entered. If that fails, warn and return None."""
         if bot not in self._loaded:
             member, self._loaded[bot] = self._stored.bots[bot], None
             try:
-                self._loaded[bot] = member.load(self._stored.variant, self.path)
+                self._loaded[bot] = member.load(self._stored.variant, self._location)
             except (RallyError, OSError) as error:
                 warnings.warn(f"{member.name} keeps its rating, but plays no newcomer: {error}", stacklevel=1)
         return self._loaded[bot]
@@ -253,8 +266,9 @@ class Ladder:
     def _save(self) -> None:
         if self._stamp_now() != self._stamp:
             raise RallyError(f"{self.path} has been changed by another program meanwhile; add the bots again")
-        write_atomically(self.path, self._stored.model_dump_json() + "\n")
+        write_atomically(self._location, self._stored.model_dump_json() + "\n")
         self._stamp = self._stamp_now()
 
     def _stamp_now(self) -> tuple[int, int] | None:
-        return ((facts := self.path.stat()).st_mtime_ns, facts.st_size) if self.path.is_file() else None
+        file = self._location
+        return ((facts := file.stat()).st_mtime_ns, facts.st_size) if file.is_file() else None

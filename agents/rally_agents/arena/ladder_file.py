@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_serializer, model_validator
 
 from rally_agents.arena.matches.match import MAX_BOTS
+from rally_agents.arena.matches.sealing import EXACT_IN_JSON
 from rally_agents.arena.scoring.tally import GROUPS, Tally
-from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.identity import code_files, fingerprint, known_fingerprints
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
@@ -31,23 +32,40 @@ class Member(Model):
     name: str
     source: str
     folder: str
-    """From which the source is named, relative to the ladder's own."""
+    """The working directory in which the source was named, relative to the ladder's folder."""
     fingerprint: str
     run: str | None = None
     steps: Count | None = None
 
     def load(self, variant: Variant, ladder: Path) -> Any:
+        """Load the bot, or raise RallyError if its source now gives another."""
         with contextlib.chdir(self._home(ladder)):
             bot = load_player(self.source, variant).bot
-            if fingerprint(bot, variant) != self.fingerprint:
+            if self.fingerprint not in known_fingerprints(bot, variant):
                 raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
         return bot
 
+    def is_same_bot(self, newcomer: Self, bot: Any, variant: Variant, ladder: Path) -> bool:
+        """Whether a newcomer with this member's fingerprint, loaded as `bot`, really is this member.
+
+        The fingerprint is not always enough. Release 0.2 gave some different bots the same one, and
+        equal code in two folders may read different data. So the member is loaded again and compared.
+        """
+        is_exact = self.fingerprint == newcomer.fingerprint
+        if is_exact and (self.source, self.folder) == (newcomer.source, newcomer.folder):
+            return True
+        try:
+            own = self.load(variant, ladder)
+        except (RallyError, OSError):
+            return is_exact or self.source == newcomer.source
+        return (fingerprint(own, variant), code_files(own)) == (newcomer.fingerprint, code_files(bot))
+
     def has_changed(self, variant: Variant, ladder: Path) -> bool:
-        """Or is gone. Only files and built-in bots are looked at, so that showing a ladder runs no code."""
+        """Whether the bot has changed or is gone. Showing a ladder runs no code, so code is not checked."""
         try:
             with contextlib.chdir(self._home(ladder)):
-                if runs_code(Spec.read(self.source).bot):
+                spec = Spec.read(self.source)
+                if runs_code(spec.bot) or runs_code(spec.options.get("against", "")):
                     return False
             self.load(variant, ladder)
         except RallyError:
@@ -63,7 +81,7 @@ class Pairing(Model):
     model_config = ConfigDict(frozen=False)
 
     bots: tuple[Count, Count]
-    """The earlier, and the later."""
+    """The places of the two on the ladder, the earlier one first."""
     deals: Count = 0
     points: Points = Field(default_factory=list, max_length=GROUPS)
     forfeited: Points = Field(default_factory=list, max_length=GROUPS)
@@ -71,7 +89,7 @@ class Pairing(Model):
     forfeits: tuple[Count, Count] = (0, 0)
 
     def add(self, tally: Tally, sides: np.ndarray, groups: int) -> None:
-        """The games of a match whose entrants are, by `sides`, one bot or the other."""
+        """Add a match's games. `sides` tells for each of its entrants which of the two bots that is."""
 
         def added(kept: Points, new: np.ndarray) -> Points:
             sums = np.column_stack(
@@ -108,6 +126,10 @@ class LadderFile(Model):
             require(groups <= deals, f"pairings[{number}]: has more deals than `games` allows")
         return self
 
+    @field_serializer("seed", when_used="json")
+    def _exact_seed(self, seed: int) -> int | str:
+        return seed if seed < EXACT_IN_JSON else str(seed)
+
     @classmethod
     def load(cls, path: Path) -> Self:
         text = read_text(path, MAX_BYTES)
@@ -122,15 +144,15 @@ class LadderFile(Model):
 
     @property
     def deals(self) -> int:
-        """For each pair."""
+        """The number of deals that each pair plays."""
         return -(-self.games // self.variant.players)
 
     def met_by(self, bot: int) -> set[int]:
-        """The earlier bots that it has been paired with."""
+        """Return the earlier bots that this one has been paired with."""
         return {pair.bots[0] for pair in self.pairings if pair.bots[1] == bot}
 
     def points(self) -> tuple[np.ndarray, np.ndarray]:
-        """Groups × bots × bots, of the games that were played out and of those that were forfeited."""
+        """Return the points of played-out games and of forfeited ones, each as groups × bots × bots."""
         played_out, forfeited = np.zeros((2, min(self.deals, GROUPS), len(self.bots), len(self.bots)))
         for pair in self.pairings:
             for total, points in ((played_out, pair.points), (forfeited, pair.forfeited)):

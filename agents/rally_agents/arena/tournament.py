@@ -1,7 +1,6 @@
 """A tournament from start to end."""
 
 import contextlib
-import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
@@ -14,12 +13,13 @@ from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.log import Log
 from rally_agents.arena.matches.match import Match, check_size, entrants
 from rally_agents.arena.matches.recording import Recording
-from rally_agents.arena.matches.sealing import GUESSABLE, key_file, seal_of, secret_for
+from rally_agents.arena.matches.sealing import GUESSABLE, key_file, new_salt, new_seed, seal_of, secret_for
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
-from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.identity import fingerprints_in_play
 from rally_agents.bots.naming import name_of, source_of
+from rally_agents.bots.roster import is_yardstick
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame
@@ -95,20 +95,20 @@ def run_arena(
         recording.check_folder(outputs)
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
     names = list(map(str, bots) if isinstance(bots, Mapping) else map(name_of, entries))
-    with contextlib.nullcontext() if log is None else contextlib.closing(Log(Path(log), resume)) as journal:
+    with contextlib.ExitStack() as held:
+        journal = None if log is None else held.enter_context(contextlib.closing(Log(Path(log), resume)))
         seed, salt = _seed_and_salt(seed, sealed, journal)
+        players = entrants(variant, entries)
+        loaded = [player.bot for player in players]
+        yardsticks = _yardsticks(entries, loaded, variant)
         match = Match(
-            variant,
-            entrants(variant, entries),
-            names,
-            seed,
-            move_time,
-            recording,
-            bool(sealed),
-            bool(journal),
+            variant, players, names, seed, move_time, recording, bool(sealed), bool(journal), yardsticks
         )
         if journal:
-            journal.claim(_description(match, deals, until_decided, salt), match.numbers(range(deals)))
+            logged = (journal.match or {}).get("fingerprints")
+            fingerprints = held.enter_context(fingerprints_in_play(loaded, variant, logged))
+            description = _description(match, fingerprints, deals, until_decided, salt)
+            journal.claim(description, match.numbers(range(deals)))
             journal.check_games(match.fixtures, names)
         report = _play(
             match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
@@ -116,10 +116,16 @@ def run_arena(
     return report | {"sources": list(map(source_of, entries))}
 
 
+def _yardsticks(entries: list[Any], loaded: list[Any], game: AnyGame) -> list[int]:
+    """Return the places of the entrants that are the game's own `greedy`, whatever their labels."""
+    bots = (source_of(entry) if isinstance(entry, str) else loaded[n] for n, entry in enumerate(entries))
+    return [place for place, bot in enumerate(bots) if is_yardstick(bot, game)]
+
+
 def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | None) -> tuple[int, str | None]:
     """Return the seed of the deals, and the salt from which a logged, sealed match can find it again."""
     if not sealed:
-        return checked_seed(0 if seed is ... else seed), None
+        return new_seed() if seed is None else checked_seed(0 if seed is ... else seed), None
     if seed not in (..., None):
         if checked_seed(seed) < GUESSABLE:
             warnings.warn(
@@ -127,13 +133,15 @@ def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | Non
             )
         return checked_seed(seed), log.match.get("salt") if log and log.match else None
     if log is None:
-        return checked_seed(None), None
-    salt = log.match.get("salt") if log.match else secrets.token_hex(16)
+        return new_seed(), None
+    salt = log.match.get("salt") if log.match else new_salt()
     note_inputs(key_file())
     return secret_for(str(salt)), salt
 
 
-def _description(match: Match, deals: int, until_decided: bool, salt: str | None) -> dict[str, Any]:
+def _description(
+    match: Match, fingerprints: list[str], deals: int, until_decided: bool, salt: str | None
+) -> dict[str, Any]:
     """Return all that the results depend on, which a resumed match must have in common with its log.
 
     The number of games counts only in a sealed match, whose seed may be public by the time that it resumes.
@@ -145,7 +153,7 @@ def _description(match: Match, deals: int, until_decided: bool, salt: str | None
         "game": match.variant.engine.id,
         "rules": match.variant.rules,
         "bots": match.names,
-        "fingerprints": [fingerprint(player.bot, match.variant) for player in match.bots],
+        "fingerprints": fingerprints,
         "move_time": match.move_time and float(match.move_time),
         "until_decided": bool(until_decided),
         "sealed": match.is_sealed,

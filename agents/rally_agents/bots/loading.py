@@ -1,9 +1,8 @@
-"""From a name or a path to a bot."""
+"""Loading a bot from its name or path."""
 
-import contextlib
 import math
 import os
-import re
+import warnings
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -20,6 +19,7 @@ from rally_agents.bots.naming import (
     Spec,
     is_path,
     name_of,
+    names_code,
     runs_code,
 )
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
@@ -28,7 +28,7 @@ from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.config import note_input_or_run
-from rally_agents.imports import import_users
+from rally_agents.imports import module_defines
 from rally_env import InvalidRules, Variant, variant
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
@@ -36,7 +36,6 @@ from rally_env.support import schema
 from rally_env.support.errors import did_you_mean
 from rally_env.support.outputs import note_inputs
 
-_MODULE_AND_CLASS = re.compile(r"[\w.]+:\w+")
 M = TypeVar("M", bound=schema.Model)
 
 
@@ -56,10 +55,11 @@ def load_bot(
     """Load a bot.
 
     Args:
-        name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`, a URL, `cmd:…` or
-            `llm:MODEL`. It may have a label and options, as in `mine=search,guide=runs/a,nodes=2000`.
+        name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`,
+            `path/to/file.py:Class`, a URL, `cmd:…` or `llm:MODEL`. It may have a label and options, as in
+            `mine=search,guide=runs/a,nodes=2000`.
         game: A name, an id or a `Variant`. Without one, a file plays its own game and a name plays Machbox.
-        seed: Of the bot's own chance.
+        seed: Seeds the bot's own random choices.
         temperature: Above 0, a network samples its moves.
 
     Returns:
@@ -108,7 +108,7 @@ def load_player(bot: Any, variant: Variant) -> Player:
 
 
 def _named(spec: Spec, game: AnyGame) -> Any:
-    if _is_language_model(spec.bot):
+    if _is_language_model(spec):
         from rally_agents.bots.external.language_model import Endpoint, LanguageModel
 
         return LanguageModel(spec.bot.removeprefix(MODEL_PREFIX).strip(), _options(Endpoint, spec))
@@ -141,14 +141,12 @@ def _options(model: type[M], spec: Spec) -> M:
         raise BotError(f"{spec.bot}: {error}") from None
 
 
-def _is_language_model(name: str) -> bool:
-    """A class in a user's own module `llm` comes first."""
-    if not name.startswith(MODEL_PREFIX) or is_path(name):
+def _is_language_model(spec: Spec) -> bool:
+    """`llm:Name` without options is a user's class if a module called `llm` defines that name."""
+    if not spec.bot.startswith(MODEL_PREFIX) or is_path(spec.bot):
         return False
-    module, _, attribute = name.partition(":")
-    with contextlib.suppress(ImportError):
-        return not hasattr(import_users(module), attribute)
-    return True
+    module, _, attribute = spec.bot.partition(":")
+    return bool(spec.options) or not module_defines(module, attribute)
 
 
 def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
@@ -159,10 +157,16 @@ def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
     return SB3Bot(model, variant(game))
 
 
+def _bot_file(path: Path) -> Path | None:
+    """Return the file itself, the bot in a run's folder, or the .zip that SB3's `save` makes of this name."""
+    return next(
+        filter(os.path.isfile, (path, path / RUN_BOT, path / RUN_ONNX_BOT, Path(f"{path}.zip"))), None
+    )
+
+
 def _file_of(path: Path) -> Path | None:
-    """A file itself; the bot in a run's folder; or the .zip that SB3's `save` makes of this name."""
-    files = path, path / RUN_BOT, path / RUN_ONNX_BOT, Path(f"{path}.zip")
-    file = next(filter(os.path.isfile, files), None)
+    """Like `_bot_file`, but a folder that holds no bot is an error."""
+    file = _bot_file(path)
     if file is None and os.path.isfile(path / "policy.pth"):  # noqa: PTH113 (this one never raises)
         raise BotError(f"{path} is an SB3 model that has been unpacked: {REPACK}")
     if file is None and os.path.isdir(path):  # noqa: PTH112
@@ -173,6 +177,10 @@ def _file_of(path: Path) -> Path | None:
 def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     known = built_in_bots(game)
     if isinstance(name, str) and name.strip().lower() in known:
+        if _bot_file(Path(name)):
+            warnings.warn(
+                f"{name} means the built-in bot. For the one in this folder, write ./{name}", stacklevel=1
+            )
         return known[name.strip().lower()]()
     if isinstance(name, str) and name.lower().startswith(URL_PREFIXES):
         return HttpBot(name)
@@ -181,10 +189,10 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
         return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot.of_file(read_bot_file(file))
-    if isinstance(name, str) and _MODULE_AND_CLASS.fullmatch(name):
+    if isinstance(name, str) and names_code(name):
         return import_guest(name)
     raise BotError(
         f"there is no bot or file {str(name)!r}{did_you_mean(name, known)}; "
-        f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, a URL, "
-        "cmd:… or llm:MODEL"
+        f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, "
+        "file.py:Class, a URL, cmd:… or llm:MODEL"
     )

@@ -1,4 +1,4 @@
-"""A bot as a person names it: `LABEL=BOT,option=value,…`, of which only the bot is required."""
+"""Parsing a bot's name: `LABEL=BOT,option=value,…`, of which only the bot is required."""
 
 import os
 import re
@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.player import Player
+from rally_agents.bots.roster import is_built_in_name
 
 COMMAND_PREFIX, MODEL_PREFIX, URL_PREFIXES = "cmd:", "llm:", ("http://", "https://")
 _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)\s*=\s*")
+_FILE_AND_NAME = re.compile(r"(.+\.py):\w+")
+_MODULE_AND_NAME = re.compile(r"[\w.]+:\w+")
 _PRIVATE = re.compile(r"url|key|token\b")
 """Options whose values may hold a secret."""
 
@@ -21,47 +24,75 @@ class Spec(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> "Spec":
-        """A path that exists is taken as it stands, whatever signs are in it. So is a command or a URL."""
-        if is_path(text):
-            return cls(text, None, {})
-        labelled = None if is_path(_OPTION.split(text)[0]) else _LABEL.fullmatch(text)
+        """Parse a name. A command, a URL or a path that exists keeps any `=` and `,` in it."""
+        labelled = None if _is_on_disk(_split_options(text)[0]) else _LABEL.fullmatch(text)
         label, rest = labelled.groups() if labelled else (None, text)
-        if is_path(rest) or rest.startswith(COMMAND_PREFIX) or rest.lower().startswith(URL_PREFIXES):
+        if rest.startswith(COMMAND_PREFIX) or rest.lower().startswith(URL_PREFIXES):
             return cls(rest, label, {})
-        bot, *words = _OPTION.split(rest)
-        keys = [key.lower().replace("-", "_") for key in words[::2]]
-        if repeated := next((key for key in keys if keys.count(key) > 1), None):
-            raise BotError(f"{bot}: {repeated} is given twice")
-        return cls(bot, label, dict(zip(keys, map(str.strip, words[1::2]), strict=True)))
+        bot, rest = _split_options(rest)
+        options: dict[str, str] = {}
+        while option := _OPTION.match(rest):
+            if (key := option[1].lower().replace("-", "_")) in options:
+                raise BotError(f"{bot}: {key} is given twice")
+            value, rest = _split_options(rest[option.end() :])
+            options[key] = value.strip()
+        return cls(bot, label, options)
 
     def __str__(self) -> str:
-        """With no label, and nothing that should stay out of a report."""
+        """Return the name for a report, without its label or any option that may hold a secret."""
         options = (f"{key}={value}" for key, value in self.options.items() if not _PRIVATE.search(key))
         return ",".join([self.bot, *options])
 
     def for_storing(self) -> str:
-        """With no label, and no URL that has a password or a query."""
+        """Return a name to load the bot by, without its label or a URL option with a password or query."""
         options = self.options.items()
         kept = (f"{key}={value}" for key, value in options if "url" not in key or not set(value) & set("@?"))
         return ",".join([self.bot, *kept])
 
 
+def _split_options(text: str) -> tuple[str, str]:
+    """Split before the first `,key=` that is not part of an existing path, such as `runs/lr=0.1,ent=0.02`."""
+    cuts = [*(option.start() for option in _OPTION.finditer(text)), len(text)]
+    cut = next((cut for cut in reversed(cuts) if _is_on_disk(text[:cut])), cuts[0])
+    return text[:cut], text[cut:]
+
+
+def _is_on_disk(name: str) -> bool:
+    in_file = _FILE_AND_NAME.fullmatch(name)
+    return is_path(name) or bool(in_file and is_path(in_file[1]))
+
+
+def names_code(bot: str) -> bool:
+    """Whether a name has the form `module:Name` or `path/to/file.py:Name`."""
+    return bool(_MODULE_AND_NAME.fullmatch(bot) or _FILE_AND_NAME.fullmatch(bot))
+
+
 def runs_code(bot: str) -> bool:
-    """Whether loading it would import a module, start a command or reach a host."""
+    """Whether loading this bot would import a module, start a command or reach a host."""
     return ":" in bot and not is_path(bot)
 
 
 def is_path(text: str) -> bool:
+    """Whether something exists at this path, or at the .zip that Stable-Baselines3 makes of it."""
     return any(os.path.lexists(os.path.expanduser(text + end)) for end in ("", ".zip"))  # noqa: PTH111
 
 
+def as_text(bot: str | os.PathLike[str]) -> str:
+    """Return a string that names the same bot. The path `medium` becomes `./medium`."""
+    text = os.fspath(bot)
+    return f"./{text}" if not isinstance(bot, str) and is_built_in_name(text) else text
+
+
 def source_of(bot: Any) -> str:
-    """What a bot was loaded from, or its class."""
+    """Return what a bot was loaded from, or the name of its class."""
     if isinstance(bot, str):
         return str(Spec.read(bot))
     bot = bot.bot if isinstance(bot, Player) else bot
-    return os.fspath(bot) if isinstance(bot, os.PathLike) else type(bot).__name__
+    return as_text(bot) if isinstance(bot, os.PathLike) else type(bot).__name__
 
 
 def name_of(bot: Any) -> str:
+    """Return what reports call a bot: its label if it has one, and otherwise its source."""
+    if isinstance(bot, os.PathLike):
+        return str(os.fspath(bot))
     return (Spec.read(bot).label if isinstance(bot, str) else None) or source_of(bot)

@@ -1,4 +1,4 @@
-"""The bots that each game has by name. They serve all of its versions."""
+"""The bots that can be loaded by a plain name, such as `greedy`. All versions of a game share them."""
 
 import importlib
 from collections import defaultdict
@@ -33,6 +33,7 @@ def register_bot(game: AnyGame, name: str, make: Callable[[], Any]) -> None:
 
 
 def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
+    """Return the function that makes each of a game's named bots, registered ones included."""
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
     if family in BUILT_IN:
         module = bots_module(game)
@@ -40,10 +41,24 @@ def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     return bots | _registered[family]
 
 
+def is_built_in_name(name: str, game: AnyGame | None = None) -> bool:
+    """Whether this game, or by default any game, has a bot of this name."""
+    known = [built_in_bots(game)] if game else [*map(built_in_bots, BUILT_IN), *_registered.values()]
+    return any(name.strip().lower() in bots for bots in known)
+
+
+def is_yardstick(bot: Any, game: AnyGame) -> bool:
+    """Whether an object, or a name without its label, is the game's own `greedy`."""
+    make = built_in_bots(game).get(YARDSTICK)
+    if isinstance(bot, str):
+        return make is not None and bot.strip().lower() == YARDSTICK
+    return type(getattr(bot, "__wrapped__", bot)) is make
+
+
 def default_opponent(game: AnyGame) -> str:
     return YARDSTICK if YARDSTICK in built_in_bots(game) else "random"
 
 
 def bots_module(game: AnyGame) -> Any:
-    """Of a built-in game."""
+    """Import the package that holds a built-in game's bots."""
     return importlib.import_module(f"{__package__}.games.{find_engine(game).name}")

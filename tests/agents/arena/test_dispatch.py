@@ -4,14 +4,16 @@ import contextlib
 import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from distributed import Client
 
-from rally_agents.arena import run_arena
+from rally_agents import load_bot
+from rally_agents.arena import Ladder, run_arena
 from rally_agents.arena.matches import dispatch
 from rally_env import RallyError
-from tests.helpers import free_port, running, untimed
+from tests.helpers import DATA, free_port, running, untimed, write_files
 
 
 def results(*arguments, **options):
@@ -24,6 +26,54 @@ def results(*arguments, **options):
 )
 def test_workers_give_the_same_result(bots, games):
     assert results("machbox", bots, games, 7, workers=2) == results("machbox", bots, games, 7)
+
+
+BOT = """import rally_env
+class Bot:
+    def choose(self, position):
+        from helper import place
+        return rally_env.read_view(position).legal_actions()[place]
+"""
+
+
+def write_bots(**places):
+    for folder, place in places.items():
+        write_files({f"{folder}/bot.py": BOT, f"{folder}/helper.py": f"place = {place}"})
+    return [f"{folder}/bot.py:Bot" for folder in places]
+
+
+@pytest.mark.slow
+def test_workers_find_files_of_one_name_and_objects_made_from_them(users_folder):
+    names = write_bots(a=0, b=-1)
+    match = "machbox", [*names, load_bot(names[1]).bot], 2
+    assert results(*match, workers=2, max_rounds=9) == results(*match, max_rounds=9)
+
+
+@pytest.mark.slow
+def test_workers_find_a_ladders_members_from_another_folder(users_folder, monkeypatch):
+    write_bots(a=0, b=-1)
+    shutil.copy(DATA / "formats/bots_0_2/program.py", "a")
+    monkeypatch.chdir("a")
+    Ladder("../ladder.json", "machbox", 2, max_rounds=9).add(
+        ["a=bot:Bot", f"cmd:{sys.executable} program.py"]
+    )
+    shutil.copy("../ladder.json", "../copy.json")
+    monkeypatch.chdir("../b")
+    for file, workers in (("../ladder.json", 2), ("../copy.json", 1)):
+        assert Ladder(file).add(["b=bot:Bot"], workers=workers) == 4
+    assert Path("../ladder.json").read_text() == Path("../copy.json").read_text()
+    assert not any(bot["forfeits"] for bot in Ladder("../ladder.json").report()["bots"])
+
+
+@pytest.mark.slow
+def test_code_that_a_worker_lacks_or_finds_changed_is_refused(users_folder):
+    bot = load_bot(write_bots(a=0)[0])
+    write_bots(a=-1)
+    with pytest.raises(RallyError, match=r"a worker finds other code for a/bot\.py:Bot"):
+        run_arena("machbox", [bot, "greedy"], 2, workers=2)
+    shutil.rmtree("a")
+    with pytest.raises(RallyError, match="a worker cannot load"):
+        run_arena("machbox", [bot, "greedy"], 2, workers=2)
 
 
 @pytest.fixture
@@ -62,6 +112,15 @@ def test_a_cluster_gives_the_same_result_though_a_worker_is_killed(short_run, tm
     logged = results(*match[:2], 400, cluster=address, sealed=True, log="games.jsonl")
     assert logged == results(*match[:2], 400, sealed=True, log="games.jsonl", resume=True)
     assert logged == results(*match[:2], 400, logged["seed"], sealed=True)
+
+
+@pytest.mark.slow
+def test_a_cluster_that_outlives_an_edit_plays_the_new_code(users_folder, cluster):
+    address, _, add_workers = cluster
+    add_workers(1)
+    for places in ({"a": 0, "b": -1}, {"a": -1, "b": 0}):
+        match = "machbox", write_bots(**places), 2
+        assert results(*match, cluster=address, max_rounds=9) == results(*match, max_rounds=9)
 
 
 @pytest.mark.slow

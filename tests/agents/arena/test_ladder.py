@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from rally_agents import load_bot
 from rally_agents.arena import Ladder, as_csv, as_html, run_arena
 from rally_env import RallyError
 from tests.helpers import DATA
@@ -106,10 +107,36 @@ def test_a_pair_takes_the_seats_of_a_larger_table_by_turns(file):
     assert Ladder(file).report()["pairwise"][0][1]["rate"] > 0.9
 
 
-def test_showing_a_ladder_runs_no_command_that_it_names(file):
-    Ladder(file, "rabbit", 2).add(["greedy", "random"])
-    file.write_text(file.read_text().replace('"source":"random"', '"source":"cmd:no-such-program"'))
+@pytest.mark.parametrize("source", ["cmd:no-such-program", "search,against=cmd:no-such-program"])
+def test_showing_a_ladder_runs_no_command_that_it_names(file, source):
+    Ladder(file, "machbox", 2).add(["greedy", "random"])
+    file.write_text(file.read_text().replace('"source":"random"', f'"source":"{source}"'))
     assert column(Ladder(file).report(), "changed") == [False, False]
+
+
+def test_the_zero_is_at_the_greedy_bot_and_not_at_its_label(file):
+    bots = ["greedy=random", "base=greedy"]
+    Ladder(file, "rabbit", 4).add(bots)
+    objects = {"greedy": load_bot("random"), "base": load_bot("greedy", "rabbit")}
+    for report in (Ladder(file).report(), run_arena("rabbit", bots, 4), run_arena("rabbit", objects, 4)):
+        assert (report["anchor"], column(report, "rating")[1]) == ("base", 0)
+    assert run_arena("rabbit", ["greedy=random", "easy"], 4)["anchor"] is None
+
+
+def test_the_zero_is_not_at_a_bot_that_nobody_met(file):
+    Ladder(file, games=4).add([shutil.copy(BOT, "gone.safetensors")])
+    Path("gone.safetensors").unlink()
+    with pytest.warns(UserWarning, match="plays no newcomer"):
+        Ladder(file).add(["easy", "random"])
+    report = Ladder(file).report()
+    assert (report["anchor"], column(report, "rating")[1]) == ("easy", 0)
+    assert "No games link gone.safetensors to easy" in as_html(report)
+
+
+def test_a_large_seed_survives_a_reader_that_has_only_doubles(file):
+    Ladder(file, "rabbit", 2, seed := 2**63 + 1).add(["greedy"])
+    file.write_text(json.dumps(json.loads(file.read_text(), parse_int=lambda text: int(float(text)))))
+    assert Ladder(file).report()["seed"] == seed
 
 
 def test_two_writers_do_not_overwrite_each_other(file):

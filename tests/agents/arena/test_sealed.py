@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import rally_env
-from rally_agents.arena import run_arena
+from rally_agents.arena import as_json, run_arena
 from rally_agents.arena.matches.sealing import key_file
 from rally_agents.arena.reporting import tables
 from rally_env import Game, RallyError
@@ -63,3 +63,14 @@ def test_the_seed_is_in_no_file_and_no_unfinished_report(tmp_path):
 def test_a_seed_that_could_be_guessed_gets_a_warning():
     with pytest.warns(UserWarning, match="could be guessed"):
         assert run_arena("rabbit", ["random", "greedy"], 2, 0, sealed=True)["seed"] == 0
+
+
+@pytest.mark.parametrize("options", [{"sealed": True}, {"sealed": True, "log": "log.jsonl"}, {"seed": None}])
+def test_a_drawn_seed_survives_a_reader_that_has_only_doubles(users_folder, options):
+    report = run_arena("rabbit", ["random", "greedy"], 2, **options)
+    assert json.loads(as_json(report), parse_int=float)["seed"] == report["seed"] < 2**53
+
+
+def test_a_larger_seed_is_also_written_as_text():
+    written = json.loads(as_json(run_arena("rabbit", ["random", "greedy"], 2, SEED + 1)))
+    assert (written["seed"], written["seed_text"]) == (SEED + 1, str(SEED + 1))

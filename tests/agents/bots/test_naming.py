@@ -6,7 +6,7 @@ import pytest
 
 import rally_env
 from rally_agents import BotError, load_bot
-from rally_agents.arena import run_arena
+from rally_agents.arena import Ladder, as_html, run_arena
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.naming import Spec
 from rally_agents.training import train
@@ -40,6 +40,30 @@ def test_a_path_that_looks_like_a_label_and_options_is_a_path(tmp_path, monkeypa
         shutil.copy(BOT, folder)
         assert load_bot(folder).temperature == load_bot(f"mine={folder}").temperature == 0
     assert load_bot("lr=0.1,temperature=2").temperature == 2
+
+
+@pytest.mark.parametrize("folder", ["runs/lr=0.1,ent=0.02", "lr=0.1,lr=0.2,temperature=3"])
+def test_a_folder_named_by_a_sweep_takes_options_and_guides_a_search(users_folder, folder):
+    Path(folder.partition(",")[0]).mkdir(parents=True)
+    Path(folder, "checkpoints").mkdir(parents=True)
+    shutil.copy(BOT, folder), shutil.copy(BOT, Path(folder, "checkpoints/5.safetensors"))
+    assert Spec.read(f"mine={folder},temperature=2") == (folder, "mine", {"temperature": "2"})
+    assert [load_bot(name).temperature for name in (folder, f"{folder},temperature=2")] == [0, 2]
+    search, rules = load_bot(f"search,guide={folder},nodes=128", "rabbit"), rally_env.variant("rabbit")
+    assert (search.nodes, fingerprint(search.guide, rules)) == (128, fingerprint(load_bot(BOT), rules))
+    (ladder := Ladder("ladder.json")).add([f"{folder},temperature=2"])
+    assert ladder.report()["bots"][0]["name"] == f"{folder},temperature=2 at 5"
+
+
+def test_a_run_that_is_called_like_a_built_in_bot_is_not_mixed_up_with_it(users_folder):
+    shutil.copytree(BOT.parent, "medium")
+    Path("medium/checkpoints").mkdir(), shutil.copy(BOT, "medium/checkpoints/5.safetensors")
+    with pytest.warns(UserWarning, match=r"write \./medium"):
+        assert "in training" not in as_html(run_arena("rabbit", ["medium", "greedy"], 2))
+    assert "in training" in as_html(run_arena("rabbit", [Path("medium"), "greedy"], 2))
+    (ladder := Ladder("ladder.json", "rabbit", 2)).add([Path("medium")])
+    with pytest.warns(UserWarning, match=r"write \./medium"):
+        assert (ladder.add(["medium"]), [bot["steps"] for bot in ladder.report()["bots"]]) == (2, [5, None])
 
 
 def test_a_label_a_temperature_and_a_search_of_ones_own():

@@ -1,8 +1,9 @@
-"""Where blocks are played: here, in threads, in processes, or on a Dask cluster. They return in order."""
+"""Playing a match's blocks in this thread, in threads, in processes or on a Dask cluster."""
 
 import contextlib
 import functools
 import pickle
+import secrets
 import threading
 import warnings
 from collections import deque
@@ -18,13 +19,15 @@ from rally_agents.arena.matches.log import GameKey
 from rally_agents.arena.matches.match import Block, Match, Write, one_blas_thread
 from rally_agents.arena.matches.playing import Result
 from rally_agents.bots.base import Outage
+from rally_agents.bots.external.guest import Origin, origin_of
+from rally_agents.imports import finder
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from rally_env.support.extras import require_extra
 
 CONNECT_SECONDS, CHECK_SECONDS, WORKERLESS_SECONDS = 10, 3.0, 300
 _AHEAD = 3
-"""Blocks sent out for each worker, so that none idles while memory stays flat."""
+"""How many blocks are sent out for each worker: enough that none idles, and few enough to bound memory."""
 
 
 Work = tuple[range, Mapping[GameKey, Result]]
@@ -34,7 +37,7 @@ Work = tuple[range, Mapping[GameKey, Result]]
 def play_blocks(
     match: Match, blocks: Iterable[Work], workers: int, cluster: str | None, write: Write | None = None
 ) -> Generator[Block, None, None]:
-    """Games that are played in this process go to `write` as they end."""
+    """Yield the played blocks in order. Games that are played in this process go to `write` as they end."""
     if cluster is not None:
         return _on_cluster(_packed(match), blocks, cluster, match.at_once)
     if workers > 1:
@@ -47,12 +50,12 @@ def play_blocks(
 def _in_threads(
     packed: bytes, blocks: Iterable[Work], threads: int, write: Write | None
 ) -> Generator[Block, None, None]:
-    """For bots that mostly wait. Each thread has bots of its own, and none holds up our exit."""
+    """Play bots that mostly wait. Each thread has its own copies of them, and never delays our exit."""
     halt, own = threading.Event(), threading.local()
 
     def play(work: Work) -> Block:
         if not hasattr(own, "match"):
-            own.match = pickle.loads(packed)
+            own.match = _unpack(packed)
         return own.match.play(*work, write, halt)
 
     with one_blas_thread(), ThreadPool(threads) as pool:
@@ -108,7 +111,7 @@ def _on_cluster(
 
 
 def _result_from(client: Any, future: Any) -> Block:
-    """A cluster with no workers may be about to get some, so that is said, and waited out for a time."""
+    """Wait for a block. If the cluster has no workers, warn and wait a while, since some may be starting."""
     idle_checks = 0
     while True:
         with contextlib.suppress(TimeoutError):
@@ -126,7 +129,7 @@ def _result_from(client: Any, future: Any) -> Block:
 def _in_order(
     submit: Callable[[Work], Any], blocks: Iterable[Work], ahead: Callable[[], int]
 ) -> Iterator[Any]:
-    """Each block's future, with some more always sent ahead."""
+    """Yield each block's future in order, while keeping some later blocks submitted."""
     sent: deque[Any] = deque()
     for work in blocks:
         sent.append(submit(work))
@@ -137,20 +140,45 @@ def _in_order(
 
 
 def _packed(match: Match) -> bytes:
-    """With the bots' weights in it, so that a worker needs none of their files."""
+    """Pickle a match with its bots' weights, so that a worker needs none of their files.
+
+    A random tag keeps a long-lived worker from reusing the bots of an earlier match with the same names.
+    """
     try:
-        return cloudpickle.dumps(match)
+        origins = _origins(match)
+        return pickle.dumps((secrets.token_hex(), finder.locations, origins, cloudpickle.dumps(match)))
     except (pickle.PicklingError, TypeError) as error:
         raise RallyError(
             f"a bot cannot be copied for another process or thread ({error}); name it as module:Class"
         ) from None
 
 
+def _origins(match: Match) -> list[Origin | None]:
+    return [origin_of(player.bot) for player in match.bots]
+
+
 def _play(packed: bytes, work: Work) -> Block:
-    return _unpacked(packed, threading.get_ident()).play(*work)
+    return _match_of_thread(packed, threading.get_ident()).play(*work)
 
 
 @functools.lru_cache(maxsize=64)
-def _unpacked(packed: bytes, thread: int) -> Match:
-    """Each of a worker's threads has bots of its own."""
-    return pickle.loads(packed)
+def _match_of_thread(packed: bytes, thread: int) -> Match:
+    """Each of a worker's threads has its own copies of the bots."""
+    return _unpack(packed)
+
+
+def _unpack(packed: bytes) -> Match:
+    """Rebuild a match in a worker, and check that each user's bot has the same code as in the parent."""
+    _, users_modules, origins, pickled = pickle.loads(packed)
+    finder.adopt(users_modules)
+    try:
+        match: Match = pickle.loads(pickled)
+    except (RallyError, ImportError, AttributeError) as error:
+        raise RallyError(
+            f"a worker cannot load what this process has loaded: {error}. "
+            "A bot's code must be in a module or file that the workers can import"
+        ) from None
+    for home, here in zip(origins, _origins(match), strict=True):
+        if home and here and home.sources != here.sources:
+            raise RallyError(f"a worker finds other code for {home.name} than this process has loaded")
+    return match

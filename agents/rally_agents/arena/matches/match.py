@@ -7,7 +7,7 @@ import copy
 import functools
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -53,6 +53,8 @@ class Match:
     recording: Recording | None = None
     is_sealed: bool = False
     is_logged: bool = False
+    yardsticks: Sequence[int] = ()
+    """The entrants that are the game's own `greedy`, at which the ratings have their zero."""
     lineups: list[tuple[int, ...]] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The secrets of a sealed match. Each is a one-way hash, so none tells anything of another."""
+"""The secret seeds of a sealed match. Each is a one-way hash, so knowing one reveals no other."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,21 @@ import platformdirs
 from rally_env import RallyError
 
 GUESSABLE = 2**40
-"""A seed under this could be found by trying them all."""
+"""A seed below this could be found by trying them all."""
+EXACT_IN_JSON = 2**53
+"""JavaScript and jq round whole numbers from here up, so the seeds that we draw stay below it."""
+
+
+def new_seed() -> int:
+    return secrets.randbelow(EXACT_IN_JSON)
+
+
+def new_salt() -> str:
+    """Draw a salt for a log. About one in 2,000 gives a seed that is small enough for JSON."""
+    key = _users_key()
+    return next(
+        salt for salt in iter(lambda: secrets.token_hex(16), "") if _secret(key, salt) < EXACT_IN_JSON
+    )
 
 
 def deal_seed(secret: int, deal: int) -> int:
@@ -19,13 +33,17 @@ def deal_seed(secret: int, deal: int) -> int:
 
 
 def seal_of(secret: int) -> str:
-    """By which a log knows its match's seed again."""
+    """Return a digest by which a log recognises its match's seed without storing it."""
     return hashlib.sha256(f"seal of {secret}".encode()).hexdigest()[:32]
 
 
 def secret_for(salt: str) -> int:
-    """A logged match's seed, from the log's salt and the user's key, so that it need not be stored."""
-    return int.from_bytes(hmac.digest(_users_key(), salt.encode(), "sha256")[:8])
+    """Derive a logged match's seed from the log's salt and the user's key, so that it need not be stored."""
+    return _secret(_users_key(), salt)
+
+
+def _secret(key: bytes, salt: str) -> int:
+    return int.from_bytes(hmac.digest(key, salt.encode(), "sha256")[:8])
 
 
 def key_file() -> Path:
@@ -41,6 +59,6 @@ def _users_key() -> bytes:
         if not file.stat().st_size:
             with file.open("a") as new:
                 new.write(secrets.token_hex(32))
-        return file.read_bytes()[:64]  # of two that were made at once, both take the first
+        return file.read_bytes()[:64]  # if two processes wrote a key at once, both use the first
     except OSError as error:
         raise RallyError(f"a sealed match with a log needs the key in {file}: {error.strerror}") from None

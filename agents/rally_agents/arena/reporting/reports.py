@@ -8,6 +8,7 @@ from functools import partial
 from html import escape
 from typing import Any
 
+from rally_agents.arena.matches.sealing import EXACT_IN_JSON
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.reporting.charts import curve_chart, rating_chart
 from rally_agents.arena.reporting.runs import Curve, curve_opponent, learning_curve
@@ -77,6 +78,8 @@ def as_json(report: Report) -> str:
     Returns:
         The file's text.
     """
+    if (report.get("seed") or 0) >= EXACT_IN_JSON:
+        report = report | {"seed_text": str(report["seed"])}
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
 
 

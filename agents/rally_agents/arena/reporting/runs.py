@@ -1,4 +1,4 @@
-"""What the arena reads in a run's folder: its checkpoints and its learning curve."""
+"""Reading the checkpoints and the learning curve in a run's folder."""
 
 import csv
 import os
@@ -10,16 +10,18 @@ import numpy as np
 from rally_agents.arena.scoring.statistics import wilson
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.networks.botfile import SUFFIXES
-from rally_agents.bots.roster import YARDSTICK
+from rally_agents.bots.roster import YARDSTICK, is_built_in_name
+from rally_env.core.registry import AnyGame
 from rally_env.support.files import read_text
 
 Curve = list[tuple[float, float, float, float]]
-"""Decisions, and an estimate with the ends of its interval."""
+"""Each point is a count of decisions, an estimate, and the two ends of the estimate's interval."""
 
 
-def checkpoints_of(name: str, most: int) -> list[str]:
-    """Names for some of a run's checkpoints, evenly spread up to the last. Any other name stays as it is."""
-    spec = Spec.read(name)
+def checkpoints_of(name: str, most: int, game: AnyGame) -> list[str]:
+    """Name up to `most` of a run's checkpoints, evenly spread up to the last. Other names are kept."""
+    if is_built_in_name((spec := Spec.read(name)).bot, game):
+        return [name]
     folder = Path(os.path.expanduser(spec.bot), "checkpoints")  # noqa: PTH111 (this one never raises)
     files = sorted(filter(_steps_of, folder.iterdir())) if os.path.isdir(folder) else []  # noqa: PTH112
     chosen = [
@@ -32,7 +34,7 @@ def checkpoints_of(name: str, most: int) -> list[str]:
 
 
 def place_in_run(name: str) -> tuple[str | None, int | None]:
-    """The name of a checkpoint's run, and its count of decisions."""
+    """Return the name of a checkpoint's run and its count of decisions, or two Nones for any other bot."""
     spec = Spec.read(name)
     if not (steps := _steps_of(file := Path(spec.bot))):
         return None, None
@@ -40,9 +42,11 @@ def place_in_run(name: str) -> tuple[str | None, int | None]:
 
 
 def learning_curve(name: str) -> Curve:
-    """Its win rates in training; none if the name is no run of ours."""
+    """Return a run's win rates during training. The curve is empty for any other bot."""
     try:
-        folder = Path(Spec.read(name).bot).expanduser()
+        if is_built_in_name(bot := Spec.read(name).bot):
+            return []
+        folder = Path(bot).expanduser()
         rows = csv.DictReader(read_text(folder / "curve.csv").splitlines())
         games = int(tomllib.loads(read_text(folder / "config.toml"))["report"]["games"])
         points = [(float(row["steps"]), float(row["win_rate"])) for row in rows]

@@ -14,7 +14,7 @@ class Table(NamedTuple):
 
 
 def ranked(report: Report) -> Report:
-    """With the bots in order of rating, and numbered from 1."""
+    """Return the report with its bots sorted by rating and numbered from 1."""
     order = sorted(range(len(report["bots"])), key=lambda bot: -report["bots"][bot]["rating"])
     lists = {
         key: [report[key][bot] for bot in order]
@@ -58,6 +58,10 @@ def ladder_notes(report: Report) -> list[str]:
     return [
         f"Ratings are on the Elo scale, with 0 at {report['anchor']}. Seed: {report['seed']}.",
         *(f"{name} has changed or is gone. Its rating is that of the bot as it was." for name in changed),
+        *(
+            f"No games link {name} to {report['anchor']}, so their ratings cannot be compared."
+            for name in report.get("unlinked", ())
+        ),
     ]
 
 
@@ -73,7 +77,7 @@ def p_values(report: Report) -> Table:
 
 
 def style(report: Report) -> Table:
-    """No rows for a game that counts nothing."""
+    """Tabulate each bot's manner of play. The table has no rows if the game counts nothing."""
     names = list(report["bots"][0].get("style", ()))
     rows = [
         [label, *("" if bot["style"][name] is None else f"{bot['style'][name]:.2f}" for name in names)]

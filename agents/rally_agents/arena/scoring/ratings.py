@@ -5,20 +5,22 @@ of some independent groups of deals. The spread between the groups gives the int
 """
 
 import math
+from collections.abc import Iterable
 
 import choix
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, stdtr
 
 from rally_agents.arena.scoring.statistics import Estimate, t_quantile
 
 ELO = 400 / math.log(10)
 PRIOR = 0.5
-"""Wins that each bot is granted over its rivals together. They keep a perfect score's rating finite."""
+"""Each bot is granted this many wins, shared among its rivals, to keep a perfect score's rating finite."""
 
 
 def pairwise(points: np.ndarray) -> Estimate:
-    """How often the row's bot finishes ahead of the column's; NaN where they were never compared."""
+    """Estimate how often the row's bot finishes ahead of the column's. A pair that never met gets NaN."""
     rate, centre, error = _rates(points)
     margin = t_quantile(len(points) + 2) * error
     return Estimate(
@@ -27,7 +29,7 @@ def pairwise(points: np.ndarray) -> Estimate:
 
 
 def p_values(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """That each pair is even, by a two-sided t-test: corrected by Holm's method, and uncorrected."""
+    """Return Holm-corrected and uncorrected p-values, from two-sided t-tests that each pair is even."""
     rate, centre, error = _rates(points)
     alone = 2 * stdtr(len(points) + 1, -np.abs(centre - 0.5) / error)
     rows, columns = np.nonzero(np.triu(~np.isnan(rate), 1))
@@ -38,7 +40,7 @@ def p_values(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rates(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each pair's rate; the same with an imagined deal of two games won by each; and that one's error."""
+    """Return each pair's win rate, that rate after adding two wins to each side, and its standard error."""
     met = points + points.transpose(0, 2, 1)
     wins, games = points.sum(axis=0), met.sum(axis=0)
     rate = np.divide(wins, games, out=np.full_like(wins, np.nan), where=games > 0)
@@ -47,8 +49,20 @@ def _rates(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rate, centre, np.sqrt(scatter) / (games + 4)
 
 
+def linked_groups(points: np.ndarray) -> np.ndarray:
+    """Number the groups of bots that have met, directly or not. Ratings compare only within a group."""
+    return np.asarray(connected_components(points.any(axis=0), directed=False)[1])
+
+
+def choose_anchor(candidates: Iterable[int], points: np.ndarray, forfeited: np.ndarray) -> int | None:
+    """Return the first candidate in a largest linked group, so that the zero is a bot that others met."""
+    groups = linked_groups(points if points.any() else forfeited)
+    sizes = np.bincount(groups)
+    return next((bot for bot in candidates if sizes[groups[bot]] == sizes.max()), None)
+
+
 def ratings(points: np.ndarray, anchor: int | None) -> Estimate:
-    """On the Elo scale, with 0 at the anchor or else at the mean. The intervals are sandwich estimates."""
+    """Fit Elo ratings with 0 at the anchor, or else at the mean. Intervals are sandwich estimates."""
     bots = points.shape[1]
     prior = (1 - np.eye(bots)) * PRIOR / (bots - 1)
     wins = points.sum(axis=0) + prior
@@ -68,7 +82,7 @@ def ratings(points: np.ndarray, anchor: int | None) -> Estimate:
 
 
 def ratings_with_forfeits(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> Estimate:
-    """A forfeit lowers the culprit's rating, and moves no other.
+    """Fit ratings in which a forfeit lowers the culprit's rating and moves no other.
 
     All are rated by the games that were played out. Then each culprit is rated again, with its own
     `forfeited` points too, and placed among the others.

@@ -19,14 +19,14 @@ def t_quantile(observations: float) -> float:
 
 
 def wilson(rate: float, games: int) -> tuple[float, float]:
-    """The ends of a rate's interval, where only the number of games is known."""
+    """Return Wilson's interval for a win rate, for use where only the number of games is known."""
     z = float(special.ndtri((1 + CONFIDENCE) / 2))
     centre, margin = rate + z * z / (2 * games), z * (rate * (1 - rate) / games + (z / games / 2) ** 2) ** 0.5
     return (centre - margin) / (1 + z * z / games), (centre + margin) / (1 + z * z / games)
 
 
 class Moments:
-    """Running sums of some numbers that each deal yields."""
+    """Running sums and sums of squares of several numbers that are measured once in each deal."""
 
     def __init__(self, size: int) -> None:
         self.count, self.sums, self.squares = 0, np.zeros(size), np.zeros(size)
@@ -37,7 +37,7 @@ class Moments:
         self.squares += np.square(deals).sum(axis=0)
 
     def estimate(self, least: float | None = None, most: float | None = None) -> Estimate:
-        """The means, with Student's t intervals.
+        """Return the means, with Student's t intervals.
 
         For bounded numbers, one imagined deal at each bound is added, in the manner of Agresti and
         Coull. Without them a bot that has won every game so far would get an interval of no width.
@@ -75,13 +75,13 @@ class SequentialTest:
         self._log_purses = np.zeros((4, len(self._STAKES)))
 
     def add(self, wins: np.ndarray) -> None:
-        """The first bot's share of the wins in each new deal."""
+        """Add new deals, each given as the first bot's share of the wins in it."""
         gains = np.array([wins - 0.5, 0.5 - wins, wins - (0.5 - self.MARGIN), (0.5 + self.MARGIN) - wins])
         self._log_purses += np.log1p(gains[:, :, None] * self._STAKES).sum(axis=1)
 
     @property
     def verdict(self) -> str:
-        """`first`, `second`, `even` or `undecided`."""
+        """Which bot is stronger: `first`, `second`, `even` or `undecided`."""
         above, below, not_worse, not_better = np.exp(self._log_purses.clip(max=100)).mean(axis=1) * self.ERROR
         if above + below >= 2:  # half of the purse is on each side
             return "first" if above > below else "second"

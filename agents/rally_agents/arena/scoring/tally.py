@@ -1,4 +1,4 @@
-"""Adding blocks up, in memory that does not grow with the games, and the report made from the sums."""
+"""Summing up a match's blocks in constant memory, and making its report from the sums."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,15 +10,14 @@ import numpy as np
 
 from rally_agents.arena.matches.match import Block, Match
 from rally_agents.arena.matches.referee import CAUSES
-from rally_agents.arena.scoring.ratings import p_values, pairwise, ratings_with_forfeits
+from rally_agents.arena.scoring.ratings import choose_anchor, p_values, pairwise, ratings_with_forfeits
 from rally_agents.arena.scoring.statistics import Moments
-from rally_agents.bots.roster import YARDSTICK
 from rally_env.core.state import counts_in
 
 Report = dict[str, Any]
 FORMAT_VERSION = 1
 GROUPS = 256
-"""Deals take turns to fall into these, for the intervals of ratings."""
+"""Deals are assigned in turn to this many groups, whose spread gives the ratings' intervals."""
 
 
 class Tally:
@@ -39,7 +38,7 @@ class Tally:
         return self._wins.count * self.match.games_a_deal
 
     def add(self, block: Block) -> np.ndarray:
-        """Returns deals × bots: each bot's win rate in each deal."""
+        """Add a block's games, and return each bot's win rate in each deal, as deals × bots."""
         seatings, results = block.seatings, block.results
         rewards = np.array([result.rewards for result in results]).reshape(seatings.shape)
         is_best = rewards == rewards.max(axis=2, keepdims=True)
@@ -60,10 +59,10 @@ class Tally:
         return wins
 
     def report(self) -> Report:
-        """docs/arena.md explains each key."""
+        """Make the report. docs/arena.md explains each key."""
         match, deals = self.match, self._wins.count
         names, points, forfeited = match.names, self.points[:deals], self.forfeited_points[:deals]
-        anchor = yardstick_among(names)
+        anchor = choose_anchor(match.yardsticks, points, forfeited)
         wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
         rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
         rated = rating_rows(points, forfeited, anchor)
@@ -115,7 +114,7 @@ class Tally:
             self._counts[name] += np.bincount(block.seatings.ravel(), by_seat, len(self.match.bots))
 
     def _style(self, bot: int) -> dict[str, float | None]:
-        """The game's own averages, and each count that none of them uses as a mean for a game."""
+        """Return the game's own averages, and the mean per game of each count that they leave out."""
         variant, games = self.match.variant, self._wins.count * self._games_a_bot
         averages = variant.engine.averages
         sums = {name: float(each[bot]) for name, each in self._counts.items()}
@@ -135,10 +134,6 @@ class Tally:
             "style": self._style(bot),
             "usage": {name: int(self._counts[name][bot]) for name in self.match.bots[bot].usage},
         }
-
-
-def yardstick_among(names: list[str]) -> int | None:
-    return next((bot for bot, name in enumerate(names) if name.lower() == YARDSTICK), None)
 
 
 def rating_rows(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> list[dict[str, float]]:

@@ -136,12 +136,13 @@ class HttpBot(RemoteBot):
 class CommandBot(RemoteBot):
     """A program that answers each JSON line with one. It gets no shell, and is restarted if it fails."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, folder: str = ".") -> None:
         self.name, self.command = COMMAND_PREFIX + command, command
-        self._runner = _Runner(command)
+        self.folder = Path(folder).absolute() if Path(folder).is_dir() else Path.cwd()
+        self._runner = _Runner(command, self.folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CommandBot, (self.command,)
+        return CommandBot, (self.command, str(self.folder))
 
     @property
     def words(self) -> list[str]:
@@ -169,8 +170,8 @@ class CommandBot(RemoteBot):
 class _Runner:
     """The process that the copies of a `CommandBot` share."""
 
-    def __init__(self, command: str) -> None:
-        self._start = functools.partial(Program, command, Path.cwd())
+    def __init__(self, command: str, folder: Path) -> None:
+        self._start = functools.partial(Program, command, folder)
         self._program, self._is_warm = self._start(), False
         self._start_seconds: float | None = None
         """How long its first warm-up took; 0 if that failed."""
