@@ -180,7 +180,7 @@ class ApplyRequest(Request):
         return self
 
 
-class Standing(BaseModel):
+class Moment(BaseModel):
     position: dict[str, Any]
     ids: Ids
     legal: list[str]
@@ -190,7 +190,7 @@ class Standing(BaseModel):
     words: str | None = Field(default=None, description="What just happened.")
 
 
-class SavedStanding(Standing):
+class Standing(Moment):
     events: Events
     saved: Replay = Field(description=_SAVED)
 
@@ -234,7 +234,7 @@ class Step(BaseModel):
     thought: Thought | None = Field(default=None, description="Before the move. Never while a person plays.")
 
 
-class TableState(Standing):
+class TableState(Moment):
     id: str
     seats: list[str | None]
     moves: int = Field(description="How many have been played.")

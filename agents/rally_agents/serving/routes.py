@@ -49,7 +49,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         return await run_in_threadpool(service.bots_for, request)
 
     @router.post("/new")
-    async def new(request: m.NewRequest) -> m.SavedStanding:
+    async def new(request: m.NewRequest) -> m.Standing:
         """Deal a game, for a caller that keeps it: `saved` goes to /v1/apply."""
         return service.new(request)
 
@@ -64,7 +64,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         return service.why_not(request)
 
     @router.post("/apply")
-    async def apply(request: m.ApplyRequest) -> m.SavedStanding:
+    async def apply(request: m.ApplyRequest) -> m.Standing:
         """Take an action in a saved game, or in a position, and tell what happened."""
         return await run_in_threadpool(service.apply, request)
 

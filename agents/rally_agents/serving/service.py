@@ -18,7 +18,7 @@ from rally_agents.serving.messages import (
     LegalRequest,
     MoveRequest,
     NewRequest,
-    SavedStanding,
+    Standing,
     Thought,
     WhyNot,
     WhyNotRequest,
@@ -88,7 +88,7 @@ class Service:
         question = Question.read(request.position, request.seed, request.history or ())
         return advise(self.player(question.view.variant, request.bot), question, request.seed, request.nodes)
 
-    def new(self, request: NewRequest) -> SavedStanding:
+    def new(self, request: NewRequest) -> Standing:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))
 
     def legal(self, request: LegalRequest) -> Legal:
@@ -103,7 +103,7 @@ class Service:
             game.play(action)
         return WhyNot(why_not=game.why_not(request.action))
 
-    def apply(self, request: ApplyRequest) -> SavedStanding:
+    def apply(self, request: ApplyRequest) -> Standing:
         position: Any = request.position
         game = request.saved.game() if request.saved else rally_env.from_position(position, request.seed)
         return standing(game, game.play(request.action).seen_by(request.viewer))
@@ -148,8 +148,8 @@ def variant_of(game: str, rules: Mapping[str, Any]) -> Variant:
         raise RallyError(f"{'rules' if isinstance(error, InvalidRules) else 'game'}: {error}") from None
 
 
-def standing(game: Game, outcome: Outcome | None = None) -> SavedStanding:
-    return SavedStanding(
+def standing(game: Game, outcome: Outcome | None = None) -> Standing:
+    return Standing(
         position=game.position(),
         ids=game.ids(),
         legal=game.legal_actions(),
