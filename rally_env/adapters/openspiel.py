@@ -72,6 +72,8 @@ class RallyState(pyspiel.State):
         self._inherited: dict[int, tuple[str, list[float]]] = {}
         """In a resampled state, the seat's information state and observation in the original state."""
         self._inherited_text: dict[int, str] = {}
+        self._recalled: dict[int, tuple[Game, int, str]] = {}
+        """For each seat, how far `recollection` has come: the game then, its moves, and the digest."""
 
     @property
     def table(self) -> Game | None:
@@ -129,13 +131,19 @@ class RallyState(pyspiel.State):
         """A digest of every move so far, and of all that the player has seen after each."""
         if self.game is None:
             return f"dealing {len(self._digits)}"
-        game = self.game.rewound()
-        digest = (
-            self._inherited[player][0] if player in self._inherited else _digest(str(player), game, player)
-        )
-        for move in self.game.moves:
+        if player not in self._recalled:
+            start = self.game.rewound()
+            inherited = self._inherited.get(player)
+            self._recalled[player] = (
+                start,
+                0,
+                inherited[0] if inherited else _digest(str(player), start, player),
+            )
+        game, count, digest = self._recalled[player]
+        for move in (moves := self.game.moves_after(count)):
             game.play(move)
             digest = _digest(digest + move, game, player)
+        self._recalled[player] = game, count + len(moves), digest
         return digest
 
     def _legal_actions(self, player: int) -> list[int]:

@@ -91,3 +91,17 @@ def test_games_and_states_that_were_pickled_by_0_2_go_on():
         assert (state.information_state_string(0), state.observation_tensor(0)) == (information, observation)
         assert state.observation_string(0) == state.table.render(0)
         assert state.child(state.legal_actions()[0]).information_state_string(0) != information
+
+
+def test_an_information_state_is_worked_out_once_for_each_move(monkeypatch):
+    state, plays, play = state_from(rally_env.new_game("machbox").position()), [], rally_env.Game.play
+    untouched = state.clone()
+    monkeypatch.setattr(
+        rally_env.Game, "play", lambda game, action: plays.append(action) or play(game, action)
+    )
+    for _ in range(50):
+        untouched.apply_action(action := state.legal_actions()[0])
+        state = state.child(action)
+        recalled = state.information_state_string(0)
+    assert len(plays) == 3 * 50
+    assert recalled == untouched.information_state_string(0)

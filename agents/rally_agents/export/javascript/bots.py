@@ -23,6 +23,7 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
     return {
         "kind": "shipped" if isinstance(bot, Shipped) else "network",
         "temperature": bot.temperature,
+        "value_is_reward": bot.value_is_reward,
         "observation": bot.observation,
         "fits": describe_observation(variant.observing(bot.observation))["fits"],
         "networks": networks,

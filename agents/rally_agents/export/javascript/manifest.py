@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
+from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.networks.botfile import first_difference
 from rally_agents.export.javascript.port import Port, events_of
 from rally_env import GAMES, InvalidRules, Replay, Variant, variant
@@ -44,6 +45,7 @@ def describe_game(table: Variant, port: Port) -> dict[str, Any]:
         ],
         "default_rules": {players: each.rules for players, each in defaults.items()},
         "worst_rewards": {players: engine.worst_reward(players) for players in defaults},
+        "pays_for_wins": {players: pays_for_wins(each) for players, each in defaults.items()},
         "constants": port.constants,
         "is_open_table": engine.is_open_table,
         "events": _describe_events(events),

@@ -105,6 +105,14 @@ def check_analyses(package, bot, positions):
         assert theirs["action"] == ours.action
         assert theirs["probabilities"] == pytest.approx(ours.probabilities, abs=1e-4)
         assert theirs["winChance"] == pytest.approx(ours.win_chance, abs=1e-4)
+        assert theirs["value"] == pytest.approx(ours.value, abs=2e-4)
+
+
+@pytest.mark.parametrize(("game", "bot", "players"), [("machbox", "easy", 2), ("rabbit", "ppo", 4)])
+def test_a_figure_that_is_no_win_chance_is_not_given_as_one(exported, game, bot, players):
+    body = f"return rally.analyse(rally.newGame({{ players: {players} }}).position())"
+    analysis = node(exported(game, bot), body, [])
+    assert (analysis["winChance"], analysis["value"] is None) == (None, bot == "easy")
 
 
 def test_the_analyses_agree(exported, name):

@@ -35,15 +35,18 @@ export class Bot {
 
   analyse(position, options) {
     if (!this.networks)
-      return { action: this.choose(position, options), probabilities: null, winChance: null };
+      return { action: this.choose(position, options), probabilities: null, value: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
     const [{ table, mask }, { logits, value }] = [view, this.#heads(view)];
     const chances = softmax(logits, mask, temperature || 1).filter((_, action) => mask[action]);
-    const worst = this.engine.manifest.worst_rewards[table.rules.players];
+    const { worst_rewards, pays_for_wins } = this.engine.manifest;
+    const worst = worst_rewards[table.rules.players];
+    const reward = value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
     return {
       action: table.actionNames[this.engine.wasm.best_action(logits, mask)],
       probabilities: Object.fromEntries(table.named(mask).map((name, index) => [name, chances[index]])),
-      winChance: value === null ? null : Math.min(Math.max((value - worst) / (1 - worst), 0), 1),
+      value: reward,
+      winChance: reward !== null && pays_for_wins[table.rules.players] ? (reward - worst) / (1 - worst) : null,
     };
   }
 

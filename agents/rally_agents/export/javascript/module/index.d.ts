@@ -17,7 +17,9 @@ export interface Analysis {
   action: string;
   /** Of each legal action; null for a bot with no network. */
   probabilities: Record<string, number> | null;
-  /** The mover's expected reward, rescaled to run from 0 to 1; null for a bot with no value head. */
+  /** The mover's expected reward; null if the bot has no value head, or was trained for another reward. */
+  value: number | null;
+  /** The mover's chance of winning; null if there is no `value`, or the game pays for more than the win. */
   winChance: number | null;
 }
 
