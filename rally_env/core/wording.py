@@ -26,6 +26,7 @@ class Phrase:
     """A part of a move's sentence, which is said for each event that has all the values in `when`."""
 
     when: Fields
+    """It includes a `type`."""
     text: str
     again: str | None = None
     """What is said for the second such event and later ones, if not `text`."""
@@ -45,7 +46,9 @@ class Wording:
 
     def sentence(self, events: Sequence[Fields]) -> str:
         """A move in words, from its events. It has no subject: "rolls forward to lane 2, row 5"."""
-        return "".join(text for phrase in self.phrases for text in self._said(phrase, events))
+        types = {event["type"] for event in events}
+        phrases = (phrase for phrase in self.phrases if phrase.when["type"] in types)
+        return "".join(text for phrase in phrases for text in self._said(phrase, events))
 
     def reason(self, name: str, facts: Fields) -> str:
         """Why an action is illegal, as a whole sentence."""

@@ -62,7 +62,7 @@ class Format(enum.StrEnum):
 
 def export(
     game: GameName,
-    bots: Annotated[
+    bot: Annotated[
         list[str] | None,
         typer.Argument(
             metavar="[BOT]...",
@@ -83,17 +83,17 @@ def export(
     if kind == Format.JS:
         from rally_agents.export.javascript import export_js
 
-        index = export_js(bots or "ppo", variant, out or f"{variant.engine.name}-js")
+        index = export_js(bot or "ppo", variant, out or f"{variant.engine.name}-js")
         print(f"Wrote {index}, and the files that it loads.")
         return
     from rally_agents.export.onnx import export_onnx, is_exported
 
-    bot, *others = bots or ["ppo"]
+    first, *others = bot or ["ppo"]
     if others:
         raise RallyError("an ONNX model holds one bot; several go together with --format js")
     if out is None:
         check_writable(out := Path(f"{variant.engine.name}.onnx"), is_ours=is_exported)
-    print(f"Wrote {out} and {export_onnx(bot, variant, out)}.")
+    print(f"Wrote {out} and {export_onnx(first, variant, out)}.")
 
 
 def _named(given: list[str] | None) -> dict[str, str]:

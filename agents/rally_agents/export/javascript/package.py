@@ -2,6 +2,7 @@
 
 import functools
 import json
+import string
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,16 +18,23 @@ from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
 from rally_agents.export.javascript.port import KEY, MASK, NUMBERS, events_of, port_for
 from rally_agents.export.javascript.typings import typings
-from rally_env import Game, RallyError, Variant, __version__
+from rally_env import RallyError, Variant, __version__
 from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
 from rally_env.core.engine import FEATURES, Engine
-from rally_env.support.files import check_writable, has_keys, write_together
+from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
 
 SOURCES = Path(__file__).parent / "module"
 MANIFEST = "rally.json"
+_FILES_OF_0_2 = [
+    *(MANIFEST, "package.json", "index.d.ts", "positions.d.ts", "weights.bin", "rules.wasm"),
+    *(f"{name}.js" for name in ("bot", "engine", "errors", "game", "index", "network", "records", "schema")),
+    *(f"{name}.js" for name in ("table", "wasm")),
+    *(f"rules/{name}.js" for name in ("checks", "field", "index", "reading", "writing")),
+]
+"""That release's manifest did not list them."""
 
 
 @sparing_inputs()
@@ -48,10 +56,11 @@ def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
     folder, files = Path(folder), package_files(bot, table)
     if folder.exists() and not folder.is_dir():
         raise RallyError(f"{folder} is a file; a JavaScript package needs a folder")
-    is_ours = has_keys(folder / MANIFEST, "format", "game", "records")
+    files = {name: content for name, content in files.items() if not _is_own_notice(folder / name)}
     check_outputs(*(paths := [folder / name for name in files]))
+    earlier = _exported_earlier(folder)
     for path in paths:
-        check_writable(path, is_ours=lambda _: is_ours)
+        check_writable(path, is_ours=earlier.__contains__)
     write_together(dict(zip(paths, files.values(), strict=True)))
     return folder / "index.js"
 
@@ -78,14 +87,30 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
         except BotError as error:
             raise BotError(f"{name} {error}") from None
     manifest: dict[str, Any] = describe_game(variant, port) | {"bots": described}
-    view = Game.deal(variant, 0).position(0)
     texts = {
-        MANIFEST: json.dumps(manifest, separators=(",", ":")),  # first: it shows that the others are ours
         "package.json": json.dumps(_package(engine), indent=2) + "\n",
-        "positions.d.ts": typings(manifest["schema"], view, manifest["each_seat"]),
+        "positions.d.ts": typings(manifest["schema"], manifest["each_seat"], events_of(engine)),
+        "README.md": _readme(engine, [bot["name"] for bot in described]),
     }
     binaries = {"weights.bin": bytes(weights), "rules.wasm": rules_module(engine)}
-    return {name: text.encode() for name, text in texts.items()} | binaries | _scripts(engine)
+    files = {name: text.encode() for name, text in texts.items()} | binaries | _sources(engine)
+    listing = json.dumps(manifest | {"files": [MANIFEST, *files]}, separators=(",", ":"))
+    return {MANIFEST: listing.encode(), **files}  # first: it shows that the others are ours
+
+
+def _exported_earlier(folder: Path) -> set[Path]:
+    """The files of an earlier export in a folder."""
+    if not has_keys(folder / MANIFEST, "format", "game", "records"):
+        return set()
+    names = parse_json(read_text(folder / MANIFEST)).get("files")
+    return {folder / str(name) for name in (names if isinstance(names, list) else _FILES_OF_0_2)}
+
+
+def _is_own_notice(path: Path) -> bool:
+    """Whether it is the user's own README or licence, which stays in place of ours."""
+    if path.name not in ("README.md", "LICENSE") or not path.is_file():
+        return False
+    return path.name == "LICENSE" or not path.read_bytes().startswith(b"<!-- Written by `rally export`")
 
 
 def _by_name(bots: Any) -> dict[str, Any]:
@@ -129,13 +154,23 @@ def rules_module(engine: Engine) -> bytes:
     )
 
 
-def _scripts(engine: Engine) -> dict[str, bytes]:
-    """The shared ones, and the game's own in `rules/`."""
+def _readme(engine: Engine, bots: list[str]) -> str:
+    return string.Template((SOURCES / "README.md").read_text("utf-8")).substitute(
+        package=_package(engine)["name"],
+        game=engine.id,
+        bots=", ".join(f"`{name}`" for name in bots),
+        first=json.dumps(bots[0]),
+        version=__version__,
+    )
+
+
+def _sources(engine: Engine) -> dict[str, bytes]:
+    """The files that are copied: the licence, the shared scripts, and the game's own in `rules/`."""
     folders = {"": SOURCES, "rules/": SOURCES / engine.name}
     files = {
         prefix + file.name: file for prefix, folder in folders.items() for file in folder.glob("*.[jt]s")
     }
-    return {name: file.read_bytes() for name, file in files.items()}
+    return {name: file.read_bytes() for name, file in (files | {"LICENSE": SOURCES / "LICENSE"}).items()}
 
 
 def _package(engine: Engine) -> dict[str, Any]:

@@ -1,22 +1,51 @@
-"""TypeScript's types for positions, from their JSON Schema."""
+"""TypeScript's types for positions, from their JSON Schema, and for events, from their records."""
 
 import json
 from typing import Any
 
+from rally_env.core.events import EventFormat
 
-def typings(schema: dict[str, Any], filled_in: dict[str, Any], each_seat: list[str]) -> str:
-    """The module takes a `Position`, and gives a `FullPosition`, which has all the keys of `filled_in`."""
+_HEADER = 'import type { SeatView, SpectatorView, WholePosition } from "./rules/types.js";\n'
+_FULL_POSITION = """/** Any position that a game gives. A `Position`, which calls take, may omit more. */
+export type FullPosition = WholePosition | SeatView | SpectatorView;
+"""
+
+
+def typings(schema: dict[str, Any], each_seat: list[str], events: EventFormat) -> str:
+    """The text of `positions.d.ts`. The options in `each_seat` may be given as one number for all seats."""
     rules = _type(schema["properties"]["rules"])
     models = {**schema["$defs"], "Position": schema}
     lines = [_interface(name, model, each_seat if name == rules else []) for name, model in models.items()]
-    always = " | ".join(json.dumps(key) for key in filled_in)
+    options = list(models[rules]["properties"])
     return "\n".join(
         [
+            _HEADER,
             *lines,
             f"export type Rules = {rules};\n",
-            f"export type FullPosition = Position & Required<Pick<Position, {always}>>;\n",
+            _interface("FullRules", models[rules] | {"required": options}, []),
+            _FULL_POSITION,
+            _event_union(events),
         ]
     )
+
+
+def _event_union(events: EventFormat) -> str:
+    members = []
+    for number, name in events.type_names.items():
+        kind = events.types[number]
+        fields = [f"{key}: {_field_type(events, key)}" for key in kind.fields]
+        secrets = [f"{key}: {_field_type(events, key)} | null" for key in kind.secrets]
+        members.append("; ".join([f'type: "{name}"', *fields, *secrets]))
+    return "export type GameEvent =" + "".join(f"\n  | {{ {member} }}" for member in members) + ";\n"
+
+
+def _field_type(events: EventFormat, field: str) -> str:
+    if meanings := list(events.values.get(field, {}).values()):
+        return "number | null" if None in meanings else _type({"enum": meanings})
+    text = "boolean" if events.event[field].kind == "b" else "number"
+    for length in reversed(events.event[field].shape):
+        text = f"[{', '.join([text] * length)}]"
+    return text
 
 
 def _interface(name: str, model: dict[str, Any], each_seat: list[str]) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.export.javascript import package_files
+from rally_agents.export.javascript import export_js, package_files
 from rally_env import RallyError, Replay
 from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node
 from tests.eventful import eventful_games
@@ -143,3 +143,22 @@ def test_a_scene_has_the_shapes_of_the_position(exported):
     assert (len(scene["obstacles"]), scene["bridge"]["held"]) == (2, True)
     cars = node(exported("machbox"), "return rally.newGame({ car_lengths: [2, 4] }).scene().cars")
     assert [(car["id"], car["tail"], car["row"]) for car in cars] == [(0, -1, 0), (1, -3, 0)]
+
+
+def test_an_export_leaves_the_users_own_files(tmp_path):
+    variant = rally_env.variant("machbox")
+    (tmp_path / "LICENSE").write_text("mine")
+    for bot in ("random", "greedy"):
+        export_js(bot, variant, tmp_path)
+        assert f"`{bot}`" in (tmp_path / "README.md").read_text("utf-8")
+    (tmp_path / "README.md").write_text("mine")
+    export_js("random", variant, tmp_path)
+    assert [(tmp_path / name).read_text() for name in ("README.md", "LICENSE")] == ["mine"] * 2
+    (tmp_path / "rally.json").write_text(
+        '{"format": "rally-js", "game": "machbox_v1", "records": {}}'
+    )  # 0.2's
+    with pytest.raises(RallyError, match="is in the way"):
+        export_js("random", variant, tmp_path)
+    for name in ("events.js", "files.js", "replay.js", "wording.js", "rules/types.d.ts"):
+        (tmp_path / name).unlink()
+    assert export_js("random", variant, tmp_path).is_file()

@@ -19,13 +19,17 @@ from playwright.sync_api import expect
 import rally_env
 from rally_agents import load_bot
 from rally_agents.export.onnx import export_onnx
-from tests.agents.export.javascript.helpers import NEEDS_NODE, run
-from tests.helpers import ROOT, free_port, random_walk, running
+from rally_env import Replay
+from tests.agents.export.javascript.helpers import NEEDS_NODE, node, run
+from tests.eventful import eventful_games
+from tests.helpers import ROOT, free_port, running
 
 pytestmark = NEEDS_NODE
 
-PLAY, WITH_ONNX = re.findall(r"```js\n(.*?)```", (ROOT / "docs/javascript.md").read_text("utf-8"), re.DOTALL)
-TOOLS = ["vite@8", "typescript@5", "onnxruntime-web@1"]
+PLAY, *FRAGMENTS, WITH_ONNX = re.findall(
+    r"```js\n(.*?)```", (ROOT / "docs/javascript.md").read_text("utf-8"), re.DOTALL
+)
+TOOLS = ["vite@8", "typescript@5", "onnxruntime-web@1", "esbuild@0.28", "boardgame.io@0.50"]
 
 
 @functools.cache
@@ -115,24 +119,139 @@ def test_vite_serves_and_bundles_it(project, page):
         expect(page.locator("body")).to_have_text(result)
 
 
-def test_the_types_fit_real_positions_and_catch_mistakes(project, exported):
+def test_esbuild_bundles_it_when_told_where_its_files_are(project, page, tmp_path):
+    """Its default format has no `import.meta.url`, and it copies no file unless that is imported."""
+    loads = {
+        "folder": 'load({ files: "/bot" })',
+        "imported": 'load({ files: { "rally.json": json, "rules.wasm": wasm, "weights.bin": weights } })',
+        "untold": "load().catch((error) => new Promise(() => document.body.append(error.message)))",
+    }
+    imports = "".join(
+        f'import {name} from "rally-machbox/{file}";'
+        for name, file in {"json": "rally.json", "wasm": "rules.wasm", "weights": "weights.bin"}.items()
+    )
+    for name, call in loads.items():
+        script = played_and("document.body.append", "rally-machbox").replace("load()", call)
+        (project / f"{name}.js").write_text(imports * (name == "imported") + script)
+        (tmp_path / f"{name}.html").write_text(f'<body><script src="{name}.js"></script>')
+    options = "--bundle", "--minify", "--loader:.wasm=file", "--loader:.bin=binary", f"--outdir={tmp_path}"
+    run(project / "node_modules/.bin/esbuild", *(f"{name}.js" for name in loads), *options, cwd=project)
+    shutil.copytree(project / "bot", tmp_path / "bot")
+    result = ",".join(f"{reward:g}" for reward in rewards())
+    with served(tmp_path) as address:
+        for name, text in {"folder": result, "imported": result, "untold": "load({ files })"}.items():
+            page.goto(f"{address}{name}.html")
+            expect(page.locator("body")).to_contain_text(text, timeout=30_000)
+
+
+def test_in_node_the_files_may_be_in_another_folder(site):
+    (site / "assets").mkdir()
+    for name in ("rally.json", "rules.wasm", "weights.bin"):
+        (site / "bot" / name).rename(site / "assets" / name)
+    (site / "play.mjs").write_text(PLAY.replace("load()", 'load({ files: "assets" })'))
+    assert json.loads(run("node", "play.mjs", cwd=site)) == rewards()
+
+
+def test_the_readme_and_the_manuals_other_examples_run(project):
+    readme = (project / "node_modules/rally-machbox/README.md").read_text("utf-8")
+    (project / "readme.js").write_text(re.findall(r"```js\n(.*?)```", readme, re.DOTALL)[0])
+    assert run("node", "readme.js", cwd=project).startswith("Seat 0 ")
+    assert (project / "node_modules/rally-machbox/LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+    (project / "manual.js").write_text("\n".join([PLAY, *(f"{{ {code} }}" for code in FRAGMENTS)]))
+    assert "You hold no police card." in run("node", "manual.js", cwd=project)
+
+
+TYPED = """
+const view: SeatView = game.position(0);
+const seat: number = view.seat;
+game.position().deck.length + game.position("spectator").racers[0].hand;
+game.position().racers[0].hand.length;
+game.position(Math.random() ? 0 : null).traffic.map((car) => car.kind) satisfies string[];
+rally.restore(game.save()).play(0, { viewer: 1 }).events.map((each) => each.type === "hit" && each.by);
+[view, game.position(), game.position("spectator")].map((each) => rally.analyse(each, { bot: "ppo" }));
+rally.newGame({ ...game.rules, car_lengths: 2, seed: 1n }).rules.car_lengths.map(Math.abs);
+"""
+MISTAKES = [
+    "rally.newGame({ lane: 3 });",
+    "game.toMove = 1;",
+    "game.position().seat.toFixed();",
+    "game.position(0).deck.length;",
+    "game.play(0).events.map((each) => each.type === 'drew' && each.card.length);",
+    "(position: FullPosition) => position.seat.toFixed();",
+    "(position: rabbit.FullPosition) => position.seen.island;",
+]
+
+
+def test_the_types_fit_what_the_package_gives_and_catch_mistakes(project, exported):
     shutil.copytree(exported("rabbit"), project / "rabbit")
     lines = [
         PLAY.replace("./bot/index.js", "rally-machbox"),
-        'import type { Position } from "./rabbit/index.js";',
+        'import type { FullPosition, SeatView } from "rally-machbox";',
+        'import type * as machbox from "rally-machbox";',
+        'import type * as rabbit from "./rabbit/index.js";',
+        TYPED,
+        *(f"// @ts-expect-error\n{mistake}" for mistake in MISTAKES),
     ]
-    for game in random_walk(rally_env.new_game("machbox"), limit=60):
-        lines.append(f"rally.analyse({json.dumps(game.position(game.to_move))}).winChance?.toFixed();")
-    for game in random_walk(rally_env.new_game("rabbit", random_obstacles=3), limit=9):
-        lines.append(f"({json.dumps([game.position(), game.position(0)])}) satisfies Position[];")
-    lines += [
-        "game.position().traffic.map((car) => car.kind);",
-        "rally.newGame({ car_lengths: 2, seed: 1n });",
-    ]
-    lines += ["// @ts-expect-error", "rally.newGame({ lane: 3 });", "// @ts-expect-error", "game.toMove = 1;"]
+    body = """const game = rally.restore(given).rewound();
+        return given.moves.slice(0, 60).map((move) => ({
+            Outcome: game.play(move, { viewer: 0 }),
+            WholePosition: game.position(), SeatView: game.position(1),
+            SpectatorView: game.position("spectator"), Scene: game.scene(), FullRules: game.rules,
+        })).concat({ Replay: game.save() })"""
+    for name in ("machbox", "rabbit"):
+        for samples in node(exported(name), body, Replay.of(eventful_games(name)[1]).model_dump()):
+            lines += [f"({json.dumps(each)}) satisfies {name}.{kind};" for kind, each in samples.items()]
+    lines.append("(game: rabbit.Game, rally: rabbit.Rally) => rally.choose(game.position(Number() || null));")
     (project / "typed.ts").write_text("\n".join(lines))
-    options = "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"
+    options = "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022", "--types", "rally-machbox"
     assert not run(project / "node_modules/.bin/tsc", *options, "typed.ts", cwd=project)
+
+
+SPY = """
+import assert from "node:assert/strict";
+import { Client } from "boardgame.io/dist/cjs/client.js";
+import { Local } from "boardgame.io/dist/cjs/multiplayer.js";
+import { load } from "rally-machbox";
+import { machbox } from "./game.js";
+
+const rally = await load();
+const [game, multiplayer] = [machbox(rally, { seed: 2, length: 20, recovery: true }), Local()];
+const clients = ["0", "1", "2", undefined].map((playerID) => {
+  const client = Client({ game, multiplayer, playerID, numPlayers: 3, debug: false });
+  return client.start(), client;
+});
+const settled = () => new Promise((done) => setTimeout(done));
+const twin = rally.newGame({ seed: 2, length: 20, recovery: true, players: 3 });
+clients[0].moves.deal();
+await settled();
+clients[0].moves.deal();
+clients[0].moves.play("lane:0");
+clients[1].moves.play("forward");
+while (!twin.isOver) {
+  const action = rally.choose(twin.position());
+  clients[twin.toMove].moves.play(action);
+  twin.play(action);
+  await settled();
+  clients.forEach((client, seat) => {
+    const [{ G }, viewer] = [client.getState(), seat < 3 ? seat : "spectator"];
+    assert.deepEqual([G.position, G.lastMove], [twin.position(viewer), twin.lastOutcome(viewer)]);
+    assert.doesNotMatch(JSON.stringify([client.store.getState(), client.getInitialState()]), /deck|chance/);
+  });
+}
+const late = Client({ game, multiplayer, numPlayers: 3, debug: false });
+late.start();
+assert.deepEqual([late.getInitialState().G, late.getState().ctx.gameover], [{}, { rewards: twin.rewards }]);
+console.log(twin.history().flatMap((each) => each.events).filter((each) => each.type === "stolen").length);
+"""
+
+
+def test_the_boardgame_io_example_plays_a_game_and_hides_the_hands(project):
+    folder = shutil.copytree(ROOT / "examples/boardgame_io", project / "example")
+    *moves, ending = run("node", "match.js", 1, cwd=folder).splitlines()
+    assert moves[-1].endswith(", and wins")
+    assert sorted(json.loads(ending)["rewards"]) == [-1, 1]
+    (folder / "spy.js").write_text(SPY)
+    assert int(run("node", "spy.js", cwd=folder).splitlines()[-1]) > 0
 
 
 def test_the_manuals_onnx_example_chooses_as_python_does(project):

@@ -19,7 +19,8 @@ export class Bot {
   /** Whether it can play under a set of rules. */
   plays(table) {
     try {
-      if (this.networks) this.#heads({ table, observe: (kind) => new Float32Array(sizeOf(table.shape(kind))) });
+      if (this.networks)
+        this.#heads({ table, observe: (kind) => new Float32Array(sizeOf(table.shape(kind))) });
       return true;
     } catch (error) {
       if (error instanceof RallyError) return false;

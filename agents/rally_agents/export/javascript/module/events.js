@@ -5,6 +5,7 @@ import { Wording } from "./wording.js";
 export class Events {
   #format;
   #isOpenTable;
+  #logged;
   #records;
   #types;
   #wording;
@@ -12,30 +13,32 @@ export class Events {
   constructor(manifest, records) {
     this.#format = manifest.events;
     this.#isOpenTable = manifest.is_open_table;
+    this.#logged = new records.logged();
     this.#records = records;
     this.#types = new Map(Object.values(manifest.events.types).map((each) => [each.type, each]));
     this.#wording = new Wording(manifest.events.wording);
     this.commonReasons = manifest.events.common_reasons;
   }
 
-  /** A copy of a state, with an empty log after its own fields. */
-  withLog(state) {
-    const logged = this.#records.logged.extending(state);
-    logged.log.ids.forEach((_, index, ids) => (ids[index] = index));
-    logged.log.next_id = BigInt(this.#pieces(state));
-    return logged;
+  /** The ids of a game's pieces at its start, and the next that is free. */
+  firstIds(state) {
+    const count = this.#pieces(state);
+    return { ids: Array.from({ length: count }, (_, id) => id), nextId: BigInt(count) };
   }
 
-  ids(logged) {
-    return [...logged.log.ids.subarray(0, this.#pieces(logged))];
-  }
-
-  /** The events in a state's log, with all their secrets. */
-  read({ log }) {
-    return log.events.slice(0, Number(log.count)).map((record) => {
+  /** Have `play` change a state, through a copy with a log. Returns the events, secrets and all, and the ids. */
+  record(state, { ids, nextId }, play) {
+    const [logged, { log }] = [this.#logged, this.#logged];
+    logged.bytes.set(state.bytes);
+    log.ids.set(ids);
+    [log.count, log.next_id] = [0n, nextId];
+    play(logged);
+    state.bytes.set(logged.bytes.subarray(0, state.byteLength));
+    const events = log.events.slice(0, Number(log.count)).map((record) => {
       const { type, fields, secrets } = this.#format.types[record.type];
-      return { type, ...this.#decoded(record, [...fields, ...secrets]) };
+      return this.#decoded(record, fields.concat(secrets), { type });
     });
+    return { events, ids: [...log.ids.subarray(0, this.#pieces(state))], nextId: log.next_id };
   }
 
   /** Fresh copies of some events as a viewer may know them, and their sentence. */
@@ -59,8 +62,7 @@ export class Events {
     return this.#wording.reason(this.#format.reasons[number], this.#decoded(facts, facts.scalars));
   }
 
-  #decoded(record, names) {
-    const fields = {};
+  #decoded(record, names, fields = {}) {
     for (const name of names) {
       const meaning = this.#format.values[name]?.[record[name]];
       fields[name] = meaning === undefined ? plain(record[name]) : meaning;

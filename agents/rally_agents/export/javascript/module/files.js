@@ -46,7 +46,10 @@ function isAddress(value) {
 /** In Node, an address with no scheme is a path. */
 async function download(address) {
   const isFileUrl = address.startsWith("file:");
-  if (globalThis.process?.versions?.node && (isFileUrl || !(globalThis.location || /^\w\w+:/.test(address)))) {
+  if (
+    globalThis.process?.versions?.node &&
+    (isFileUrl || !(globalThis.location || /^\w\w+:/.test(address)))
+  ) {
     const name = "node:fs/promises"; // not a literal, which a bundler would try to pack
     const { readFile } = await import(/* @vite-ignore */ /* webpackIgnore: true */ name);
     return readFile(isFileUrl ? new URL(address) : address);

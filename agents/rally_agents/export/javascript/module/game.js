@@ -7,16 +7,17 @@ export class Game {
   #engine;
   #table;
   #start;
-  #state; // with a log, which the rules write events and ids to
+  #state;
   #mask;
-  #steps = []; // for each move: its seat, action, events with all their secrets, ids, and a replay's check
+  #steps; // for each move: who made it, its events with all their secrets, and how the game stood after it
 
-  constructor(engine, table, start) {
+  constructor(engine, table, start, state = start, steps = []) {
     this.#engine = engine;
     this.#table = table;
     this.#start = start;
-    this.#state = engine.events.withLog(start);
-    this.#mask = table.mask(this.#state);
+    this.#state = state.copy();
+    this.#mask = table.mask(state);
+    this.#steps = steps;
   }
 
   get rules() {
@@ -58,7 +59,7 @@ export class Game {
   }
 
   get ids() {
-    return this.#engine.events.ids(this.#state);
+    return [...this.#numbering.ids];
   }
 
   legalActions() {
@@ -88,7 +89,7 @@ export class Game {
     check(this.#steps.length, "there is no move to undo");
     const [earlier, last] = [this.rewound(), this.#steps.at(-1).action];
     for (const move of this.moves.slice(0, -1)) earlier.#take(move);
-    this.#become(earlier);
+    [this.#state, this.#mask, this.#steps] = [earlier.#state, earlier.#mask, earlier.#steps];
     return last;
   }
 
@@ -120,7 +121,8 @@ export class Game {
   }
 
   replay(players = []) {
-    return writeReplay(players, this.rewound().position(), this.#start.rng, this.#steps);
+    const checks = this.#steps.map((step) => checkOf(step, this.#table));
+    return writeReplay(players, this.rewound().position(), this.#start.rng, this.moves, checks);
   }
 
   rewound() {
@@ -128,19 +130,17 @@ export class Game {
   }
 
   copy() {
-    const twin = this.rewound();
-    twin.#become(this);
-    return twin;
+    return new Game(this.#engine, this.#table, this.#start, this.#state, [...this.#steps]);
   }
 
   /** Play a recorded move, and return the check that a replay has for it. */
   static retrace(game, move) {
     game.#take(move);
-    return game.#steps.at(-1).check;
+    return checkOf(game.#steps.at(-1), game.#table);
   }
 
-  #become(other) {
-    [this.#state, this.#mask, this.#steps] = [other.#state.copy(), other.#mask, [...other.#steps]];
+  get #numbering() {
+    return this.#steps.at(-1) ?? this.#engine.events.firstIds(this.#start);
   }
 
   /** An action's name, and its index, which is -1 unless it is a numbered one. */
@@ -153,17 +153,16 @@ export class Game {
     if (this.isOver) refuse(`${shown(action)} cannot be played: the game is over`);
     const [{ events, game, wasm }, state, seat] = [this.#engine, this.#state, this.toMove];
     const [name, index] = this.#find(action);
-    state.log.count = 0n;
-    if (index >= 0) {
-      if (!this.#mask[index])
-        refuse(`${shown(name)} is not legal now; legal: ${this.legalActions().join(", ")}`);
-      wasm.play_logged(state, index);
-    } else if (!game.playUnnumbered?.(state, name)) {
-      refuse(`there is no action ${shown(action)}; legal: ${this.legalActions().join(", ")}`);
-    }
-    this.#mask = this.#table.mask(state);
-    const check = checkOf(name.trim().toLowerCase(), this, state.rng);
-    this.#steps.push({ seat, action: name, events: events.read(state), ids: this.ids, check });
+    const legal = () => `legal: ${this.legalActions().join(", ")}`;
+    if (index >= 0 && !this.#mask[index]) refuse(`${shown(name)} is not legal now; ${legal()}`);
+    const step = events.record(state, this.#numbering, (logged) => {
+      if (index >= 0) wasm.play_logged(logged, index);
+      else if (!game.playUnnumbered?.(logged, name))
+        refuse(`there is no action ${shown(action)}; ${legal()}`);
+    });
+    const mask = (this.#mask = this.#table.mask(state));
+    const standing = { turn: state.turn, isOver: this.isOver, chance: state.rng, mask };
+    this.#steps.push(Object.assign(step, { seat, action: name, standing }));
   }
 
   #outcome({ seat, action, events, ids }, viewer) {
@@ -173,7 +172,9 @@ export class Game {
   #checkViewer(viewer) {
     const isSeat = Number.isInteger(viewer) && 0 <= viewer && viewer < this.players;
     if (!(isSeat || viewer === "spectator" || viewer === "all"))
-      refuse(`viewer: should be a seat from 0 to ${this.players - 1}, "spectator" or "all" (got ${shown(viewer)})`);
+      refuse(
+        `viewer: should be a seat from 0 to ${this.players - 1}, "spectator" or "all" (got ${shown(viewer)})`,
+      );
   }
 
   #checkedSeat(seat) {

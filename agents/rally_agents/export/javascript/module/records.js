@@ -23,11 +23,8 @@ export class Record {
     return new this(new DataView(Uint8Array.from(bytes).buffer));
   }
 
-  /** One whose first bytes are those of a smaller record. */
-  static extending({ buffer, byteOffset, byteLength }) {
-    const made = new this();
-    new Uint8Array(made.buffer).set(new Uint8Array(buffer, byteOffset, byteLength));
-    return made;
+  get bytes() {
+    return (this.parts.bytes ??= new Uint8Array(this.buffer, this.byteOffset, this.byteLength));
   }
 
   copy() {

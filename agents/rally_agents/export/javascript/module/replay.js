@@ -10,7 +10,7 @@ const CRC_OF_BYTE = Int32Array.from({ length: 256 }, (_, crc) => {
 });
 const ENCODER = new TextEncoder();
 
-export function writeReplay(players, start, chance, steps) {
+export function writeReplay(players, start, chance, moves, checks) {
   const areNames = Array.isArray(players) && players.every((name) => typeof name === "string");
   check(areNames, "players: should be a list of names");
   return {
@@ -19,8 +19,8 @@ export function writeReplay(players, start, chance, steps) {
     players: [...players],
     start,
     chance: chance.toString(16).padStart(16, "0"),
-    moves: steps.map((step) => step.action),
-    checks: steps.map((step) => step.check).join(""),
+    moves,
+    checks: checks.join(""),
   };
 }
 
@@ -47,9 +47,9 @@ export function readReplay(given, engine, Game) {
 }
 
 /** A byte that tells if a move or its outcome has been changed. It is of Python's spelling of these facts. */
-export function checkOf(move, game, chance) {
-  const legal = game.legalActions().map((name) => `'${name}'`);
-  const facts = `${move} ${game.turn} ${game.isOver ? "True" : "False"} ${chance} [${legal.join(", ")}]`;
+export function checkOf({ action, standing: { turn, isOver, chance, mask } }, table) {
+  const [move, legal] = [action.trim().toLowerCase(), table.named(mask).map((name) => `'${name}'`)];
+  const facts = `${move} ${turn} ${isOver ? "True" : "False"} ${chance} [${legal.join(", ")}]`;
   let crc = -1;
   for (const byte of ENCODER.encode(facts)) crc = (crc >>> 8) ^ CRC_OF_BYTE[(crc ^ byte) & 0xff];
   return (~crc & 0xff).toString(16).padStart(2, "0");

@@ -10,8 +10,10 @@ export class Wording {
 
   /** A move in words, from its events. */
   sentence(events) {
+    const types = new Set(events.map((event) => event.type));
     let words = "";
     for (const { when, text, again, unless } of this.phrases) {
+      if (!types.has(when.type)) continue;
       matching(when, events).forEach((event, count) => {
         if (unless.some((pattern) => matching(pattern, events).length)) return;
         words += this.#filled(count ? (again ?? text) : text, event);
@@ -29,7 +31,7 @@ export class Wording {
   #filled(template, fields) {
     return template.replace(/\{(\w+)(?:\|(\w+))?\}/g, (_, name, list) => {
       const value = fields[name];
-      const text = String(typeof value === "number" ? Number(value.toPrecision(6)) : value);
+      const text = String(typeof value === "number" && value % 1 ? Number(value.toPrecision(6)) : value);
       return list ? this.#filled(this.terms[list][text] ?? this.terms[list]["*"] ?? "", fields) : text;
     });
   }

@@ -76,11 +76,11 @@ export function makeGame(parts) {
       if (verb === "stone") {
         const fault = stoneFault(state, one, other);
         check(!fault, `${shown(name)} does not fit: it ${fault}`);
-        wasm.place_stone(state, one, other);
+        wasm.place_stone_logged(state, one, other);
       } else {
         const ranges = `headings run from -180 to 180, aims from ${AIMS[0]} to ${AIMS.at(-1)}`;
         check(!wasm.why_not_place(state, one, other), `${shown(name)}: ${ranges}`);
-        wasm.place_toward(state, one, other);
+        wasm.place_toward_logged(state, one, other);
       }
       return true;
     },

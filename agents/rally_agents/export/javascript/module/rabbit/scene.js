@@ -8,7 +8,14 @@ export function scene({ ISLAND_RADIUS, NONE, PLANK_WIDTH, STONE_RADIUS, TABLE_EN
 
   function bridge({ seat, plank: index, x0, y0, x1, y1, stone_x: x, stone_y: y, called, held }) {
     if (seat === NONE) return null;
-    return { seat, held, plank: plank(index), start: [x0, y0], end: [x1, y1], stone: called ? null : stone(x, y) };
+    return {
+      seat,
+      held,
+      plank: plank(index),
+      start: [x0, y0],
+      end: [x1, y1],
+      stone: called ? null : stone(x, y),
+    };
   }
 
   return {
