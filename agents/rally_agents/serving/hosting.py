@@ -38,6 +38,8 @@ class HostedGame:
         self.bot_lock = asyncio.Lock()
         """Held while a bot takes its turn, so that a repeat of that request waits for the result."""
         self._viewer = seats.index(None) if None in seats else None
+        self.undos = 0
+        self._decisions: list[int] = []  # how many moves had been played before each request of a person's
 
     @property
     def mover(self) -> str | None:
@@ -63,7 +65,18 @@ class HostedGame:
             if game.turn != self.game.turn:
                 raise IllegalAction(f"actions: the turn is over before {action!r}")
             game.play(action)
+        if self.mover is None:
+            self._decisions.append(len(self.game.moves))
         self._previous, self.game = self.game, game
+
+    def undo(self) -> None:
+        """Take back the person's latest actions, and all that the bots have played since."""
+        if self.seats.count(None) != 1:
+            raise Refusal(403, "only a person who plays against bots alone can undo")
+        if not self._decisions:
+            raise Refusal(409, "there is no move to undo")
+        self._previous = self.game = self.after(self._decisions.pop())
+        self.undos += 1
 
     def is_past(self, moves: int | None) -> bool:
         """Whether a request that was made after so many moves comes too late."""
@@ -94,6 +107,8 @@ class HostedGame:
             is_over=game.is_over,
             rewards=game.rewards,
             moves=len(moves),
+            undos=self.undos,
+            can_undo=self.seats.count(None) == 1 and bool(self._decisions),
             before=_shown(earlier, viewer),
             ids_before=earlier.ids(),
             steps=_steps(earlier, moves[first:], viewer, None if None in self.seats else self._think),

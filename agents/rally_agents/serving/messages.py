@@ -238,6 +238,8 @@ class TableState(Moment):
     id: str
     seats: list[str | None]
     moves: int = Field(description="How many have been played.")
+    undos: int = Field(description="When this changes, steps that were given earlier may be void.")
+    can_undo: bool
     steps: list[Step] = Field(description="The actions that this request played, or asked about.")
     before: dict[str, Any] = Field(description="The position before `steps`.")
     ids_before: Ids

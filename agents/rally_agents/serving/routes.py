@@ -147,10 +147,22 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
             hosted.play(advice.turn)
         return hosted.state(viewer, played)
 
+    @router.post("/{table_id}/undo")
+    async def undo(table_id: str, at: At = None) -> m.TableState:
+        """Take back the last move of a person who plays against bots alone, and the bots' replies."""
+        hosted = store.find(table_id)
+        if at is None or at == len(hosted.game.moves):
+            hosted.undo()
+        elif at < len(hosted.game.moves):
+            raise Refusal(409, "the game moved on meanwhile")
+        return hosted.state(hosted.viewer(None))
+
     @router.post("/{table_id}/hint")
-    async def hint(table_id: str, request: m.BotRequest) -> m.Advice:
+    async def hint(table_id: str, request: m.BotRequest, at: At = None) -> m.Advice:
         """What a bot would do in the place of the person whose turn it is."""
         hosted = store.find(table_id)
+        if hosted.is_past(at):
+            raise Refusal(409, "the game moved on meanwhile")
         if hosted.mover is not None:
             raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
         return await advice_at(hosted, request.bot, request)

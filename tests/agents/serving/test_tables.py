@@ -32,6 +32,31 @@ def test_a_person_never_gets_a_rivals_hand_or_the_deck(http):
     )
 
 
+def test_undo_takes_back_a_move_and_the_replies_once_and_the_luck_stays_the_same(http):
+    table, start = sit(http, [None, "greedy"])
+    assert (start["can_undo"], http.post(f"{table}/undo").status_code) == (False, 409)
+
+    def one_round():
+        http.post(f"{table}/play", json={"actions": ["forward"]})
+        rolled = http.get(table).json()
+        http.post(f"{table}/play", json={"actions": ["end_turn"]})
+        return rolled, http.post(f"{table}/bot-turn").json()
+
+    rolled, answered = one_round()
+    assert http.post(f"{table}/undo", params={"at": 1}).status_code == 409
+    for _ in range(2):
+        assert http.post(f"{table}/undo", params={"at": answered["moves"]}).json() == rolled | {"undos": 1}
+    assert http.post(f"{table}/undo").json() == start | {"undos": 2}
+    assert one_round()[1] == answered | {"undos": 2}
+
+
+def test_where_people_play_each_other_there_is_no_undo_and_no_late_hint(http):
+    table, _ = sit(http, [None, None])
+    assert not http.post(f"{table}/play", json={"actions": ["end_turn"]}).json()["can_undo"]
+    assert http.post(f"{table}/undo").status_code == 403
+    assert [http.post(f"{table}/hint", params={"at": at}, json={}).status_code for at in (0, 1)] == [409, 200]
+
+
 @pytest.mark.parametrize("actions", [["forward", "forward"], ["end_turn", "end_turn"], ["stone:1:1"]])
 def test_all_of_the_actions_are_played_or_none(http, actions):
     table, state = sit(http, [None, "greedy"])
