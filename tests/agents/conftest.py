@@ -19,10 +19,10 @@ def browser():
 @pytest.fixture
 def page(browser):
     """No script may fail, and nothing be fetched from elsewhere."""
-    page, faults, own = browser.new_page(), [], ("http://127.0.0.1:", "blob:")
+    page, faults, own = browser.new_context().new_page(), [], ("http://127.0.0.1:", "blob:")
     expect.set_options(timeout=30_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     yield page
-    page.close()
+    page.context.close()
     assert not faults

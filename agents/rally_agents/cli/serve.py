@@ -58,6 +58,7 @@ def bot(
 class Format(enum.StrEnum):
     ONNX = "onnx"
     JS = "js"
+    WEB = "web"
 
 
 def export(
@@ -66,10 +67,11 @@ def export(
         list[str] | None,
         typer.Argument(
             metavar="[BOT]...",
-            help="ppo (the default), a bot file, a run's folder or an SB3 .zip. A package takes several.",
+            help="ppo (the default), a bot file, a run's folder or an SB3 .zip. "
+            "A package or a page takes several, and a page has the levels by default.",
         ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="By default GAME.onnx, or the folder GAME-js.")] = None,
+    out: Annotated[Path | None, typer.Option(help="By default GAME.onnx, or a folder GAME-FORMAT.")] = None,
     config: ConfigFile = None,
     players: Players = None,
     rule: Rules = None,
@@ -77,9 +79,15 @@ def export(
         Format, typer.Option("--format", case_sensitive=False, help="What to write.")
     ] = Format.ONNX,
 ) -> None:
-    """Write a network as an ONNX model, or the rules and some bots as a JavaScript package."""
-    require_extra(*{Format.ONNX: ("export", "onnx"), Format.JS: ("js", "ziglang")}[kind])
-    variant = variant_in(gather_config(game, config, players, rule))
+    """Write a network as an ONNX model, or the rules and some bots as a JavaScript package or a web page."""
+    require_extra(*(("export", "onnx") if kind == Format.ONNX else ("js", "ziglang")))
+    variant = variant_in(given := gather_config(game, config, players, rule))
+    if kind == Format.WEB:
+        from rally_agents.export.web import export_web
+
+        index = export_web(variant.engine, out or f"{variant.engine.name}-web", bot or (), given.rules)
+        print(f"Wrote {index}, and the files that it loads. Serve the folder from any static host.")
+        return
     if kind == Format.JS:
         from rally_agents.export.javascript import export_js
 

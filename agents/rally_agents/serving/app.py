@@ -36,7 +36,7 @@ from rally_env.core.registry import find_engine
 from rally_env.support.checks import checked_count
 from rally_env.support.schema import describe_fault
 
-PAGE = Path(__file__).parent / "page"
+PAGE = Path(__file__).parent.parent / "page"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 """Windows takes these from its registry, where they may be wrong, and a browser then refuses the page."""
 

@@ -79,7 +79,7 @@ def test_the_schema_has_standard_bounds_and_every_example_in_it_is_answered(http
                 "examples"
             ]
             asked.append(http.post(path.replace("/v1/tables/{table_id}", table), json=example).status_code)
-    assert sorted(asked) == [200] * 9 + [201]
+    assert sorted(asked) == [200] * 10 + [201]
 
 
 def test_a_bots_turn_that_is_asked_for_again_while_it_thinks_is_played_once():

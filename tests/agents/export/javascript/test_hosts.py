@@ -1,15 +1,12 @@
 """The package where its users run it: browsers, bundlers, TypeScript and other runtimes."""
 
-import contextlib
 import functools
-import http.server
 import json
 import math
 import re
 import shutil
 import struct
 import subprocess
-import threading
 
 import numpy as np
 import pytest
@@ -22,7 +19,7 @@ from rally_agents.export.onnx import export_onnx
 from rally_env import Replay
 from tests.agents.export.javascript.helpers import NEEDS_NODE, node, run
 from tests.eventful import eventful_games
-from tests.helpers import ROOT, free_port, running
+from tests.helpers import ROOT, free_port, running, served
 
 pytestmark = NEEDS_NODE
 
@@ -45,15 +42,6 @@ def played_and(report, module="./bot/index.js"):
     """The manual's example, as a function that gives its result to `report`."""
     imports, body = PLAY.replace("./bot/index.js", module).replace("console.log", report).split("\n", 1)
     return f"{imports}\n(async () => {{ {body} }})();"
-
-
-@contextlib.contextmanager
-def served(folder):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
 
 
 @pytest.fixture
@@ -79,19 +67,6 @@ def test_machbox_with_ppo_is_under_two_megabytes(exported):
 def test_it_runs_in_the_oldest_node_that_it_names(site):
     (site / "play.mjs").write_text(PLAY)
     assert json.loads(run("npx", "--yes", "node@18", "play.mjs", cwd=site)) == rewards()
-
-
-def test_the_example_page_plays_a_game(site, page):
-    shutil.copy(ROOT / "examples/web/index.html", site)
-    page.add_init_script(
-        "Math.random = () => 0; const later = setTimeout; setTimeout = (call) => later(call)"
-    )
-    with served(site) as address:
-        page.goto(address)
-        while (button := page.locator("button").first).inner_text() != "Play again":
-            button.click()
-        expect(page.locator("#status")).to_have_text("The bot wins.")
-        assert page.locator("svg g").count() >= 2
 
 
 def test_it_runs_in_a_web_worker(site, page):

@@ -1,0 +1,77 @@
+"""The page of `rally serve` as static files, with the JavaScript package as its back end."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rally_agents.bots.naming import name_of
+from rally_agents.export.javascript import package_files
+from rally_env import RallyError, Variant
+from rally_env.core.registry import AnyGame, find_engine
+from rally_env.support.files import check_writable, has_keys, write_together
+from rally_env.support.outputs import check_outputs
+
+PAGE = Path(__file__).parent.parent / "page"
+USUAL_BOTS = ("easy", "medium", "hard", "greedy", "random")
+_MARK = "rally-web.json"
+"""Lists the files of an export, so that a later one knows which it may replace."""
+
+
+def export_web(
+    game: AnyGame, folder: str | Path, bots: Sequence[Any] = (), rules: Mapping[str, Any] | None = None
+) -> Path:
+    """Write a page on which to play a game, as files for any folder of a static host.
+
+    Args:
+        game: A built-in game.
+        folder: It may hold an earlier export, which is replaced, and other files, which are left alone.
+        bots: Those on offer, as `export_js` takes them; by default the three levels, `greedy` and `random`.
+            `greedy` is always added, since it plays under any rules.
+        rules: The rule options that the page's form starts with.
+
+    Returns:
+        The path of `index.html`.
+
+    Raises:
+        RallyError: The game or a bot cannot be exported, or a file is in the way.
+    """
+    folder, rules = Path(folder), dict(rules or {})
+    variant, bots = find_engine(game).variant(rules), list(bots or USUAL_BOTS)
+    if "greedy" not in (name_of(bot).lower() for bot in bots):
+        bots.append("greedy")
+    files = {f"bot/{name}": content for name, content in package_files(bots, variant).items()}
+    files |= {f"page/{file.relative_to(PAGE).as_posix()}": file.read_bytes() for file in PAGE.rglob("*.*")}
+    files["page/backend.js"] = _backend(variant, rules, list(map(name_of, bots))).encode()
+    files["index.html"] = files.pop("page/index.html")
+    del files["page/backends/server.js"]
+    _write(folder, files)
+    return folder / "index.html"
+
+
+def _backend(variant: Variant, presets: Mapping[str, Any], bots: list[str]) -> str:
+    """The script that gives the page its back end, and tells it what this export holds."""
+    rank = {"hard": 0, "ppo": 0, "medium": 2, "easy": 3, "greedy": 4, "random": 5}
+    form = {"presets": presets, "options": list(variant.rules), "opponent": bots[0]}
+    settings = {
+        "games": {variant.engine.name: form},
+        "advisers": sorted(bots, key=lambda name: rank.get(name.lower(), 1)),
+        "isOpenTable": variant.engine.is_open_table,
+    }
+    return (
+        'import { localBackend } from "./backends/local.js";\n\n'
+        f"export const backend = localBackend({json.dumps(settings, indent=2)});\n"
+    )
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Replace the files together. The list goes first, and index.html last."""
+    if folder.exists() and not folder.is_dir():
+        raise RallyError(f"{folder} is a file; a web page needs a folder")
+    mark = folder / _MARK
+    earlier = json.loads(mark.read_bytes())["files"] if has_keys(mark, "files") else []
+    listed = {_MARK: json.dumps({"files": sorted({_MARK, *earlier, *files})}).encode(), **files}
+    check_outputs(*(paths := [folder / name for name in listed]))
+    for path in paths:
+        check_writable(path, is_ours=lambda path: path.relative_to(folder).as_posix() in earlier)
+    write_together(dict(zip(paths, listed.values(), strict=True)))

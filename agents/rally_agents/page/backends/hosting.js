@@ -1,0 +1,89 @@
+// Games that the browser keeps, as the server keeps its own.
+
+import { Gone, Stale } from "../errors.js";
+import { recall, remember } from "../memory.js";
+import { rally } from "./package.js";
+
+const MOST_GAMES = 20;
+const GONE = "This game is gone. A browser keeps only its own latest games.";
+
+/** A game and its seats. Each change is stored at once, so that a reload or another tab goes on from it. */
+export class HostedGame {
+  static #latest = null; // spares playing a stored game through again for every call
+  #previous = null;
+
+  /** `decisions` has the number of moves before each of the people's own. `luck` seeds the bots. */
+  constructor({ id, seats, luck, decisions = [], undos = 0 }, game) {
+    Object.assign(this, { id, seats, luck, decisions, undos, game });
+    HostedGame.#latest = this;
+  }
+
+  static deal(rules, seats, seed) {
+    const [luck, ...id] = crypto.getRandomValues(new Uint32Array(3));
+    const game = rally.newGame({ ...rules, seed: seed && Number(seed) });
+    return new HostedGame({ id: id.map((part) => part.toString(36)).join(""), seats, luck: seed ? 0 : luck }, game).#store();
+  }
+
+  /** With `at`, the game must have had just so many moves. */
+  static find(id, at) {
+    const [record, latest] = [recall("games")?.find((it) => it.id === id), HostedGame.#latest];
+    if (!record) throw new Gone(GONE);
+    if (at !== undefined && at !== record.saved.moves.length) throw new Stale("The game has moved on in another tab.");
+    const isLatest = latest?.id === id && latest.undos === record.undos && latest.game.moves.length === record.saved.moves.length;
+    return isLatest ? latest : new HostedGame(record, rally.restore(record.saved));
+  }
+
+  get mover() {
+    return this.seats[this.game.toMove];
+  }
+
+  /** The person who is to move, or else the one who moved last. With no person, all is shown. */
+  get viewer() {
+    if (!this.seats.includes(null)) return "all";
+    if (this.mover === null) return this.game.toMove;
+    return this.decisions.at(-1)?.seat ?? this.seats.indexOf(null);
+  }
+
+  get canUndo() {
+    return this.decisions.length > 0 && this.seats.filter((name) => name === null).length === 1;
+  }
+
+  /** A copy of the game as it was after so many moves. */
+  after(count) {
+    const game = [this.game, this.#previous].find((it) => it?.moves.length <= count)?.copy() ?? this.game.rewound();
+    this.game.moves.slice(game.moves.length, count).forEach((move) => game.play(move));
+    return game;
+  }
+
+  /** A bot's actions to the end of the turn, or through a steal: what follows that depends on a hidden card. */
+  turnOf(bot) {
+    const [game, turn] = [this.game.copy(), []];
+    while (!game.isOver && game.turn === this.game.turn) {
+      turn.push(rally.choose(game.position(game.toMove), { bot, seed: this.luck + game.moves.length }));
+      if (game.play(turn.at(-1)).events.some(({ type }) => type === "stolen")) break;
+    }
+    return turn;
+  }
+
+  /** If one action is illegal, none is played. */
+  play(actions) {
+    const game = this.game.copy();
+    actions.forEach((action) => game.play(action));
+    if (this.mover === null) this.decisions.push({ seat: this.game.toMove, moves: this.game.moves.length });
+    [this.#previous, this.game] = [this.game, game];
+    this.#store();
+  }
+
+  undo() {
+    [this.game, this.#previous] = [this.after(this.decisions.pop().moves), null];
+    this.undos += 1;
+    this.#store();
+  }
+
+  #store() {
+    const { game, ...record } = this;
+    const others = (recall("games") ?? []).filter(({ id }) => id !== this.id);
+    remember("games", [{ ...record, saved: game.save() }, ...others].slice(0, MOST_GAMES));
+    return this;
+  }
+}

@@ -1,0 +1,127 @@
+// The form for a new game. It offers only the bots that can play its rules, and comes back as it was last sent.
+
+import { backend } from "./backend.js";
+import { SEATS, byId, chip, html, range } from "./dom.js";
+import { Refused, insist } from "./errors.js";
+import { recall, remember } from "./memory.js";
+
+const PERSON = "";
+const LEVELS = ["easy", "medium", "hard", "search"];
+
+export class Setup {
+  #form = byId("setup");
+  #last = recall("form") ?? {};
+  #bots = [];
+  #wishes = this.#last.seats?.map((name) => name ?? PERSON) ?? []; // each seat's, which comes back when the rules allow it again
+  #check = null;
+
+  constructor(games, start) {
+    this.games = games;
+    const choice = ({ name, title, blurb }, index) => {
+      const checked = this.#last.game in games ? name === this.#last.game : index === 0;
+      const radio = html("input", { type: "radio", name: "game", value: name, checked, onchange: () => this.#showOptions() });
+      return html("label", {}, radio, html("span", {}, title, html("small", {}, blurb)));
+    };
+    byId("games").append(...Object.values(games).map(choice));
+    byId("players").onchange = () => (this.#showSeats(), this.refresh());
+    byId("options").oninput = () => this.refresh();
+    this.#form.onsubmit = async (event) => {
+      event.preventDefault();
+      if (!(await this.refresh((call) => call()))) return;
+      const seats = [...byId("seats").querySelectorAll("select")].map((select) => select.value || null);
+      remember("form", (this.#last = { game: this.game.name, rules: this.#rules(), seats }));
+      await start(this.#last);
+    };
+    this.#showOptions();
+  }
+
+  get game() {
+    return this.games[this.#form.querySelector("[name=game]:checked").value];
+  }
+
+  /** Resolves to whether the game would start. Only the latest answer is shown. */
+  async refresh(ask = insist) {
+    const check = (this.#check = this.#botsThatFit(ask));
+    const { bots, fault = "" } = await check;
+    if (check !== this.#check) return false;
+    if (bots) this.#bots = bots;
+    if (bots) this.#showSeats();
+    const absent = range(Number(byId("players").value)).map((seat) => this.#wish(seat)).filter((name) => name && !this.#bots.includes(name));
+    const lacking = absent.length ? `Not on offer under these rules: ${[...new Set(absent)].join(", ")}.` : "";
+    byId("fit").textContent = fault || [lacking, this.game.warning?.(this.#rules())].filter(Boolean).join(" ");
+    byId("fit").classList.toggle("fault", Boolean(fault));
+    byId("start").disabled = Boolean(fault);
+    return !fault;
+  }
+
+  async #botsThatFit(ask) {
+    const mistyped = this.#inputs().find((input) => !input.validity.valid);
+    if (mistyped) return { fault: this.#inOurWords(`${mistyped.name}: ${expected(mistyped)}`) };
+    try {
+      return { bots: await ask(() => backend.botsFor(this.game.name, this.#rules())) };
+    } catch (error) {
+      if (error instanceof Refused) return { fault: this.#inOurWords(error.message) };
+      throw error;
+    }
+  }
+
+  #showOptions() {
+    const { name, mostPlayers, options } = this.game;
+    const { presets, options: known } = backend.games[name];
+    const rules = { ...presets, ...(this.#last.game === name && this.#last.rules) };
+    const row = ({ label, note, ...attributes }) => {
+      const given = attributes.name in rules && { [attributes.type === "checkbox" ? "checked" : "value"]: rules[attributes.name] };
+      return html("label", {}, html("span", {}, label, note && html("small", {}, note)), html("input", { type: "number", ...attributes, ...given }));
+    };
+    byId("players").replaceChildren(...range(mostPlayers - 1).map((n) => html("option", { selected: n + 2 === rules.players }, n + 2)));
+    byId("options").replaceChildren(...options.filter((option) => known?.includes(option.name) ?? true).map(row));
+    this.#showSeats();
+    this.refresh();
+  }
+
+  /** Until a seat is chosen, the first is a person's and the others go to the back end's first opponent. */
+  #wish(seat) {
+    return this.#wishes[seat] ?? (seat ? (backend.games[this.game.name].opponent ?? "easy") : PERSON);
+  }
+
+  #showSeats() {
+    const names = [PERSON, ...new Set([...LEVELS.filter((level) => this.#bots.includes(level)), ...this.#bots])];
+    const seats = range(Number(byId("players").value));
+    if (this.shown === (this.shown = [seats.length, ...names].join())) return;
+    const rows = seats.map((seat) => {
+      const select = html("select", { name: `seat${seat}`, onchange: () => ((this.#wishes[seat] = select.value), this.refresh()) });
+      select.append(...names.map((name) => html("option", { value: name }, name ? `bot: ${name}` : "a person")));
+      select.value = [this.#wish(seat), "greedy", PERSON].find((name) => names.includes(name));
+      return html("label", {}, chip(seat), SEATS[seat].name, select);
+    });
+    byId("seats").replaceChildren(...rows);
+  }
+
+  #inputs() {
+    return [...byId("options").querySelectorAll("input")];
+  }
+
+  #rules() {
+    const given = this.#inputs().filter((input) => input.value.trim() !== "");
+    return { players: Number(byId("players").value), ...Object.fromEntries(given.map((input) => [input.name, valueOf(input)])) };
+  }
+
+  /** A fault begins with the name of a rule option, which the form shows under a label. */
+  #inOurWords(fault) {
+    const [, name, cause] = fault.match(/^(?:rules: )?(\w+)\S*: (.*)/i) ?? [];
+    const label = this.game.options.find((option) => option.name === name)?.label;
+    return label ? `${label}: ${cause}.` : fault;
+  }
+}
+
+/** A text field holds one number, or one for each seat. */
+function valueOf({ type, checked, value, valueAsNumber }) {
+  if (type !== "text") return type === "checkbox" ? checked : valueAsNumber;
+  const numbers = value.match(/\d+/g)?.map(Number) ?? [];
+  return numbers.length === 1 ? numbers[0] : numbers;
+}
+
+function expected({ type, step, min, max }) {
+  if (type === "text") return "should be one whole number, or one for each seat";
+  return `should be a ${step ? "" : "whole "}number from ${min} to ${max}`;
+}

@@ -1,0 +1,49 @@
+"""The form for a new game."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.agents.page.helpers import is_over, press
+
+pytestmark = pytest.mark.slow
+
+
+def test_only_bots_that_can_play_the_rules_are_offered(visit):
+    page = visit("rabbit")
+    page.fill("[name=distance]", "200")
+    expect(page.locator("[name=seat1]")).to_have_value("greedy")
+    expect(page.locator("#fit")).to_have_text("Not on offer under these rules: easy.")
+    assert "bot: hard" not in page.locator("[name=seat1] option").all_inner_texts()
+    page.fill("[name=distance]", "")
+    expect(page.locator("[name=seat1]")).to_have_value("easy")
+
+
+def test_a_bad_entry_is_named_in_plain_words_and_good_ones_are_played(visit):
+    page = visit()
+    for name, typed, words in [
+        ("car_lengths", "1, 2, 3", "Length of the racers: should be one number, or one for each"),
+        ("car_lengths", "abc", "Length of the racers: should be one whole number"),
+        ("length", "e", "Rows to the finish: should be a whole number from 10 to 100"),
+        ("lanes", "1", "Lanes: should be a whole number from 2 to 12"),
+    ]:
+        (field := page.locator(f"[name={name}]")).clear()
+        field.press_sequentially(typed)
+        expect(page.locator("#fit")).to_contain_text(words)
+        assert page.is_disabled("#start")
+        field.fill({"car_lengths": "2 5", "length": "20", "lanes": ""}[name])
+    page.click("#start")
+    assert not is_over(page)
+    expect(page.locator("#racers")).to_contain_text("row 0 of 20")
+    heights = [car.bounding_box()["height"] for car in page.locator(".racer").all()]
+    assert heights[1] / heights[0] == pytest.approx(5 / 2)
+    press(page, "How to play")
+    expect(page.locator("dialog")).to_contain_text("chequered line")
+
+
+def test_turning_recovery_off_brings_a_warning(visit):
+    page = visit()
+    assert page.is_checked("[name=recovery]")
+    expect(page.locator("#fit")).to_be_hidden()
+    page.uncheck("[name=recovery]")
+    expect(page.locator("#fit")).to_contain_text("you may miss dozens of turns")
+    assert page.is_enabled("#start")
