@@ -9,7 +9,7 @@ from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Step
 
 MIN_RIVALS = 3
-"""Tables of two to four share one layout."""
+"""Games of two to four players share one layout."""
 
 NEARNESS_ROWS = 4
 LANE_UNIT = 4

@@ -13,7 +13,7 @@ MIN_LENGTH, MAX_LENGTH = 10, 100
 
 
 class RoadOptions(Model):
-    """Those that every version has."""
+    """The options that every version has."""
 
     players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] = 2
     lanes: Annotated[Whole, Field(ge=MIN_LANES, le=MAX_LANES)] = Field(
@@ -34,7 +34,7 @@ class RoadOptions(Model):
 
 
 class Options(RoadOptions):
-    """Of `machbox_v0`."""
+    """The options of `machbox_v0`."""
 
     model_config = ConfigDict(title="MachboxOptionsV0")  # each model in the OpenAPI schema needs its own
 
@@ -52,7 +52,7 @@ class Options(RoadOptions):
 
 
 class OptionsV1(RoadOptions):
-    """Of `machbox_v1`."""
+    """The options of `machbox_v1`."""
 
     police_hit_from_any_row: ClassVar[bool] = False
     recovery: bool = False

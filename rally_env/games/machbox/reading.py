@@ -22,7 +22,7 @@ _PACK = Counter(map(Card, PACK))
 
 
 def read_position(variant: Variant, position: MachboxPosition, key: np.uint64) -> np.ndarray:
-    """An array of one state."""
+    """Make an array of one state. The random key deals the cards that the position does not name."""
     states = variant.blank_states(1)
     state = states[0]
     state.rng = key
@@ -104,8 +104,11 @@ def _unseen_cards(position: MachboxPosition) -> list[Card]:
 
 
 def _orders_to_try(position: MachboxPosition, unseen: list[Card]) -> Iterator[list[Card]]:
-    """The shuffled cards; then, should a counted hand need help to finish its sequence, the same
-    with each kind of card in turn, and enough steering cards for the sand, brought to the front."""
+    """Orders in which to deal the unseen cards, beginning with the shuffled one.
+
+    A counted hand may need certain cards to finish its open sequence. So each later order starts with
+    one kind of card, followed by enough steering cards to pay for the sand.
+    """
     yield unseen
     sand = sum(racer.sand for racer in position.racers)
     for first in dict.fromkeys(unseen):

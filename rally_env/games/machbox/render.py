@@ -54,7 +54,7 @@ def _racer(seat: int, racer: dict[str, Any]) -> str:
 
 
 def other_cars(position: Position) -> list[str]:
-    """In words, for a reader that cannot count the road's characters."""
+    """The police and traffic cars in words, for a reader that cannot count the road's characters."""
     police = zip(POLICE_LETTERS, position["police"], strict=False)
     cars = [(f"police car {letter}", car) for letter, car in police]
     cars += [(f"a car {car['kind'].replace('_', ' to the ')}", car) for car in position["traffic"]]

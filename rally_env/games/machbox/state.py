@@ -13,7 +13,7 @@ VERGE = 2  # lanes to either side of the road, which crossing cars leave by
 
 
 class Card(IntEnum):
-    """In card order."""
+    """The kinds of card, in the order in which hands and observations list them."""
 
     POLICE = 0
     NITRO_3 = 1

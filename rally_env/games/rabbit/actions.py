@@ -22,7 +22,7 @@ def action_names(options: Options) -> tuple[str, ...]:
 
 
 def continuous_move(numbers: list[float]) -> str:
-    """Call if the first number is above 0; else the others span the ranges of heading and aim."""
+    """The move for three numbers from -1 to 1: a call if the first is above 0, else a heading and an aim."""
     call, heading, aim = numbers
     least, most = int(AIMS[0]), int(AIMS[-1])
     return "call" if call > 0 else f"place:{heading * 180}:{least + (most - least) * (aim + 1) / 2}"

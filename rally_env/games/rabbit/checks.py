@@ -31,7 +31,7 @@ def field_fault(states: np.ndarray) -> str | None:
 
 
 def stone_fault(state: State, stone: Point) -> str | None:
-    """What keeps one more stone from lying there."""
+    """Why a new stone cannot lie at a point, in words; None if it can."""
     if hangs_off(state, stone):
         return "hangs off the table"
     stones = [f"the stone of rabbits[{seat}]" for seat in range(state.players)]

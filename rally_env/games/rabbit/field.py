@@ -11,7 +11,7 @@ from rally_env.games.rabbit.options import ISLAND_RADIUS, MAX_OBSTACLES, STONE_R
 from rally_env.games.rabbit.table import SLACK, START, base, carrots, room_for_stones
 
 TRIES = 1000
-"""An obstacle that finds no room in this many tries is left in the box."""
+"""A random obstacle that finds no room in this many tries is left out of the game."""
 
 RIM = MAX_OBSTACLES
 CHAINS = record([("group", "i1", (RIM + 1,)), ("odd", "i1", (RIM + 1,))])

@@ -45,7 +45,7 @@ def for_spectators(position: Position) -> Position:
 
 
 def turn_outcome(position: Position) -> dict[str, Any]:
-    """Where the hand put the stone, and the bridge to it."""
+    """Where the last turn's stone landed, and the bridge that was tried to it."""
     bridge = position["last_bridge"]
     return {"stone": bridge and bridge["stone"], "bridge": bridge}
 

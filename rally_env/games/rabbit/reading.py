@@ -23,7 +23,7 @@ def read_position(variant: Variant, position: RabbitPosition, key: np.uint64) ->
 
 
 def set_turn(variant: Variant, position: RabbitPosition) -> np.ndarray:
-    """An array of one state, with all that is public."""
+    """Make an array of one state that holds only what every seat knows."""
     states = variant.blank_states(1)
     state = states[0]
     state.to_move, state.turn = position.to_move, position.turn

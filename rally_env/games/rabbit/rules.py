@@ -19,7 +19,7 @@ from rally_env.games.rabbit.state import COUNTS, NONE
 from rally_env.games.rabbit.table import base, base_radius, carrots, gap_that_fits, straight_ahead
 
 LOOK_BITS = 53
-"""A look's key survives JSON in any language."""
+"""The size of a look's key. JavaScript reads whole numbers of up to 53 bits exactly."""
 
 
 @big_rule

@@ -71,7 +71,7 @@ STATE = state_record(
 
 
 def set_options(state: State, options: Options) -> None:
-    """The field is not checked."""
+    """Write the options into a record, without checking that the obstacles leave a way across."""
     state.risk, state.distance, state.width = options.risk, options.distance, options.width
     state.planks, state.longest_plank = options.planks, max(options.planks)
     state.rabbits["eye"][: options.players] = options.eye

@@ -13,7 +13,7 @@ from rally_env import Variant
 
 
 def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> dict[str, Any]:
-    """Its entry in `rally.json`. Layers that `weights` does not hold yet are added to it."""
+    """A bot's entry in `rally.json`. Layers that `weights` does not hold yet are added to it."""
     if kind := {RandomBot: "random", port.greedy: "greedy"}.get(type(bot)):
         return {"kind": kind, "observation": bot.observation}
     if not isinstance(bot, NeuralBot):

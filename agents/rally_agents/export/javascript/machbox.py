@@ -19,10 +19,10 @@ def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
     road.put(car, footprint(kind, lane, row))
 
 
-def _without_and_with_recovery(bot: Shipped, table: Variant) -> list[NeuralBot]:
-    """Or one for both."""
-    choices = (False, True) if "recovery" in table.rules else (False,)
-    members = (bot.at(variant(table.engine, recovery=recovery)) for recovery in choices)
+def _without_and_with_recovery(bot: Shipped, exported: Variant) -> list[NeuralBot]:
+    """The bot's networks without `recovery` and with it, or just one if that serves both."""
+    choices = (False, True) if "recovery" in exported.rules else (False,)
+    members = (bot.at(variant(exported.engine, recovery=recovery)) for recovery in choices)
     return list({member.weights.names: member for member in members}.values())
 
 

@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, NoDefault
 from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.networks.botfile import first_difference
 from rally_agents.export.javascript.port import Port, events_of
-from rally_env import GAMES, InvalidRules, Replay, Variant, variant
+from rally_env import GAMES, InvalidRules, Replay, Variant
 from rally_env.core.engine import Engine
 from rally_env.core.events import EventFormat, names_of
 from rally_env.core.state import Status
@@ -20,8 +20,8 @@ from rally_env.support.schema import EachSeat
 FORMAT_VERSION = 1
 
 
-def describe_game(table: Variant, port: Port) -> dict[str, Any]:
-    engine, blank = table.engine, table.blank_states(1)
+def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
+    engine, blank = variant.engine, variant.blank_states(1)
     events = events_of(engine)
     records = {"state": blank.dtype, "logged": events.with_log(blank).dtype, "facts": events.facts}
     seats = _bounds(engine)["players"]
@@ -31,10 +31,10 @@ def describe_game(table: Variant, port: Port) -> dict[str, Any]:
         "version": FORMAT_VERSION,
         "game": engine.id,
         "names": [engine.id, *[engine.name] * (GAMES[engine.name] == engine.id)],
-        "rules": table.rules,
-        "chosen_rules": _chosen_rules(table),
-        "actions": table.action_names,
-        "observations": {kind: describe_observation(table.observing(kind)) for kind in engine.observations},
+        "rules": variant.rules,
+        "chosen_rules": _chosen_rules(variant),
+        "actions": variant.action_names,
+        "observations": {kind: describe_observation(variant.observing(kind)) for kind in engine.observations},
         "blank_state": list(blank.tobytes()),
         "records": {name: _layout(each) for name, each in {**records, **port.records}.items()},
         "status": {status.name: status.value for status in Status},
@@ -66,34 +66,34 @@ def _describe_events(events: EventFormat) -> dict[str, Any]:
     }
 
 
-def describe_observation(table: Variant) -> dict[str, Any]:
-    """`fits` has the options on which its layout or the actions depend, and the values that leave them so."""
+def describe_observation(variant: Variant) -> dict[str, Any]:
+    """An observation's shape and, in `fits`, the values of options under which it means the same."""
     fits = {}
-    for name, (least, most) in _bounds(table.engine).items():
-        if False in (_fits(table, name, least), _fits(table, name, most)) or name == "players":
-            fits[name] = [value for value in range(least, most + 1) if _fits(table, name, value)]
-    return {"shape": table.layout.shape, "fits": fits}
+    for name, (least, most) in _bounds(variant.engine).items():
+        if False in (_fits(variant, name, least), _fits(variant, name, most)) or name == "players":
+            fits[name] = [value for value in range(least, most + 1) if _fits(variant, name, value)]
+    return {"shape": variant.layout.shape, "fits": fits}
 
 
-def _fits(table: Variant, name: str, value: int) -> bool | None:
-    """None if there can be no such table."""
-    fields = table.engine.options.model_fields
-    rules = {key: each for key, each in table.rules.items() if EachSeat not in fields[key].metadata}
+def _fits(variant: Variant, name: str, value: int) -> bool | None:
+    """Whether the layout and the actions stay the same if one option changes. None if it is not valid."""
+    fields = variant.engine.options.model_fields
+    rules = {key: each for key, each in variant.rules.items() if EachSeat not in fields[key].metadata}
     with contextlib.suppress(InvalidRules):
-        other = table.engine.variant(rules | {name: value}, table.observation)
-        return first_difference(table.layout.description, list(table.action_names), other) is None
+        other = variant.engine.variant(rules | {name: value}, variant.observation)
+        return first_difference(variant.layout.description, list(variant.action_names), other) is None
     return None
 
 
 def _bounds(engine: Engine) -> dict[str, tuple[int, int]]:
-    """Of each option that is a whole number."""
+    """The least and the greatest value of each option that is a whole number."""
     options = engine.options.model_json_schema()["properties"].items()
     return {name: (each["minimum"], each["maximum"]) for name, each in options if each["type"] == "integer"}
 
 
-def _chosen_rules(table: Variant) -> dict[str, Any]:
-    usual = variant(table.engine, players=table.players).rules
-    return {name: value for name, value in table.rules.items() if value != usual[name] or name == "players"}
+def _chosen_rules(variant: Variant) -> dict[str, Any]:
+    usual = variant.engine.variant({"players": variant.players}).rules
+    return {name: value for name, value in variant.rules.items() if value != usual[name] or name == "players"}
 
 
 def _layout(dtype: np.dtype[Any]) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _layout(dtype: np.dtype[Any]) -> dict[str, Any]:
 
 
 class _WithAllDefaults(GenerateJsonSchema):
-    """But for those that depend on other fields."""
+    """A schema that also has the defaults made by factories, except those that depend on other fields."""
 
     def get_default_value(self, schema: Any) -> Any:
         if "default_factory" in schema and not schema.get("default_factory_takes_data"):

@@ -32,9 +32,8 @@ _FILES_OF_0_2 = [
     *(MANIFEST, "package.json", "index.d.ts", "positions.d.ts", "weights.bin", "rules.wasm"),
     *(f"{name}.js" for name in ("bot", "engine", "errors", "game", "index", "network", "records", "schema")),
     *(f"{name}.js" for name in ("table", "wasm")),
-    *(f"rules/{name}.js" for name in ("checks", "field", "index", "reading", "writing")),
 ]
-"""That release's manifest did not list them."""
+"""The files that release 0.2 exported. Later manifests list their own."""
 
 
 @sparing_inputs()
@@ -99,11 +98,12 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
 
 
 def _exported_earlier(folder: Path) -> set[Path]:
-    """The files of an earlier export in a folder."""
+    """The files of an earlier export in a folder. `rules/` may also hold those of another game's."""
     if not has_keys(folder / MANIFEST, "format", "game", "records"):
         return set()
     names = parse_json(read_text(folder / MANIFEST)).get("files")
-    return {folder / str(name) for name in (names if isinstance(names, list) else _FILES_OF_0_2)}
+    listed = {folder / str(name) for name in (names if isinstance(names, list) else _FILES_OF_0_2)}
+    return listed | set(folder.glob("rules/*"))
 
 
 def _is_own_notice(path: Path) -> bool:

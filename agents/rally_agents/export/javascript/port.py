@@ -21,12 +21,12 @@ KEY, NUMBERS, MASK = np.uint64(0), np.zeros(0, np.float32), np.zeros(0, np.int8)
 
 @dataclass(frozen=True)
 class Port:
-    """It is the `PORT` of the module here that has the game's name, and serves `module/<name>/`."""
+    """What a game's scripts in `module/<name>/` need. Each game has one, as `PORT` in `<name>.py`."""
 
     exports: Mapping[str, Export]
     """The rules that the script calls, beside those that every game has."""
     records: Mapping[str, np.dtype[Any]]
-    """Those that it reads and writes, beside the state."""
+    """The records that the script reads and writes, beside the state."""
     constants: Mapping[str, Any]
     greedy: type
     """The bot that the export `greedy` plays."""

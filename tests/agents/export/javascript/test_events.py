@@ -148,8 +148,8 @@ def test_a_scene_has_the_shapes_of_the_position(exported):
 def test_an_export_leaves_the_users_own_files(tmp_path):
     variant = rally_env.variant("machbox")
     (tmp_path / "LICENSE").write_text("mine")
-    for bot in ("random", "greedy"):
-        export_js(bot, variant, tmp_path)
+    for bot, game in [("random", "machbox"), ("greedy", "rabbit"), ("greedy", "machbox")]:
+        export_js(bot, rally_env.variant(game), tmp_path)
         assert f"`{bot}`" in (tmp_path / "README.md").read_text("utf-8")
     (tmp_path / "README.md").write_text("mine")
     export_js("random", variant, tmp_path)
@@ -159,6 +159,6 @@ def test_an_export_leaves_the_users_own_files(tmp_path):
     )  # 0.2's
     with pytest.raises(RallyError, match="is in the way"):
         export_js("random", variant, tmp_path)
-    for name in ("events.js", "files.js", "replay.js", "wording.js", "rules/types.d.ts"):
+    for name in ("events.js", "files.js", "replay.js", "variant.js", "wording.js"):
         (tmp_path / name).unlink()
     assert export_js("random", variant, tmp_path).is_file()

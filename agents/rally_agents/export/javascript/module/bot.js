@@ -17,10 +17,10 @@ export class Bot {
   }
 
   /** Whether it can play under a set of rules. */
-  plays(table) {
+  plays(variant) {
     try {
       if (this.networks)
-        this.#heads({ table, observe: (kind) => new Float32Array(sizeOf(table.shape(kind))) });
+        this.#heads({ variant, observe: (kind) => new Float32Array(sizeOf(variant.shape(kind))) });
       return true;
     } catch (error) {
       if (error instanceof RallyError) return false;
@@ -31,23 +31,25 @@ export class Bot {
   choose(position, options) {
     const { view, temperature, seed } = this.#question(position, options);
     const draw = (weights) => this.engine.wasm.index_by_weight(Float64Array.from(weights), this.#key(seed));
-    return view.table.actionNames[this.#action(view, temperature, draw)];
+    return view.variant.actionNames[this.#action(view, temperature, draw)];
   }
 
   analyse(position, options) {
     if (!this.networks)
       return { action: this.choose(position, options), probabilities: null, value: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
-    const [{ table, mask }, { logits, value }] = [view, this.#heads(view)];
+    const [{ variant, mask }, { logits, value }] = [view, this.#heads(view)];
     const chances = softmax(logits, mask, temperature || 1).filter((_, action) => mask[action]);
     const { worst_rewards, pays_for_wins } = this.engine.manifest;
-    const worst = worst_rewards[table.rules.players];
-    const reward = value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
+    const worst = worst_rewards[variant.rules.players];
+    const reward =
+      value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
     return {
-      action: table.actionNames[this.engine.wasm.best_action(logits, mask)],
-      probabilities: Object.fromEntries(table.named(mask).map((name, index) => [name, chances[index]])),
+      action: variant.actionNames[this.engine.wasm.best_action(logits, mask)],
+      probabilities: Object.fromEntries(variant.named(mask).map((name, index) => [name, chances[index]])),
       value: reward,
-      winChance: reward !== null && pays_for_wins[table.rules.players] ? (reward - worst) / (1 - worst) : null,
+      winChance:
+        reward !== null && pays_for_wins[variant.rules.players] ? (reward - worst) / (1 - worst) : null,
     };
   }
 
@@ -83,10 +85,10 @@ export class Bot {
       : this.engine.wasm.best_action(logits, view.mask);
   }
 
-  #heads({ table, observe }) {
+  #heads({ variant, observe }) {
     const { kind, fits, observation } = this.description;
-    if (kind === "shipped") return this.engine.game.askShipped(this.networks, table, observe(observation));
-    table.checkFit(fits, "this network was trained");
+    if (kind === "shipped") return this.engine.game.askShipped(this.networks, variant, observe(observation));
+    variant.checkFit(fits, "this network was trained");
     return this.networks[0].heads(observe(observation));
   }
 }

@@ -5,10 +5,10 @@ import { Events } from "./events.js";
 import { recordClass } from "./records.js";
 import { makeGame } from "./rules/index.js";
 import { Schema } from "./schema.js";
-import { Table } from "./table.js";
+import { Variant } from "./variant.js";
 
 export class Engine {
-  #latest = { key: null, table: null };
+  #latest = { key: null, variant: null };
 
   constructor(manifest, wasm) {
     this.manifest = manifest;
@@ -27,61 +27,61 @@ export class Engine {
   }
 
   /** The export's rules, with some changed. */
-  tableFor(rules) {
+  variantFor(rules) {
     checkKeys(rules, Object.keys(this.schema.models.Rules.properties));
-    return this.#table({ ...this.manifest.chosen_rules, ...rules }, "");
+    return this.#variant({ ...this.manifest.chosen_rules, ...rules }, "");
   }
 
-  /** A table and a state. */
+  /** Deal a game. Returns its variant and its state. */
   deal(options) {
     checkKeys(options, ["seed", ...Object.keys(this.schema.models.Rules.properties)]);
     const { seed = 0, ...rules } = options;
-    const table = this.tableFor(rules);
-    const state = this.#seeded(table, seed);
+    const variant = this.variantFor(rules);
+    const state = this.#seeded(variant, seed);
     this.wasm.deal(state);
-    return [table, state];
+    return [variant, state];
   }
 
-  /** A table and a state, from a whole position. */
+  /** Set up a whole position. Returns its variant and its state. */
   read(given, seed) {
-    const [table, position] = this.#parse(given);
-    const state = this.#seeded(table, seed);
-    this.game.read(state, position, table);
-    return [table, state];
+    const [variant, position] = this.#parse(given);
+    const state = this.#seeded(variant, seed);
+    this.game.read(state, position, variant);
+    return [variant, state];
   }
 
   /** What a view's seat, or a whole position's mover, knows. */
   view(given) {
-    const [table, position] = this.#parse(given);
-    const [state, seat] = [table.blankState(), position.seat ?? position.to_move];
-    const observe = this.game.view(state, position, table, seat);
+    const [variant, position] = this.#parse(given);
+    const [state, seat] = [variant.blankState(), position.seat ?? position.to_move];
+    const observe = this.game.view(state, position, variant, seat);
     return {
-      table,
+      variant,
       observe,
-      mask: seat === state.to_move ? table.mask(state) : new Int8Array(table.actionNames.length),
+      mask: seat === state.to_move ? variant.mask(state) : new Int8Array(variant.actionNames.length),
     };
   }
 
-  write(table, state, seat) {
+  write(variant, state, seat) {
     const common = {
       game: this.manifest.game,
-      rules: table.copyOfRules(),
+      rules: variant.copyOfRules(),
       ...(seat === null ? {} : { seat }),
     };
     return this.game.write(state, common, seat);
   }
 
-  #seeded(table, seed) {
-    const state = table.blankState();
+  #seeded(variant, seed) {
+    const state = variant.blankState();
     state.rng = this.wasm.branch(this.wasm.branch(checkedSeed(seed), 0), 0);
     return state;
   }
 
-  #table(given, field) {
-    const rules = Table.completed(this, given, field);
+  #variant(given, field) {
+    const rules = Variant.completed(this, given, field);
     const key = JSON.stringify(rules);
-    if (key !== this.#latest.key) this.#latest = { key, table: new Table(this, rules) };
-    return this.#latest.table;
+    if (key !== this.#latest.key) this.#latest = { key, variant: new Variant(this, rules) };
+    return this.#latest.variant;
   }
 
   #parse(given) {
@@ -91,14 +91,14 @@ export class Engine {
     check(isOurs, `game: this module plays ${this.manifest.game}, not ${shown(position.game)}`);
     const { rules = {} } = given;
     const seats = position[this.game.pieces].length;
-    const table = this.#table(isObject(rules) ? { players: seats, ...rules } : rules, "rules");
+    const variant = this.#variant(isObject(rules) ? { players: seats, ...rules } : rules, "rules");
     check(
-      seats === table.rules.players,
-      `${this.game.pieces}: there are ${seats}, for ${table.rules.players} players`,
+      seats === variant.rules.players,
+      `${this.game.pieces}: there are ${seats}, for ${variant.rules.players} players`,
     );
     checkWithin("to_move", position.to_move, 0, seats - 1);
     checkWithin("seat", position.seat ?? 0, 0, seats - 1);
-    checkWithin("turn", position.turn, 0, table.rules.max_rounds * seats);
-    return [table, { ...position, rules: table.rules }];
+    checkWithin("turn", position.turn, 0, variant.rules.max_rounds * seats);
+    return [variant, { ...position, rules: variant.rules }];
   }
 }

@@ -5,27 +5,27 @@ import { checkOf, writeReplay } from "./replay.js";
 
 export class Game {
   #engine;
-  #table;
+  #variant;
   #start;
   #state;
   #mask;
   #steps; // for each move: who made it, its events with all their secrets, and how the game stood after it
 
-  constructor(engine, table, start, state = start, steps = []) {
+  constructor(engine, variant, start, state = start, steps = []) {
     this.#engine = engine;
-    this.#table = table;
+    this.#variant = variant;
     this.#start = start;
     this.#state = state.copy();
-    this.#mask = table.mask(state);
+    this.#mask = variant.mask(state);
     this.#steps = steps;
   }
 
   get rules() {
-    return this.#table.copyOfRules();
+    return this.#variant.copyOfRules();
   }
 
   get actionNames() {
-    return this.#table.actionNames;
+    return this.#variant.actionNames;
   }
 
   get players() {
@@ -63,7 +63,7 @@ export class Game {
   }
 
   legalActions() {
-    return this.#table.named(this.#mask);
+    return this.#variant.named(this.#mask);
   }
 
   actionMask() {
@@ -105,7 +105,7 @@ export class Game {
 
   position(seat = null) {
     if (seat === "spectator") return this.#engine.game.forSpectators(this.position());
-    return this.#engine.write(this.#table, this.#state, seat === null ? null : this.#checkedSeat(seat));
+    return this.#engine.write(this.#variant, this.#state, seat === null ? null : this.#checkedSeat(seat));
   }
 
   scene() {
@@ -113,7 +113,7 @@ export class Game {
   }
 
   observation(seat = null, kind = "features") {
-    return this.#table.observation(kind, "observe", this.#state, this.#checkedSeat(seat ?? this.toMove));
+    return this.#variant.observation(kind, "observe", this.#state, this.#checkedSeat(seat ?? this.toMove));
   }
 
   save() {
@@ -121,22 +121,22 @@ export class Game {
   }
 
   replay(players = []) {
-    const checks = this.#steps.map((step) => checkOf(step, this.#table));
+    const checks = this.#steps.map((step) => checkOf(step, this.#variant));
     return writeReplay(players, this.rewound().position(), this.#start.rng, this.moves, checks);
   }
 
   rewound() {
-    return new Game(this.#engine, this.#table, this.#start);
+    return new Game(this.#engine, this.#variant, this.#start);
   }
 
   copy() {
-    return new Game(this.#engine, this.#table, this.#start, this.#state, [...this.#steps]);
+    return new Game(this.#engine, this.#variant, this.#start, this.#state, [...this.#steps]);
   }
 
   /** Play a recorded move, and return the check that a replay has for it. */
   static retrace(game, move) {
     game.#take(move);
-    return checkOf(game.#steps.at(-1), game.#table);
+    return checkOf(game.#steps.at(-1), game.#variant);
   }
 
   get #numbering() {
@@ -160,7 +160,7 @@ export class Game {
       else if (!game.playUnnumbered?.(logged, name))
         refuse(`there is no action ${shown(action)}; ${legal()}`);
     });
-    const mask = (this.#mask = this.#table.mask(state));
+    const mask = (this.#mask = this.#variant.mask(state));
     const standing = { turn: state.turn, isOver: this.isOver, chance: state.rng, mask };
     this.#steps.push(Object.assign(step, { seat, action: name, standing }));
   }

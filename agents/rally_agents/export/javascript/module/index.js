@@ -33,19 +33,24 @@ export async function load(options = {}) {
     game: manifest.game,
     bots: names,
     botsFor(rules = {}) {
-      const table = engine.tableFor(rules);
-      return names.filter((_, index) => bots[index].plays(table));
+      const variant = engine.variantFor(rules);
+      return names.filter((_, index) => bots[index].plays(variant));
     },
     newGame: (given = {}) => new Game(engine, ...engine.deal(given)),
     fromPosition: (position, seed = 0) => new Game(engine, ...engine.read(position, seed)),
     restore: (saved) => readReplay(saved, engine, Game),
     legalActions(position) {
-      const { table, mask } = engine.view(position);
-      return table.named(mask);
+      const { variant, mask } = engine.view(position);
+      return variant.named(mask);
     },
     observe(position, kind = "features") {
-      const { table, mask, observe } = engine.view(position);
-      return { observation: observe(kind), shape: table.shape(kind), mask, actionNames: table.actionNames };
+      const { variant, mask, observe } = engine.view(position);
+      return {
+        observation: observe(kind),
+        shape: variant.shape(kind),
+        mask,
+        actionNames: variant.actionNames,
+      };
     },
     choose(position, given = {}) {
       const [bot, others] = asked(given);

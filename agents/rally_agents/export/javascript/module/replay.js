@@ -27,9 +27,9 @@ export function writeReplay(players, start, chance, moves, checks) {
 /** The game after a replay's last move. */
 export function readReplay(given, engine, Game) {
   const { start, chance, moves, checks, forfeit } = checked(given, engine.manifest.replay_schema);
-  const [table, state] = within("start", () => engine.read(start, 0));
+  const [variant, state] = within("start", () => engine.read(start, 0));
   state.rng = BigInt(`0x${chance}`);
-  const game = new Game(engine, table, state);
+  const game = new Game(engine, variant, state);
   moves.forEach((move, index) =>
     within(`move ${index + 1}`, () => {
       const ours = Game.retrace(game, move.trim().toLowerCase());
@@ -47,8 +47,8 @@ export function readReplay(given, engine, Game) {
 }
 
 /** A byte that tells if a move or its outcome has been changed. It is of Python's spelling of these facts. */
-export function checkOf({ action, standing: { turn, isOver, chance, mask } }, table) {
-  const [move, legal] = [action.trim().toLowerCase(), table.named(mask).map((name) => `'${name}'`)];
+export function checkOf({ action, standing: { turn, isOver, chance, mask } }, variant) {
+  const [move, legal] = [action.trim().toLowerCase(), variant.named(mask).map((name) => `'${name}'`)];
   const facts = `${move} ${turn} ${isOver ? "True" : "False"} ${chance} [${legal.join(", ")}]`;
   let crc = -1;
   for (const byte of ENCODER.encode(facts)) crc = (crc >>> 8) ^ CRC_OF_BYTE[(crc ^ byte) & 0xff];

@@ -31,7 +31,7 @@ export function makeGame(parts) {
         return { id, kind: KINDS[kind], lane, lastLane, tail, row, stalled, recovering };
       }),
     }),
-    read: (state, position, table) => read(state, position, table, { shuffle: true }),
+    read: (state, position, variant) => read(state, position, variant, { shuffle: true }),
 
     setOptions(state, { players, lanes, car_lengths: lengths }) {
       check(lanes >= players, `lanes: ${players} players need ${players} lanes, not ${lanes}`);
@@ -41,17 +41,17 @@ export function makeGame(parts) {
       );
     },
 
-    view(state, position, table, seat) {
-      read(state, position, table, { shuffle: false });
+    view(state, position, variant, seat) {
+      read(state, position, variant, { shuffle: false });
       const { hand } = position.racers[seat];
       check(
         Array.isArray(hand) || !hand,
         `racers[${seat}].hand: the observer's own cards must be named, not counted`,
       );
-      return (kind) => table.observation(kind, "observe", state, seat);
+      return (kind) => variant.observation(kind, "observe", state, seat);
     },
 
-    /** The network for the rules, shown the part of the table that matters. */
+    /** The network for the rules, shown the part of the road that matters. */
     askShipped(networks, { rules, actionNames }, observation) {
       const isRace = rules.recovery || Math.max(...rules.car_lengths) === 1;
       const [network, [lanes, length, rivals]] = [networks.at(isRace ? -1 : 0), size(rules)];

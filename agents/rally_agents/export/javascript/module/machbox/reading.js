@@ -109,13 +109,13 @@ export function reader({
     state.discarded.set(counted(discards));
   }
 
-  function canGoOn(state, table) {
+  function canGoOn(state, variant) {
     if (state.status !== STATUS.RUNNING || state.step === STEP.OPEN) return true;
     const canPay = wasm.steering_count(state.hands[state.to_move]) >= state.sand_owed;
-    return canPay && table.mask(state).includes(1, state.step === STEP.NITRO ? FIXED_NAMES.length : 0);
+    return canPay && variant.mask(state).includes(1, state.step === STEP.NITRO ? FIXED_NAMES.length : 0);
   }
 
-  return (state, position, table, { shuffle }) => {
+  return (state, position, variant, { shuffle }) => {
     checkPosition(position, NITRO_PRODUCTS);
     setCars(state, position);
     setTurn(state, position);
@@ -126,7 +126,7 @@ export function reader({
     }
     for (const order of ordersToTry(position, unseen)) {
       setCards(state, position, order);
-      if (canGoOn(state, table)) return;
+      if (canGoOn(state, variant)) return;
     }
     refuse(`${openSequences(position)[0]}: the mover cannot finish this sequence`);
   };

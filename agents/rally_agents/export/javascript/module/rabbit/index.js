@@ -49,7 +49,7 @@ export function makeGame(parts) {
       setTable(state, position);
     },
 
-    view(state, position, table, seat) {
+    view(state, position, variant, seat) {
       setTurn(state, position);
       const sight = position.seen ? sightOf(state, position) : new records.sight();
       if (!position.seen) {
@@ -60,7 +60,7 @@ export function makeGame(parts) {
         setTable(state, position);
         wasm.look(state, seat, sight);
       }
-      return (kind) => table.observation(kind, "encode", state, seat, sight);
+      return (kind) => variant.observation(kind, "encode", state, seat, sight);
     },
 
     /** `stone:<x>:<y>` and `place:<degrees>:<percent>`. False for any other name. */

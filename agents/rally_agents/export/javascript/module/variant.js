@@ -2,7 +2,7 @@
 
 import { check, checkKeys, refuse, shown } from "./errors.js";
 
-export class Table {
+export class Variant {
   #engine;
   #json;
   #blank;
@@ -61,7 +61,7 @@ export class Table {
     return this.actionNames.filter((_, action) => mask[action]);
   }
 
-  /** Of an observation. That of any kind but `features` is known only for tables like the export's. */
+  /** The shape of an observation. For any kind but `features`, the rules must be like the export's. */
   shape(kind) {
     const { game, manifest } = this.#engine;
     if (kind === "features") return [game.observationSize(this.rules)];
