@@ -7,6 +7,7 @@ from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_b
 from rally_agents.bots.base import NoLegalAnswer
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Prompter
+from rally_agents.collecting import collect
 from rally_agents.saving import save_bot
 from rally_env.core.registry import for_each_version
 from rally_env.support.ids import game_id
@@ -19,6 +20,7 @@ __all__ = [
     "Context",
     "NoLegalAnswer",
     "Prompter",
+    "collect",
     "load_bot",
     "read_move",
     "register_bot",
@@ -31,6 +33,11 @@ def _register_with_gymnasium(name: str, version: int) -> None:
         f"rally/{name.capitalize()}-v{version}",
         entry_point="rally_agents.envs:LearnerEnv",
         vector_entry_point="rally_agents.envs:make_vector_env",
+        kwargs={"game": game_id(name, version)},
+    )
+    gymnasium.register(
+        f"rally/{name.capitalize()}Text-v{version}",
+        entry_point="rally_agents.envs:TextEnv",
         kwargs={"game": game_id(name, version)},
     )
 

@@ -93,7 +93,7 @@ class RallyEnv(AECEnv):
         self._pass_on()
 
     def step(self, action: Any) -> None:
-        if not self.game.is_over:
+        if not self._is_over():
             if self._lenient:
                 self._play_leniently(action)
             else:
@@ -139,6 +139,10 @@ class RallyEnv(AECEnv):
         if name in _SET_BY_RESET:
             raise AttributeError(f"call reset() first: there is no {name} yet")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _is_over(self) -> bool:
+        """Whether the agents can only leave. A subclass may end a game before the rules do."""
+        return self.game.is_over
 
     def _new_observation_space(self) -> spaces.Space[Any]:
         if self._continuous:

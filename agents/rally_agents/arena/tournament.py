@@ -11,13 +11,15 @@ from typing import Any
 import rally_env
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.log import Log
-from rally_agents.arena.matches.match import Match, check_size, entrants
+from rally_agents.arena.matches.match import Lines, Match, check_size, entrants
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import GUESSABLE, key_file, new_salt, new_seed, seal_of, secret_for
+from rally_agents.arena.matches.transcripts import TranscriptFile
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
 from rally_agents.bots.identity import fingerprints_in_play
+from rally_agents.bots.judge import Judge
 from rally_agents.bots.naming import name_of, source_of
 from rally_agents.bots.roster import is_yardstick
 from rally_env import RallyError
@@ -45,6 +47,8 @@ def run_arena(
     sealed: bool = False,
     log: str | Path | None = None,
     resume: bool = False,
+    transcripts: str | Path | None = None,
+    judge: Any = None,
     on_progress: Callable[[int, int], None] | None = None,
     **rules: Any,
 ) -> Report:
@@ -63,6 +67,8 @@ def run_arena(
         sealed: Deal each game anew, from a seed that only the finished report tells.
         log: A file that gets a line of JSON for each game.
         resume: Go on from the games in `log`.
+        transcripts: A file that gets all that the language models were asked, and all that they replied.
+        judge: A bot that gives win chances. It weighs every decision, for each bot's `judged` figures.
         on_progress: Gets the games played and planned.
         **rules: The game's options.
 
@@ -90,19 +96,32 @@ def run_arena(
         )
     if resume and log is None:
         raise RallyError("a match resumes from its log: name that too")
-    outputs = check_outputs(log)
+    outputs = check_outputs(log, transcripts)
     if recording:
         recording.check_folder(outputs)
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
     names = list(map(str, bots) if isinstance(bots, Mapping) else map(name_of, entries))
     with contextlib.ExitStack() as held:
         journal = None if log is None else held.enter_context(contextlib.closing(Log(Path(log), resume)))
+        chats = None
+        if transcripts is not None:
+            chats = held.enter_context(contextlib.closing(TranscriptFile(Path(transcripts), resume)))
         seed, salt = _seed_and_salt(seed, sealed, journal)
         players = entrants(variant, entries)
         loaded = [player.bot for player in players]
         yardsticks = _yardsticks(entries, loaded, variant)
         match = Match(
-            variant, players, names, seed, move_time, recording, bool(sealed), bool(journal), yardsticks
+            variant,
+            players,
+            names,
+            seed,
+            move_time,
+            recording,
+            bool(sealed),
+            bool(journal),
+            yardsticks,
+            bool(chats),
+            None if judge is None else Judge(judge, variant),
         )
         if journal:
             logged = (journal.match or {}).get("fingerprints")
@@ -110,10 +129,10 @@ def run_arena(
             description = _description(match, fingerprints, deals, until_decided, salt)
             journal.claim(description, match.numbers(range(deals)))
             journal.check_games(match.fixtures, names)
-        report = _play(
-            match, deals, until_decided, checked_count("workers", workers), cluster, journal, on_progress
-        )
-    return report | {"sources": list(map(source_of, entries))}
+        workers = checked_count("workers", workers)
+        report = _play(match, deals, until_decided, workers, cluster, journal, chats, on_progress)
+    judged_by = {} if judge is None else {"judge": name_of(judge)}
+    return report | {"sources": list(map(source_of, entries))} | judged_by
 
 
 def _yardsticks(entries: list[Any], loaded: list[Any], game: AnyGame) -> list[int]:
@@ -168,10 +187,17 @@ def _play(
     workers: int,
     cluster: str | None,
     log: Log | None,
+    transcripts: TranscriptFile | None,
     on_progress: Callable[[int, int], None] | None,
 ) -> Report:
+    def write(lines: Lines) -> None:
+        """The log comes last, so that a game that it holds has its transcript even after a crash."""
+        for file, new in ((transcripts, lines.transcripts), (log, lines.log)):
+            if file and new:
+                file.write(new)
+
     tally, test, recording = Tally(match), SequentialTest(), match.recording
-    interrupted, failure, write = False, None, log.write if log else None
+    interrupted, failure = False, None
     recorded: list[str] = []
     work = (
         (each, log.known(match.numbers(each)) if log else {}) for each in match.blocks(deals, until_decided)
@@ -179,8 +205,7 @@ def _play(
     try:
         with contextlib.closing(play_blocks(match, work, workers, cluster, write)) as blocks:
             for block in blocks:
-                if write:
-                    write(block.lines)
+                write(block.lines)
                 test.add(tally.add(block)[:, 0])
                 recorded += recording.save(block.replays, already=len(recorded)) if recording else []
                 if on_progress:

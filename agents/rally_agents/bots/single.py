@@ -18,12 +18,16 @@ class History:
 
     def for_mover(self, now: Game) -> list[str]:
         """The last move of the seat that is to move in the game as it is `now`, and all moves since."""
+        return self.sentences(now)[self._last_move_of.get(self._game.to_move, 0) :]
+
+    def sentences(self, now: Game) -> list[str]:
+        """One sentence for each move of the game as it is `now`."""
         game = self._game
         for move in now.moves_after(len(self._sentences)):
             self._last_move_of[seat := game.to_move] = len(self._sentences)
             words = game.play(move).words
             self._sentences.append(f"Seat {seat} {words}" + "." * (not words.endswith("!")))
-        return self._sentences[self._last_move_of.get(game.to_move, 0) :]
+        return self._sentences
 
 
 class SingleGame:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.cli import arena, exploit, ladder, play, replay, serve, train
+from rally_agents.cli import arena, collect, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError, __version__
 from rally_env.support.errors import MissingExtra
@@ -26,6 +26,7 @@ for command in (
     arena.arena,
     ladder.ladder,
     exploit.exploit,
+    collect.collect,
     play.play,
     replay.replay,
     replay.review,

@@ -53,6 +53,12 @@ def arena(
     ] = False,
     log: Annotated[Path | None, typer.Option(help="Write a line of JSON for each game as it ends.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the games in the log.")] = False,
+    transcripts: Annotated[
+        Path | None, typer.Option(help="Write the language models' prompts and replies here.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="BOT", help="Have search or a network weigh every decision.")
+    ] = None,
 ) -> None:
     """Play bots against each other, seats rotated, and report with 95% intervals."""
     from rally_agents.arena import Recording, run_arena, run_suite
@@ -60,11 +66,13 @@ def arena(
     recipe = gather_config(game, config, players, rule)
     check_outputs(json_file, csv_file, html_file)
     if suite and (
-        len(bots) != 1 or seed is not None or any((recipe.rules, until_decided, record, sealed, log, resume))
+        len(bots) != 1
+        or seed is not None
+        or any((recipe.rules, until_decided, record, sealed, log, resume, transcripts, judge))
     ):
         raise RallyError(
             "--suite takes one bot, and no rules, --seed, --until-decided, --record, "
-            "--sealed, --log or --resume"
+            "--sealed, --log, --resume, --transcripts or --judge"
         )
     options: dict[str, Any] = {"move_time": move_time, "workers": workers, "cluster": cluster}
     with progress_bar() as options["on_progress"]:
@@ -81,6 +89,8 @@ def arena(
                 sealed=sealed,
                 log=log,
                 resume=resume,
+                transcripts=transcripts,
+                judge=judge,
                 **options,
             )
     with writing(report, json_file, csv_file, html_file):
@@ -96,4 +106,6 @@ def _show(report: dict[str, Any]) -> None:
         show([tables.score_card(report)])
         return
     pairs = [tables.head_to_head(report), tables.p_values(report)] if len(report["bots"]) > 2 else []
-    show([tables.standings(report), *pairs, tables.style(report)], tables.notes(report))
+    show(
+        [tables.standings(report), *pairs, tables.judged(report), tables.style(report)], tables.notes(report)
+    )

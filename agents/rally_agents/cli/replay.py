@@ -21,16 +21,28 @@ def replay(
     file: ReplayFile,
     gif: Annotated[Path | None, typer.Option(help="Write an animation, and not words.")] = None,
     line: Line = None,
+    transcripts: Annotated[
+        Path | None, typer.Option(help="Show the language models' prompts and replies from this file.")
+    ] = None,
 ) -> None:
     """Tell a recorded game in words, or draw it."""
+    from rally_agents.arena.matches.transcripts import has_transcripts, transcript_of, transcript_on_line
+
+    if gif and transcripts:
+        raise RallyError("--transcripts are shown beside the words, so leave out --gif")
     recorded = _load(file, line)
+    told: Any = recorded
+    if transcripts:
+        told = transcript_of(transcripts, recorded)
+    elif line is not None and has_transcripts(file):
+        told = transcript_on_line(file, line)
     if gif:
         check_outputs(gif)
         recorded.save_gif(gif)
         print(f"Wrote {gif}.")
     else:
         games = recorded.games()
-        print(next(games).render(), "", *recorded.narrate(), "", recorded.game().render(), sep="\n")
+        print(next(games).render(), "", *told.narrate(), "", recorded.game().render(), sep="\n")
 
 
 def review(
@@ -99,8 +111,13 @@ def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
 
 def _load(file: Path, line: int | None) -> Replay:
     from rally_agents.arena.matches.log import is_log, replay_from_log
+    from rally_agents.arena.matches.transcripts import has_transcripts, transcript_on_line
 
     note_inputs(file)
     if line is None and is_log(file):
         raise RallyError(f"{file} is an arena's log: pick one of its games with --line N")
+    if has_transcripts(file):
+        if line is None:
+            raise RallyError(f"{file} holds transcripts: pick one of its games with --line N")
+        return transcript_on_line(file, line).replay
     return Replay.load(file) if line is None else replay_from_log(file, line)

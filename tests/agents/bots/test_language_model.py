@@ -72,7 +72,7 @@ def test_the_wait_for_an_endpoint_is_not_on_the_models_clock(endpoint):
 
 
 @pytest.mark.parametrize("trouble", [503, 401, {"hello": "world"}])
-def test_an_outage_stops_the_match_for_resume_and_no_key_gets_out(endpoint, rally, trouble):
+def test_an_outage_stops_the_match_for_resume_and_no_key_gets_out(endpoint, rally, monkeypatch, trouble):
     match = "arena", "rabbit", "llm:m,retries=1,at_once=2", "greedy", "--games=8", "--rule=max_rounds=1"
     rally(*match, "--json=whole.json")
     usual, needed = endpoint.answer, len(endpoint.requests)
@@ -80,8 +80,11 @@ def test_an_outage_stops_the_match_for_resume_and_no_key_gets_out(endpoint, rall
     status, shown, error = rally(*match, "--log=games.jsonl", "--json=part.json", "--html=part.html")
     assert (status, "--resume" in error, "Forfeits" in shown) == (2, True, False)
     kept, endpoint.answer, endpoint.requests = Path("games.jsonl").read_text().count("\n"), usual, []
-    assert rally(*match, "--log=games.jsonl", "--resume", "--json=resumed.json")[0] == 0
-    assert (kept > 0, len(endpoint.requests)) == (True, needed * (8 - kept) // 8)
+    monkeypatch.setenv("LATER", "later")  # a thread of the match that stopped may still send a request
+    again = [f"{word},key_variable=LATER" if word.startswith("llm:") else word for word in match]
+    assert rally(*again, "--log=games.jsonl", "--resume", "--json=resumed.json")[0] == 0
+    asked = sum(request["key"] == "Bearer later" for request in endpoint.requests)
+    assert (kept > 0, asked) == (True, needed * (8 - kept) // 8)
     whole, resumed = (untimed(json.loads(Path(file).read_text())) for file in ("whole.json", "resumed.json"))
     assert resumed == whole
     assert KEY not in shown + error + "".join(file.read_text(encoding="utf-8") for file in Path().iterdir())

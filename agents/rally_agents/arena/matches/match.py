@@ -19,7 +19,10 @@ from rally_agents.arena.matches.log import GameKey, lines_for
 from rally_agents.arena.matches.playing import Fixture, Result, play_games
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import deal_seed
+from rally_agents.arena.matches.transcripts import start_transcribing, transcript_lines
+from rally_agents.arena.scoring.judging import judge_game
 from rally_agents.bots.base import seat_seed
+from rally_agents.bots.judge import Judge
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.player import Player
 from rally_env import RallyError, Replay, Variant
@@ -30,7 +33,19 @@ DEALS_A_BLOCK, MOST_GAMES_A_BLOCK = 128, 4096
 MAX_BOTS, MAX_TABLES = 256, 50_000
 _BYTES_A_GAME = 3000
 
-Write = Callable[[list[bytes]], None]
+
+class Lines(NamedTuple):
+    """What some finished games add to the log, and to the file of transcripts."""
+
+    log: list[bytes]
+    transcripts: list[bytes]
+
+    def extend(self, more: "Lines") -> None:
+        self.log.extend(more.log)
+        self.transcripts.extend(more.transcripts)
+
+
+Write = Callable[[Lines], None]
 
 
 class Block(NamedTuple):
@@ -38,7 +53,8 @@ class Block(NamedTuple):
     seatings: np.ndarray  # deals × games a deal × players: the bot in each seat
     results: list[Result]  # in the same order, without their moves
     replays: list[tuple[str, Replay]]
-    lines: list[bytes]  # for the log, unless they have been written
+    lines: Lines  # unless they have been written
+    judged: list[np.ndarray]  # what `judge_game` gives for each result, if there is a judge
 
 
 @dataclass(frozen=True)
@@ -55,10 +71,14 @@ class Match:
     is_logged: bool = False
     yardsticks: Sequence[int] = ()
     """The entrants that are the game's own `greedy`, at which the ratings have their zero."""
+    is_transcribed: bool = False
+    judge: Judge | None = None
     lineups: list[tuple[int, ...]] = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lineups", list(combinations(range(len(self.bots)), self.variant.players)))
+        if self.is_transcribed:
+            start_transcribing(self.bots)
 
     @property
     def games_a_deal(self) -> int:
@@ -96,9 +116,9 @@ class Match:
         block."""
         for bot in self.bots:
             bot.prepare()
-        keep_moves = self.is_logged or self.recording is not None
+        keep_moves = any((self.is_logged, self.is_transcribed, self.recording, self.judge))
         games: list[tuple[Fixture, Result]] = []
-        lines: list[bytes] = []
+        lines = Lines([], [])
         with one_blas_thread():
             for lineup in range(len(self.lineups)):
                 for fixtures in self._groups(self._fixtures(lineup, deals)):
@@ -108,13 +128,12 @@ class Match:
                         fresh = play_games(fixtures, self.bots, self.move_time, halt, keep_moves)
                     played = list(zip(fixtures, results, fresh, strict=True))
                     games += [(fixture, old or new) for fixture, old, new in played]
-                    if self.is_logged:
-                        new_games = ((each, new) for each, old, new in played if not old)
-                        (write or lines.extend)(lines_for(new_games, self.variant, self.names))
-        games.sort(key=lambda game: game[0].deal)
+                    (write or lines.extend)(self._lines((each, new) for each, old, new in played if not old))
+            games.sort(key=lambda game: game[0].deal)
+            judged = [judge_game(self.judge, *game) for game in games] if self.judge else []
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
         replays = self.recording.choose(games, self.names) if self.recording else []
-        return Block(deals, seatings, [result._replace(moves=[]) for _, result in games], replays, lines)
+        return Block(deals, seatings, [each._replace(moves=[]) for _, each in games], replays, lines, judged)
 
     def fixtures(self, number: int) -> list[Fixture]:
         """Return the games whose `Fixture.deal` is this number."""
@@ -122,6 +141,15 @@ class Match:
         lineups = [place // self.variant.players] if self.is_sealed else range(len(self.lineups))
         games = (game for lineup in lineups for game in self._fixtures(lineup, range(deal, deal + 1)))
         return [game for game in games if game.deal == number]
+
+    def _lines(self, new_games: Iterable[tuple[Fixture, Result]]) -> Lines:
+        """The lines of the games that have just ended. A language model has played only one of them."""
+        lines, games = Lines([], []), list(new_games) if self.is_logged or self.is_transcribed else []
+        if self.is_logged:
+            lines.log.extend(lines_for(games, self.variant, self.names))
+        for game in games if self.is_transcribed else ():
+            lines.transcripts.extend(transcript_lines(*game, self.bots, self.names))
+        return lines
 
     def _fixtures(self, lineup: int, deals: range) -> list[Fixture]:
         """A lineup's games. Each deal has its own order of seats, so that no bot always follows the same

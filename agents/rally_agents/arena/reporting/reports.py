@@ -126,6 +126,7 @@ def as_html(report: Report) -> str:
         f"<h2>Ratings</h2>{rating_chart(shown)}",
         _table(tables.head_to_head(shown), "pairs", partial(_tint, shown)),
         _table(tables.p_values(shown), "pairs") if has_p_values else "",
+        _table(tables.judged(shown)),
         _table(tables.style(shown)),
         "<h2>The games</h2>",
         *(f"<p>{escape(note)}</p>" for note in [*notes, f"Rules: {json.dumps(report['rules'])}"]),
@@ -162,7 +163,8 @@ def _tint(report: Report, row: int, column: int) -> str:
 
 def _flat(bot: dict[str, Any], seconds: float) -> dict[str, Any]:
     """A bot's row, with a column for each number that it holds."""
-    row = {key: value for key, value in bot.items() if key not in ("style", "usage")}
+    row = {key: value for key, value in bot.items() if key not in ("style", "usage", "judged")}
+    row |= {f"judged_{name}": value for name, value in bot.get("judged", {}).items()}
     row |= {f"forfeits_{cause}": count for cause, count in bot["forfeits"].items()}
     row |= {"forfeits": sum(bot["forfeits"].values()), "seconds_a_move": seconds}
     return row | bot.get("style", {}) | bot.get("usage", {})

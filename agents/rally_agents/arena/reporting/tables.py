@@ -88,6 +88,25 @@ def style(report: Report) -> Table:
     )
 
 
+def judged(report: Report) -> Table:
+    """What the judge thought of each bot's moves. It has no rows if the match had no judge."""
+    styles = {"cost": ".2%", "blunders": ".1%", "agreement": ".1%"}
+    rows = [
+        [
+            label,
+            f"{row['decisions']:,}",
+            *(
+                _interval(style, row[name], row[f"{name}_low"], row[f"{name}_high"])
+                for name, style in styles.items()
+            ),
+        ]
+        for label, bot in zip(_labels(report), report["bots"], strict=True)
+        if (row := bot.get("judged")) and row["decisions"]
+    ]
+    title = f"The decisions as {report.get('judge')} judges them, with 95% intervals"
+    return Table(title, ["bot", "decisions", "mean cost", "blunders", "agreement"], rows)
+
+
 def _pairs(report: Report, title: str, text: Callable[[dict[str, float]], str]) -> Table:
     labels = _labels(report)
     rows = [

@@ -10,6 +10,7 @@ import numpy as np
 
 from rally_agents.arena.matches.match import Block, Match
 from rally_agents.arena.matches.referee import CAUSES
+from rally_agents.arena.scoring.judging import JudgedTally
 from rally_agents.arena.scoring.ratings import choose_anchor, p_values, pairwise, ratings_with_forfeits
 from rally_agents.arena.scoring.statistics import Moments
 from rally_env.core.state import counts_in
@@ -29,7 +30,7 @@ class Tally:
         self.points, self.forfeited_points = np.zeros((2, GROUPS, bots, bots))
         self._walkovers = np.zeros(bots, int)
         self._counts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(bots))
-        self._cut_off = 0
+        self._cut_off, self._judged = 0, JudgedTally(bots)
         self.forfeits: list[Counter[str]] = [Counter() for _ in range(bots)]
         self._first_fouls: dict[int, str] = {}
 
@@ -49,6 +50,8 @@ class Tally:
         self._rounds.add(turns.mean(axis=1, keepdims=True) / self.match.variant.players)
         self._add_points(block, rewards, is_best)
         self._add_counts(block)
+        if block.judged:
+            self._judged.add(seatings, block.judged)
         for seating, result in zip(seatings.reshape(len(results), -1).tolist(), results, strict=True):
             self._cut_off += result.cut_off
             if result.forfeit:
@@ -133,7 +136,7 @@ class Tally:
             "walkovers": int(self._walkovers[bot]),
             "style": self._style(bot),
             "usage": {name: int(self._counts[name][bot]) for name in self.match.bots[bot].usage},
-        }
+        } | ({"judged": self._judged.figures(bot)} if self.match.judge else {})
 
 
 def rating_rows(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> list[dict[str, float]]:

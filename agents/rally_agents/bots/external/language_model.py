@@ -22,6 +22,7 @@ from rally_agents.bots.naming import MODEL_PREFIX, URL_PREFIXES
 from rally_env import View
 from rally_env.support.extras import require_extra
 from rally_env.support.files import read_text
+from rally_env.support.outputs import note_inputs
 from rally_env.support.schema import Real, Whole, require
 
 BASE_URL = "OPENAI_BASE_URL"
@@ -151,7 +152,8 @@ class LanguageModel(OutsideBot):
 
 def read_system_prompt(file: str | Path) -> str:
     """The text of a file that replaces the system message."""
-    return read_text(Path(file).expanduser()).strip()
+    note_inputs(path := Path(file).expanduser())
+    return read_text(path).strip()
 
 
 def _exchange(messages: list[Message], completion: Completion, view: View) -> dict[str, Any]:

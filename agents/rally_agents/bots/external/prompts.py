@@ -1,5 +1,6 @@
 """What a language model is told. `llm:` players, the text environments and collected chats all use this."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -70,6 +71,17 @@ class Prompter(Model):
             {"role": "assistant", "content": quote},
             {"role": "user", "content": f"That will not do: {cause}.\n{self._choices(legal)}"},
         ]
+
+    def reply(self, action: str) -> str:
+        """The shortest reply that makes a move in the form that the prompt asks for.
+
+        Args:
+            action: Its name.
+
+        Returns:
+            A `MOVE:` line, or with `constrain` a JSON object.
+        """
+        return json.dumps({"action": action}) if self.constrain else f"MOVE: {action}"
 
     @staticmethod
     def response_format(legal: Sequence[str]) -> dict[str, Any]:
