@@ -20,7 +20,7 @@ from rally_agents.arena.matches.playing import Fixture, Result, play_games
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import deal_seed
 from rally_agents.arena.matches.transcripts import start_transcribing, transcript_lines
-from rally_agents.arena.scoring.judging import judge_game
+from rally_agents.arena.matches.verdicts import judge_game
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.judge import Judge
 from rally_agents.bots.loading import load_player
