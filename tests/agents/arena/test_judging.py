@@ -14,6 +14,7 @@ from rally_agents.arena.scoring.judging import JudgedTally
 SHORT = {"distance": 20, "max_rounds": 2}
 
 
+@pytest.mark.slow
 def test_the_figures_are_the_means_of_a_review(tmp_path):
     report = run_arena("rabbit", ["random", "medium"], 2, judge="ppo", log=tmp_path / "log", **SHORT)
     replays = [replay_from_log(tmp_path / "log", line) for line in (1, 2)]
@@ -27,6 +28,7 @@ def test_the_figures_are_the_means_of_a_review(tmp_path):
         assert judged["cost_low"] < judged["cost"] < judged["cost_high"]
 
 
+@pytest.mark.slow
 def test_a_finished_match_is_judged_from_its_log_with_no_request(endpoint, rally):
     match = "arena", "rabbit", "llm:m", "greedy", "--games=2", "--rule=max_rounds=1"
     rally(*match, "--judge=ppo", "--json=at_once.json")
