@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -45,9 +46,10 @@ def test_a_bad_line_gets_an_error_line_and_the_process_goes_on():
 @pytest.mark.slow
 def test_a_url_and_a_command_play_as_the_bot_behind_them(server, name):
     remotes = f"{server}?bot=greedy", "cmd:" + shlex.join([*RALLY_BOT, "greedy"])
-    own, *others = (
-        run_arena(name, {"it": bot, "ppo": "ppo"}, 2, max_rounds=8) for bot in ("greedy", *remotes)
-    )
+    local = SimpleNamespace(
+        choose=load_bot("greedy", name).choose
+    )  # greedy itself would be the ratings' zero
+    own, *others = (run_arena(name, {"it": bot, "ppo": "ppo"}, 2, max_rounds=8) for bot in (local, *remotes))
     assert all((other["bots"], other["rounds"]) == (own["bots"], own["rounds"]) for other in others)
 
 

@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import hashlib
 import json
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,10 +13,9 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from rally_agents.arena.matches.auditing import check_line
-from rally_agents.arena.matches.locking import appending_alone
+from rally_agents.arena.matches.line_file import LineFile, is_torn
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_agents.arena.matches.sealing import key_file
-from rally_agents.bots.base import Outage
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.registry import find_engine
 from rally_env.core.replay import Forfeit
@@ -113,28 +111,14 @@ def replay_from_log(path: str | Path, line: int) -> Replay:
     raise RallyError(f"{path} has no game on line {line}")
 
 
-class Log:
-    """A log that one match reads and adds to. It is locked against other matches until it is closed.
-
-    Only the places of the earlier lines are kept in memory. The content stays as it is until a game is added.
-    """
+class Log(LineFile):
+    """A log that one match reads and adds to. Only the places of the earlier lines are kept in memory."""
 
     def __init__(self, path: Path, resume: bool) -> None:
-        self.path, self._lock = path, threading.Lock()
         self.match: dict[str, Any] | None = None
         self._match_id: str | None = None
         self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._torn_at: int | None = None
-        self._lead = b""
-        with contextlib.ExitStack() as held:
-            self._file = held.enter_context(appending_alone(path))
-            if path.is_file() and path.stat().st_size:
-                if not resume:
-                    raise RallyError(
-                        f"{path} is not empty: add --resume to go on with its match, or log elsewhere"
-                    )
-                self._survey()
-            self._held = held.pop_all()
+        super().__init__(path, resume)
         self._is_new = self.match is None
 
     def claim(self, match: dict[str, Any], deals: range) -> None:
@@ -173,24 +157,11 @@ class Log:
     def write(self, lines: list[bytes]) -> None:
         """Add lines from `lines_for`. Each gets the match's id, and the log's first one its description."""
         with self._lock:
-            if not lines or self._file.closed:  # a thread may end its game after the match has stopped
-                return
             if self._match_id:
                 lines = [_with_key(line, "match_id", self._match_id) for line in lines]
-            if self._is_new:
+            if lines and self._is_new:
                 lines, self._is_new = [_with_key(lines[0], "match", self.match), *lines[1:]], False
-            try:
-                if self._torn_at is not None:
-                    self._file.truncate(self._torn_at)
-                self._file.write(self._lead + b"".join(lines))
-                self._file.flush()
-                self._torn_at, self._lead = None, b""
-            except OSError as error:
-                raise Outage(f"cannot write {self.path}: {error.strerror}") from None
-
-    def close(self) -> None:
-        with self._lock, contextlib.suppress(OSError):  # `write` has reported it
-            self._held.close()
+            super().write(lines)
 
     def _entries(self, deals: Iterable[int]) -> Iterator[tuple[int, Entry]]:
         """Yield the number and the content of each earlier line that belongs to one of these deals."""
@@ -200,10 +171,14 @@ class Log:
                     file.seek(place)
                     yield number, _read(file.readline())
 
-    def _survey(self) -> None:
+    def _survey(self, resume: bool) -> None:
         """Read the match's description, and note where each deal's lines are and how the file ends."""
+        if not resume:
+            raise RallyError(
+                f"{self.path} is not empty: add --resume to go on with its match, or log elsewhere"
+            )
         for number, place, text in _lines(self.path):
-            if _is_torn(text):
+            if len(text) < MAX_TEXT_BYTES and is_torn(text, _OPENING):
                 self._torn_at = place
                 break
             with _at_line(self.path, number):
@@ -215,7 +190,7 @@ class Log:
                 if entry.match_id != self._match_id:
                     raise RallyError("this game is from another match than the one in the first line")
             self._places[entry.deal].append((number, place))
-            self._lead = b"" if text.endswith(b"\n") else b"\n"
+            self._lacks_newline = not text.endswith(b"\n")
 
 
 def _with_key(line: bytes, key: str, value: Any) -> bytes:
@@ -232,16 +207,6 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
             if text.strip():
                 yield number, place, text
             place += len(text)
-
-
-def _is_torn(text: bytes) -> bool:
-    """Whether this is a line of ours that a crash cut short. A power cut may leave zeros after it."""
-    start = text.rstrip(b"\0")[: len(_OPENING)]
-    if b"\n" in text or b"\r" in text or len(text) == MAX_TEXT_BYTES or not _OPENING.startswith(start):
-        return False
-    with contextlib.suppress(RallyError):
-        return not parse_json(text)
-    return True
 
 
 def _read(text: bytes) -> Entry:

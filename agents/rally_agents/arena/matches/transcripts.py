@@ -1,7 +1,5 @@
 """What a match's language models were asked and what they replied. docs/formats.md describes the file."""
 
-import contextlib
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,9 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rally_agents.arena.matches.locking import appending_alone
+from rally_agents.arena.matches.line_file import LineFile, is_torn
 from rally_agents.arena.matches.playing import Fixture, Result
-from rally_agents.bots.base import Outage
 from rally_agents.bots.external.language_model import LanguageModel
 from rally_agents.bots.player import Player
 from rally_env import RallyError, Replay
@@ -104,40 +101,18 @@ def transcript_lines(
     return [transcript.model_dump_json().encode() + b"\n"]
 
 
-class TranscriptFile:
-    """A file that one match adds transcripts to. It is locked against other matches until it is closed."""
+class TranscriptFile(LineFile):
+    """A file that one match adds transcripts to. The game of a torn line is not in the log either."""
 
-    def __init__(self, path: Path, resume: bool) -> None:
-        self.path, self._lock = path, threading.Lock()
-        with contextlib.ExitStack() as held:
-            self._file = held.enter_context(appending_alone(path))
-            if path.is_file() and path.stat().st_size:
-                if not (resume and has_transcripts(path)):
-                    raise RallyError(f"{path} is not empty: only --resume adds to a file of transcripts")
-                self._mend_last_line()
-            self._held = held.pop_all()
-
-    def write(self, lines: list[bytes]) -> None:
-        with self._lock:
-            try:
-                if lines and not self._file.closed:  # a thread may end its game after the match has stopped
-                    self._file.write(b"".join(lines))
-                    self._file.flush()
-            except OSError as error:
-                raise Outage(f"cannot write {self.path}: {error.strerror}") from None
-
-    def close(self) -> None:
-        with self._lock, contextlib.suppress(OSError):  # `write` has reported it
-            self._held.close()
-
-    def _mend_last_line(self) -> None:
-        """A line that a crash cut short is removed. Its game is not in the log, and will be played again."""
+    def _survey(self, resume: bool) -> None:
+        if not (resume and has_transcripts(self.path)):
+            raise RallyError(f"{self.path} is not empty: only --resume adds to a file of transcripts")
         with self.path.open("rb") as file:
             last = next((line for line in file if not line.endswith(b"\n")), b"")
-        if _is_torn(last):
-            self._file.truncate(self.path.stat().st_size - len(last))
-        elif last:
-            self._file.write(b"\n")
+        if is_torn(last, _OPENING):
+            self._torn_at = self.path.stat().st_size - len(last)
+        else:
+            self._lacks_newline = bool(last)
 
 
 def has_transcripts(path: Path) -> bool:
@@ -170,20 +145,10 @@ def _transcripts(path: Path) -> Iterator[tuple[int, Transcript]]:
     with path.open("rb") as file:
         for number, text in enumerate(file, start=1):
             try:
-                if text.strip() and not _is_torn(text):
+                if text.strip() and not is_torn(text, _OPENING):
                     yield number, Transcript.read(FORMAT.upgraded(parse_json(text)))
             except RallyError as error:
                 raise RallyError(f"{path}, line {number}: {error}") from None
-
-
-def _is_torn(text: bytes) -> bool:
-    """Whether it is the start of a line of ours, at the file's end. A power cut may leave zeros after it."""
-    start = text.rstrip(b"\0")[: len(_OPENING)]
-    if not text or text.endswith(b"\n") or not _OPENING.startswith(start):
-        return False
-    with contextlib.suppress(RallyError):
-        return not parse_json(text)
-    return True
 
 
 def _shown(exchange: Exchange, systems: set[str]) -> Iterator[str]:

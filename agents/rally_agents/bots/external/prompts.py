@@ -23,7 +23,7 @@ _AS_JSON = 'Answer with JSON of the form {"action": "<action>"}'
 class Prompter(Model):
     """Builds the chat that asks a language model for a move.
 
-    Args:
+    Attributes:
         system: Replaces the system message, which by default has the rules in force. "" leaves it out.
         history: How many of the game's latest sentences the user message has.
         constrain: Ask for a JSON object, as `response_format` describes it, and not for a `MOVE:` line.
