@@ -11,7 +11,7 @@ from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import Actions, BaseBot, BatchBot, BotError, Context, NoLegalAnswer, Seeds, takes
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_env import Batch, Variant
+from rally_env import Batch, Variant, View
 from rally_env.core.engine import FEATURES
 from rally_env.core.state import Mask, Observation, Position
 from rally_env.support.checks import is_whole
@@ -44,7 +44,8 @@ class Request(NamedTuple):
     seeds: Seeds
     observations: Observation | None = None
     context: Context | None = None
-    view: Position | None = None
+    view: Position | View | None = None
+    """A `View` if the games have one at hand, which saves the package's own bots from reading it again."""
     history: Sequence[str] = ()
 
 
@@ -67,8 +68,7 @@ class Player:
     def act(self, request: Request) -> Actions:
         """A legal action for each row of the request; else NoLegalAnswer."""
         if request.view is not None:
-            more: Any = {"history": list(request.history)} if self.needs.history else {}
-            answer = self.bot.choose(request.view, **more)
+            answer = self._choice(request.view, request.history)
             actions = np.array([self._index_of(answer)])
         else:
             more = {"context": request.context} if self.needs.context else {}
@@ -110,6 +110,13 @@ class Player:
         bot = copy.copy(self.bot)
         bot.nodes = bot.nodes and (nodes or bot.nodes)
         return replace(self, bot=bot)
+
+    def _choice(self, view: Position | View, history: Sequence[str]) -> Any:
+        if isinstance(view, View):
+            if isinstance(self.bot, BaseBot) and not self.needs.history:
+                return self.bot.decide(view)
+            view = view.position()
+        return self.bot.choose(view, **({"history": list(history)} if self.needs.history else {}))
 
     def _index_of(self, answer: Any) -> int:
         """Of a name or a number, perhaps alone in an array or a tensor; -1 if there is no such action."""

@@ -61,8 +61,8 @@ class Turn:
     def observe(self, seats: None, observation: str, slots: np.ndarray) -> Observation:
         return self._view.observe(observation)[0][None]
 
-    def view(self, slot: int) -> Position:
-        return self._view.position()
+    def view(self, slot: int) -> View:
+        return self._view
 
     def step(self, actions: np.ndarray, where: np.ndarray) -> tuple[None, ...]:
         self.actions.append(self.variant.action_names[actions[0]])
