@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from rally_agents.bots.networks.shipped import Weights
 from rally_agents.bots.player import Player, bind
+from rally_agents.bots.roster import bots_module
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
 from rally_agents.envs.learners import LearnerBatch, Stream
@@ -35,6 +37,8 @@ NAMES = {
     "rally_agents.bots.base:Analysis": "rally_agents.bots.analysis:Analysis",
     "rally_agents.bots.seating:Player": "types:SimpleNamespace",  # only pickles name these two
     "rally_agents.bots.seating:Seating": "types:SimpleNamespace",
+    "rally_agents.bots.rabbit.weights:_misfit": "types:SimpleNamespace",  # and this
+    "rally_agents.training.league:league_variants": "rally_agents.training.selfplay.tables:league_variants",
     "rally_agents.bots.answers:move_in": "rally_agents.bots.external.answers:read_move",
     "rally_agents.bots.machbox.focus:Table": "rally_agents.bots.games.machbox.focus:Dimensions",
     "rally_agents.envs.tables:Tables": "rally_agents.envs.learners:LearnerBatch",
@@ -77,7 +81,15 @@ def _upgrade_learners(learners: LearnerBatch, state: dict[str, Any]) -> None:
         runner._by_holder = {holder: bind(bot, variant) for holder, bot in copies.items()}
 
 
+def _upgrade_weights(weights: Weights, state: dict[str, Any]) -> None:
+    """Up to 0.2, Rabbit's networks refused some rules, for which `pick` now names one more."""
+    if state.pop("misfit", None):
+        state["names"] = bots_module("rabbit").WEIGHTS.names
+    vars(weights).update(state)
+
+
 for _class, _upgrade in (
+    (Weights, _upgrade_weights),
     (Setting, _upgrade_setting),
     (LearnerEnv, _upgrade_env),
     (LearnerBatch, _upgrade_learners),

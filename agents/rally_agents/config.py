@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from rally_agents.values import is_mistyped, read_value
 from rally_env import RallyError
+from rally_env.core.engine import FEATURES
 from rally_env.support.checks import MAX_COUNT
 from rally_env.support.files import read_text
 from rally_env.support.ids import game_id, split_id
@@ -34,6 +35,11 @@ Ramp = Annotated[
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * 2),
 ]
 """A value at the start of the run and at its end, or one for both."""
+
+
+def interpolate(ramp: float | tuple[float, float], fraction_done: float) -> float:
+    """A setting's value once so much of the run's budget is spent."""
+    return ramp[0] + (ramp[1] - ramp[0]) * fraction_done if isinstance(ramp, tuple) else ramp
 
 
 def _importable(name: str) -> str:
@@ -100,7 +106,7 @@ class PPOConfig(Model):
     reward: Importable | None = None
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
-    standstill_cost: Amount = 0.02
+    standstill_cost: Amount | tuple[Amount, Amount] = 0.02
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.9
     clip: Positive = 0.2
@@ -117,6 +123,18 @@ class TableConfig(Model):
     share: Positive = 1.0
     pool_share: Fraction | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
+    ranges: dict[str, tuple[Whole, Whole] | tuple[Real, Real]] = Field(default_factory=dict)
+    choices: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
+    draws: Annotated[Count, Field(le=256)] = 4
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        names = [*self.rules, *self.ranges, *self.choices]
+        for name in names:
+            require(names.count(name) == 1, f"{name}: should be in only one of rules, ranges and choices")
+        for name, (least, most) in self.ranges.items():
+            require(least <= most, f"ranges.{name}: should be [least, most], not [{least}, {most}]")
+        return self
 
 
 class LeagueConfig(Model):
@@ -124,6 +142,7 @@ class LeagueConfig(Model):
     opponents: tuple[str, ...] = ()
     past: Annotated[Whole, Field(ge=0, le=64)] = 0
     every: Count = 50
+    redraw: Count = 50
     tables: Annotated[tuple[TableConfig, ...], Field(max_length=256)] = ()
 
 
@@ -143,12 +162,14 @@ class Config(Model):
 
     game: str | None = None
     observation: Annotated[str, AnyCase] | None = None
+    actions: Annotated[str, AnyCase] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
     minutes: Positive | None = None
     steps: Count | None = None
     device: str = "auto"
     precision: Annotated[Literal["auto", "bfloat16", "float32"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=256)] | None = None
+    ranks: Annotated[Count, Field(le=256)] | None = None
     start_from: str | None = None
     symmetric: bool = False
     rules: dict[str, Any] = Field(default_factory=dict)
@@ -239,10 +260,11 @@ def note_input_or_run(file: Path) -> None:
 
 
 def read_run_config(folder: Path) -> Config:
-    """Read a run's config. If it names no version of the game, or no standstill cost, that was 0."""
+    """Read a run's config. What an earlier release left out gets the value that it had then."""
     config = _read_toml(folder / RUN_CONFIG)
     if "standstill_cost" not in config.ppo.model_fields_set:
         config = config.with_settings(["ppo.standstill_cost=0"])
+    config = config.overridden(observation=config.observation or FEATURES)
     name, version = split_id(config.game)
     return config.overridden(game=game_id(name, version or 0)) if config.game else config
 

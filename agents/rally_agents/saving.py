@@ -6,6 +6,7 @@ from typing import Any
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.relative import Interface
 from rally_env import RallyError, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.files import check_writable
@@ -17,6 +18,7 @@ def save_bot(
     game: AnyGame = DEFAULT_GAME,
     observation: str | None = None,
     *,
+    actions: str | None = None,
     vec_normalize: Any = None,
     **rules: Any,
 ) -> Path:
@@ -30,6 +32,7 @@ def save_bot(
         path: Its name ends in .onnx.
         game: What it was trained on.
         observation: The kind that it was trained on; "features" by default.
+        actions: "numbered" or "relative"; by default the latter if the observation is that.
         vec_normalize: The `VecNormalize` of an SB3 model, if that is not in the model's own env.
         **rules: The game's options.
 
@@ -40,20 +43,25 @@ def save_bot(
         BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
     """
     from rally_agents.training.networks import exporting, heads
+    from rally_agents.training.networks.relative_policy import RelativePolicy
     from rally_agents.training.sb3 import models as sb3_models
 
-    trained_for, path = variant(game, observation, **rules), Path(path)
+    trained_for, path = Interface.checked(variant(game, observation, **rules), actions), Path(path)
+    is_sb3 = hasattr(model, "get_vec_normalize_env")
     if path.suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
     check_writable(path)
     try:
-        is_sb3 = hasattr(model, "get_vec_normalize_env")
-        module = sb3_models.SB3Module(model, trained_for, vec_normalize) if is_sb3 else model
+        if is_sb3 and isinstance(model.policy, RelativePolicy):
+            trained_for, module = model.policy.as_module(trained_for.variant)
+        else:
+            module = sb3_models.SB3Module(model, trained_for, vec_normalize) if is_sb3 else model
         heads.check_shapes(module, trained_for, needs_values=False)
         network = exporting.export(heads.Heads(module), trained_for)
-        if is_sb3:
+        if isinstance(module, sb3_models.SB3Module):
             module.check_choices(network)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    write_bot_file(path, network, trained_for, value_is_reward=not is_sb3 or model.gamma == 1)
+    value_is_reward = not is_sb3 or model.gamma == 1
+    write_bot_file(path, trained_for.for_bot(network), trained_for.bots_variant, value_is_reward)
     return path

@@ -15,6 +15,9 @@ from rally_env.adapters.spaces import action_space, continuous_move, is_continuo
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.game import Game
 from rally_env.core.registry import BUILT_IN, variant
+from rally_env.core.relative import NUMBERED, RELATIVE
+from rally_env.core.renumbering import Renumbering
+from rally_env.core.state import Mask
 from rally_env.rendering.display import Display
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, RallyError
@@ -32,7 +35,7 @@ class RallyEnv(AECEnv):
 
     Args:
         render_mode: "ansi", "rgb_array" or "human".
-        actions: "numbered", or in Rabbit "continuous".
+        actions: "numbered", "relative", or in Rabbit "continuous".
         illegal: With "raise", a masked action raises `IllegalAction`. With "random", a random legal action
             takes its place, a continuous one is clipped, and the agent's `info["illegal"]` says so.
         **rules: The game's options, and perhaps an `observation`.
@@ -43,7 +46,7 @@ class RallyEnv(AECEnv):
 
     metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}
     game: Game
-    _lenient = False  # for pickles of earlier releases
+    _lenient, _actions = False, NUMBERED  # for pickles of earlier releases
 
     def __init__(
         self,
@@ -59,7 +62,7 @@ class RallyEnv(AECEnv):
         self.variant = variant(self.metadata.get("name") or rules.pop("game", None), **rules)
         self.metadata = {**self.metadata, **Display.metadata(self.variant)}
         self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
-        self._continuous = is_continuous(self.variant, actions)
+        self._continuous, self._actions = is_continuous(self.variant, actions), actions
         self.possible_agents = [f"player_{seat}" for seat in range(self.variant.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self._seats}
@@ -71,6 +74,10 @@ class RallyEnv(AECEnv):
     def parallel(cls, **options: Any) -> ParallelEnv:
         """The environment as a `ParallelEnv`, whose step plays the mover's action and ignores the others."""
         return _Parallel(cls(**options))
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.variant.names_of(self._actions)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -114,7 +121,7 @@ class RallyEnv(AECEnv):
         game, seat = self.game, self._seats[agent]
         if self._continuous:
             return game.observation(seat)
-        mask = game.action_mask()
+        mask = self._mask()
         if seat != game.to_move:
             mask.fill(0)
         return {"observation": game.observation(seat), "action_mask": mask}
@@ -147,15 +154,22 @@ class RallyEnv(AECEnv):
     def _new_observation_space(self) -> spaces.Space[Any]:
         if self._continuous:
             return observation_box(self.variant)
-        mask = spaces.Box(0, 1, (len(self.variant.action_names),), np.int8)
+        mask = spaces.Box(0, 1, (len(self.action_names),), np.int8)
         return spaces.Dict({"observation": observation_box(self.variant), "action_mask": mask})
 
     def _new_action_space(self) -> spaces.Space[Any]:
-        return action_space(self.variant, self._continuous)
+        return action_space(self.variant, self._continuous, self._actions)
+
+    def _mask(self) -> Mask:
+        return (
+            Renumbering.of_game(self.game).masks[0] if self._actions == RELATIVE else self.game.action_mask()
+        )
 
     def _play(self, action: Any) -> None:
         if self._continuous:
             action = continuous_move(self.variant, action)
+        elif self._actions == RELATIVE:
+            action = Renumbering.of_game(self.game).checked(action)
         elif isinstance(action, str) and action not in self.variant.action_indices:
             raise IllegalAction(f"{action!r} is not in the action space")
         self.game.play(action)
@@ -167,8 +181,9 @@ class RallyEnv(AECEnv):
 
     def _random_if_masked(self, action: Any) -> Any:
         """The draw depends only on the seed, the game's number and the move's number."""
-        index: Any = self.variant.action_indices.get(action) if isinstance(action, str) else action
-        mask, index = self.game.action_mask(), index[()] if isinstance(index, np.ndarray) else index
+        is_name = isinstance(action, str) and action in self.action_names
+        index: Any = self.action_names.index(action) if is_name else action
+        mask, index = self._mask(), index[()] if isinstance(index, np.ndarray) else index
         if not (is_whole(index) and 0 <= index < len(mask)) or mask[index]:
             return action
         legal = mask.nonzero()[0]

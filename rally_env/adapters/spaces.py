@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rally_env.core.engine import Variant
-from rally_env.support.errors import IllegalAction, RallyError
+from rally_env.core.relative import NUMBERED
+from rally_env.support.errors import IllegalAction
 
 
 def observation_box(variant: Variant, copies: int = 1) -> spaces.Box:
@@ -16,16 +17,13 @@ def observation_box(variant: Variant, copies: int = 1) -> spaces.Box:
 
 def is_continuous(variant: Variant, actions: str) -> bool:
     """Check the `actions` option of an environment."""
-    kinds = ["numbered", "continuous"] if variant.engine.continuous else ["numbered"]
-    if actions not in kinds:
-        raise RallyError(f"actions: should be {' or '.join(kinds)} in {variant.engine.id}, not {actions!r}")
-    return actions == "continuous"
+    return variant.checked_actions(actions, *["continuous"] * bool(variant.engine.continuous)) == "continuous"
 
 
-def action_space(variant: Variant, continuous: bool) -> spaces.Space[Any]:
+def action_space(variant: Variant, continuous: bool, actions: str = NUMBERED) -> spaces.Space[Any]:
     if continuous and variant.engine.continuous:
         return spaces.Box(-1, 1, (variant.engine.continuous.size,), np.float32)
-    return ActionSpace(len(variant.action_names))
+    return ActionSpace(len(variant.names_of(actions)))
 
 
 def continuous_move(variant: Variant, action: Any) -> str:

@@ -11,6 +11,8 @@ from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, turn_kernel, vet_actions
 from rally_env.core.registry import AnyGame, variant
+from rally_env.core.relative import NUMBERED, RELATIVE
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position, Status, counts_in
 from rally_env.support.checks import check_memory, checked_count
 from rally_env.support.errors import IllegalAction, RallyError
@@ -31,6 +33,7 @@ class Batch:
             empty mask, and its action is ignored until `reset`.
         threads: How many threads share the work of each step.
         skip_forced: A move that leaves no choice is made at once, as part of the step before it.
+        actions: "numbered", or "relative" for actions that are the same under all of the game's options.
         **rules: The game's options, and perhaps an `observation`.
 
     Raises:
@@ -38,6 +41,8 @@ class Batch:
     """
 
     skip_forced = False
+    renumbering: Renumbering | None = None
+    """With relative actions, what those mean in each game."""
     _final_observations_are_stale = False
     """Copying games sets this, and leaves `final_observations` to be computed if anyone asks for them."""
 
@@ -50,6 +55,7 @@ class Batch:
         autoreset: bool = True,
         threads: int = 1,
         skip_forced: bool = False,
+        actions: str = NUMBERED,
         **rules: Any,
     ) -> None:
         chosen, self.skip_forced = variant(game, **rules), bool(skip_forced)
@@ -57,6 +63,7 @@ class Batch:
         check_memory(f"{games:,} games", games * bytes_a_game(chosen))
         self._set_up(chosen, chosen.blank_states(games), seed, autoreset, threads)
         self.reset()
+        self._use_actions(actions)
 
     @classmethod
     def from_games(
@@ -68,6 +75,7 @@ class Batch:
         threads: int = 1,
         observation: str | None = None,
         skip_forced: bool | None = None,
+        actions: str | None = None,
     ) -> Self:
         """Make a batch from copies of some games.
 
@@ -78,6 +86,7 @@ class Batch:
             threads: As for `Batch`.
             observation: By default the first game's kind.
             skip_forced: As for `Batch`. By default, whether the games all come from batches that do so.
+            actions: As for `Batch`. By default relative if the games all come from batches that have those.
 
         Returns:
             A batch with a slot for each, in order.
@@ -104,6 +113,8 @@ class Batch:
             batch._final_states, batch._final_observations_are_stale = _joined(finals), True
         batch._note_finished_games()
         batch._run(np.full(len(batch), PASS), autoreset=False)
+        are_relative = all(isinstance(game, Batch) and game.renumbering for game in games)
+        batch._use_actions(actions or (RELATIVE if are_relative else NUMBERED))
         return batch
 
     @classmethod
@@ -139,6 +150,10 @@ class Batch:
         self._final_states = np.zeros(games, states.dtype)
         self._seed(np.arange(games), derive(checked_seed(seed), np.arange(games)))
 
+    def _use_actions(self, actions: str) -> None:
+        if self.variant.checked_actions(actions) == RELATIVE:
+            self.renumbering = Renumbering(self.variant, self._states, self._masks)
+
     def __getstate__(self) -> dict[str, Any]:
         self._fresh_final_observations()
         return vars(self)
@@ -161,7 +176,7 @@ class Batch:
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        return self.variant.action_names
+        return self.renumbering.names if self.renumbering else self.variant.action_names
 
     @property
     def observations(self) -> Observation:
@@ -170,6 +185,11 @@ class Batch:
 
     @property
     def masks(self) -> Mask:
+        return _read_only(self.renumbering.masks if self.renumbering else self._masks)
+
+    @property
+    def numbered_masks(self) -> Mask:
+        """`masks` for the numbered actions, which bots use, even in a batch that takes relative ones."""
         return _read_only(self._masks)
 
     @property
@@ -204,10 +224,13 @@ class Batch:
             IllegalAction: One of the actions is not legal. No game is changed.
         """
         vetted = _one_for_each("actions", actions, len(self), IllegalAction)
+        if self.renumbering:
+            vetted = self.renumbering.to_numbered(vetted)
         vet_actions(self.threads, self._slots, self._masks, self._chosen(where), vetted)
         if vetted[culprit := int(vetted.argmin())] == ILLEGAL:
             try:
-                self.game(culprit).play(np.asarray(actions)[culprit])
+                game, action = self.game(culprit), np.asarray(actions)[culprit]
+                game.play(Renumbering.of_game(game).checked(action) if self.renumbering else action)
             except IllegalAction as error:
                 raise IllegalAction(f"game {culprit}: {error}") from None
         rewards, endings = self._run(vetted, self.autoreset)
@@ -217,7 +240,7 @@ class Batch:
         """Let a compiled policy play the mover's turn in some games, all but its last action.
 
         Args:
-            policy: A `@rule` from the mover's `features` and mask to an action.
+            policy: A `@rule` from the mover's `features` and mask to an action, both numbered.
             games: Their slots.
 
         Returns:
@@ -228,7 +251,7 @@ class Batch:
         numbers, last_actions = np.empty(seen.layout.size, np.float32), np.empty(len(slots), np.int64)
         play_turns = turn_kernel(seen.kernels, policy)
         play_turns(self._states, self._masks, slots, self._states[:1].copy(), numbers, last_actions)
-        return last_actions
+        return self.renumbering.to_relative(last_actions, slots) if self.renumbering else last_actions
 
     def reset(self, seed: Seeds = None, where: ArrayLike | None = None) -> None:
         """Deal each slot's next game.
@@ -303,7 +326,8 @@ class Batch:
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game, or 0 for a game that is over."""
         actions = np.zeros(len(self), np.int64)
-        pick_at_random(self.threads, self._slots, self._masks, actions)
+        masks = self.renumbering.masks if self.renumbering else self._masks
+        pick_at_random(self.threads, self._slots, masks, actions)
         return actions
 
     def game(self, index: int) -> Game:
@@ -346,6 +370,7 @@ class Batch:
             setattr(twin, name, getattr(self, name).take(slots, axis=0))
         twin._final_observations = np.empty((len(slots), *self._final_observations.shape[1:]), np.float32)
         twin._final_observations_are_stale = True
+        twin._use_actions(RELATIVE if self.renumbering else NUMBERED)
         return twin
 
     def put(self, index: ArrayLike, game: "Game | Batch") -> None:
@@ -446,6 +471,8 @@ class Batch:
             autoreset,
             self.skip_forced,
         )
+        if self.renumbering:
+            self.renumbering.refresh(self._states, self._masks, actions)
         return rewards, endings
 
     def _chosen(self, where: ArrayLike | None) -> Flags:

@@ -12,8 +12,9 @@ from pydantic import Field
 
 from rally_env.core.engine import FEATURES, PositionFormat, Variant
 from rally_env.core.game import Game
+from rally_env.core.relative import RELATIVE
 from rally_env.core.state import Mask, Observation, Position, State, Status
-from rally_env.core.view import View
+from rally_env.core.view import View, relative_view
 from rally_env.support.errors import InvalidPosition, RallyError
 from rally_env.support.schema import PositionModel, Real
 
@@ -90,7 +91,11 @@ class ObservationView(View):
         return self._given.model_dump(exclude={"state"})
 
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
-        if self.variant.observing(observation).observation != FEATURES:
+        if (
+            kind := self.variant.observing(observation).observation
+        ) == RELATIVE and self.variant.engine.relative:
+            return relative_view(self)
+        if kind != FEATURES:
             raise RallyError(f"the default view holds only the seat's {FEATURES}, and not {observation}")
         mask = np.isin(self.variant.action_names, self._given.legal).astype(np.int8)
         return np.array(self._given.observation, np.float32), mask

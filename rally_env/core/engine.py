@@ -11,8 +11,9 @@ import numpy as np
 from rally_env.core.events import EventFormat
 from rally_env.core.kernels import Kernels, kernels_for
 from rally_env.core.layout import Layout
+from rally_env.core.relative import NUMBERED, RELATIVE, Relative
 from rally_env.core.state import Observation, Position, State
-from rally_env.support.errors import InvalidPosition, InvalidRules
+from rally_env.support.errors import InvalidPosition, InvalidRules, RallyError
 from rally_env.support.ids import game_id, split_id
 from rally_env.support.schema import Model
 
@@ -97,6 +98,7 @@ class Engine:
     mirror: Callable[["Variant"], Mirror] | None
     max_turn_length: int = 1
     events: EventFormat | None = None
+    relative: Relative | None = None
 
     @cached_property
     def id(self) -> str:
@@ -165,6 +167,13 @@ class Variant:
     def layout(self) -> Layout:
         return self.engine.observations[self.observation].layout(self.options)
 
+    @property
+    def relative(self) -> Relative:
+        """The game's relative encoding."""
+        if self.engine.relative is None:
+            raise InvalidRules(f"{self.engine.id} has no relative encoding")
+        return self.engine.relative
+
     @cached_property
     def kernels(self) -> Kernels:
         """The engine's kernels, made to write this variant's kind of observation."""
@@ -182,6 +191,17 @@ class Variant:
             kinds = ", ".join(self.engine.observations)
             raise InvalidRules(f"observation: {self.engine.id} has {kinds}, not {observation!r:.60}")
         return _variant(self.engine, self.options, kind)
+
+    def checked_actions(self, actions: object, *others: str) -> str:
+        """Check an `actions` option. It may name the numbered or the relative ones, or one of `others`."""
+        kinds = [NUMBERED, *others, *([RELATIVE] if self.engine.relative else [])]
+        if not isinstance(actions, str) or actions not in kinds:
+            raise RallyError(f"actions: should be {' or '.join(kinds)} in {self.engine.id}, not {actions!r}")
+        return actions
+
+    def names_of(self, actions: str) -> tuple[str, ...]:
+        """The names of the numbered or the relative actions."""
+        return self.relative.action_names if actions == RELATIVE else self.action_names
 
     def has_rules_of(self, other: "Variant") -> bool:
         return self is other or (self.engine, self.options) == (other.engine, other.options)

@@ -30,9 +30,10 @@ class Block:
         self.size = sum(feature.size for feature in features)
         self.dtype = np.dtype([(f.name, "f4", (f.size,) if f.size > 1 else ()) for f in features])
 
-    def replacing(self, feature: Feature) -> "Block":
-        """A block with this feature in place of the one of its name."""
-        return Block(self.name, *(feature if each.name == feature.name else each for each in self.features))
+    def replacing(self, *features: Feature, **renamed: Feature) -> "Block":
+        """A block with these features in place of those of their names, or of their keywords' names."""
+        new = {feature.name: feature for feature in features} | renamed
+        return Block(self.name, *(new.get(each.name, each) for each in self.features))
 
     def read(self, observations: np.ndarray, start: int = 0) -> np.ndarray:
         """One record for each row of `observations`, from the block that begins at `start`."""

@@ -13,6 +13,7 @@ from rally_env.core.events import EventFormat
 from rally_env.core.kernels import Rules, kernels_for
 from rally_env.core.layout import Block, Layout
 from rally_env.core.registry import add_engine
+from rally_env.core.relative import RELATIVE, Relative
 from rally_env.core.state import COMMON_FIELDS, Mask, Observation, Position, State
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import InvalidGame
@@ -53,6 +54,7 @@ def register_game(
     warm_up: Callable[[], None] = lambda: None,
     mirror: Callable[[Variant], Mirror] | None = None,
     events: EventFormat | None = None,
+    relative: Relative | None = None,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
@@ -96,6 +98,8 @@ def register_game(
         mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
         events: What the rules report of a move, and why an action is illegal. With it, a move's words
             come from its events and not from `narrate`.
+        relative: Observations and actions with the same shapes under all options. `rally train` then uses
+            them, and its networks play under any options.
 
     Returns:
         The game's engine, which can be passed in place of its id.
@@ -107,12 +111,15 @@ def register_game(
     features = Encoding(
         _as_function(Layout(((layout, 1),)) if isinstance(layout, Block) else layout), observe
     )
+    kinds = {FEATURES: features, **(observations or {})}
+    if relative:
+        kinds[RELATIVE] = Encoding(_as_function(relative.layout), relative.from_state(observe))
     engine = Engine(
         name=name,
         version=version,
         options=options,
         action_names=_as_function(action_names),
-        observations={FEATURES: features, **(observations or {})},
+        observations=kinds,
         blank_state=partial(_blank_state, state, set_options),
         kernels=kernels_for(name, Rules(deal, play, mark_legal, observe, reward, progress)),
         worst_reward=_as_function(worst_reward),
@@ -132,6 +139,7 @@ def register_game(
         warm_up=warm_up,
         mirror=mirror,
         events=events,
+        relative=relative,
     )
     return add_engine(engine)
 

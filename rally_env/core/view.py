@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.registry import engine_of
+from rally_env.core.renumbering import translate
 from rally_env.core.state import Mask, Observation, Position
 from rally_env.support.errors import IllegalAction, RallyError
 
@@ -75,6 +76,12 @@ class View(ABC):
         if action not in (legal := self.legal_actions()):
             raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
         return self._foresee(action)
+
+
+def relative_view(view: View) -> tuple[Observation, Mask]:
+    """`View.observe` for the relative observation, in a view that can give only `features` itself."""
+    features, mask = view.observe()
+    return translate(view.variant, features[None])[0][0], mask
 
 
 def read_view(position: Position) -> View:

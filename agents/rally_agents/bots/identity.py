@@ -17,6 +17,7 @@ from rally_agents.bots.naming import MODEL_PREFIX
 from rally_agents.bots.networks.botfile import SUFFIXES, AnyNetwork
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.relative import bare
 from rally_agents.imports.sources import sources_of
 from rally_env import Variant
 
@@ -121,7 +122,7 @@ def _settings_and_weights(bot: NeuralBot, variant: Variant) -> Parts:
 
 
 def _weights(network: AnyNetwork) -> Parts:
-    if isinstance(network, Network):
+    if isinstance(network := bare(network), Network):
         yield network.activation
         yield from (tensor.tobytes() for tensor in network.tensors().values())
     else:

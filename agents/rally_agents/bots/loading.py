@@ -24,7 +24,9 @@ from rally_agents.bots.naming import (
 )
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.relative import RelativeNetwork
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
+from rally_agents.bots.networks.shipped import shipped_names
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.config import note_input_or_run
@@ -32,6 +34,7 @@ from rally_agents.imports import module_defines
 from rally_env import InvalidRules, Variant, variant
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
+from rally_env.core.relative import RELATIVE
 from rally_env.support import schema
 from rally_env.support.errors import did_you_mean
 from rally_env.support.outputs import note_inputs
@@ -77,6 +80,8 @@ def load_bot(
     bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
+    if isinstance(game, Variant) and type(bot) is NeuralBot and bot.fits(game):
+        bot = bot.at(game)
     if temperature and isinstance(bot, NeuralBot):
         bot.temperature = float(temperature)
     note_inputs(*(bot.words if isinstance(bot, CommandBot) else ()))  # and any module that it has imported
@@ -154,7 +159,10 @@ def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
     if model.is_continuous:
         game = next(game for game in BUILT_IN if find_engine(game).continuous)
         return bots_module(game).CONTINUOUS(model.network)
-    return SB3Bot(model, variant(game))
+    bot = SB3Bot(model, table := variant(game))
+    if bot.observation == RELATIVE and model.network.actions == len(table.names_of(RELATIVE)):
+        return NeuralBot(RelativeNetwork(model.network, table), table)
+    return bot
 
 
 def _bot_file(path: Path) -> Path | None:
@@ -189,6 +197,9 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
         return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot.of_file(read_bot_file(file))
+    if isinstance(name, str) and (stem := name.strip().lower()) in shipped_names():
+        family = stem.partition("_")[0]
+        return bots_module(family).SHIPPED(stem, game if find_engine(game).name == family else family)
     if isinstance(name, str) and names_code(name):
         return import_guest(name)
     raise BotError(

@@ -32,6 +32,11 @@ def register_bot(game: AnyGame, name: str, make: Callable[[], Any]) -> None:
     _registered[family][name] = make
 
 
+def registered_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
+    """Return what `register_bot` has been given for a game."""
+    return dict(_registered[find_engine(game).name])
+
+
 def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     """Return the function that makes each of a game's named bots, registered ones included."""
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)

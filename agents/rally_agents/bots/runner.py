@@ -9,6 +9,7 @@ import numpy as np
 from rally_agents.bots.base import Actions, Context, Seeds
 from rally_agents.bots.kernels import NO_ACTION, NOBODY, find_movers, take_seeds
 from rally_agents.bots.player import Player, Request
+from rally_env.core.state import Mask
 
 
 class Step(NamedTuple):
@@ -77,14 +78,14 @@ class Runner:
             if player.needs.observation is None:
                 for slot in slots[:, None]:
                     seated = self._by_seat[slot[0], to_move[slot[0]]]
-                    actions[slot] = self.ask(seated, self._request(seated, slot))
+                    actions[slot] = self._answer(seated, slot)
             elif play_ahead and (last_actions := player.play_ahead(self.games, slots)) is not None:
                 actions[slots] = last_actions
                 self.next_seeds(slots)
             else:
                 if player.needs.memory:
                     player = self._by_holder[holder] = self._by_holder.get(holder) or self._own(player)
-                actions[slots] = self.ask(player, self._request(player, slots))
+                actions[slots] = self._answer(player, slots)
         return actions
 
     def next_seeds(self, slots: np.ndarray) -> Seeds:
@@ -104,9 +105,16 @@ class Runner:
     def _own(self, player: Player) -> Player:
         return copy.deepcopy(player) if self._copies and player.needs.memory else player
 
-    def _request(self, player: Player, slots: np.ndarray) -> Request:
+    def _answer(self, player: Player, slots: np.ndarray) -> Actions:
+        """Players use the numbered actions, even where the games take relative ones."""
+        if renumbering := getattr(self.games, "renumbering", None):
+            actions = self.ask(player, self._request(player, slots, self.games.numbered_masks))
+            return renumbering.to_relative(actions, slots)
+        return self.ask(player, self._request(player, slots, self.games.masks))
+
+    def _request(self, player: Player, slots: np.ndarray, masks: Mask) -> Request:
         games, needs, context = self.games, player.needs, None
-        masks, seeds = games.masks.take(slots, axis=0), self.next_seeds(slots)
+        masks, seeds = masks.take(slots, axis=0), self.next_seeds(slots)
         if needs.observation is None:
             history = self._history() if needs.history else ()
             return Request(slots, masks, seeds, view=games.view(slots[0]), history=history)

@@ -33,7 +33,8 @@ class LearnerBatch:
         self.max_steps = None if max_steps is None else checked_count("max_episode_steps", max_steps)
         if setting.continuous:
             raise RallyError("a Batch plays numbered actions only: vectorise the single environment instead")
-        self.setting, self.batch = setting, Batch(setting.variant, games, autoreset=False)
+        self.setting = setting
+        self.batch = Batch(setting.variant, games, autoreset=False, actions=setting.actions)
         self.seats = np.zeros(games, np.int64)
         self._runner = Runner(self.batch, setting.bots)
         self._streams: list[Stream | None] = [None] * games

@@ -20,6 +20,7 @@ from rally_env.adapters.spaces import action_space, is_continuous, observation_b
 from rally_env.core.chance import checked_seed
 from rally_env.core.engine import Engine
 from rally_env.core.registry import AnyGame, find_engine
+from rally_env.core.relative import NUMBERED
 from rally_env.core.state import Position
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import UnknownOption, did_you_mean
@@ -39,6 +40,7 @@ class Setting:
     lenient: bool
     progress_reward: float
     bots: list[Player]
+    actions = NUMBERED  # for pickles of earlier releases
 
     def __init__(
         self,
@@ -53,9 +55,9 @@ class Setting:
     ) -> None:
         _refuse_unknown(rules, find_engine(game))
         self.variant = variant = rally_env.variant(game, **rules)
-        self.continuous = is_continuous(variant, actions)
+        self.continuous, self.actions = is_continuous(variant, actions), actions
         self.observation_space = observation_box(variant)
-        self.action_space = action_space(variant, self.continuous)
+        self.action_space = action_space(variant, self.continuous, actions)
         if illegal not in ("random", "raise"):
             raise RallyError(f"illegal: should be 'random' or 'raise', not {illegal!r}")
         if not (isinstance(progress_reward, Real) and math.isfinite(progress_reward)):

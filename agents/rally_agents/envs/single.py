@@ -13,7 +13,9 @@ from rally_env import Game, IllegalAction, RallyError
 from rally_env.adapters.resetting import position_in
 from rally_env.adapters.spaces import continuous_move
 from rally_env.core.registry import AnyGame
-from rally_env.core.state import Observation, Position
+from rally_env.core.relative import RELATIVE
+from rally_env.core.renumbering import Renumbering
+from rally_env.core.state import Mask, Observation, Position
 from rally_env.rendering.display import Display
 from rally_env.support.checks import is_whole
 
@@ -69,7 +71,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans, which sb3-contrib's MaskablePPO asks for."""
-        return self.game.action_mask().astype(bool)
+        return self._mask().astype(bool)
 
     def render(self) -> Any:
         return self._display.render(self.game)
@@ -100,12 +102,19 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
             self._display.follow(game)
 
     def _numbered_move(self, action: Any) -> tuple[Any, bool]:
-        mask, index = self.game.action_mask(), action[()] if isinstance(action, np.ndarray) else action
+        mask, index = self._mask(), action[()] if isinstance(action, np.ndarray) else action
         if isinstance(action, str):
             raise IllegalAction(f"an action is a whole number, not {action!r}")
-        if self.setting.lenient and is_whole(index) and 0 <= index < len(mask) and not mask[index]:
-            return draw(mask[None], decision_seeds(self._own_seed, self._decisions))[0], True
-        return action, False
+        is_replaced = self.setting.lenient and is_whole(index) and 0 <= index < len(mask) and not mask[index]
+        if is_replaced:
+            action = draw(mask[None], decision_seeds(self._own_seed, self._decisions))[0]
+        if self.setting.actions == RELATIVE:
+            action = Renumbering.of_game(self.game).checked(action)
+        return action, bool(is_replaced)
+
+    def _mask(self) -> Mask:
+        is_relative = self.setting.actions == RELATIVE
+        return Renumbering.of_game(self.game).masks[0] if is_relative else self.game.action_mask()
 
     def _continuous_move(self, action: Any) -> tuple[str, bool]:
         is_numbers = np.asarray(action).dtype.kind in "iuf"
@@ -117,5 +126,5 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
 
     def _info(self, illegal: bool = False, skipped: int = 0) -> dict[str, Any]:
         """It has the same keys after `reset` and `step`, since recorders stack an episode's infos."""
-        mask = {} if self.setting.continuous else {"action_mask": self.game.action_mask()}
+        mask = {} if self.setting.continuous else {"action_mask": self._mask()}
         return {"seat": self.seat, **mask, "illegal": illegal, "skipped": skipped}

@@ -14,6 +14,8 @@ from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_graph import PRODUCER, for_front_ends, model_of
+from rally_agents.bots.networks.relative import RelativeNetwork
+from rally_agents.export.onnx_relative import translating_model
 from rally_env import RallyError, Variant
 from rally_env.support.files import check_writable, has_keys, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
@@ -46,7 +48,8 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
         raise RallyError(f"{path} is a bot file, which an export cannot stand in for: write elsewhere")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
     variant = table.observing(player.observation)
-    model = model_of(player.network_for(variant), variant)
+    network = player.network_for(variant)
+    model = translating_model(network) if isinstance(network, RelativeNetwork) else model_of(network, variant)
     checker.check_model(model := for_front_ends(model, player.temperature or 1))
     write_together({legend: json.dumps(_legend(variant), indent=2) + "\n", path: model.SerializeToString()})
     return legend

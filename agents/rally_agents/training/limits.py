@@ -5,7 +5,8 @@ from itertools import pairwise
 from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.config import Config
 from rally_agents.training.optimization.soap import LONGEST_SIDE
-from rally_env import RallyError, Variant
+from rally_agents.training.selfplay.tables import Table
+from rally_env import RallyError
 from rally_env.core.batch import bytes_a_game
 from rally_env.support.checks import check_memory
 
@@ -13,10 +14,11 @@ MAX_STEPS_AN_UPDATE = 100_000
 """The most steps of the optimiser in one update. A run can save and stop only between updates."""
 
 
-def check_limits(config: Config, variants: list[Variant]) -> None:
-    ppo, variant = config.ppo, max(variants, key=bytes_a_game)
+def check_limits(config: Config, tables: list[Table]) -> None:
+    interfaces = [each for table in tables for each in table.extremes()]
+    ppo, variant = config.ppo, max((each.variant for each in interfaces), key=bytes_a_game)
     hidden = () if config.network.module else config.network.hidden  # a module's size is not known here
-    inputs, outputs = variant.layout.size, len(variant.action_names)
+    inputs, outputs = variant.layout.size, len(interfaces[0].action_names)
     layers = list(pairwise([inputs, *hidden, outputs]))
     weights = 4 * sum((before + 1) * after for before, after in layers)
     if weights > MAX_BYTES:

@@ -8,6 +8,7 @@ from statistics import fmean
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.config import interpolate
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.run import Run
@@ -83,10 +84,10 @@ class Monitor:
             return
         model.logger.record("eval/cut_off", share := model.panel.cut_off_share(bot))
         if share >= STALLING and not self._has_warned:
-            self._has_warned = True
+            self._has_warned, cost = True, interpolate(config.ppo.standstill_cost, model.fraction_done)
             warnings.warn(
                 f"this run is stalling: {share:.0%} of the bot's games against itself are cut off. If that "
-                f"lasts, raise ppo.standstill_cost, which is {config.ppo.standstill_cost:g}",
+                f"lasts, raise ppo.standstill_cost, which is {cost:g}",
                 stacklevel=1,
             )
 

@@ -24,6 +24,7 @@ from rally_agents.bots.networks.botfile import (
     write_bot_file,
 )
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import BareNetwork, bare
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
@@ -148,7 +149,7 @@ class Run:
         model.num_timesteps, model.updates, model.seconds = saved["counters"]
         league, model.curve = model.league, self._read_curve()
         for old in saved["past"]:
-            league.pool.admit(_unpacked(old, model))
+            league.pool.admit(league.interface.for_bot(_unpacked(old, model)))
         if len(saved["pool_win_rates"]) == len(league.pool.bots):
             league.pool.win_rates = saved["pool_win_rates"]
         self.best_score = saved["best_score"]
@@ -180,14 +181,14 @@ class Run:
 
 
 def _packed(network: AnyNetwork) -> dict[str, torch.Tensor]:
-    if isinstance(network, OnnxNetwork):
+    if isinstance(network := bare(network), OnnxNetwork):
         return {"onnx": torch.frombuffer(bytearray(network.model), dtype=torch.uint8)}
     return {name: torch.tensor(tensor) for name, tensor in network.tensors().items()}
 
 
-def _unpacked(packed: dict[str, torch.Tensor], model: SelfPlayPPO) -> AnyNetwork:
+def _unpacked(packed: dict[str, torch.Tensor], model: SelfPlayPPO) -> BareNetwork:
     tensors = {name: tensor.numpy() for name, tensor in packed.items()}
     if "onnx" in tensors:
         return OnnxNetwork(tensors["onnx"].tobytes())
     architecture = Architecture.read(model.config.network.model_dump(include={"hidden", "activation"}))
-    return network_from(tensors, architecture, model.league.variant)
+    return network_from(tensors, architecture, model.league.interface)

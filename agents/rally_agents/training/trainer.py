@@ -3,44 +3,37 @@
 import contextlib
 import os
 import signal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from stable_baselines3.common.logger import Logger, configure
 from threadpoolctl import threadpool_limits
 
-from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec
-from rally_agents.bots.networks.botfile import AnyNetwork
-from rally_agents.bots.networks.mlp import Network
-from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.roster import default_opponent
+from rally_agents.bots.roster import register_bot, registered_bots
 from rally_agents.config import (
-    DEFAULT_MINUTES,
     RUN_CONFIG,
     Config,
-    NetworkConfig,
-    PPOConfig,
-    ReportConfig,
     as_config,
     read_run_config,
     run_files,
 )
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
-from rally_agents.training.game_checks import check_trainable, has_progress
-from rally_agents.training.hardware.devices import available_device, choose_device
+from rally_agents.training.building import build_model
+from rally_agents.training.hardware.devices import available_device
+from rally_agents.training.hardware.launching import local_ranks
 from rally_agents.training.hardware.ranks import Ranks
-from rally_agents.training.hardware.threads import default_threads
-from rally_agents.training.limits import check_limits
 from rally_agents.training.monitor import Callback, Monitor, progress_bar
-from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.run import Run
-from rally_agents.training.selfplay.league import league_variants
 from rally_agents.training.stopping import deliver, signals_held_back
-from rally_env import RallyError, Variant
+from rally_env import RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.outputs import check_unread, sparing_inputs
+
+Outcome = tuple[SelfPlayPPO, list[signal.Signals]]
+"""The trained model, and the signals that were held back meanwhile."""
 
 
 @sparing_inputs()
@@ -70,19 +63,10 @@ def train(
     Raises:
         RallyError: The config or the folder will not do, which is found before training; or the run diverged.
     """
-    config, run, ranks = as_config(config), Run(Path(out)), Ranks()
-    with ranks.joined(), contextlib.ExitStack() as held:
-        ranks.from_leader(lambda: run.check_unused(overwrite))
-        model = build_model(config, ranks)
-
-        def claim() -> None:
-            check_unread(*(file for file in run_files(run.folder) if file.name != RUN_CONFIG))
-            held.enter_context(run.locked())
-            run.check_unused(overwrite)
-            run.clear()
-
-        ranks.from_leader(claim)
-        signals = _learn(model, run, Path.cwd(), quiet, callback)
+    config, run = as_config(config), Run(Path(out))
+    work = partial(_start, config, run, overwrite)
+    with local_ranks(config.ranks or 1, _as_follower(work, config)) as ranks:
+        model, signals = work(ranks, quiet, callback)
     deliver(signals, _note_of_early_stop(model, out))
     return model
 
@@ -94,6 +78,7 @@ def resume(
     steps: int | None = None,
     device: str | None = None,
     threads: int | None = None,
+    ranks: int | None = None,
     callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
@@ -105,6 +90,7 @@ def resume(
         steps: Or one in decisions.
         device: By default the run's, if this machine has it.
         threads: By default the run's.
+        ranks: Likewise.
         callback: As for `train`.
         quiet: Show no progress bar.
 
@@ -114,21 +100,66 @@ def resume(
     Raises:
         RallyError: There is no whole run there, it is in use, or it has spent its budget.
     """
-    run, ranks = Run(Path(out)), Ranks()
-    with ranks.joined(), contextlib.ExitStack() as held:
+    run, changes = Run(Path(out)), {"minutes": minutes, "steps": steps, "threads": threads, "ranks": ranks}
+    own = read_run_config(run.folder) if (run.folder / RUN_CONFIG).is_file() else Config()
+    work = partial(_go_on, run, changes, device)
+    with local_ranks(own.overridden(ranks=ranks).ranks or 1, _as_follower(work, own)) as joined:
+        model, signals = work(joined, quiet, callback)
+    deliver(signals, _note_of_early_stop(model, out))
+    return model
+
+
+def _start(
+    config: Config, run: Run, overwrite: bool, ranks: Ranks, quiet: bool, callback: Callback | None
+) -> Outcome:
+    with contextlib.ExitStack() as held:
+        ranks.from_leader(lambda: run.check_unused(overwrite))
+        model = build_model(config, ranks)
+
+        def claim() -> None:
+            check_unread(*(file for file in run_files(run.folder) if file.name != RUN_CONFIG))
+            held.enter_context(run.locked())
+            run.check_unused(overwrite)
+            run.clear()
+
+        ranks.from_leader(claim)
+        return model, _learn(model, run, Path.cwd(), quiet, callback)
+
+
+def _go_on(
+    run: Run,
+    changes: dict[str, Any],
+    device: str | None,
+    ranks: Ranks,
+    quiet: bool,
+    callback: Callback | None,
+) -> Outcome:
+    with contextlib.ExitStack() as held:
         ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))
         config, saved = ranks.from_leader(run.read)
-        device = device or available_device(config.device)
-        config = config.overridden(minutes=minutes, steps=steps, device=device, threads=threads)
+        config = config.overridden(**changes, device=device or available_device(config.device))
         with contextlib.chdir(home := _home(config, ranks.from_leader(lambda: run.began_in))):
             model = build_model(config, ranks, restoring=bool(saved))
         if saved:
             run.restore(model, saved)
         if model.fraction_done >= 1:
-            raise RallyError(f"{out} has spent its budget: give a larger total with --minutes or --steps")
-        signals = _learn(model, run, home, quiet, callback)
-    deliver(signals, _note_of_early_stop(model, out))
-    return model
+            raise RallyError(
+                f"{run.folder} has spent its budget: give a larger total with --minutes or --steps"
+            )
+        return model, _learn(model, run, home, quiet, callback)
+
+
+def _as_follower(work: Callable[..., Outcome], config: Config) -> Callable[[Ranks], None]:
+    """The work of a rank in a new process, which lacks the game and the bots that this one has registered."""
+    engine = find_engine(config.game) if config.game else None
+    bots = registered_bots(engine) if engine else {}
+
+    def follow(ranks: Ranks) -> None:
+        for name, make in bots.items():
+            register_bot(engine, name, make)
+        work(ranks, True, None)
+
+    return follow
 
 
 def _rivals(config: Config) -> tuple[str, ...]:
@@ -142,92 +173,6 @@ def _home(config: Config, began_in: Path | None) -> Path:
     paths = (spec.options.get("guide", spec.bot) for spec in map(Spec.read, _rivals(config)))
     have_moved = any(os.path.lexists(path) and not os.path.lexists(began_in / path) for path in paths)
     return Path.cwd() if have_moved else began_in
-
-
-def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
-    """Check a config, fill in the defaults that depend on the game or the machine, and make a new model."""
-    if config.game is None:
-        raise RallyError("game: is required")
-    variant = find_engine(config.game).variant(config.rules).observing(config.observation)
-    variants = league_variants(config)
-    for each in variants:
-        check_trainable(each)
-    start, observation = (None, None) if restoring else _starting_network(config)
-    config = config.overridden(
-        game=variant.engine.id,
-        observation=observation or variant.observation,
-        rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
-        minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
-        threads=config.threads or default_threads(),
-        report=_with_panel(config.report, variant),
-        network=start and _architecture(start, config),
-        ppo=None if restoring else _with_standstill_cost(config.ppo, variants),
-    )
-    check_limits(config, league_variants(config))
-    if config.symmetric:
-        check_symmetric(config, league_variants(config)[0])
-    choose_device(config.device)
-    model = SelfPlayPPO(config, ranks or Ranks())
-    if start:
-        model.policy.take_weights(start)
-        if model.symmetry and not model.symmetry.holds():
-            raise RallyError(f"symmetric: {config.start_from} was not trained so, and would be spoilt by it")
-    return model
-
-
-def _with_standstill_cost(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
-    """Drop the default cost if the game does not measure progress, since every round would be charged."""
-    is_default = ppo.standstill_cost == PPOConfig().standstill_cost
-    is_pointless = is_default and not any(map(has_progress, variants))
-    return ppo.model_copy(update={"standstill_cost": 0.0}) if is_pointless else ppo
-
-
-def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
-    """Replace the default panel with the game's own default opponent, since not every game has `greedy`."""
-    is_default = report.panel == ReportConfig().panel
-    return report.model_copy(update={"panel": (default_opponent(variant),)}) if is_default else report
-
-
-def _starting_network(config: Config) -> tuple[AnyNetwork | None, str | None]:
-    """The network that `start_from` names, and its kind of observation."""
-    if config.start_from is None:
-        return None, None
-    variant = league_variants(config)[0]
-    bot = load_player(config.start_from, variant).bot
-    if not isinstance(bot, NeuralBot):
-        raise RallyError(f"start_from: {config.start_from} is not a network")
-    if config.observation not in (None, bot.observation):
-        raise RallyError(f"observation: {config.start_from} has {bot.observation}, not {config.observation}")
-    return bot.network_for(variant), bot.observation
-
-
-def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
-    """The network settings that fit the starting network.
-
-    A bot file names no module, since loading one must never run code. The config in a run's folder does.
-    """
-    if config.network.module:
-        return config.network
-    if not isinstance(start, Network):
-        if (folder := Path(str(config.start_from))).joinpath(
-            RUN_CONFIG
-        ).exists() and config.network == NetworkConfig():
-            return read_run_config(folder).network
-        raise RallyError(
-            f"network.module: is required, to say which module {config.start_from} was made from"
-        )
-    found = NetworkConfig.read(
-        {"hidden": [len(layer.bias) for layer in start.hidden], "activation": start.activation}
-    )
-    if config.network not in (found, NetworkConfig()):
-        raise RallyError(
-            f"network: {config.start_from} has {_in_words(found)}, not {_in_words(config.network)}"
-        )
-    return found
-
-
-def _in_words(network: NetworkConfig) -> str:
-    return f"hidden={network.hidden} activation={network.activation!r}"
 
 
 def _learn(

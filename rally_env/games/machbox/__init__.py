@@ -4,6 +4,8 @@ from functools import partial
 
 from rally_env.core.engine import Encoding, PositionFormat
 from rally_env.core.registration import register_game
+from rally_env.core.relative import Relative
+from rally_env.games.machbox import relative, relative_arrays, relative_layout
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
@@ -39,6 +41,14 @@ _register = partial(
         "raw": Encoding(raw_layout, observe_raw),
         "planes": Encoding(planes_layout, observe_planes),
     },
+    relative=Relative(
+        relative_layout.LAYOUT,
+        relative_layout.NAMES,
+        relative.observe,
+        relative.renumber,
+        relative.MOST_FEATURES,
+        relative_arrays.in_arrays,
+    ),
     set_options=set_options,
     redeal=redeal,
     max_turn_length=22,

@@ -22,7 +22,7 @@ _RACER = (
     Feature("stalled", "will miss its next turn"),
     Feature("sand", "its sands on the road", high=4),
 )
-_RECOVERING = Feature("stalled", "will miss its next turn; -1 if it is recovering", low=-1)
+RECOVERING = Feature("stalled", "will miss its next turn; -1 if it is recovering", low=-1)
 
 OWN = Block(
     "own",
@@ -94,6 +94,6 @@ LANE = Block(
 def layout(options: AnyOptions) -> Layout:
     rivals = max(MIN_RIVALS, options.players - 1)
     own, rival = (
-        (OWN.replacing(_RECOVERING), RIVAL.replacing(_RECOVERING)) if options.recovery else (OWN, RIVAL)
+        (OWN.replacing(RECOVERING), RIVAL.replacing(RECOVERING)) if options.recovery else (OWN, RIVAL)
     )
     return Layout(((own, 1), (POLICE, MAX_POLICE), (rival, rivals), (LANE, options.lanes)))

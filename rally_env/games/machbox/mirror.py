@@ -10,22 +10,26 @@ from rally_env.games.machbox.position import CARD_NAMES, KIND_NAMES
 from rally_env.games.machbox.state import Kind
 
 _FROM_LEFT_TO_RIGHT = ("near", "run", "side", "can_swipe")
-_SIGNED = ("leader_side", "own_side")
+_SIGNED = ("leader_side", "own_side", "offset")
+_BY_NAME = {"hand": CARD_NAMES, "discards": CARD_NAMES, "placing": KIND_NAMES, "traffic": KIND_NAMES}
 
 
 def mirror(variant: Variant) -> Mirror:
     """A crossing car is known by its leftmost lane, so a `lane:` action has no image of its own."""
     names = variant.action_names
-    actions = [Mirror.NONE if name.startswith("lane:") else names.index(_flipped(name)) for name in names]
+    actions = [Mirror.NONE if name.startswith("lane:") else names.index(flipped(name)) for name in names]
     return Mirror(_observation_matrix(variant), np.array(actions))
 
 
-def _flipped(name: str) -> str:
+def flipped(name: str) -> str:
     return re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
 
 
-def _images(names: list[str]) -> list[int]:
-    return [names.index(_flipped(name)) for name in names]
+def image_within(feature: str, size: int) -> tuple[list[int], int]:
+    """The order of a feature's numbers in the mirror, and their sign."""
+    if names := _BY_NAME.get(feature):
+        return [names.index(flipped(name)) for name in names[:size]], 1
+    return list(range(size))[:: -1 if feature in _FROM_LEFT_TO_RIGHT else 1], -1 if feature in _SIGNED else 1
 
 
 def _observation_matrix(variant: Variant) -> np.ndarray:
@@ -45,10 +49,7 @@ def _observation_matrix(variant: Variant) -> np.ndarray:
             return np.vstack([opposite[Kind.ONCOMING], crossing[[Kind.CROSSING_RIGHT, Kind.CROSSING_LEFT]]])
         if feature == "lane":
             return rows.get(f"{block}.present", same[-1]) * last_lane / LANE_UNIT - rows[name]
-        if feature in ("hand", "discards", "placing"):
-            return rows[name][_images(KIND_NAMES[: Kind.RACER] if feature == "placing" else CARD_NAMES)]
-        return (
-            -rows[name] if feature in _SIGNED else rows[name][:: -1 if feature in _FROM_LEFT_TO_RIGHT else 1]
-        )
+        order, sign = image_within(feature, len(rows[name]))
+        return sign * rows[name][order]
 
     return np.vstack([*map(image, names), same[-1]])

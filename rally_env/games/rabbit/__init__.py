@@ -3,10 +3,12 @@
 from rally_env.core.engine import Continuous, Encoding, Engine, PositionFormat
 from rally_env.core.game import Game
 from rally_env.core.registration import register_game
-from rally_env.games.rabbit.actions import action_names, continuous_move
+from rally_env.core.relative import Relative
+from rally_env.games.rabbit import relative, relative_arrays
+from rally_env.games.rabbit.actions import NAMES, action_names, continuous_move
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
-from rally_env.games.rabbit.layout import layout
+from rally_env.games.rabbit.layout import LAYOUT, layout
 from rally_env.games.rabbit.narration import EVENTS, narrate
 from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
@@ -45,6 +47,9 @@ ENGINE: Engine = register_game(
     reward=reward,
     progress=progress,
     observations={"raw": Encoding(raw_layout, observe_raw)},
+    relative=Relative(
+        relative.LAYOUT, NAMES, relative.observe, relative.renumber, LAYOUT.size, relative_arrays.in_arrays
+    ),
     set_options=set_checked_options,
     positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView, for_spectators),
     render_text=render_text,

@@ -10,8 +10,9 @@ from rally_env.core.chance import checked_seed
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import PASS
+from rally_env.core.relative import RELATIVE
 from rally_env.core.state import Mask, Observation, Position
-from rally_env.core.view import View
+from rally_env.core.view import View, relative_view
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.guessing import guess_game
@@ -55,6 +56,8 @@ class RabbitView(View):
 
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         variant = self.variant.observing(observation)
+        if variant.observation == RELATIVE:
+            return relative_view(self)
         numbers, mask = np.zeros(variant.layout.size, np.float32), np.zeros(len(NAMES), np.int8)
         _ENCODERS[variant.observation](self._states, self._seat, self._sights, numbers)
         if self._seat == self._given.to_move:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,10 +14,13 @@ import safetensors.numpy
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.mlp import Activation, Layer, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import AnyNetwork as AnyNetwork
+from rally_agents.bots.networks.relative import BareNetwork, Interface, bare
 from rally_agents.config import RUN_VERSIONS, read_run_config
 from rally_env import RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
+from rally_env.core.relative import NUMBERED
 from rally_env.support.files import parse_json, write_atomically
 from rally_env.support.schema import Model, Whole
 from rally_env.support.stored import StoredFormat
@@ -26,8 +30,6 @@ MAX_BYTES = 256 * 2**20
 SUFFIXES = ".safetensors", ".onnx"
 RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
 """The names of the bot file in a run's folder."""
-
-AnyNetwork = Network | OnnxNetwork
 
 
 class Architecture(Model):
@@ -55,10 +57,11 @@ class BotFile(NamedTuple):
 def write_bot_file(
     path: Path, network: AnyNetwork, trained_for: Variant, value_is_reward: bool = True
 ) -> None:
+    interface, network = Interface.of(network, trained_for), bare(network)
     contents: dict[str, Any] = {
         "rules": trained_for.rules,
-        "layout": trained_for.layout.description,
-        "actions": trained_for.action_names,
+        "layout": interface.layout.description,
+        "actions": interface.action_names,
         "value": "reward" if value_is_reward else "other",
     }
     if isinstance(network, Network):
@@ -66,7 +69,7 @@ def write_bot_file(
         contents["architecture"] = {"hidden": hidden, "activation": network.activation}
     metadata = {key: json.dumps(value) for key, value in contents.items()}
     metadata |= {"format_version": str(FORMAT.version), "game": trained_for.engine.id}
-    metadata["observation"] = trained_for.observation
+    metadata |= {"observation": interface.variant.observation, "action_kind": interface.actions}
     if isinstance(network, Network):
         write_atomically(path, safetensors.numpy.save(network.tensors(), metadata))
     else:
@@ -76,7 +79,7 @@ def write_bot_file(
 
 
 def suffix_for(network: AnyNetwork) -> str:
-    return SUFFIXES[isinstance(network, OnnxNetwork)]
+    return SUFFIXES[isinstance(bare(network), OnnxNetwork)]
 
 
 def read_bot_file(path: Path) -> BotFile:
@@ -88,11 +91,13 @@ def read_bot_file(path: Path) -> BotFile:
         raise BotError(f"{path}: {error}") from None
 
 
-def first_difference(layout: list[tuple[str, int]], actions: list[str], variant: Variant) -> str | None:
+def first_difference(
+    layout: list[tuple[str, int]], actions: Sequence[str], variant: Variant | Interface
+) -> str | None:
     """Why a network with these inputs and outputs cannot play under these rules; None if it can."""
-    comparisons: list[tuple[str, list[Any], list[Any]]] = [
+    comparisons: list[tuple[str, Sequence[Any], Sequence[Any]]] = [
         ("observation layout", layout, variant.layout.description),
-        ("action list", actions, list(variant.action_names)),
+        ("action list", actions, variant.action_names),
     ]
     for what, ours, theirs in comparisons:
         for our, their in zip_longest(ours, theirs, fillvalue="nothing"):
@@ -104,22 +109,21 @@ def first_difference(layout: list[tuple[str, int]], actions: list[str], variant:
 def _read(path: Path) -> BotFile:
     if path.stat().st_size > MAX_BYTES:
         raise BotError(f"a bot file may be at most {MAX_BYTES // 2**20} MB")
-    network: AnyNetwork
+    network: BareNetwork
     if path.suffix.lower() == ".onnx":
         network = OnnxNetwork(path.read_bytes())
-        contents, trained_for = _described_by(network.metadata)
-        if (network.inputs, network.actions) != (trained_for.layout.size, len(trained_for.action_names)):
+        contents, interface = _described_by(network.metadata)
+        if (network.inputs, network.actions) != (interface.layout.size, len(interface.action_names)):
             raise BotError("its inputs are not the size that its metadata say")
     else:
         with safetensors.safe_open(path, "numpy") as file:
-            contents, trained_for = _described_by(file.metadata() or {})
+            contents, interface = _described_by(file.metadata() or {})
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if contents.architecture is None:
             raise BotError("architecture: is required")
-        network = network_from(tensors, contents.architecture, trained_for)
-    return BotFile(
-        network, trained_for, contents.value == "reward" if contents.value else _run_learnt_reward(path)
-    )
+        network = network_from(tensors, contents.architecture, interface)
+    value_is_reward = contents.value == "reward" if contents.value else _run_learnt_reward(path)
+    return BotFile(interface.for_bot(network), interface.bots_variant, value_is_reward)
 
 
 def _run_learnt_reward(path: Path) -> bool:
@@ -130,23 +134,24 @@ def _run_learnt_reward(path: Path) -> bool:
     return True
 
 
-def _described_by(metadata: dict[str, str]) -> tuple[Contents, Variant]:
+def _described_by(metadata: dict[str, str]) -> tuple[Contents, Interface]:
     metadata = FORMAT.upgraded(metadata)
     if "game" not in metadata:
         raise BotError("not a bot file: its metadata name no game")
     contents = Contents.read(
         {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
     )
-    trained_for = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
-    if difference := first_difference(contents.layout, contents.actions, trained_for):
+    variant = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
+    interface = Interface.checked(variant, metadata.get("action_kind", NUMBERED))
+    if difference := first_difference(contents.layout, contents.actions, interface):
         raise BotError(difference)
-    return contents, trained_for
+    return contents, interface
 
 
-def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, trained_for: Variant) -> Network:
-    widths = [trained_for.layout.size, *architecture.hidden]
+def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, interface: Interface) -> Network:
+    widths = [interface.layout.size, *architecture.hidden]
     hidden = [read_layer(tensors, f"hidden.{index}", *sizes) for index, sizes in enumerate(pairwise(widths))]
-    policy = read_layer(tensors, "policy", widths[-1], len(trained_for.action_names))
+    policy = read_layer(tensors, "policy", widths[-1], len(interface.action_names))
     value = read_layer(tensors, "value", widths[-1], 1) if "value.weight" in tensors else None
     return Network(hidden, architecture.activation, policy, value)
 

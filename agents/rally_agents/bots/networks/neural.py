@@ -1,6 +1,8 @@
 """A trained network as a player."""
 
+import copy
 import math
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, masked_log_softmax
 from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, first_difference
+from rally_agents.bots.networks.relative import RelativeNetwork
 from rally_env import Variant, View
 from rally_env.core.engine import FEATURES
 from rally_env.core.state import Mask, Observation, Position
@@ -41,7 +44,12 @@ class NeuralBot(BatchBot):
         super().check(variant)
         variant = variant.observing(self.observation)
         trained, sizes = self.trained_for, (self.network.inputs, self.network.actions)
-        if trained is None:
+        if isinstance(self.network, RelativeNetwork):
+            if variant.engine.relative != self.network.variant.relative:
+                raise BotError(
+                    f"this network plays {self.network.variant.engine.id}, not {variant.engine.id}"
+                )
+        elif trained is None:
             if sizes != (needed := (variant.layout.size, len(variant.action_names))):
                 raise BotError(f"this network's inputs and outputs are {sizes}; these rules need {needed}")
         elif difference := first_difference(trained.layout.description, list(trained.action_names), variant):
@@ -55,6 +63,15 @@ class NeuralBot(BatchBot):
             then, now = (", ".join(f"{name}={v.rules[name]}" for name in changed) for v in (trained, variant))
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant
+
+    def at(self, variant: Variant) -> Self:
+        """A network on the relative encoding is told the rules, which `features` do not show."""
+        if not isinstance(self.network, RelativeNetwork) or variant.has_rules_of(self.network.variant):
+            return self
+        self.check(variant)
+        twin = copy.copy(self)
+        twin.network = self.network.at(variant)
+        return twin
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         if self.temperature == 0:
@@ -94,11 +111,14 @@ class NeuralBot(BatchBot):
 
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
-        return self.network
+        return self.at(variant).network
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
         inputs, outputs = self.network.inputs, self.network.actions
         if math.prod(observations.shape[1:]) != inputs or masks.shape != (len(observations), outputs):
             got = f"{observations.shape} and {masks.shape}"
-            raise BotError(f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}")
+            hint = "; for other rules, give them to load_bot" * isinstance(self.network, RelativeNetwork)
+            raise BotError(
+                f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}{hint}"
+            )
         return self.network.logits(observations)

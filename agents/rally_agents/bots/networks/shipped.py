@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -27,8 +28,6 @@ class Weights:
     """The temperatures of `easy`, `medium` and `hard`."""
     pick: Callable[[Observation], np.ndarray] | None = None
     """For each observation, the index of the network for the rules that it shows."""
-    misfit: Callable[[Variant], str | None] | None = None
-    """Gives the reason why the networks should not play some rules whose shapes they fit, or None."""
 
 
 class Shipped(NeuralBot):
@@ -47,18 +46,20 @@ class Shipped(NeuralBot):
         if not plays(self, variant.engine):
             super().check(variant)
         try:
-            if self.weights.misfit and (cause := self.weights.misfit(variant)):
-                raise BotError(cause)
             super().check(variant)
         except BotError as error:
             cause = str(error).partition(": ")[0]
             raise BotError(f"no shipped network fits: {cause}. To train one: {_command(variant)}") from None
 
+    def at(self, variant: Variant) -> Self:
+        if (twin := super().at(variant)) is not self:
+            twin.members = [member.at(variant) for member in self.members]
+        return twin
+
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
-        return self.members[
-            self._pick(Game.deal(variant, 0).observation(None, self.observation)[None])[0]
-        ].network
+        first_look = Game.deal(variant, 0).observation(None, self.observation)
+        return self.members[self._pick(first_look[None])[0]].network_for(variant)
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
         outputs = self._gather(observations, lambda member: np.column_stack(member.heads(observations)))
@@ -81,6 +82,11 @@ class Shipped(NeuralBot):
         for pick, answer in answers.items():
             merged[picks == pick] = answer[picks == pick]
         return merged
+
+
+def shipped_names() -> list[str]:
+    """The names of all the files, of this release and of earlier ones."""
+    return sorted(file.stem for file in FOLDER.glob("*.safetensors"))
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from typing import Any
 from rally_agents.bots.base import BotError, RandomBot
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.relative import AnyNetwork, RelativeNetwork, bare
 from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.networks.sparse import WIDTH, tiled
 from rally_agents.export.javascript.manifest import describe_observation
@@ -18,20 +19,21 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
         return {"kind": kind, "observation": bot.observation}
     if not isinstance(bot, NeuralBot):
         raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
-    members = port.shipped(bot, variant) if isinstance(bot, Shipped) else [bot]
+    members = bot.members if isinstance(bot, Shipped) else [bot]
     networks = [_add(member.network, weights) for member in members]
+    fits = describe_observation(variant.observing(bot.observation))["fits"]
     return {
         "kind": "shipped" if isinstance(bot, Shipped) else "network",
         "temperature": bot.temperature,
         "value_is_reward": bot.value_is_reward,
         "observation": bot.observation,
-        "fits": describe_observation(variant.observing(bot.observation))["fits"],
+        "fits": {} if isinstance(bot.network, RelativeNetwork) else fits,
         "networks": networks,
     }
 
 
-def _add(network: Any, weights: bytearray) -> dict[str, Any]:
-    if not isinstance(network, Network):
+def _add(given: AnyNetwork, weights: bytearray) -> dict[str, Any]:
+    if not isinstance(network := bare(given), Network):
         raise BotError(
             "is an ONNX model, which onnxruntime-web runs: export it with --format onnx, "
             "and the rules with `random --format js`"
@@ -47,6 +49,7 @@ def _add(network: Any, weights: bytearray) -> dict[str, Any]:
         "inputs": network.inputs,
         "activation": network.activation,
         "has_value": network.has_value,
+        "is_relative": isinstance(given, RelativeNetwork),
         "tile": WIDTH,
         "layers": layers,
     }

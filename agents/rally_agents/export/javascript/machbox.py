@@ -3,10 +3,7 @@
 import numpy as np
 
 from rally_agents.bots.games.machbox import focus, greedy
-from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.export.javascript.port import MASK, NUMBERS, Port
-from rally_env import Variant, variant
 from rally_env.compiler.jit import rule
 from rally_env.games.machbox import actions, cards, position, road, schema
 from rally_env.games.machbox.placing import footprint
@@ -17,13 +14,6 @@ from rally_env.games.machbox.state import CAR, STATE, Step
 def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
     car.kind = kind
     road.put(car, footprint(kind, lane, row))
-
-
-def _without_and_with_recovery(bot: Shipped, exported: Variant) -> list[NeuralBot]:
-    """The bot's networks without `recovery` and with it, or just one if that serves both."""
-    choices = (False, True) if "recovery" in exported.rules else (False,)
-    members = (bot.at(variant(exported.engine, recovery=recovery)) for recovery in choices)
-    return list({member.weights.names: member for member in members}.values())
 
 
 PORT = Port(
@@ -51,5 +41,4 @@ PORT = Port(
         "UNSEEN_LOGIT": focus.UNSEEN_LOGIT,
     },
     greedy=greedy.Greedy,
-    shipped=_without_and_with_recovery,
 )

@@ -23,6 +23,7 @@ from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
 from rally_env.core.engine import FEATURES, Engine
+from rally_env.core.relative import RELATIVE
 from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
 
@@ -133,7 +134,9 @@ def rules_module(engine: Engine) -> bytes:
     observers = {
         "observe" + f"_{kind}" * (kind != FEATURES): (as_rule(encoding.observe), state, 0, NUMBERS)
         for kind, encoding in engine.observations.items()
+        if kind != RELATIVE
     }
+    relative = engine.variant({}).relative
     tiles, terms = np.zeros(0, sparse.TILE), np.zeros(0, sparse.TERM)
     return webassembly.build(
         {
@@ -144,6 +147,8 @@ def rules_module(engine: Engine) -> bytes:
             "mark_legal": (rules.mark_legal, state, MASK),
             "reward": (rules.reward, state, 0),
             **observers,
+            "relate": (relative.observe, state, NUMBERS, NUMBERS),
+            "renumber": (relative.renumber, state, NUMBERS, np.zeros(0, np.int16)),
             "branch": (chance.branch, KEY, 0),
             "roll": (chance.roll, state, 0),
             "apply_layer": (sparse.apply_layer, tiles, NUMBERS, terms, NUMBERS),

@@ -1,15 +1,13 @@
 """What a game must say to be exported."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.shipped import Shipped
-from rally_env import RallyError, Variant
+from rally_env import RallyError
 from rally_env.compiler.webassembly import Export
 from rally_env.core.engine import Engine
 from rally_env.core.events import EventFormat
@@ -30,8 +28,6 @@ class Port:
     constants: Mapping[str, Any]
     greedy: type
     """The bot that the export `greedy` plays."""
-    shipped: Callable[[Shipped, Variant], list[NeuralBot]]
-    """The networks of `ppo` or a level, among which the script picks."""
 
 
 def events_of(engine: Engine) -> EventFormat:

@@ -45,8 +45,6 @@ PORT = Port(
         "STONE_RADIUS": options.STONE_RADIUS,
         "PLANK_WIDTH": options.PLANK_WIDTH,
         "TABLE_END": options.TABLE_END,
-        "FARTHEST": weights.FARTHEST,
     },
     greedy=greedy.Greedy,
-    shipped=lambda bot, _: bot.members,
 )

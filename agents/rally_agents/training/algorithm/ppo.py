@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from rally_agents.config import Config
+from rally_agents.config import Config, interpolate
 from rally_agents.training.algorithm.kernels import OPTION, STATISTICS, ppo_loss, sample
 from rally_agents.training.algorithm.rollout import Rollout, Samples
 from rally_agents.training.hardware.precision import uses_bfloat16
@@ -20,6 +20,7 @@ from rally_agents.training.hardware.threads import WorkerThreads
 from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy
 from rally_agents.training.networks.rehearsal import rehearse
+from rally_agents.training.networks.relative_policy import policy_for
 from rally_agents.training.networks.symmetry import Symmetry
 from rally_agents.training.optimization.gradients import gradients_of, set_gradients
 from rally_agents.training.optimization.soap import Soap
@@ -58,13 +59,13 @@ class SelfPlayPPO(MaskablePPO):
         """The run's evaluations so far."""
         self.stop_requested = self.stopping = False
         """When one rank has `stop_requested`, all have `stopping` after the update that is under way."""
-        module_arguments = {"table": self.league.variant} if config.network.module else {}
+        policy, keywords = policy_for(self.league.interface, bool(config.network.module))
         super().__init__(
-            ModulePolicy if config.network.module else Policy,
+            policy,
             self.league,
-            learning_rate=lambda remaining: _interpolate(ppo.learning_rate, 1 - remaining),
+            learning_rate=lambda remaining: interpolate(ppo.learning_rate, 1 - remaining),
             n_steps=1,  # of SB3's own buffer, which `rollout` replaces
-            policy_kwargs={"config": config.network, **module_arguments},
+            policy_kwargs={"config": config.network, **keywords},
             seed=config.seed,
             device=config.device,
         )
@@ -176,6 +177,7 @@ class SelfPlayPPO(MaskablePPO):
 
     def _count_update(self) -> None:
         self.updates += 1
+        self.league.redraw(self.updates)
         if self.config.league.past and self.updates % self.config.league.every == 0:
             self.league.pool.admit(self.policy.frozen())
 
@@ -236,7 +238,7 @@ class SelfPlayPPO(MaskablePPO):
         if 0 < len(minibatch) < self.policy.fewest_rows:
             minibatch = minibatch.repeat(self.policy.fewest_rows)
         size = max(1, len(minibatch))
-        weights = np.array([1, ppo.value_weight, -_interpolate(ppo.entropy, self.fraction_done), 0]) / size
+        weights = np.array([1, ppo.value_weight, -interpolate(ppo.entropy, self.fraction_done), 0]) / size
         sums = self._backpropagate(self._shares_of(minibatch), weights)
         self.ranks.average(parameter.grad for parameter in parameters)
         if self.symmetry:
@@ -300,7 +302,3 @@ def _array(tensor: Tensor) -> np.ndarray:
 def _check_finite(*arrays: np.ndarray) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
         raise RallyError("training diverged to NaN; the last checkpoint is kept. Try a lower learning rate")
-
-
-def _interpolate(ramp: tuple[float, float], fraction: float) -> float:
-    return ramp[0] + (ramp[1] - ramp[0]) * fraction

@@ -26,10 +26,10 @@ class Rollout:
 
     def __init__(self, steps: int, league: League) -> None:
         self.steps = steps
-        games, variant = league.num_envs, league.variant
+        games, interface = league.num_envs, league.interface
         rows = (steps + league.players - 1, games)
-        self.observations = np.zeros((*rows, *variant.layout.shape), np.float32)
-        self.masks = np.zeros((*rows, len(variant.action_names)), np.int8)
+        self.observations = np.zeros((*rows, *interface.layout.shape), np.float32)
+        self.masks = np.zeros((*rows, len(interface.action_names)), np.int8)
         self.masks[steps:, :, 0] = 1
         self.actions, self.seats = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
         self.is_learner = np.zeros(rows, bool)

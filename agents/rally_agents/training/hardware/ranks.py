@@ -1,4 +1,4 @@
-"""Data parallelism under `torchrun`. A lone process is the only rank of its job."""
+"""Data parallelism among processes, which are called ranks. A lone process is the only rank of its job."""
 
 import contextlib
 import os
@@ -16,25 +16,29 @@ TIMEOUT = timedelta(minutes=5)
 """How long a rank waits for one that has gone silent."""
 
 
+class RankLost(RallyError):
+    """Another rank has stopped."""
+
+
 class Ranks:
-    def __init__(self) -> None:
-        self.rank, self.size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    def __init__(self, rank: int | None = None, size: int | None = None) -> None:
+        """By default, this process's place in the job that `torchrun` has started."""
+        self.rank = int(os.environ.get("RANK", 0)) if rank is None else rank
+        self.size = size or int(os.environ.get("WORLD_SIZE", 1))
         self.leads = self.rank == 0
 
     @classmethod
     def alone(cls) -> "Ranks":
         """The ranks of a process that trains by itself, even if torchrun started it."""
-        ranks = cls()
-        ranks.rank, ranks.size, ranks.leads = 0, 1, True
-        return ranks
+        return cls(0, 1)
 
     @contextlib.contextmanager
-    def joined(self) -> Iterator[None]:
+    def joined(self, meeting_point: str = "env://") -> Iterator[None]:
         """Connect to the other ranks for the length of the block."""
         if self.size == 1:
             yield
             return
-        distributed.init_process_group("gloo", timeout=TIMEOUT)
+        distributed.init_process_group("gloo", meeting_point, TIMEOUT, self.size, self.rank)
         try:
             yield
         finally:
@@ -82,6 +86,6 @@ def _reporting_lost_ranks() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise RallyError(
+        raise RankLost(
             "another rank has stopped; the last checkpoint is kept, so --resume goes on"
         ) from error

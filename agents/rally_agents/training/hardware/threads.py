@@ -34,6 +34,16 @@ class WorkerThreads:
             wait(futures)
 
 
-def default_threads() -> int:
-    """One thread for each core, unless OMP_NUM_THREADS or the like said fewer when torch was imported."""
-    return min(_TORCH_THREADS, loky.cpu_count(), MOST_THREADS)
+def default_threads(ranks: int = 1) -> int:
+    """For each rank, one thread for each core of its share."""
+    return max(1, min(_cores() // ranks, MOST_THREADS))
+
+
+def ranks_for_all_cores() -> int:
+    """As many ranks as it takes to give each core a worker thread."""
+    return max(1, _cores() // MOST_THREADS)
+
+
+def _cores() -> int:
+    """Or fewer, if OMP_NUM_THREADS or the like said so when torch was imported."""
+    return min(_TORCH_THREADS, loky.cpu_count())

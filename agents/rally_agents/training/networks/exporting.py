@@ -14,8 +14,9 @@ from torch import Tensor
 
 from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import Interface
 from rally_agents.training.networks.heads import Heads, evaluating, input_for, real_positions, refusing
-from rally_env import RallyError, Variant
+from rally_env import RallyError
 from rally_env.support.extras import require_extra
 
 TOLERANCE = 1e-3
@@ -23,7 +24,7 @@ OPSET = 18
 """The oldest set of ONNX operators that torch's exporter writes."""
 
 
-def export(heads: Heads, variant: Variant, earlier: OnnxNetwork | None = None) -> OnnxNetwork:
+def export(heads: Heads, interface: Interface, earlier: OnnxNetwork | None = None) -> OnnxNetwork:
     """The module as an ONNX network, which has been seen to agree with it on real positions.
 
     Exporting takes seconds. Given an `earlier` export of the same module, this only replaces the weights in
@@ -34,22 +35,24 @@ def export(heads: Heads, variant: Variant, earlier: OnnxNetwork | None = None) -
 
     if earlier:
         with contextlib.suppress(RallyError):
-            return _checked(with_weights(earlier, _weights_of(heads)), heads, variant)
-    example, failures = input_for(heads, real_positions(variant)[0][:3]), []
+            return _checked(with_weights(earlier, _weights_of(heads)), heads, interface)
+    example, failures = input_for(heads, real_positions(interface)[0][:3]), []
     for convert in (_converted, _traced):
         try:
             with refusing("it cannot be exported to ONNX"), evaluating(heads), _quietly():
                 outputs = ["logits", "value"][: len(heads(example))]
                 model = convert(heads, example, outputs)
-            return _checked(add_choice(model, len(variant.action_names), "value" in outputs), heads, variant)
+            return _checked(
+                add_choice(model, len(interface.action_names), "value" in outputs), heads, interface
+            )
         except RallyError as failure:
             failures.append(failure)
     raise failures[0]
 
 
-def check_agreement(network: OnnxNetwork, heads: Heads, variant: Variant) -> None:
+def check_agreement(network: OnnxNetwork, heads: Heads, interface: Interface) -> None:
     """Compare the outputs on many positions at once, and on some positions one at a time."""
-    positions = real_positions(variant)[0]
+    positions = real_positions(interface)[0]
     for observations in (positions, *positions[::31, None]):
         complaint = f"it fails on a batch of {len(observations)}"
         with refusing(complaint), evaluating(heads), torch.no_grad():
@@ -118,10 +121,10 @@ def _weights_of(heads: Heads) -> dict[str, Tensor]:
     )
 
 
-def _checked(model: Any, heads: Heads, variant: Variant) -> OnnxNetwork:
+def _checked(model: Any, heads: Heads, interface: Interface) -> OnnxNetwork:
     if (size := model.ByteSize()) > MAX_BYTES:
         raise RallyError(f"it makes a bot file of {size >> 20} MB; the limit is {MAX_BYTES >> 20} MB")
-    check_agreement(network := OnnxNetwork(model.SerializeToString()), heads, variant)
+    check_agreement(network := OnnxNetwork(model.SerializeToString()), heads, interface)
     return network
 
 

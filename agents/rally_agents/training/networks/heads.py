@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rally_env import Batch, RallyError, Variant
+from rally_agents.bots.networks.relative import Interface
+from rally_env import RallyError
 
 
 class Heads(nn.Module):
@@ -28,9 +29,9 @@ class Heads(nn.Module):
 
 
 @functools.lru_cache(maxsize=4)
-def real_positions(variant: Variant) -> tuple[np.ndarray, np.ndarray]:
+def real_positions(interface: Interface) -> tuple[np.ndarray, np.ndarray]:
     """Observations and masks from all stages of some random games. Callers must not change them."""
-    batch, observations, masks = Batch(variant, 4, seed=0), [], []
+    batch, observations, masks = interface.batch(4, seed=0), [], []
     for step in range(400):
         if step % 13 == 0:
             observations.append(batch.observations.copy())
@@ -39,14 +40,14 @@ def real_positions(variant: Variant) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(observations), np.concatenate(masks)
 
 
-def check_shapes(module: nn.Module, variant: Variant, needs_values: bool) -> None:
+def check_shapes(module: nn.Module, interface: Interface, needs_values: bool) -> None:
     """Refuse a module that fails on the game's observations, or whose outputs have the wrong shapes."""
-    rows, actions = 3, len(variant.action_names)
+    rows, actions = 3, len(interface.action_names)
     if not isinstance(module, nn.Module):
         raise RallyError("it is not a torch.nn.Module")
-    shape = " × ".join(map(str, (rows, *variant.layout.shape)))
+    shape = " × ".join(map(str, (rows, *interface.layout.shape)))
     with refusing(f"it fails on {shape} observations"), evaluating(module), torch.no_grad():
-        outputs = module(input_for(module, real_positions(variant)[0][:rows]))
+        outputs = module(input_for(module, real_positions(interface)[0][:rows]))
     outputs = outputs if isinstance(outputs, tuple | list) else [outputs]
     shapes = [tuple(each.shape) if isinstance(each, Tensor) else type(each).__name__ for each in outputs]
     allowed = [[(rows, actions), (rows,)], [(rows, actions), (rows, 1)]]

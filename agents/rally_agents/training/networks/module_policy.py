@@ -9,8 +9,8 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import AnyNetwork, Interface, bare
 from rally_agents.config import NetworkConfig
 from rally_agents.imports import import_named
 from rally_agents.training.hardware.precision import Float32WhereNeeded
@@ -18,18 +18,19 @@ from rally_agents.training.networks.exporting import check_agreement, export
 from rally_agents.training.networks.heads import Heads, check_shapes, refusing
 from rally_agents.training.networks.policy import Policy
 from rally_env import RallyError, Variant
+from rally_env.core.relative import NUMBERED
 
 
 class Outputs(BaseFeaturesExtractor):
     """Presents the module to SB3 as a features extractor, whose features are the logits and the value."""
 
-    def __init__(self, observation_space: spaces.Box, config: NetworkConfig, variant: Variant) -> None:
-        super().__init__(observation_space, features_dim=len(variant.action_names) + 1)
+    def __init__(self, observation_space: spaces.Box, config: NetworkConfig, interface: Interface) -> None:
+        super().__init__(observation_space, features_dim=len(interface.action_names) + 1)
         make = import_named(str(config.module), "network.module")
         with blamed_on_module(config):
             with refusing("it cannot be called with (shape, actions, **options)"):
-                module = make(variant.layout.shape, len(variant.action_names), **config.options)
-            check_shapes(module, variant, needs_values=True)
+                module = make(interface.layout.shape, len(interface.action_names), **config.options)
+            check_shapes(module, interface, needs_values=True)
             if not any(parameter.requires_grad for parameter in module.parameters()):
                 raise RallyError("it has no parameters to train")
         self.heads = Heads(module)
@@ -55,8 +56,11 @@ class ModulePolicy(Policy):
     features_extractor: Outputs
     _last_export: OnnxNetwork | None = None
 
-    def __init__(self, *args: Any, config: NetworkConfig, table: Variant, **kwargs: Any) -> None:
-        self.variant, parts = table, {"config": config, "variant": table}
+    def __init__(
+        self, *args: Any, config: NetworkConfig, table: Variant, actions: str = NUMBERED, **kwargs: Any
+    ) -> None:
+        self.interface = Interface(table, actions)
+        parts = {"config": config, "interface": self.interface}
         extractor = {"features_extractor_class": Outputs, "features_extractor_kwargs": parts}
         super().__init__(*args, config=config, **{**kwargs, **extractor, "ortho_init": False})
         self.action_net, self.value_net = Columns(slice(-1)), Columns(slice(-1, None))  # type: ignore[assignment]
@@ -64,7 +68,7 @@ class ModulePolicy(Policy):
 
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self.features_extractor.heads(observations)
-        if logits.shape[1] != (actions := len(self.variant.action_names)):  # the kernels trust this
+        if logits.shape[1] != (actions := len(self.interface.action_names)):  # the kernels trust this
             raise RallyError(f"the module returned {logits.shape[1]} logits for {actions} actions")
         return logits.contiguous(), values[:, 0].contiguous()
 
@@ -73,9 +77,9 @@ class ModulePolicy(Policy):
         with super().precision(), Float32WhereNeeded() if self.uses_bfloat16 else contextlib.nullcontext():
             yield
 
-    def frozen(self) -> OnnxNetwork:
+    def frozen(self) -> AnyNetwork:
         with blamed_on_module(self.config):
-            self._last_export = export(self.features_extractor.heads, self.variant, self._last_export)
+            self._last_export = export(self.features_extractor.heads, self.interface, self._last_export)
         return self._last_export
 
     def take_weights(self, network: AnyNetwork) -> None:
@@ -85,13 +89,13 @@ class ModulePolicy(Policy):
             self.features_extractor.heads,
             f"start_from: is not a network of {self.config.module}",
         )
-        if not isinstance(network, OnnxNetwork):
+        if not isinstance(network := bare(network), OnnxNetwork):
             raise RallyError(f"{complaint}, but of our own MLP")
         try:
             heads.load_state_dict(
                 {name: torch.tensor(each) for name, each in weights_in(network).items()}, strict=False
             )
-            check_agreement(network, heads, self.variant)
+            check_agreement(network, heads, self.interface)
         except (RuntimeError, RallyError):
             raise RallyError(
                 f"{complaint} with these options: its weights have other names or shapes"

@@ -11,8 +11,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.mlp import Layer, Network
+from rally_agents.bots.networks.relative import AnyNetwork, bare
 from rally_agents.config import NetworkConfig
 from rally_agents.training.optimization.soap import Soap
 
@@ -75,6 +75,7 @@ class Policy(MaskableActorCriticPolicy):
     @torch.no_grad()
     def take_weights(self, network: AnyNetwork) -> None:
         """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
+        network = bare(network)
         assert isinstance(network, Network)
         for ours, theirs in zip(self.layers(), [*network.hidden, network.policy, network.value], strict=True):
             if theirs is not None:

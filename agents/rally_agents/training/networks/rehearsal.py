@@ -54,7 +54,7 @@ def _play_and_learn(policy: ModulePolicy, make_optimizer: Callable[[], torch.opt
 
 
 def _outputs(policy: ModulePolicy, rows: int) -> tuple[Tensor, Tensor]:
-    positions = real_positions(policy.variant)[0]
+    positions = real_positions(policy.interface)[0]
     with policy.precision():
         return policy.heads(input_for(policy, positions[:: len(positions) // rows][:rows]))
 

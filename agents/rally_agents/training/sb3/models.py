@@ -9,9 +9,10 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import Interface
 from rally_agents.bots.networks.sb3_spaces import TrainedSpaces
 from rally_agents.training.networks.heads import real_positions
-from rally_env import RallyError, Variant
+from rally_env import RallyError
 from rally_env.adapters.spaces import observation_box
 
 LEAST_AGREEMENT = 0.98
@@ -20,9 +21,9 @@ LEAST_AGREEMENT = 0.98
 class SB3Module(nn.Module):
     """Wraps a model of PPO, MaskablePPO, A2C or DQN, with any features extractor."""
 
-    def __init__(self, model: Any, variant: Variant, normalize: VecNormalize | None) -> None:
+    def __init__(self, model: Any, interface: Interface, normalize: VecNormalize | None) -> None:
         super().__init__()
-        self.model, self.policy, self.variant = model, model.policy, variant
+        self.model, self.policy, self.interface = model, model.policy, interface
         self.normalize = normalize = normalize or model.get_vec_normalize_env()
         self._check_model()
         self.value_scale = 1.0
@@ -46,7 +47,7 @@ class SB3Module(nn.Module):
 
     def check_choices(self, network: OnnxNetwork) -> None:
         """Compare the export's moves with those of the model's `predict`, which does not use `forward`."""
-        observations = real_positions(self.variant)[0]
+        observations = real_positions(self.interface)[0]
         seen = self.normalize.normalize_obs(observations) if self.normalize else observations.copy()
         was_training, theirs = self.policy.training, self.model.predict(seen, deterministic=True)[0]
         self.policy.train(was_training)
@@ -56,18 +57,17 @@ class SB3Module(nn.Module):
             )
 
     def _check_model(self) -> None:
-        model, variant, normalize = self.model, self.variant, self.normalize
+        model, interface, normalize = self.model, self.interface, self.normalize
         is_known = hasattr(self.policy, "q_net") or hasattr(self.policy, "mlp_extractor")
         if not is_known or hasattr(self.policy, "lstm_actor"):
             raise RallyError(f"a {type(model).__name__} cannot be saved; enter it as a module:Class bot")
-        if model.action_space != spaces.Discrete(len(variant.action_names)):
-            raise RallyError(f"its actions are {model.action_space}, and not {variant.engine.id}'s")
-        seen, ours = model.observation_space, observation_box(variant)
+        if model.action_space != spaces.Discrete(len(interface.action_names)):
+            raise RallyError(f"its actions are {model.action_space}, and not {interface.variant.engine.id}'s")
+        seen, ours = model.observation_space, observation_box(interface.variant)
         if not isinstance(seen, spaces.Box) or seen.shape != ours.shape:
-            raise RallyError(
-                f"its observations have shape {seen.shape}, but {variant.observation} has {ours.shape}"
-            )
-        TrainedSpaces(seen.low.ravel(), seen.high.ravel()).check(variant)
+            kind = interface.variant.observation
+            raise RallyError(f"its observations have shape {seen.shape}, but {kind} has {ours.shape}")
+        TrainedSpaces(seen.low.ravel(), seen.high.ravel()).check(interface.variant)
         last = model._last_obs
         if (
             normalize is None

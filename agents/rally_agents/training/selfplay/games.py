@@ -6,7 +6,9 @@ import numpy as np
 
 from rally_agents.bots.base import blamed_on
 from rally_agents.bots.kernels import NO_ACTION, NOBODY
+from rally_agents.bots.networks.relative import Interface
 from rally_agents.bots.runner import Runner
+from rally_agents.config import interpolate
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_env import Batch, Game
@@ -27,14 +29,23 @@ class TrainingGames:
     """
 
     def __init__(
-        self, batch: Batch, pool: Pool, pool_games: int, reward: OwnReward | None, standstill_cost: float = 0
+        self,
+        batch: Batch,
+        pool: Pool,
+        pool_games: int,
+        reward: OwnReward | None,
+        standstill_cost: float | tuple[float, float] = 0,
     ) -> None:
-        self.batch, self.pool, self.pool_games, self.reward = batch, pool, pool_games, reward
+        self.pool, self.pool_games, self.reward = pool, pool_games, reward
         self.standstill_cost = standstill_cost
         self.results: list[tuple[int, float]] = []
         """For each finished game of a pool member: its index, and its reward less the learner's."""
-        self._runner = Runner(batch, pool.players_for(batch.variant))
+        self._take(batch)
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
+
+    def move_to(self, interface: Interface) -> None:
+        """Drop these games for as many under other rules, which `deal` must then start."""
+        self._take(interface.batch(len(self.batch), skip_forced=True))
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
         """Whether the learner plays the given seat of each game.
@@ -64,7 +75,9 @@ class TrainingGames:
             with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
                 theirs = self._runner.choose()
             actions = actions if theirs is None else np.where(theirs == NO_ACTION, actions, theirs)
-        pay = self.reward.watch(self.batch) if self.reward else None
+        pay, numbered = self.reward.watch(self.batch) if self.reward else None, actions
+        if pay and self.batch.renumbering:
+            numbered = self.batch.renumbering.to_numbered(actions)
         turns_before = self.batch.turns.copy()
         rewards, terminated, truncated = self.batch.step(actions)
         ended = terminated | truncated
@@ -72,14 +85,18 @@ class TrainingGames:
             self._note_result(self._runner.holders[game].tolist(), rewards[game].tolist())
             self._seat_pool(game)
         if pay:
-            rewards = pay(actions, rewards, ended, fraction_done)
+            rewards = pay(numbered, rewards, ended, fraction_done)
         before, self._progress = self._progress, self.batch.progress()
         gains = self._progress - before
         if progress_reward:
             rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
-        if self.standstill_cost:
-            rewards -= self.standstill_cost * self._rounds_stood(turns_before, gains, ended)[:, None]
+        if cost := interpolate(self.standstill_cost, fraction_done):
+            rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
         return Outcome(rewards, ended)
+
+    def _take(self, batch: Batch) -> None:
+        self.batch = batch
+        self._runner = Runner(batch, self.pool.players_for(batch.variant) if self.pool_games else [])
 
     def _note_result(self, holders: list[int], rewards: list[float]) -> None:
         learner = rewards[holders.index(NOBODY)]

@@ -32,7 +32,13 @@ class Pool:
 
     def players_for(self, variant: Variant) -> list[Player]:
         """The members, bound to some rules. The list is kept up to date as past selves join."""
-        return self._players.setdefault(variant, [load_player(bot, variant) for bot in self.bots])
+        if variant not in self._players:
+            self._players[variant] = [load_player(bot, variant) for bot in self.bots]
+        return self._players[variant]
+
+    def keep_only(self, variants: set[Variant]) -> None:
+        """Forget the players for all other rules."""
+        self._players = {variant: each for variant, each in self._players.items() if variant in variants}
 
     @property
     def past(self) -> list[AnyNetwork]:

@@ -28,7 +28,7 @@ class Step:
     movers: np.ndarray
     """For each game, the seat that decided."""
     actions: np.ndarray
-    """For each game, the action that was taken."""
+    """For each game, the action that was taken, by its number at that table."""
     ended: np.ndarray
     """For each game, whether it finished or was cut off."""
     fraction_done: float

@@ -1,6 +1,7 @@
 """Showing a network, which knows only the usual road and three rivals, the part of any table that matters.
 
-It works on observations alone. A *set* of lanes or of rivals is an int with one bit for each.
+Only the shipped networks that were trained on `features` need it: that of `machbox_v0`, and those that the
+suites pin. It works on observations alone. A *set* of lanes or of rivals is an int with one bit for each.
 """
 
 from typing import Any, NamedTuple

@@ -15,8 +15,8 @@ from rally_agents.bots.games.machbox.focus import (
     focused_heads,
     observation_size,
 )
-from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.mlp import Network
+from rally_agents.bots.networks.relative import AnyNetwork, RelativeNetwork
 from rally_agents.bots.networks.shipped import Shipped, Weights
 from rally_env import Variant
 from rally_env.core.registry import AnyGame
@@ -24,28 +24,31 @@ from rally_env.core.state import Mask, Observation
 
 WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 8.0, "medium": 5.5, "hard": 0.0})
 """The network and the levels of `machbox_v0`."""
+NETWORKS = {
+    level: f"machbox_v1_{name}_relative"
+    for level, name in (("easy", "easy"), ("medium", "medium"), ("hard", "ppo"))
+}
+"""The levels of `machbox_v1`."""
 
 
 def select_network(level: str, variant: Variant) -> tuple[str, float]:
-    """The name of a level's network, and its temperature."""
-    if variant.engine.version == 0:
+    """The name of a level's network, and its temperature. In place of a level, a network may be named."""
+    if variant.engine.version == 0 and level in WEIGHTS.levels:
         return WEIGHTS.names[0], WEIGHTS.levels[level]
-    if level != "hard":
-        return f"machbox_v1_{level}", 0.0
-    # Cars of one row are too short to hit turn after turn, so they race as under `recovery`.
-    is_race = variant.options.recovery or max(variant.options.car_lengths) == 1
-    return "machbox_v1_ppo" + "_recovery" * is_race, 0.0
+    return NETWORKS.get(level, level), 0.0
 
 
 class Driver(Shipped):
-    """`ppo` or one of the levels, under any rules. `at` gives the one with the right network for them."""
+    """A level or a named network, under any rules. `at` gives the one that has been told those."""
 
-    network: Network
+    network: Network | RelativeNetwork
 
     def __init__(self, level: str = "hard", game: AnyGame = "machbox") -> None:
         self.level, self.variant = level, rally_env.variant(game)
         name, self._usual_temperature = select_network(level, self.variant)
         super().__init__(Weights((name,), {}), self._usual_temperature)
+        if isinstance(self.network, RelativeNetwork):
+            self.network = self.network.at(self.variant)
         options = self.variant.options
         self._size = dimensions_for(options.lanes, options.length, options.players)
         self._assumes_rules = level == "hard" and self.variant.engine.version > 0 and game is not self.variant
@@ -70,8 +73,8 @@ class Driver(Shipped):
         if self._assumes_rules:
             self._assumes_rules = False
             warnings.warn(
-                "ppo was loaded for no rules, and an observation does not show `recovery`, so act plays the "
-                'network for the rulebook. Give it the rules: load_bot("ppo", batch.variant)',
+                "ppo was loaded for no rules, and an observation does not show `recovery`, so act plays as "
+                'under the rulebook. Give it the rules: load_bot("ppo", batch.variant)',
                 stacklevel=2,
             )
         return super().act(observations, masks, seeds)
@@ -80,20 +83,26 @@ class Driver(Shipped):
         BaseBot.check(self, variant)
 
     def network_for(self, variant: Variant) -> AnyNetwork:
-        """The bare network. It is refused unless the rules have the shapes that it was trained on."""
+        """The network by itself. One that was trained on `features` is refused where it does not fit."""
         return Shipped(self.at(variant).weights).network_for(variant)
 
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
-        return focused_heads(self.network, self._size_of(observations), observations)
+        fits = observations.shape[1:] == (observation_size(self._size),)
+        return self._heads_at(self._size if fits else USUAL, observations)  # or the network refuses them
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
+        """The road is read from the shapes, so `act` takes any, whatever rules the bot was given."""
         are_rows = observations.ndim == masks.ndim == 2 and len(observations) == len(masks)
         size = dimensions_with(observations.shape[1], masks.shape[1]) if are_rows else None
         if size is None:
             return super()._logits(observations, masks)  # which says what is wrong
-        return focused_heads(self.network, size, observations)[0]
+        return self._heads_at(size, observations)[0]
 
-    def _size_of(self, observations: Observation) -> Dimensions:
-        """The dimensions to focus from. Observations of a wrong size go on unchanged, for the network to
-        refuse."""
-        return self._size if observations.shape[1:] == (observation_size(self._size),) else USUAL
+    def _heads_at(self, size: Dimensions, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(self.network, Network):
+            return focused_heads(self.network, size, observations)
+        if size == self._size:
+            return self.network.heads(observations)
+        players = min(size.rivals + 1, size.lanes)
+        road = {"lanes": size.lanes, "length": size.length, "players": players, "car_lengths": 3}
+        return self.network.at(rally_env.variant(self.variant, **road)).heads(observations)

@@ -3,16 +3,19 @@
 import numpy as np
 
 from rally_agents.bots.networks.shipped import Shipped, Weights
-from rally_env import Variant
 from rally_env.compiler.intrinsics import record_at
 from rally_env.compiler.jit import kernel, rule
 from rally_env.core.registry import AnyGame
 from rally_env.core.state import Observation
+from rally_env.games.rabbit.layout import LONG, SHORT
 from rally_env.games.rabbit.observation import OBSTACLE_FIELDS, OBSTACLES_START, OWN_FIELDS
-from rally_env.games.rabbit.options import Options
+from rally_env.games.rabbit.options import PLANKS, Options
 
-FARTHEST = 160
-"""The greatest distance that the networks were trained on."""
+FARTHEST = 200
+"""The first four networks know the usual planks, and an island that looks up to this far away."""
+ANY_TABLE = 4
+"""The index of the network that plays everywhere else."""
+_USUAL_PLANKS = np.array(Options().planks, np.float32) / SHORT
 
 
 def _pick(observations: Observation) -> np.ndarray:
@@ -30,23 +33,30 @@ def _pick_all(observations: Observation, picks: np.ndarray) -> None:
 @rule
 def network_for(observation: Observation) -> int:
     """The index in WEIGHTS of the network for the rules that an observation shows."""
-    has_obstacles = record_at(observation, OBSTACLES_START, OBSTACLE_FIELDS).near > 0
-    return int(record_at(observation, 0, OWN_FIELDS).risk > 0) + 2 * has_obstacles
-
-
-def _misfit(variant: Variant) -> str | None:
-    if variant.options.planks != Options().planks:
-        return "they know only the usual planks"
-    return f"they know distances up to {FARTHEST}" if variant.options.distance > FARTHEST else None
+    own = record_at(observation, 0, OWN_FIELDS)
+    for index in range(PLANKS):
+        if own.planks[index] != _USUAL_PLANKS[index]:
+            return ANY_TABLE
+    if own.island * LONG > FARTHEST:
+        return ANY_TABLE
+    return int(own.risk > 0) + 2 * (record_at(observation, OBSTACLES_START, OBSTACLE_FIELDS).near > 0)
 
 
 WEIGHTS = Weights(
-    ("rabbit_ppo", "rabbit_ppo_risk", "rabbit_ppo_obstacles", "rabbit_ppo_risk_obstacles"),
+    (
+        "rabbit_ppo",
+        "rabbit_ppo_risk",
+        "rabbit_ppo_obstacles",
+        "rabbit_ppo_risk_obstacles",
+        "rabbit_ppo_relative",
+    ),
     levels={"easy": 5.5, "medium": 3.5, "hard": 0.0},
     pick=_pick,
-    misfit=_misfit,
 )
 
 
 def shipped(level: str, game: AnyGame) -> Shipped:
-    return Shipped(WEIGHTS, WEIGHTS.levels[level])
+    """A level, or else the network in the file of that name."""
+    return (
+        Shipped(WEIGHTS, WEIGHTS.levels[level]) if level in WEIGHTS.levels else Shipped(Weights((level,), {}))
+    )

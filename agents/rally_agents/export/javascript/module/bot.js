@@ -89,7 +89,7 @@ export class Bot {
     const { kind, fits, observation } = this.description;
     if (kind === "shipped") return this.engine.game.askShipped(this.networks, variant, observe(observation));
     variant.checkFit(fits, "this network was trained");
-    return this.networks[0].heads(observe(observation));
+    return this.networks[0].heads(observe(observation), variant);
   }
 }
 

@@ -61,22 +61,38 @@ export class Variant {
     return this.actionNames.filter((_, action) => mask[action]);
   }
 
-  /** The shape of an observation. For any kind but `features`, the rules must be like the export's. */
+  /** The shape of an observation. For `raw` and `planes`, the rules must be like the export's. */
   shape(kind) {
     const { game, manifest } = this.#engine;
     if (kind === "features") return [game.observationSize(this.rules)];
     const kinds = Object.keys(manifest.observations);
     if (!kinds.includes(kind))
       refuse(`observation: should be one of ${kinds.join(", ")} (got ${shown(kind)})`);
-    this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
+    if (kind !== "relative")
+      this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
     return [...manifest.observations[kind].shape];
   }
 
   /** `write` is the rule for that kind, and takes `given` and then the numbers. */
   observation(kind, write, ...given) {
+    if (kind === "relative") return this.relative(this.observation("features", write, ...given));
     const numbers = new Float32Array(this.shape(kind).reduce((one, other) => one * other));
     this.#engine.wasm[kind === "features" ? write : `${write}_${kind}`](...given, numbers);
     return numbers;
+  }
+
+  /** The relative observation, from a seat's features. */
+  relative(features) {
+    const numbers = new Float32Array(this.shape("relative")[0]);
+    this.#engine.wasm.relate(this.#blank, features, numbers);
+    return numbers;
+  }
+
+  /** For each action, the index of the relative action that it is for a mover with these features. */
+  relativeActions(features) {
+    const indices = new Int16Array(this.actionNames.length);
+    this.#engine.wasm.renumber(this.#blank, features, indices);
+    return indices;
   }
 
   checkFit(fits, what) {

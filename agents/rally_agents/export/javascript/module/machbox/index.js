@@ -51,13 +51,12 @@ export function makeGame(parts) {
       return (kind) => variant.observation(kind, "observe", state, seat);
     },
 
-    /** The network for the rules, shown the part of the road that matters. */
-    askShipped(networks, { rules, actionNames }, observation) {
-      const isRace = rules.recovery || Math.max(...rules.car_lengths) === 1;
-      const [network, [lanes, length, rivals]] = [networks.at(isRace ? -1 : 0), size(rules)];
-      if (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals)
-        return network.heads(observation);
-      const [shown, sources] = [new Float32Array(network.inputs), new Int8Array(actionNames.length)];
+    /** A network that knows only the usual road is shown the part of any other that matters. */
+    askShipped([network], variant, observation) {
+      const [lanes, length, rivals] = size(variant.rules);
+      if (network.isRelative || (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals))
+        return network.heads(observation, variant);
+      const [shown, sources] = [new Float32Array(network.inputs), new Int8Array(variant.actionNames.length)];
       wasm.focus(lanes, length, rivals, observation, shown, sources);
       const { logits, value } = network.heads(shown);
       return {

@@ -10,7 +10,7 @@ import { writer } from "./writing.js";
 const DECIMAL = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i;
 
 export function makeGame(parts) {
-  const { AIMS, FARTHEST, NAMES, NONE, OBSERVATION_SIZE, records, wasm } = parts;
+  const { AIMS, NAMES, NONE, OBSERVATION_SIZE, records, wasm } = parts;
   const [{ addObstacles, stoneFault }, { setTurn, setTable, sightOf }] = [field(parts), reader(parts)];
   const [usual] = Object.values(parts.manifest.default_rules);
 
@@ -92,13 +92,7 @@ export function makeGame(parts) {
       if (numbers && verb === "place") return wasm.why_not_place(state, ...numbers);
     },
 
-    askShipped(networks, { rules }, observation) {
-      check(
-        `${rules.planks}` === `${usual.planks}`,
-        "no shipped network fits: they know only the usual planks",
-      );
-      check(rules.distance <= FARTHEST, `no shipped network fits: they know distances up to ${FARTHEST}`);
-      return networks[wasm.network_for(observation)].heads(observation);
-    },
+    askShipped: (networks, variant, observation) =>
+      networks[networks.length > 1 ? wasm.network_for(observation) : 0].heads(observation, variant),
   };
 }

@@ -1,0 +1,54 @@
+"""Putting a game's relative encoding round an ONNX model, so that it takes `features` like any other."""
+
+import ndonnx
+import numpy as np
+from onnx import ModelProto, compose, helper, utils, version_converter
+
+from rally_agents.bots.base import BotError
+from rally_agents.bots.networks.onnx_graph import add_choice, model_of
+from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.relative import RelativeNetwork
+from rally_env import Batch, Variant
+from rally_env.core.relative import RELATIVE
+
+_BARE = "bare."
+_TOLERANCE = 1e-3
+
+
+def translating_model(network: RelativeNetwork) -> ModelProto:
+    """The network as a model for its table, which has been seen to agree with it on real positions."""
+    variant, front = network.variant, _translation(network.variant)
+    body = compose.add_prefix(model_of(network.bare, variant.observing(RELATIVE)), _BARE)
+    body = version_converter.convert_version(body, front.opset_import[0].version)
+    needed = [f"{_BARE}logits", *[f"{_BARE}value"] * network.has_value]
+    graph = compose.merge_graphs(
+        front.graph, _part_for(body, needed).graph, [("relative", f"{_BARE}observation")]
+    )
+    graph.node.append(helper.make_node("GatherElements", [needed[0], "indices"], ["logits"], axis=1))
+    graph.node.extend(helper.make_node("Identity", [name], ["value"]) for name in needed[1:])
+    model = helper.make_model_gen_version(graph, opset_imports=body.opset_import, functions=body.functions)
+    _check(model := add_choice(model, network.actions, network.has_value), network)
+    return model
+
+
+def _translation(variant: Variant) -> ModelProto:
+    if variant.relative.in_arrays is None:
+        raise BotError(f"{variant.engine.id}'s relative encoding has no `in_arrays`, which ONNX needs")
+    features = ndonnx.argument(shape=("batch", variant.layout.size), dtype=ndonnx.float32)
+    observations, indices = variant.relative.in_arrays(ndonnx, variant.options, features)
+    return ndonnx.build({"observation": features}, {"relative": observations, "indices": indices})
+
+
+def _part_for(model: ModelProto, outputs: list[str]) -> ModelProto:
+    """The model without its mask and its choice of an action."""
+    return utils.Extractor(model).extract_model([f"{_BARE}observation"], outputs)
+
+
+def _check(model: ModelProto, network: RelativeNetwork) -> None:
+    batch, exported = Batch(network.variant, 16), OnnxNetwork(model.SerializeToString())
+    for step in range(300):
+        if step % 10 == 0:
+            ours, theirs = (each.logits(batch.observations) for each in (network, exported))
+            if not np.allclose(ours, theirs, rtol=_TOLERANCE, atol=_TOLERANCE):
+                raise BotError("the relative encoding's rules and its `in_arrays` disagree on real positions")
+        batch.step(batch.random_actions())
