@@ -5,6 +5,7 @@ from rally_env.compiler.intrinsics import record_at
 from rally_env.core.chance import normal, roll, uniform
 from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat
 from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.relative import Relative
 from rally_env.core.state import Mask, Observation, State, Status, record, seat_after, state_record
 from rally_env.core.view import View
 from rally_env.support.schema import Model, PositionModel
@@ -21,6 +22,7 @@ __all__ = [
     "Observation",
     "PositionFormat",
     "PositionModel",
+    "Relative",
     "State",
     "Status",
     "View",

@@ -108,7 +108,7 @@ class PPOConfig(Model):
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
     standstill_cost: Amount | tuple[Amount, Amount] = 0.02
     gamma: Fraction = 1.0
-    gae_lambda: Fraction = 0.9
+    gae_lambda: Fraction = 0.75
     clip: Positive = 0.2
     value_weight: Amount = 1.5
     max_grad_norm: Positive = 0.5

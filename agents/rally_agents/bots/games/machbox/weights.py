@@ -1,7 +1,7 @@
 """The shipped networks, and which of them plays under which rules."""
 
 import warnings
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,17 +25,26 @@ from rally_env.core.state import Mask, Observation
 WEIGHTS = Weights(("machbox_ppo",), levels={"easy": 8.0, "medium": 5.5, "hard": 0.0})
 """The network and the levels of `machbox_v0`."""
 NETWORKS = {
-    level: f"machbox_v1_{name}_relative"
-    for level, name in (("easy", "easy"), ("medium", "medium"), ("hard", "ppo"))
+    "easy": "machbox_v1_easy_relative",
+    "medium": "machbox_v1_medium_relative",
+    "hard": "machbox_v1_ppo_relative",
 }
 """The levels of `machbox_v1`."""
+OF_0_2 = " of 0.2"
+"""After a level's name, this picks the networks of that release. Its pickles keep them."""
 
 
 def select_network(level: str, variant: Variant) -> tuple[str, float]:
     """The name of a level's network, and its temperature. In place of a level, a network may be named."""
-    if variant.engine.version == 0 and level in WEIGHTS.levels:
+    level, is_old, _ = level.partition(OF_0_2)
+    if level not in NETWORKS:
+        return level, 0.0
+    if variant.engine.version == 0:
         return WEIGHTS.names[0], WEIGHTS.levels[level]
-    return NETWORKS.get(level, level), 0.0
+    if not is_old:
+        return NETWORKS[level], 0.0
+    is_race = variant.options.recovery or max(variant.options.car_lengths) == 1
+    return "machbox_v1_ppo" + "_recovery" * is_race if level == "hard" else f"machbox_v1_{level}", 0.0
 
 
 class Driver(Shipped):
@@ -54,8 +63,13 @@ class Driver(Shipped):
         self._assumes_rules = level == "hard" and self.variant.engine.version > 0 and game is not self.variant
 
     def __reduce__(self) -> tuple[object, ...]:
-        kept = {name: getattr(self, name) for name in ("temperature", "_seed", "_decisions")}
+        kept = {name: getattr(self, name) for name in ("level", "temperature", "_seed", "_decisions")}
         return Driver, (self.level, self.variant), kept
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "level" not in state:
+            Driver.__init__(self, self.level + OF_0_2, self.variant)
+        vars(self).update(state)
 
     def at(self, variant: Variant) -> Self:
         if (is_same := variant.has_rules_of(self.variant)) and not self._assumes_rules:
