@@ -19,6 +19,7 @@ SLOW = pytest.mark.slow
         ("determinized_search 1", "It beats greedy"),
         ("optuna_sweep 16000 3", "The best trial"),
         pytest.param("openspiel_ismcts 1 2", "It beats greedy", marks=SLOW),
+        pytest.param("relative_maskable_ppo 1000", "never seen", marks=SLOW),
         pytest.param("tianshou_dqn 1000", "It beats random", marks=SLOW),
         pytest.param("torchrl_ppo 1000", "It beats random", marks=SLOW),
     ],

@@ -77,6 +77,63 @@ for position, cause in [
     python(code, folder)
 
 
+RELATIVE = """
+def relate(table, features, observation):
+    for index in range(len(observation)):
+        observation[index] = features[index]
+
+
+def renumber(table, features, indices):
+    indices[PASS], indices[BET] = {}
+
+
+KUHN = rally_env.register_game(
+    relative=rally_env.authoring.Relative(
+        rally_env.authoring.Layout(((SEEN, 1),)), ("bet", "spare", "pass"), relate, renumber, SEEN.size
+    ),
+    name="""
+
+
+def with_relative(folder, indices):
+    source = KUHN.replace("KUHN = rally_env.register_game(\n    ", RELATIVE.format(indices))
+    (folder / "kuhn_poker.py").write_text(source)
+
+
+@pytest.mark.slow
+def test_with_a_relative_encoding_it_trains_on_that(folder):
+    with_relative(folder, "2, 0")
+    code = """
+import pytest, rally_env, kuhn_poker
+from rally_agents import load_bot
+from rally_agents.export.onnx import export_onnx
+from rally_agents.training import train
+
+rally_env.check_game("kuhn")
+config = {"game": "kuhn", "steps": 2000, "ranks": 2, "ppo": {"games": 32}, "report": {"games": 4}}
+assert train(config, "run", quiet=True).config.actions == "relative"
+bot = load_bot("run")
+assert (bot.network.bare.actions, bot.network.actions) == (3, 2)
+assert bot.choose(rally_env.new_game("kuhn").position(0)) in ("pass", "bet")
+with pytest.raises(rally_env.RallyError, match="has no `in_arrays`"):
+    export_onnx(bot, rally_env.variant("kuhn"), "a.onnx")
+"""
+    python(code, folder)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("indices", "cause"), [("1, 1", "the same index"), ("0, 3", "not among the relative")]
+)
+def test_a_faulty_relative_encoding_is_found(folder, indices, cause):
+    with_relative(folder, indices)
+    code = f"""
+import pytest, rally_env, kuhn_poker
+with pytest.raises(rally_env.InvalidGame, match="{cause}"):
+    rally_env.check_game("kuhn")
+"""
+    python(code, folder)
+
+
 @pytest.mark.slow
 def test_the_commands_take_it_and_worker_processes_find_it(folder):
     kuhn = "--import", "kuhn_poker.py"

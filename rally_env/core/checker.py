@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from rally_env.core.batch import Batch
-from rally_env.core.engine import Variant
+from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game, from_position
 from rally_env.core.registry import AnyGame, variant
+from rally_env.core.relative import RELATIVE
+from rally_env.core.renumbering import translate
 from rally_env.core.replay import Replay
 from rally_env.core.view import read_view
 from rally_env.support.checks import checked_count
@@ -97,6 +99,8 @@ def _check_moment(game: Game) -> None:
             "a seat must not be shown the random stream",
         )
         _check_view(game, seat)
+    if game.variant.engine.relative:
+        _check_relative(game)
     again = from_position(_through_json(game.position()))
     _expect(again.position() == game.position(), "a position must be read back as it was written")
     _expect(again.legal_actions() == game.legal_actions(), "a position must keep its legal actions")
@@ -111,6 +115,17 @@ def _check_view(game: Game, seat: int) -> None:
         "a seat's view must give its observation, and a mask only to the mover",
     )
     _expect(game.render(seat), "a seat's text must not be empty")
+
+
+def _check_relative(game: Game) -> None:
+    relative, features = game.variant.relative, game.observation(None, FEATURES)[None]
+    observations, indices = translate(game.variant, features)
+    _expect(not (fault := relative.layout.fault_in(observations[0])), f"the relative observation: {fault}")
+    _expect(len(set(indices[0])) == indices.size, "`renumber` must not give two actions the same index")
+    _expect(
+        np.array_equal(observations[0], game.observation(None, RELATIVE)),
+        "of the state, the relative encoding may read only the options",
+    )
 
 
 def _check_end(game: Game) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rally_env.compiler.intrinsics import scratch
-from rally_env.compiler.jit import as_rule, big_rule, kernel
+from rally_env.compiler.jit import as_rule, big_rule, kernel, rule
 from rally_env.core.kernels import LEAVE, clear
 from rally_env.core.layout import Layout
 from rally_env.core.state import Mask, Observation, State, record
@@ -71,6 +71,7 @@ class RelativeKernels(NamedTuple):
 @functools.cache
 def relative_kernels(name: str, relative: Relative, observe_features: Observe) -> RelativeKernels:
     see, relate, renumber = map(as_rule, (observe_features, relative.observe, relative.renumber))
+    count = len(relative.action_names)
 
     @kernel(name)
     def translate(
@@ -79,6 +80,7 @@ def relative_kernels(name: str, relative: Relative, observe_features: Observe) -
         for row in range(len(features)):
             relate(states[0], features[row], observations[row])
             renumber(states[0], features[row], indices[row])
+            _check_range(indices[row], count)
 
     @kernel(name)
     def refresh(
@@ -94,8 +96,19 @@ def relative_kernels(name: str, relative: Relative, observe_features: Observe) -
                 clear(features)
                 see(states[slot], states[slot].to_move, features)
                 renumber(states[slot], features, indices[slot])
+                _check_range(indices[slot], count)
                 clear(masks[slot])
                 for action in range(numbered_masks.shape[1]):
                     masks[slot, indices[slot, action]] = numbered_masks[slot, action]
 
     return RelativeKernels(translate, refresh)
+
+
+@rule
+def _check_range(indices: Indices, count: int) -> None:
+    """Kernels go on to use the indices unchecked, and a game from outside may have written any."""
+    are_outside = False
+    for action in range(len(indices)):
+        are_outside |= (indices[action] < 0) | (indices[action] >= count)
+    if are_outside:
+        raise IndexError("renumber: wrote an index that is not among the relative actions")

@@ -115,7 +115,8 @@ def test_the_leader_comes_first_and_then_the_nearest_rivals():
 
 def test_it_shows_the_rules_and_the_true_way_to_the_finish():
     short, long = (
-        seen(set_up(table(racer(1, length - 12), racer(3, length - 9), rules={"length": length}))) for length in (30, 90)
+        seen(set_up(table(racer(1, length - 12), racer(3, length - 9), rules={"length": length})))
+        for length in (30, 90)
     )
     assert short == long
     assert short["own[0].to_go"] == pytest.approx([12 / 40])

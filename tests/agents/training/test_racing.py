@@ -16,7 +16,7 @@ from rally_agents.training import monitor, train
 from rally_agents.training.selfplay.games import TrainingGames
 from rally_agents.training.selfplay.pool import Pool
 from rally_env import RallyError
-from rally_env.games.machbox.mirror import _flipped
+from rally_env.games.machbox.mirror import flipped
 from tests.helpers import DATA, random_walk
 
 TINY = {"game": "machbox", "steps": 3000, "ppo": {"games": 32, "rollout": 16}, "report": {"games": 4}}
@@ -50,7 +50,7 @@ def in_a_mirror(position):
         return each | {"lane": position["rules"]["lanes"] - width - each["lane"]}
 
     cars = {group: list(map(car, position[group])) for group in ("racers", "police", "traffic")}
-    return json.loads(_flipped(json.dumps(position | cars)))
+    return json.loads(flipped(json.dumps(position | cars)))
 
 
 def mirrored_games(**rules):
@@ -82,7 +82,7 @@ def test_a_symmetric_run_treats_mirror_images_alike_and_can_be_started_from(tmp_
     for game, image in islice(mirrored_games(), 40):
         ours, theirs = bot.analyse(game.position()), bot.analyse(image.position())
         assert ours.win_chance == pytest.approx(theirs.win_chance, abs=1e-5)
-        assert {_flipped(name): p for name, p in ours.probabilities.items()} == pytest.approx(
+        assert {flipped(name): p for name, p in ours.probabilities.items()} == pytest.approx(
             theirs.probabilities, abs=1e-5
         )
 
