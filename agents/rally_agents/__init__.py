@@ -7,7 +7,7 @@ from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_b
 from rally_agents.bots.base import NoLegalAnswer
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Prompter
-from rally_agents.collecting import collect
+from rally_agents.collecting import Decisions, collect, read_dataset
 from rally_agents.saving import save_bot
 from rally_env.core.registry import for_each_version
 from rally_env.support.ids import game_id
@@ -18,10 +18,12 @@ __all__ = [
     "Bot",
     "BotError",
     "Context",
+    "Decisions",
     "NoLegalAnswer",
     "Prompter",
     "collect",
     "load_bot",
+    "read_dataset",
     "read_move",
     "register_bot",
     "save_bot",

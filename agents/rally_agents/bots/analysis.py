@@ -15,7 +15,7 @@ class _Fields(NamedTuple):
     action: str
     """The bot's best move."""
     probabilities: dict[str, float] | None
-    """Of each legal action, by the network's policy."""
+    """Of each legal action, by the network's policy. A search gives its guide's here; see `policy`."""
     win_chance: float | None
     """The mover's chance of winning, with a tie as a share of the win. None if `value` does not tell it."""
     scores: dict[str, float] | None = None
@@ -32,13 +32,16 @@ class Analysis(_Fields):
     values: dict[str, float] | None = None
     """A search's `value` after each legal action."""
 
+    policy: dict[str, float] | None = None
+    """A search's improved policy: a probability for each legal action, of which `action` has the highest."""
+
     def with_values(self, variant: Variant, value: float, values: dict[str, float] | None = None) -> Self:
         """A copy with these expected rewards, and with the win chances that follow from them, if any do."""
         analysis, worst = self._replace(), variant.engine.worst_reward(variant.players)
         if pays_for_wins(variant):
             chances = values and {name: rescaled(variant, each) for name, each in values.items()}
             analysis = self._replace(win_chance=rescaled(variant, value), win_chances=chances)
-        analysis.value = min(max(value, worst), 1.0)
+        analysis.policy, analysis.value = self.policy, min(max(value, worst), 1.0)
         analysis.values = values and {name: min(max(each, worst), 1.0) for name, each in values.items()}
         return analysis
 

@@ -106,9 +106,19 @@ def replay_from_log(path: str | Path, line: int) -> Replay:
     """
     for number, _, text in _lines(Path(path)):
         if number == line:
-            with _at_line(Path(path), number):
+            with at_line(Path(path), number):
                 return _read(text).replay()
     raise RallyError(f"{path} has no game on line {line}")
+
+
+def entries_in(path: Path) -> Iterator[tuple[int, Entry]]:
+    """Yield each game of a log with its line's number. A last line that a crash cut short is passed over."""
+    for number, _, text in _lines(path):
+        if len(text) < MAX_TEXT_BYTES and is_torn(text, _OPENING):
+            return
+        with at_line(path, number):
+            entry = _read(text)
+        yield number, entry
 
 
 class Log(LineFile):
@@ -127,7 +137,7 @@ class Log(LineFile):
         if difference := self.match and _difference(self.match, ours):
             raise RallyError(f"{self.path} is the log of another match: {difference}")
         if (last := max(self._places, default=0)) >= deals.stop:
-            with _at_line(self.path, self._places[last][0][0]):
+            with at_line(self.path, self._places[last][0][0]):
                 raise RallyError("this is the log of another match: it has more games than are asked for")
         if self._is_new:
             self._match_id = "0x" + hashlib.sha256(json.dumps(ours).encode()).hexdigest()[:16]
@@ -138,7 +148,7 @@ class Log(LineFile):
         for deal in self._places:
             fixtures, seen = {tuple(each.seating): each for each in fixtures_of(deal)}, dict[GameKey, int]()
             for number, entry in self._entries([deal]):
-                with _at_line(self.path, number):
+                with at_line(self.path, number):
                     if (seating := tuple(entry.seating)) not in fixtures:
                         raise RallyError(f"this match has no deal {deal} with the seating {entry.seating}")
                     if (first := seen.setdefault(seating, number)) != number:
@@ -181,7 +191,7 @@ class Log(LineFile):
             if len(text) < MAX_TEXT_BYTES and is_torn(text, _OPENING):
                 self._torn_at = place
                 break
-            with _at_line(self.path, number):
+            with at_line(self.path, number):
                 entry = _read(text)
                 if not self.match:
                     self.match, self._match_id = entry.match, entry.match_id
@@ -216,7 +226,7 @@ def _read(text: bytes) -> Entry:
 
 
 @contextlib.contextmanager
-def _at_line(path: Path, number: int) -> Iterator[None]:
+def at_line(path: Path, number: int) -> Iterator[None]:
     try:
         yield
     except RallyError as error:

@@ -90,12 +90,12 @@ class Search(BaseBot):
         """Each legal action's score is the mean reward of the best plan that begins with it.
 
         That takes a search for each, at a tenth of the budget. With `among`, only those actions and the
-        bot's own choice are scored.
+        bot's own choice are scored. The `policy` comes from the main search alone, and has all actions.
         """
         view = movers_view(position)
         self.check(view.variant)
         game, chance = view.determinize(0), self._chance(json.dumps(view.position()))
-        best = self._best_plan(game, chance, self.nodes)
+        found, regrets, best = self._race(game, chance, self.nodes)
         choice, legal = best.paths[0][0], game.action_mask().nonzero()[0].tolist()
         legal = [
             each for each in legal if among is None or each == choice or game.action_names[each] in among
@@ -109,6 +109,7 @@ class Search(BaseBot):
         scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
         analysis = Analysis(action, self.guide.opinion(view).probabilities, None, scores)
+        analysis.policy = _improved_policy(game, found, regrets)
         is_reward = policies[0].bot.value_is_reward
         return analysis.with_values(game.variant, scores[action], scores) if is_reward else analysis
 
@@ -126,17 +127,34 @@ class Search(BaseBot):
     def _best_plan(
         self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
     ) -> Plans:
+        return self._race(game, chance, nodes, first)[-1]
+
+    def _race(
+        self, game: Game, chance: np.random.Generator, nodes: int, first: int | None = None
+    ) -> tuple[Plans, np.ndarray, Plans]:
+        """All plans found, how far each was behind the leader when it dropped out, and the best of them."""
         policies = self._rollout_policies(game.variant)
         start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
-        plans = find_plans(start, policies[0].bot, max(2, nodes // 150), first)
-        values = plans.values
-        for count, share, rounds in STAGES:
-            plans, rows = plans.best(values + PRIOR * plans.log_chances, count)
-            if len(rows) == 1:
-                return plans
+        plans = found = find_plans(start, policies[0].bot, max(2, nodes // 150), first)
+        values, left, regrets = plans.values, np.arange(len(plans.paths)), np.zeros(len(plans.paths))
+        for count, share, rounds in (*STAGES, Stage(1, 0, 0)):
+            scores = values + PRIOR * plans.log_chances
+            regrets[left] = scores.max() - scores
+            plans, rows = plans.best(scores, count)
+            if len(left := left[rows]) == 1:
+                break
             passes = len(rows) * (1 + rounds * _PASSES_A_ROUND * (game.players - 1))
             fresh = evaluate_plans(
                 plans, policies, 1 + min(int(nodes * share / passes), nodes // 50), rounds, chance
             )
             values = (fresh + values[rows]) / 2 if rounds else fresh
-        return plans.best(values + PRIOR * plans.log_chances, 1)[0]
+        return found, regrets, plans
+
+
+def _improved_policy(game: Game, plans: Plans, regrets: np.ndarray) -> dict[str, float]:
+    """Weigh each action by the best plan that begins with it: the guide's probability of that plan, times
+    exp(value / PRIOR). An action with which no plan begins gets 0."""
+    weights = np.zeros(len(game.action_names))
+    np.maximum.at(weights, [path[0] for path in plans.paths], np.exp(-regrets / PRIOR))
+    legal = game.action_mask().nonzero()[0]
+    return {game.action_names[action]: float(weights[action] / weights.sum()) for action in legal}

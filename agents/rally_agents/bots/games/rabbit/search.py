@@ -55,7 +55,8 @@ class Search(BaseBot):
 
     def analyse(self, position: Position) -> Analysis:
         """An action's score is how many more rivals it can expect to beat than by staying put, with the
-        network's preference added."""
+        network's preference added. The `policy` is a softmax of the scores, at a temperature equal to the
+        weight of that preference."""
         view = movers_view(position)
         self.check(view.variant)
         scores, gains, known = self._scores(view), self._gains(view), view.position()
@@ -69,6 +70,8 @@ class Search(BaseBot):
             None,
             {name: float(scores[action]) for name, action in legal.items()},
         )
+        weights = np.exp((scores - scores.max()) / (PRIOR_ON_GIVEN_FIELDS if _is_laid_out(known) else PRIOR))
+        analysis.policy = {name: float(weights[action] / weights.sum()) for name, action in legal.items()}
         if has_guide and self.guide.network.has_value and not self.guide.value_is_reward:
             return analysis
         values = {name: float(rewards[action]) for name, action in legal.items()}
