@@ -1,5 +1,7 @@
 """Seat-rotated matches between bots, with honest statistics."""
 
+from rally_agents.arena.comparing.comparison import compare
+from rally_agents.arena.comparing.figure import save_figure
 from rally_agents.arena.ladder import Ladder
 from rally_agents.arena.matches.log import replay_from_log
 from rally_agents.arena.matches.recording import Recording
@@ -14,8 +16,10 @@ __all__ = [
     "as_csv",
     "as_html",
     "as_json",
+    "compare",
     "replay_from_log",
     "review",
     "run_arena",
     "run_suite",
+    "save_figure",
 ]

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.cli import arena, collect, exploit, ladder, play, replay, serve, train
+from rally_agents.cli import arena, collect, compare, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
 from rally_env import RallyError, __version__
 from rally_env.support.errors import MissingExtra
@@ -24,6 +24,7 @@ app = typer.Typer(
 for command in (
     train.train,
     arena.arena,
+    compare.compare,
     ladder.ladder,
     exploit.exploit,
     collect.collect,

@@ -21,6 +21,7 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
+from rally_agents.cli.seeds import begun_runs, read_seeds, seed_folders, train_like
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, Config, read_run_config
 from rally_env import RallyError, variant
 from rally_env.support.ids import split_id
@@ -51,6 +52,9 @@ def train(
     minutes: Minutes = None,
     steps: Steps = None,
     seed: Seed = None,
+    seeds: Annotated[
+        str | None, typer.Option(metavar="N,N…", help="Or a run for each of these, in --out/seed-N.")
+    ] = None,
     out: Out = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")
@@ -68,6 +72,14 @@ def train(
     if resume and overwrite:
         raise RallyError("give --resume or --overwrite, not both")
     name = variant_in(recipe).engine.name
+    if seeds is not None:
+        if seed is not None or any(each.partition("=")[0].strip() == "seed" for each in settings or ()):
+            raise RallyError("give --seed or --seeds, not both")
+        if resume and not out:
+            raise RallyError("--seeds with --resume needs the folder of the runs: name it with --out")
+        group = out or numbered_folder(name)
+        _train_seeds(recipe, read_seeds(seeds), group, resume, overwrite, device, settings or [])
+        return
     out = out or (latest_run(str(recipe.game)) if resume else numbered_folder(name))
 
     from rally_agents import training  # only now: torch is slow to import
@@ -75,24 +87,64 @@ def train(
     with saying_how_to_resume(out):
         if resume:
             _check_same_run(recipe, out, [*(settings or ()), *[f"seed={seed}"] * (seed is not None)])
-            changes = recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)
-            model = training.resume(out, **{"device": device, **changes})
+            model = training.resume(out, **_changes(recipe, device))
         else:
             model = training.train(recipe, out, overwrite=overwrite)
     close_run(model, out)
 
 
+def _changes(recipe: Config, device: str | None) -> dict[str, Any]:
+    """The new values that the command gives a run that it resumes."""
+    return {"device": device, **recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)}
+
+
+def _train_seeds(
+    recipe: Config,
+    seeds: list[int],
+    group: Path,
+    resume: bool,
+    overwrite: bool,
+    device: str | None,
+    settings: list[str],
+) -> None:
+    """Train one seed after another. A resumed group skips its finished runs, and begins its missing ones."""
+    from rally_agents import training
+    from rally_agents.arena.reporting.runs import RunRecord
+
+    folders, changes = seed_folders(group, seeds, resume, overwrite), _changes(recipe, device)
+    begun = begun_runs(group) if resume else []
+    for folder in begun:
+        _check_same_run(recipe.overridden(seed=read_run_config(folder).seed), folder, settings)
+    for place, (seed, folder) in enumerate(folders.items(), start=1):
+        print(f"Seed {seed}, run {place} of {len(seeds)}:", flush=True)
+        if folder in begun and (run := RunRecord.read(folder)).has_spent(run.config.overridden(**changes)):
+            print(f"{printable(folder)} is finished already.")
+            continue
+        with saying_how_to_resume(folder, f"{printable(group)} --seeds {','.join(map(str, seeds))}"):
+            if folder in begun:
+                model = training.resume(folder, **changes)
+            elif resume:
+                model = train_like(begun[0], folder, seed=seed, **changes)
+            else:
+                model = training.train(recipe.overridden(seed=seed), folder, overwrite=overwrite)
+        close_run(model, folder)
+    print(f"For the mean over the seeds: rally compare {printable(group)}")
+
+
 @contextlib.contextmanager
-def saying_how_to_resume(out: Path) -> Iterator[None]:
-    """If Ctrl-C or SIGTERM stops the run in the block, say how to go on, and exit with status 130 or 143."""
+def saying_how_to_resume(out: Path, after_out: str | None = None) -> Iterator[None]:
+    """If Ctrl-C or SIGTERM stops the run in the block, say how to go on, and exit with status 130 or 143.
+
+    `after_out` is what follows `--out` in that command, if it is not the run's own folder.
+    """
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     except (KeyboardInterrupt, SystemExit) as stop:
         for saved in getattr(stop, "__notes__", ()):  # the trainer adds one if it saved an unfinished run
             print(printable(saved))
-            game = read_run_config(out).game
-            print(f"Stopped early. To go on: rally train {game} --out {printable(out)} --resume", flush=True)
+            game, where = read_run_config(out).game, after_out or printable(out)
+            print(f"Stopped early. To go on: rally train {game} --out {where} --resume", flush=True)
         raise
     finally:
         signal.signal(signal.SIGTERM, usual)

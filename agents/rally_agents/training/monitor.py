@@ -37,6 +37,7 @@ class Monitor:
         self._has_warned = False
         self._logged = self._saved = self._evaluated = model.seconds
         self._evaluated_steps = model.num_timesteps
+        run.progress.rewind(model.num_timesteps)
 
     def after_update(self) -> None:
         model = self.model
@@ -104,9 +105,12 @@ class Monitor:
         self._saved = self.model.seconds
 
     def _log(self) -> None:
-        self.model.logger.record("time/decisions_per_second", self.model.num_timesteps / self.model.seconds)
-        self.model.logger.dump(self.model.num_timesteps)
-        self._logged = self.model.seconds
+        model = self.model
+        model.logger.record("time/decisions_per_second", model.num_timesteps / model.seconds)
+        when = {"steps": model.num_timesteps, "seconds": round(model.seconds, 2)}
+        self.run.progress.append(when | model.logger.name_to_value)
+        model.logger.dump(model.num_timesteps)
+        self._logged = model.seconds
 
     def _status(self) -> str:
         model = self.model

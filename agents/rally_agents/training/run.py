@@ -27,6 +27,7 @@ from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
+from rally_agents.training.progress import ProgressFile
 from rally_env import RallyError, __version__
 from rally_env.support.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
 from rally_env.support.stored import StoredFormat
@@ -41,6 +42,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.tensorboard = folder / "tensorboard"
+        self.progress = ProgressFile(folder / "progress.csv")
         self.best_score = -1.0
         self._checkpoints = folder / "checkpoints"
         self._config = folder / RUN_CONFIG
@@ -176,7 +178,7 @@ class Run:
             self.tensorboard.glob("events.out.tfevents.*"),
             (self.folder / f"bot{end}" for end in SUFFIXES),
         )
-        return [self._trainer, self._curve, *events, *checkpoints, *bots]
+        return [self._trainer, self._curve, self.progress.path, *events, *checkpoints, *bots]
 
 
 def _packed(network: AnyNetwork) -> dict[str, torch.Tensor]:

@@ -73,7 +73,7 @@ def as_json(report: Report) -> str:
     """All of a report.
 
     Args:
-        report: From `run_arena`, `run_suite` or `Ladder.report`.
+        report: From `run_arena`, `run_suite`, `compare` or `Ladder.report`.
 
     Returns:
         The file's text.

@@ -1,9 +1,11 @@
 """Reading the checkpoints and the learning curve in a run's folder."""
 
+import contextlib
 import csv
 import os
 import tomllib
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,11 +13,68 @@ from rally_agents.arena.scoring.statistics import wilson
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.networks.botfile import SUFFIXES
 from rally_agents.bots.roster import YARDSTICK, is_built_in_name
+from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, read_run_config
+from rally_env import RallyError
 from rally_env.core.registry import AnyGame
-from rally_env.support.files import read_text
+from rally_env.support.files import has_keys, read_text
+from rally_env.support.outputs import note_inputs
 
 Curve = list[tuple[float, float, float, float]]
 """Each point is a count of decisions, an estimate, and the two ends of the estimate's interval."""
+
+
+class RunRecord(NamedTuple):
+    """What a run's folder tells of it without torch."""
+
+    folder: Path
+    config: Config
+    curve: list[tuple[float, float, float]]
+    """The decisions, the seconds and the win rate of each evaluation."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        note_inputs(*(file for file in folder.iterdir() if file.name in ("curve.csv", "progress.csv")))
+        return cls(folder, read_run_config(folder), _evaluations(folder))
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """Those that it was evaluated under: in a league, the first table's."""
+        tables = self.config.league.tables
+        return self.config.rules | (tables[0].rules if tables else {})
+
+    @property
+    def steps(self) -> int:
+        """The decisions of training at its last evaluation."""
+        return int(self.curve[-1][0]) if self.curve else 0
+
+    @property
+    def budget(self) -> str:
+        steps, minutes = self.config.steps, self.config.minutes
+        return f"{steps:,} decisions" if steps else f"{minutes or 0:g} minutes"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.has_spent(self.config)
+
+    def has_spent(self, config: Config) -> bool:
+        """Whether it has spent this config's budget. A run is always evaluated when it does."""
+        if config.steps or not self.curve:
+            return self.steps >= (config.steps or 1)
+        return self.curve[-1][1] >= round(60 * (config.minutes or 0), 1)  # as the file rounds them
+
+
+def is_run(folder: Path) -> bool:
+    return has_keys(folder / RUN_VERSIONS, "format_version", "rally-env") and (folder / RUN_CONFIG).is_file()
+
+
+def _evaluations(folder: Path) -> list[tuple[float, float, float]]:
+    file = folder / "curve.csv"
+    rows = csv.DictReader(read_text(file).splitlines() if file.exists() else ())
+    with contextlib.suppress(ValueError, KeyError, TypeError, csv.Error):
+        points = [(float(row["steps"]), float(row["seconds"]), float(row["win_rate"])) for row in rows]
+        if all(0 <= rate <= 1 and 0 <= steps < 1e18 for steps, _, rate in points):
+            return points
+    raise RallyError(f"{file} has been changed: put it back, or move it away")
 
 
 def checkpoints_of(name: str, most: int, game: AnyGame) -> list[str]:

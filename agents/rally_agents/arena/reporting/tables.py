@@ -29,9 +29,9 @@ def standings(report: Report) -> Table:
     rows = [
         [
             label,
-            _interval(".1%", bot["win_rate"], bot["low"], bot["high"]),
-            _interval("+.2f", bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
-            _interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
+            interval(".1%", bot["win_rate"], bot["low"], bot["high"]),
+            interval("+.2f", bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
+            interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
             format(seconds * 1000, ",.0f" if seconds >= 0.1 else ".3g" if seconds >= 1e-5 else ".4f"),
         ]
         for label, bot, seconds in zip(_labels(report), report["bots"], report["seconds_a_move"], strict=True)
@@ -44,7 +44,7 @@ def ladder(report: Report) -> Table:
     rows = [
         [
             label,
-            _interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
+            interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
             *("" if bot[key] is None else f"{bot[key]:,}" for key in ("games", "forfeits", "steps")),
         ]
         for label, bot in zip(_labels(report), report["bots"], strict=True)
@@ -96,7 +96,7 @@ def judged(report: Report) -> Table:
             label,
             f"{row['decisions']:,}",
             *(
-                _interval(style, row[name], row[f"{name}_low"], row[f"{name}_high"])
+                interval(style, row[name], row[f"{name}_low"], row[f"{name}_high"])
                 for name, style in styles.items()
             ),
         ]
@@ -127,11 +127,11 @@ def _p_value(value: float) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    seats = "; ".join(_interval(".1%", *seat.values()) for seat in report["seats"])
+    seats = "; ".join(interval(".1%", *seat.values()) for seat in report["seats"])
     lines = [
         f"Ratings are on the Elo scale, with 0 at {report['anchor'] or 'the mean'}. {_seed(report)}",
         f"Wins by seat: {seats}.",
-        f"Rounds a game: {_interval('.1f', *report['rounds'].values())}. Cut off: {report['cut_off']:,}.",
+        f"Rounds a game: {interval('.1f', *report['rounds'].values())}. Cut off: {report['cut_off']:,}.",
     ]
     if len(report["bots"]) == 2 and "p_value" in (pair := report["pairwise"][0][1] or {}):
         lines.append(f"The p-value that the two are even: {_p_value(pair['p_value'])}.")
@@ -164,11 +164,11 @@ def _trial(row: dict[str, Any]) -> list[str]:
     if "refused" in row:
         return [row["trial"], f"no result: {row['refused']}", "", "", ""]
     if "turns" in row:
-        result = f"{_interval('.2f', row['turns'], row['low'], row['high'])} turns, {row['over_bound']:+.1%}"
+        result = f"{interval('.2f', row['turns'], row['low'], row['high'])} turns, {row['over_bound']:+.1%}"
         par = f"bound {row['bound']:.2f}"
     else:
         result, par = (
-            f"wins {_interval('.1%', row['win_rate'], row['low'], row['high'])}",
+            f"wins {interval('.1%', row['win_rate'], row['low'], row['high'])}",
             f"{row['even']:.0%}",
         )
     return [row["trial"], result, par, f"{row['games']:,}", str(row["forfeits"])]
@@ -195,5 +195,5 @@ def _verdict(report: Report) -> str:
     return f"{verdicts[report['verdict']]} The intervals do not allow for stopping early."
 
 
-def _interval(style: str, mean: float, low: float, high: float) -> str:
+def interval(style: str, mean: float, low: float, high: float) -> str:
     return f"{mean:{style}} ({low:{style}} to {high:{style}})"

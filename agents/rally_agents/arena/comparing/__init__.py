@@ -1,0 +1,1 @@
+"""Groups of training runs, compared over their seeds."""
