@@ -1,4 +1,4 @@
-"""Behaviour cloning from a Minari dataset of `ppo`'s games. The result is saved as a bot, and enters the arena.
+"""Behaviour cloning from a Minari dataset of `ppo`'s games. The result enters the arena as a bot.
 
 python examples/offline_cloning.py [games]
 """

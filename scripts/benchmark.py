@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import ecosystem, engines, footprint, javascript, learning, server
+from benchmarks import collecting, ecosystem, engines, footprint, javascript, learning, server
 from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch
 
@@ -21,6 +21,7 @@ RATIOS = AGAINST_PEERS | {
     "threads": engines.threads,
     "scaling": learning.scaling,
     "busy": learning.busy,
+    "datasets": collecting.datasets,
 }
 FACTS = {
     "strength": learning.time_to_strength,

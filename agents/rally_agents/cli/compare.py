@@ -1,5 +1,6 @@
 """`rally compare`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -46,10 +47,8 @@ def compare(
         report = arena.compare(
             groups, panel or (), games, seed, workers=workers, on_progress=on_progress, **rules
         )
-    with writing(report, json_file, None, None):
-        show(
-            [tables.against_panel(report), tables.head_to_head(report), tables.curves(report)],
-            tables.notes(report),
-        )
+    with writing(report, json_file, None, None), contextlib.ExitStack() as in_any_case:
         if figure:
-            arena.save_figure(report, figure)
+            in_any_case.callback(arena.save_figure, report, figure)
+        shown = tables.against_panel(report), tables.head_to_head(report), tables.curves(report)
+        show(shown, tables.notes(report))

@@ -21,6 +21,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _DASHES = ("-", "--", "-.", ":")
 _STYLE: Any = {
     "font.size": 8,
+    "axes.axisbelow": True,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
