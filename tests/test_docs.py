@@ -80,6 +80,8 @@ def test_the_table_of_sb3s_names_has_only_real_keys():
         ("rally replay game.json --gif=game.gif", ["render"]),
         ("rally arena rabbit mine=llm:small,at_once=2 greedy", ["openai"]),
         ("rally export machbox --format js", ["export", "js"]),
+        ("rally collect rabbit ppo --out data", ["minari"]),
+        ("rally compare a b --figure=a.pdf", ["figures"]),
         ("pytest", ["dev"]),
     ],
 )

@@ -18,6 +18,7 @@ SLOW = pytest.mark.slow
         ("own_loop 2e4", "It beats greedy"),
         ("determinized_search 1", "It beats greedy"),
         ("optuna_sweep 16000 3", "The best trial"),
+        pytest.param("offline_cloning 20", "It beats greedy", marks=SLOW),
         pytest.param("openspiel_ismcts 1 2", "It beats greedy", marks=SLOW),
         pytest.param("tianshou_dqn 1000", "It beats random", marks=SLOW),
         pytest.param("torchrl_ppo 1000", "It beats random", marks=SLOW),

@@ -1,7 +1,9 @@
 """Collecting a dataset, against the time that Minari's own writer takes over the same episodes."""
 
 import tempfile
+import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +15,10 @@ GAMES, PEER_EPISODES = 512, 100
 
 
 def datasets(watch: Stopwatch) -> Iterator[Row]:
+    """Both sides are timed in CPU seconds, the system's included, so waits for a disk do not count."""
     import minari
 
+    watch = replace(watch, clock=time.process_time)
     for game in ("machbox", "rabbit"):
         with tempfile.TemporaryDirectory() as scratch:
             collect(game, ["ppo"], GAMES, sample := Path(scratch, "sample"))

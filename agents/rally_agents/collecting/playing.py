@@ -147,7 +147,8 @@ def _act_with_probabilities(player: Player, request: Request) -> tuple[Actions, 
     if observations is None:
         probabilities = _analysed(player, request)
         return player.act(request), probabilities
-    if not isinstance(bot, NeuralBot) or type(bot).act is not NeuralBot.act or player.needs.memory:
+    is_ours = type(bot).__module__.startswith("rally_agents.")  # a user's subclass may choose otherwise
+    if not (isinstance(bot, NeuralBot) and is_ours) or player.needs.memory:
         return player.act(request), 0
     # These are the moves that `act` would choose, which saves a second pass through the network.
     policy = bot.probabilities(observations, request.masks, bot.temperature or 1)

@@ -69,6 +69,7 @@ def _metadata(source: Source, folder: Path) -> dict[str, Any]:
 
     variant, name = source.variant, re.sub(r"[^-\w]", "_", folder.resolve().name)
     rules = Game.deal(variant, 0).position(0)["rules"]
+    has_hidden_rules = not variant.engine.variant(rules).has_rules_of(variant)
     return {
         "dataset_id": name if re.fullmatch(r".+-v\d+", name) else f"{name}-v0",
         "minari_version": minari.__version__,
@@ -80,7 +81,7 @@ def _metadata(source: Source, folder: Path) -> dict[str, Any]:
         "action_space": serialize_space(gymnasium.spaces.Discrete(len(variant.action_names))),
         "algorithm_name": ", ".join(dict.fromkeys(source.names)),
         "description": f"Games of {variant.engine.id}, with an episode for each seat.",
-        **({"env_spec": _env_spec(variant)} if rules == variant.rules else {}),
+        **({} if has_hidden_rules else {"env_spec": _env_spec(variant)}),
         OUR_KEY: {
             "format_version": FORMAT.version,
             "rally-env": __version__,

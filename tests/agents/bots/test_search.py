@@ -130,3 +130,15 @@ def test_rabbits_maps_place_a_near_obstacle_better_than_its_judged_centre_does()
         sharp.append(np.mean(maps.obstacles[:, 0, 0] - maps.home[:, 0].real) - 8)
         judged.append(seen["distance"] - seen["size"][0] / 2 - 8)
     assert np.abs(sharp).mean() < np.abs(judged).mean() / 2
+
+
+def test_its_policy_favours_its_own_choice_and_its_probabilities_are_the_guides(name):
+    search, guide, changes = load_bot("search,nodes=1500,guide=easy", name), load_bot("easy", name), []
+    for game in random_walk(rally_env.new_game(name, 3), limit=8):
+        analysis = search.analyse(position := game.position())
+        assert analysis.probabilities == guide.analyse(position).probabilities
+        assert list(analysis.policy) == game.legal_actions()
+        assert sum(analysis.policy.values()) == pytest.approx(1)
+        assert max(analysis.policy, key=analysis.policy.get) == analysis.action
+        changes.append(analysis.policy[analysis.action] - analysis.probabilities[analysis.action])
+    assert np.mean(changes) > 0.05

@@ -1,0 +1,254 @@
+"""Collecting bots' decisions as Minari datasets, and reading them back."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import minari
+import numpy as np
+import pytest
+
+import rally_env
+from rally_agents import Analysis, BotError, collect, load_bot, read_dataset
+from rally_agents.arena import replay_from_log, run_arena
+from rally_agents.bots import Runner, load_player
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.single import SingleGame
+from rally_agents.collecting import episodes as episodes_module
+from rally_env import Game, RallyError
+from tests import guests
+from tests.env.rabbit.tables import box
+from tests.helpers import DATA, running
+
+
+def opened(folder):
+    """The episodes and their metadata, as Minari reads them."""
+    dataset = minari.MinariDataset(Path(folder, "data"))
+    assert dataset.total_steps == sum(map(len, dataset))
+    return list(dataset), list(dataset.storage.get_episode_metadata(dataset.episode_indices))
+
+
+def played_alone(variant, bots, seed, number):
+    game, seats = Game.deal(variant, seed, number), range(variant.players)
+    runner = Runner(SingleGame(game), [load_player(bot, variant) for bot in bots])
+    runner.seat(
+        0, [(seat + number) % len(bots) for seat in seats], [seat_seed(seed, number, s) for s in seats]
+    )
+    while not game.is_over:
+        runner.step()
+    return game
+
+
+def decisions_of(finished, seat):
+    """The seat's view at each of its choices, with its move."""
+    game = finished.rewound()
+    for move in finished.moves:
+        if game.to_move == seat and len(game.legal_actions()) > 1:
+            yield game.position(seat), move
+        game.play(move)
+
+
+def check_episode(episode, game, seat, kind="features"):
+    """Its observations and masks must be what follows from the seat's views alone."""
+    views, moves = zip(*decisions_of(game, seat), strict=True)
+    observations, masks = zip(*(rally_env.read_view(view).observe(kind) for view in views), strict=True)
+    assert np.allclose(episode.observations, [*observations, game.observation(seat, kind)], atol=1e-4)
+    assert np.array_equal(episode.infos["action_mask"], [*masks, 0 * masks[0]])
+    assert [game.action_names[action] for action in episode.actions] == list(moves)
+    before = [0] * (len(moves) - 1)
+    assert episode.rewards.tolist() == pytest.approx([*before, game.rewards[seat]])
+    assert episode.terminations.tolist() == [*before, not game.is_cut_off]
+    assert episode.truncations.tolist() == [*before, game.is_cut_off]
+
+
+@pytest.mark.parametrize(
+    ("game", "bots", "options"),
+    [
+        ("machbox", ["ppo,temperature=1", "greedy"], {"max_rounds": 6, "players": 3}),
+        ("machbox", ["greedy"], {"max_rounds": 3, "observation": "planes"}),
+        ("rabbit", ["ppo", "random"], {"observation": "raw"}),
+        ("rabbit", ["tests.guests:Seeded", "greedy"], {}),
+    ],
+)
+def test_each_seat_gets_an_episode_of_what_it_knew(game, bots, options, tmp_path, monkeypatch):
+    monkeypatch.setattr(episodes_module, "_MOST_BYTES", 50_000)
+    written, variant = collect(game, bots, 3, tmp_path, seed=7, **options), rally_env.variant(game, **options)
+    episodes, labels = opened(tmp_path)
+    assert written == sum(map(len, episodes))
+    assert [(each["game"], each["seat"], each["bot"]) for each in labels] == [
+        (number, seat, bots[(seat + number) % len(bots)])
+        for number in range(3)
+        for seat in range(variant.players)
+    ]
+    for episode, label in zip(episodes, labels, strict=True):
+        check_episode(
+            episode, played_alone(variant, bots, 7, label["game"]), label["seat"], variant.observation
+        )
+        assert ("probabilities" in episode.infos) == label["bot"].startswith("ppo")
+
+
+@pytest.mark.parametrize(("bot", "field"), [("medium", "probabilities"), ("search,nodes=128", "policy")])
+def test_the_probabilities_are_those_of_the_bots_analysis(bot, field, tmp_path):
+    collect("rabbit", [bot, "greedy"], 2, tmp_path, only=bot, max_rounds=3)
+    variant, (episodes, labels) = rally_env.variant("rabbit", max_rounds=3), opened(tmp_path)
+    assert [each["seat"] for each in labels] == [0, 1]
+    game, judge = played_alone(variant, [bot, "greedy"], 0, 1), load_bot(bot, variant)
+    for (view, _), row in zip(decisions_of(game, 1), episodes[1].infos["probabilities"][:-1], strict=True):
+        policy = getattr(judge.analyse(view), field)
+        assert row == pytest.approx([policy.get(name, 0) for name in variant.action_names], abs=2e-3)
+
+
+def test_probabilities_that_are_no_distribution_are_refused(tmp_path):
+    class Unsure(guests.First):
+        def analyse(self, position):
+            return Analysis("call", {"call": 0.5}, None)
+
+    with pytest.raises(BotError, match=r"Unsure.*do not add up to 1"):
+        collect("rabbit", [Unsure()], 1, tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_holds_neither_the_seed_nor_a_hidden_rule(tmp_path):
+    collect("rabbit", ["greedy"], 1, tmp_path, seed=918273645, obstacles=[box(17.125, 20, 19, 22)], max_rounds=2)
+    text = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
+    assert "max_rounds" in text
+    assert not any(secret in text for secret in ("918273645", "17.125", '"obstacles'))
+
+
+def test_minari_finds_it_by_name_and_recovers_its_environment(rally, monkeypatch):
+    status, shown, _ = rally(
+        "collect", "rabbit", "ppo", "--games=2", "--out=race-v0", "--observation=raw", "--players=3"
+    )
+    monkeypatch.setenv("MINARI_DATASETS_PATH", ".")
+    dataset = minari.load_dataset("race-v0")
+    assert (status, shown) == (0, f"Wrote {dataset.total_steps} decisions to race-v0.\n")
+    assert list(minari.list_local_datasets()) == [dataset.spec.dataset_id]
+    env = dataset.recover_environment()
+    assert (env.observation_space, env.action_space.n) == (dataset.observation_space, dataset.action_space.n)
+    assert all(env.observation_space.contains(row) for row in dataset[0].observations)
+
+
+def test_a_log_gives_its_games_under_its_own_rules(rally):
+    run_arena("machbox_v0", {"a": "greedy", "b": "random"}, 4, log="log", sealed=True, max_rounds=4)
+    with Path("log").open("a") as log:
+        log.write('{"log_version":1,"dea')
+    assert rally("collect", "machbox", "--log=log", "--only=b", "--out=data")[0] == 0
+    episodes, labels = opened("data")
+    assert len(episodes) == 4
+    for episode, label in zip(episodes, labels, strict=True):
+        replay = replay_from_log("log", label["game"] + 1)
+        assert replay.players[label["seat"]] == "b"
+        check_episode(episode, replay.game(), label["seat"])
+    chats = collect("machbox", out="chats", log="log", only="b", games=1, format="chat")
+    assert chats == len(episodes[0])
+
+
+def test_a_log_whose_moves_do_not_give_its_result_is_refused_at_that_line(tmp_path):
+    first, second = map(json.loads, (DATA / "formats/log_1_with_match_id.jsonl").read_text().splitlines()[:2])
+    (log := tmp_path / "log").write_text(
+        f"{json.dumps(first)}\n{json.dumps(second | {'rewards': [0.5, 0]})}\n"
+    )
+    with pytest.raises(RallyError, match="line 2: rewards"):
+        collect("rabbit", out=tmp_path / "data", log=log)
+
+
+def test_forfeited_games_are_left_out(tmp_path):
+    run_arena("machbox", ["greedy", guests.Cheats()], 2, log=tmp_path / "log")
+    with pytest.warns(UserWarning, match="2 of 2 games were forfeited"):
+        assert collect("machbox", out=tmp_path / "none", log=tmp_path / "log") == 0
+    with pytest.raises(RallyError, match="holds no decisions"):
+        read_dataset(tmp_path / "none")
+    with pytest.warns(UserWarning, match="game 2 is left out, since FailsInSeatOne"):
+        collect("machbox", [guests.FailsInSeatOne(illegal=True), "greedy"], 3, tmp_path / "some")
+    assert [each["game"] for each in opened(tmp_path / "some")[1]] == [0, 0, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        (["greedy", "--out=."], "is not empty"),
+        (["greedy", "--out=log"], "log is a file"),
+        (["greedy", "--out=new", "--history=2"], "for the format chat"),
+        (["greedy", "--out=new", "--observation=x"], "observation"),
+        (["--out=new"], "at least one bot"),
+        (["greedy", "--out=new", "--log=log"], "left out for a log"),
+        (["--out=new", "--log=absent"], "there is no log absent"),
+        (["--out=new", "--log=log", "--only=ppo"], "only: should be one of greedy, random"),
+        (["--out=new", "--log=log", "--rule=risk=true"], "has another risk"),
+        (["--out=log", "--log=log", "--format=chat"], "is an input"),
+    ],
+)
+def test_a_mistake_is_refused_and_no_file_is_touched(rally, more, cause):
+    before = Path(shutil.copy(DATA / "formats/log_1_with_match_id.jsonl", "log")).read_bytes()
+    status, _, error = rally("collect", "rabbit", *more)
+    assert (status, cause in error) == (2, True)
+    assert {file.name: file.read_bytes() for file in Path().iterdir()} == {"log": before}
+
+
+def test_an_interrupted_collection_keeps_its_games(tmp_path):
+    def stop(done, planned):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        collect("rabbit", [guests.First()], 9, tmp_path, on_progress=stop, max_rounds=2)
+    assert len(opened(tmp_path)[0]) == 2
+
+
+@pytest.mark.slow
+def test_a_killed_collection_opens(tmp_path):
+    command = [sys.executable, "-m", "rally_agents", "collect", "rabbit", "ppo", "--games=1e6", "--out=out"]
+    with running(command, tmp_path, stdout=subprocess.DEVNULL) as process:
+        while not (tmp_path / "out/data/600").exists():
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+    episodes, labels = opened(tmp_path / "out")
+    assert len(episodes) >= 512
+    assert labels[-1]["seat"] == 1
+
+
+def test_the_reader_gives_each_decision_once_with_a_target(tmp_path):
+    written = collect("rabbit", ["ppo", "greedy"], 2, tmp_path)
+    decisions, (episodes, _) = read_dataset(tmp_path, "rabbit"), opened(tmp_path)
+    starts = np.flatnonzero(decisions.is_first)
+    assert len(decisions.actions) == written
+    for start, end, episode in zip(starts, [*starts[1:], written], episodes, strict=True):
+        own, taken = decisions.take(slice(start, end)), np.eye(decisions.masks.shape[1])[episode.actions]
+        assert np.array_equal(own.observations, episode.observations[:-1])
+        assert np.array_equal(own.masks, episode.infos["action_mask"][:-1])
+        assert np.array_equal(own.actions, episode.actions)
+        assert np.array_equal(own.probabilities, episode.infos.get("probabilities", taken)[: len(taken)])
+        assert set(own.returns) == {episode.rewards[-1]}
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "cause"),
+    [
+        ("machbox", {}, "is of rabbit_v0, not machbox"),
+        ("rabbit", {"observation": "raw"}, "has the observation features, not raw"),
+    ],
+)
+def test_the_reader_refuses_a_dataset_that_does_not_fit(game, options, cause):
+    with pytest.raises(RallyError, match=cause):
+        read_dataset(DATA / "formats/dataset_1", rally_env.variant(game, **options))
+
+
+def test_the_reader_names_a_dataset_that_is_damaged_or_missing(tmp_path):
+    with pytest.raises(RallyError, match="there is no dataset"):
+        read_dataset(tmp_path)
+    folder = shutil.copytree(DATA / "formats/dataset_1", tmp_path / "copy")
+    (folder / "data/1/part-0.arrow").write_bytes(b"ARROW1")
+    with pytest.raises(RallyError, match="cannot read the dataset"):
+        read_dataset(folder)
+
+
+def test_a_dataset_of_the_first_format_is_read():
+    decisions, (episodes, _) = read_dataset(DATA / "formats/dataset_1"), opened(DATA / "formats/dataset_1")
+    assert decisions.returns[decisions.is_first].tolist() == [episode.rewards[-1] for episode in episodes]
+    assert decisions.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert 0 < decisions.probabilities.max(axis=1).min() < 1
