@@ -16,6 +16,8 @@ nav:
       - environments.md
       - training.md
       - research.md
+      - comparing.md
+      - datasets.md
       - bots.md
       - arena.md
       - language-models.md

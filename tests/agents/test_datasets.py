@@ -113,7 +113,9 @@ def test_probabilities_that_are_no_distribution_are_refused(tmp_path):
 
 
 def test_it_holds_neither_the_seed_nor_a_hidden_rule(tmp_path):
-    collect("rabbit", ["greedy"], 1, tmp_path, seed=918273645, obstacles=[box(17.125, 20, 19, 22)], max_rounds=2)
+    collect(
+        "rabbit", ["greedy"], 1, tmp_path, seed=918273645, obstacles=[box(17.125, 20, 19, 22)], max_rounds=2
+    )
     text = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
     assert "max_rounds" in text
     assert not any(secret in text for secret in ("918273645", "17.125", '"obstacles'))
