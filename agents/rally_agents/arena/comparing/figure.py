@@ -31,7 +31,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # a name may hold dollar signs
     "text.usetex": False,
 }
-_WIDTH, _CURVES_HEIGHT, _ROW_HEIGHT, _AXIS_HEIGHT = 7.0, 2.5, 0.32, 0.7  # inches
+_WIDTH, _CURVES_HEIGHT, _LINE_HEIGHT, _AXIS_HEIGHT = 7.0, 2.5, 0.13, 0.7  # inches
 
 
 def check_figure(path: Path) -> str:
@@ -65,7 +65,9 @@ def _figure(report: Report) -> Any:
 
     groups, pairs = report["groups"], report["pairs"]
     has_curves = any(group["curve"] for group in groups)
-    heights = [_CURVES_HEIGHT] * has_curves + [_AXIS_HEIGHT + _ROW_HEIGHT * max(len(groups), len(pairs))]
+    lines = max([2, *(_pair_label(pair).count("\n") + 1 for pair in pairs)]) + 1
+    rows_height = _LINE_HEIGHT * lines * max(len(groups), len(pairs))
+    heights = [_CURVES_HEIGHT] * has_curves + [_AXIS_HEIGHT + rows_height]
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     rows = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     below = rows[-1].subplots(1, 1 + bool(pairs), squeeze=False)[0]
@@ -108,8 +110,7 @@ def _draw_pairs(axes: Any, report: Report) -> None:
     axes.axvline(50, color="0.5", lw=0.8, ls=":")
     for place, pair in enumerate(report["pairs"]):
         _draw_estimate(axes, place, pair["win_rate"], np.ravel(pair["win_rates"]).tolist(), "0.2")
-    labels = [f"{_wrapped(pair['first'])}\nvs {_wrapped(pair['second'])}" for pair in report["pairs"]]
-    _label_rows(axes, labels, "Head to head")
+    _label_rows(axes, list(map(_pair_label, report["pairs"])), "Head to head")
     chances = [f"{pair['probability_of_improvement']['mean']:.2f}" for pair in report["pairs"]]
     right = axes.secondary_yaxis("right")
     right.set_ticks(range(len(chances)), chances)
@@ -131,6 +132,10 @@ def _label_rows(axes: Any, labels: list[str], title: str) -> None:
     axes.set(xlabel="Win rate (%)", ylim=(len(labels) - 0.4, -0.5), title=title)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+
+
+def _pair_label(pair: Mapping[str, Any]) -> str:
+    return f"{_wrapped(pair['first'])}\nvs {_wrapped(pair['second'])}"
 
 
 def _colour(place: int) -> str:
