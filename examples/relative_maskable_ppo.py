@@ -15,7 +15,8 @@ ENCODINGS = {"features": "numbered", "relative": "relative"}
 
 
 def win_rate(bot: str, **rules: int) -> str:
-    return f"{run_arena('machbox', [bot, 'greedy'], 2000, 2026, recovery=True, **rules)['bots'][0]['win_rate']:.1%}"
+    report = run_arena("machbox", [bot, "greedy"], 2000, 2026, recovery=True, **rules)
+    return f"{report['bots'][0]['win_rate']:.1%}"
 
 
 def main(steps: int = 1_000_000, seed: int = 0) -> None:

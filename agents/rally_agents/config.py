@@ -21,7 +21,15 @@ from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
 """Some of the files in a run's folder."""
-_RUN_FILES = (RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER, "curve.csv", "bot.safetensors", "bot.onnx")
+_RUN_FILES = (
+    RUN_CONFIG,
+    RUN_VERSIONS,
+    RUN_TRAINER,
+    "curve.csv",
+    "progress.csv",
+    "bot.safetensors",
+    "bot.onnx",
+)
 _RUN_SERIES = ("checkpoints/" + "[0-9]" * 12 + ".*", "tensorboard/events.out.tfevents.*")
 
 _HUGE = 1e30  # the largest number that a config may hold, which still fits a float32

@@ -55,7 +55,9 @@ class Renumbering:
 
     def checked(self, action: Any, slot: int = 0) -> int:
         """The numbered action for a relative one's name or index. It raises if that is not legal."""
-        action = action.item() if isinstance(action, np.ndarray) and action.shape == () else action
+        action = (
+            action.item() if isinstance(action, np.ndarray | np.generic) and action.shape == () else action
+        )
         if isinstance(action, str) and action not in self.names:
             raise IllegalAction(f"there is no relative action {action!r}{did_you_mean(action, self.names)}")
         index = self.names.index(action) if isinstance(action, str) else action

@@ -58,7 +58,9 @@ def test_every_interface_has_them(game, kind):
 
 
 def test_an_unknown_kind_is_refused_with_the_known_ones():
-    with pytest.raises(InvalidRules, match="observation: rabbit_v0 has features, raw, not 'planes'"):
+    with pytest.raises(
+        InvalidRules, match="observation: rabbit_v0 has features, raw, relative, not 'planes'"
+    ):
         Batch("rabbit", observation="planes")
 
 

@@ -126,11 +126,7 @@ def test_it_shows_the_rules_and_the_true_way_to_the_finish():
 
 def test_a_lake_and_planks_of_twice_the_size_look_alike():
     small, large = (
-        seen(
-            rally_env.new_game(
-                "rabbit", eye=0, planks=[size * n for n in range(1, 7)], distance=14 + 20 * size
-            )
-        )
+        seen(rally_env.new_game("rabbit", eye=0, planks=[size * n for n in range(1, 7)], distance=20 * size))
         for size in (1, 2)
     )
     for feature in ("island", "planks", "plank", "spans"):

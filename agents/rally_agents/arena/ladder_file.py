@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, field_serializer, model_validator
 from rally_agents.arena.matches.match import MAX_BOTS
 from rally_agents.arena.matches.sealing import EXACT_IN_JSON
 from rally_agents.arena.scoring.tally import GROUPS, Tally
-from rally_agents.bots.identity import code_files, fingerprint, known_fingerprints
+from rally_agents.bots.identity import as_stored, code_files, fingerprint, known_fingerprints
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
@@ -40,7 +40,7 @@ class Member(Model):
     def load(self, variant: Variant, ladder: Path) -> Any:
         """Load the bot, or raise RallyError if its source now gives another."""
         with contextlib.chdir(self._home(ladder)):
-            bot = load_player(self.source, variant).bot
+            bot = as_stored(load_player(self.source, variant).bot, variant, self.fingerprint)
             if self.fingerprint not in known_fingerprints(bot, variant):
                 raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
         return bot

@@ -111,6 +111,10 @@ class BaseBot(ABC):
         """The bot to use under these rules. Most bots return themselves; `ppo` picks a network."""
         return self
 
+    def as_in_0_2(self) -> Self:
+        """The bot that its name meant in release 0.2, which logs and ladders of that release go on with."""
+        return self
+
     def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
         """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
 

@@ -43,6 +43,14 @@ def known_fingerprints(bot: Any, variant: Variant) -> tuple[str, str]:
     return fingerprint(bot, variant), _digest(_parts_in_0_2(getattr(bot, "__wrapped__", bot), variant))
 
 
+def as_stored(bot: Any, variant: Variant, stored: object) -> Any:
+    """Return the bot, or the one that its name meant in release 0.2 if only that has this fingerprint."""
+    earlier = bot.as_in_0_2() if isinstance(bot, BaseBot) else bot
+    if earlier is bot or stored in known_fingerprints(bot, variant):
+        return bot
+    return earlier if stored in known_fingerprints(earlier, variant) else bot
+
+
 @contextlib.contextmanager
 def fingerprints_in_play(bots: Sequence[Any], variant: Variant, stored: object) -> Iterator[list[str]]:
     """Give the bots' fingerprints for a logged match, using those `stored` in its log wherever they fit.

@@ -1,6 +1,7 @@
 """`rally train`."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from rally_agents.training.algorithm.ppo import SelfPlayPPO
 
 RUNS = Path("runs")
-_FREE_TO_CHANGE = {"minutes", "steps", "device", "threads"}
+_FREE_TO_CHANGE = {"minutes", "steps", "device", "threads", "ranks"}
 """The config keys that may be given new values when a run is resumed."""
 
 Minutes = Annotated[float | None, typer.Option(help="How long, compiling aside; 3 by default.")]
@@ -42,6 +43,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in
 StartFrom = Annotated[str | None, typer.Option(metavar="BOT", help="Begin with this network's weights.")]
 Device = Annotated[str | None, typer.Option(help="auto, the default; cpu; cuda …")]
 Threads = Annotated[int | None, typer.Option(help="By default one a core, up to 4.")]
+Ranks = Annotated[int | None, typer.Option(help="Processes; by default one for every 4 cores of a CPU.")]
 
 
 def train(
@@ -64,10 +66,17 @@ def train(
     device: Device = None,
     threads: Threads = None,
     settings: Settings = None,
+    ranks: Ranks = None,
 ) -> None:
     """Train a bot by self-play, save it, and play it against greedy."""
     recipe = gather_config(game, config, players, rule, settings).overridden(
-        minutes=minutes, steps=steps, seed=seed, start_from=start_from, device=device, threads=threads
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        start_from=start_from,
+        device=device,
+        threads=threads,
+        ranks=ranks,
     )
     if resume and overwrite:
         raise RallyError("give --resume or --overwrite, not both")
@@ -89,8 +98,18 @@ def train(
             _check_same_run(recipe, out, [*(settings or ()), *[f"seed={seed}"] * (seed is not None)])
             model = training.resume(out, **_changes(recipe, device))
         else:
-            model = training.train(recipe, out, overwrite=overwrite)
+            model = training.train(_on_all_cores(recipe), out, overwrite=overwrite)
     close_run(model, out)
+
+
+def _on_all_cores(recipe: Config) -> Config:
+    """Start enough ranks for a large CPU, unless the recipe or `torchrun` says how to use it."""
+    from rally_agents.training.hardware import devices, threads
+
+    is_decided = recipe.threads or recipe.ranks or "WORLD_SIZE" in os.environ
+    if is_decided or not devices.is_cpu(recipe.device):
+        return recipe
+    return recipe.overridden(ranks=threads.ranks_for_all_cores())
 
 
 def _changes(recipe: Config, device: str | None) -> dict[str, Any]:
@@ -126,7 +145,9 @@ def _train_seeds(
             elif resume:
                 model = train_like(begun[0], folder, seed=seed, **changes)
             else:
-                model = training.train(recipe.overridden(seed=seed), folder, overwrite=overwrite)
+                model = training.train(
+                    _on_all_cores(recipe.overridden(seed=seed)), folder, overwrite=overwrite
+                )
         close_run(model, folder)
     print(f"For the mean over the seeds: rally compare {printable(group)}")
 

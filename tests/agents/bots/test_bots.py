@@ -10,6 +10,7 @@ import safetensors.numpy
 
 import rally_env
 from rally_agents import BotError, load_bot
+from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.bots.roster import built_in_bots
 from tests.helpers import played, python, random_walk
 
@@ -73,8 +74,9 @@ def test_loading_touches_no_global_generator(short_run):
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before  # noqa: NPY002
 
 
-def test_a_network_plays_any_table_with_its_layout_and_no_other(short_run):
-    bot, game = load_bot(short_run[0]), rally_env.new_game("machbox", players=4, car_lengths=2)
+def test_a_network_on_features_plays_any_table_with_its_layout_and_no_other():
+    bot = load_bot(FOLDER / "machbox_v1_easy.safetensors")
+    game = rally_env.new_game("machbox", players=4, car_lengths=2)
     assert bot.choose(game.position()) in game.legal_actions()
     with pytest.raises(BotError, match="trained for length=50 and cannot play length=30: its action list"):
         bot.choose(rally_env.new_game("machbox", length=30).position())

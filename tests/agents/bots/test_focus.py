@@ -66,17 +66,18 @@ def test_every_bot_plays_the_extremes(game, rules):
     table = rally_env.variant(
         game, **rules | {"max_rounds": 3} | ({"recovery": False} if "v0" in game else {})
     )
-    for bot in ("ppo", "easy", "medium,temperature=1", Search(nodes=200)):
+    for bot in ("ppo", "easy", "medium,temperature=1", "machbox_v1_ppo", Search(nodes=200)):
         report = run_arena(table, [bot, *["greedy"] * (table.players - 1)], table.players)
         assert report["bots"][0]["first_foul"] is None
     assert 0 < load_bot("ppo").analyse(rally_env.Game.deal(table, 0).position()).win_chance < 1
 
 
 @pytest.mark.parametrize("rules", EXTREMES)
-def test_act_tells_the_table_from_its_arrays(rules):
-    batch = rally_env.Batch("machbox", 16, **rules | {"recovery": False})
-    actions = load_bot("ppo").act(batch.observations, batch.masks, np.zeros(1))
-    chosen = [load_bot("ppo").choose(batch.game(slot).position()) for slot in range(16)]
+@pytest.mark.parametrize("name", ["ppo", "machbox_v1_ppo"])
+def test_act_tells_the_road_from_its_arrays(name, rules):
+    batch = rally_env.Batch("machbox", 16, **rules | {"recovery": False, "crossing_min_gap": 1})
+    actions = load_bot(name).act(batch.observations, batch.masks, np.zeros(1))
+    chosen = [load_bot(name).choose(batch.game(slot).position()) for slot in range(16)]
     assert [batch.action_names[action] for action in actions] == chosen
     with pytest.raises(BotError, match="this network takes"):
         load_bot("ppo").act(batch.observations[:, 1:], batch.masks, np.zeros(1))
@@ -84,7 +85,7 @@ def test_act_tells_the_table_from_its_arrays(rules):
 
 def test_a_bare_network_for_another_table_is_refused_with_the_command_to_train_one(tmp_path):
     with pytest.raises(BotError, match="To train one: rally train machbox_v1 --players 2 --rule length=30"):
-        export_onnx("ppo", rally_env.variant("machbox", length=30), tmp_path / "a.onnx")
+        export_onnx("machbox_v1_ppo", rally_env.variant("machbox", length=30), tmp_path / "a.onnx")
 
 
 @pytest.mark.slow

@@ -130,11 +130,21 @@ def stored_bots(users_folder):
 
 def test_a_log_of_0_2_resumes_with_every_kind_of_bot(stored_bots):
     bots = [*stored_bots, load_bot("two:last").bot]
-    assert run_arena("machbox_v1", bots, 2, log="log.jsonl", resume=True, max_rounds=1)["games"] == 90
+    with pytest.warns(UserWarning, match="plays as in release 0.2"):
+        assert run_arena("machbox_v1", bots, 2, log="log.jsonl", resume=True, max_rounds=1)["games"] == 90
     assert Path("log.jsonl").read_bytes() == (STORED / "log.jsonl").read_bytes()
     Path("two.py").write_text(Path("two.py").read_text() + "# edited")
     with pytest.raises(RallyError, match="two:first has changed"):
         run_arena("machbox_v1", bots, 2, log="log.jsonl", resume=True, max_rounds=1)
+
+
+def test_on_a_ladder_of_0_2_todays_ppo_is_a_newcomer_and_meets_the_earlier_one(stored_bots):
+    for member in (file := json.loads(Path("ladder.json").read_text()))["bots"][-2:]:
+        member["source"] = "gone"  # these two would call a server
+    Path("ladder.json").write_text(json.dumps(file))
+    with pytest.warns(UserWarning, match="Old games stay with ppo|plays no newcomer"):
+        assert Ladder("ladder.json").add(["ppo"], rivals=9) == 14
+    assert column("source") == [*stored_bots[:-2], "gone", "gone", "ppo"]
 
 
 def test_a_sealed_log_of_0_2_keeps_its_seed_of_64_bits(stored_bots, monkeypatch):
@@ -146,7 +156,8 @@ def test_a_sealed_log_of_0_2_keeps_its_seed_of_64_bits(stored_bots, monkeypatch)
 def test_a_ladder_of_0_2_knows_every_kind_of_bot_and_tells_a_second_factory_apart(stored_bots):
     ladder = Ladder("ladder.json")
     assert not any(bot["changed"] for bot in ladder.report()["bots"])
-    assert ladder.add(stored_bots, rivals=1) == 0
+    unchanged = [name for name in stored_bots if not name.startswith(("ppo", "easy", "search"))]
+    assert ladder.add(unchanged, rivals=1) == 0
     assert column("source") == stored_bots
     shutil.copy(STORED / "ladder.json", ".")
     for member in (file := json.loads(Path("ladder.json").read_text()))["bots"][-2:]:

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import rally_env
 from rally_agents import BatchBot, BotError, load_bot, save_bot
 from rally_agents.arena import run_arena
+from rally_agents.bots.networks.relative import Interface
 from rally_agents.training import RallyVecEnv
 from rally_agents.training.networks.heads import real_positions
 from tests.env.machbox.tables import racer, table
@@ -29,7 +30,7 @@ def test_a_module_becomes_a_bot_and_is_left_as_it_was(tmp_path, make):
     module = make(rules.layout.shape, len(rules.action_names))
     bot = load_bot(save_bot(module, tmp_path / "mine.onnx", "machbox", "planes", length=12))
     assert module.training
-    observations, masks = real_positions(rules)
+    observations, masks = real_positions(Interface(rules))
     logits = Small.forward(module.eval(), torch.tensor(observations))[0].detach().numpy()
     assert np.array_equal(moves(bot, observations, masks), np.where(masks, logits, -np.inf).argmax(axis=1))
     assert (bot.values(observations) is None) == (make is LogitsOnly)
@@ -57,7 +58,7 @@ def test_an_sb3_model_keeps_its_extractor_and_its_vec_normalize(tmp_path):
         policy_kwargs={"features_extractor_class": Extractor},
     )
     model.learn(256).save(tmp_path / "model")
-    observations, masks = real_positions(rally_env.variant("machbox"))
+    observations, masks = real_positions(Interface(rally_env.variant("machbox")))
     theirs = model.predict(envs.normalize_obs(observations), action_masks=masks, deterministic=True)[0]
     assert np.array_equal(moves(load_bot(save_bot(model, tmp_path / "a.onnx")), observations, masks), theirs)
     loaded = MaskablePPO.load(tmp_path / "model")

@@ -8,6 +8,7 @@ import pytest
 import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena, suite
+from rally_agents.arena.trials import Pinned
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.neural import NeuralBot
@@ -33,8 +34,10 @@ def test_they_are_small_together():
 
 def test_no_recipe_for_the_newest_machbox_meets_a_yardstick():
     recipes = [read_config(file) for file in ROOT.glob("configs/machbox_v1_*.toml")]
-    assert len(recipes) == 7
-    assert all("sparring" in name for recipe in recipes for name in recipe.league.opponents)
+    assert len(recipes) == 11
+    assert all(
+        "sparring" in name or "racer" in name for recipe in recipes for name in recipe.league.opponents
+    )
     assert {recipe.report.keep for recipe in recipes} == {"latest"}
     starts = {ROOT / recipe.start_from for recipe in recipes if recipe.start_from}
     assert starts == {FOLDER / f"machbox_v1_ppo{rule}_1.safetensors" for rule in ("", "_recovery")}
@@ -69,10 +72,11 @@ def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
     [
         ("ppo", "machbox_v0", {}, "machbox_ppo", 0),
         ("easy", "machbox_v0", {}, "machbox_ppo", 8),
-        ("hard", "machbox_v1", {}, "machbox_v1_ppo", 0),
-        ("ppo", "machbox_v1", {"recovery": True}, "machbox_v1_ppo_recovery", 0),
-        ("ppo", "machbox_v1", {"car_lengths": 1}, "machbox_v1_ppo_recovery", 0),
-        ("medium", "machbox_v1", {"players": 3}, "machbox_v1_medium", 0),
+        ("hard", "machbox_v1", {}, "machbox_v1_ppo_relative", 0),
+        ("ppo", "machbox_v1", {"recovery": True}, "machbox_v1_ppo_relative", 0),
+        ("ppo", "machbox_v1", {"length": 20, "lanes": 9}, "machbox_v1_ppo_relative", 0),
+        ("machbox_v1_ppo_recovery", "machbox_v1", {}, "machbox_v1_ppo_recovery", 0),
+        ("medium", "machbox_v1", {"players": 3}, "machbox_v1_medium_relative", 0),
     ],
 )
 def test_machboxs_bots_go_by_the_table_and_not_by_how_they_were_loaded(name, game, rules, file, temperature):
@@ -97,18 +101,22 @@ def test_ppo_picks_its_network_by_the_rules(risk, obstacles):
     assert np.array_equal(load_bot("ppo", "rabbit").probabilities(*seen), own.probabilities(*seen))
 
 
-@pytest.mark.parametrize("bot", ["ppo", "easy"])
-def test_rules_that_no_network_fits_get_the_command_to_train_one(rally, tmp_path, bot):
-    game = rally_env.new_game(name := "rabbit", planks=[9] * 6)
+@pytest.mark.parametrize("rules", [{"planks": [4, 4, 9, 9, 22, 22]}, {"distance": 500, "risk": True}])
+def test_rabbits_ppo_plays_other_planks_and_long_lakes(rules):
+    batch = rally_env.Batch("rabbit", 32, **rules)
+    seen, own = (batch.observations, batch.masks), load_bot("rabbit_ppo_relative", "rabbit")
+    assert np.array_equal(load_bot("ppo", "rabbit").probabilities(*seen), own.probabilities(*seen))
+    assert run_arena("rabbit", ["ppo", "greedy"], 400, **rules)["bots"][0]["win_rate"] > 0.35
+
+
+def test_rules_that_a_network_does_not_fit_get_the_command_to_train_one(rally, tmp_path):
+    game = rally_env.new_game("machbox", length=30)
     with pytest.raises(BotError, match="no shipped network fits") as refusal:
-        load_bot(bot, name).choose(game.position())
-    if bot == "ppo":
-        (tmp_path / "tiny.toml").write_text(
-            "steps = 1\n[ppo]\ngames = 8\n[report]\ngames = 2\nfinal_games = 2"
-        )
-        command = shlex.split(str(refusal.value).partition("To train one: rally ")[2])
-        assert rally(*command, "--config", "tiny.toml", "--out", "run")[0] == 0
-        assert load_bot("run").trained_for == game.variant
+        Pinned("machbox_v1_ppo").load().choose(game.position())
+    (tmp_path / "tiny.toml").write_text("steps = 1\n[ppo]\ngames = 8\n[report]\ngames = 2\nfinal_games = 2")
+    command = shlex.split(str(refusal.value).partition("To train one: rally ")[2])
+    assert rally(*command, "--config", "tiny.toml", "--out", "run")[0] == 0
+    assert load_bot("run").trained_for == game.variant
 
 
 @pytest.mark.slow

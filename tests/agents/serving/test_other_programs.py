@@ -124,8 +124,8 @@ def test_the_onnx_model_agrees_with_the_bot(rally, tmp_path, name, rules):
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_every_activation_exports(short_run, tmp_path, activation):
-    trained, batch = load_bot(short_run[0]).network, rally_env.Batch("machbox", 64)
+def test_every_activation_exports(tmp_path, activation):
+    trained, batch = load_bot("machbox_v1_easy").network, rally_env.Batch("machbox", 64)
     bot = NeuralBot(Network(trained.hidden, activation, trained.policy, trained.value), None)
     export_onnx(bot, batch.variant, tmp_path / "m.onnx")
     check_agreement(tmp_path / "m.onnx", bot, batch)

@@ -3,6 +3,7 @@
 import json
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -207,6 +208,25 @@ def test_a_users_module_takes_it_too(tmp_path):
     batch = positions(**ELSEWHERE)
     batch.step(moves(bot := load_bot(tmp_path / "a", batch.variant), batch))
     assert bot.network.bare.actions == len(batch.variant.relative.action_names)
+
+
+@pytest.mark.slow
+def test_the_command_starts_a_rank_for_every_four_cores(rally, monkeypatch):
+    monkeypatch.setattr("rally_agents.training.hardware.threads._cores", lambda: 8)
+    small = [
+        "--steps",
+        "2000",
+        "--set",
+        "ppo.games=32",
+        "--set",
+        "report.games=2",
+        "--set",
+        "report.final_games=2",
+    ]
+    assert rally("train", "machbox", *small, "--out", "all")[0] == 0
+    assert rally("train", "machbox", *small, "--out", "one", "--threads", "1")[0] == 0
+    used = (read_run_config(Path(name)) for name in ("all", "one"))
+    assert [(config.ranks, config.threads) for config in used] == [(2, 4), (None, 1)]
 
 
 @pytest.mark.slow

@@ -93,7 +93,10 @@ def test_the_bot_file_is_the_checkpoint_that_the_whole_panel_likes_best(tmp_path
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [
-        ({"league": {"tables": [{}, {"rules": {"length": 20}}]}}, r"tables\[1\] cannot share a network"),
+        (
+            {"observation": "features", "league": {"tables": [{}, {"rules": {"length": 20}}]}},
+            r"tables\[1\] cannot share a network",
+        ),
         ({"league": {"opponents": ["nobody"]}}, "no bot or file"),
         ({"report": {"panel": ["solver"]}}, "no bot or file"),
         ({"start_from": "greedy"}, "not a network"),

@@ -10,6 +10,7 @@ from torch import nn
 
 import rally_env
 from rally_agents import load_bot, save_bot
+from rally_agents.bots.networks.relative import Interface
 from rally_agents.config import Config
 from rally_agents.training import resume, train
 from rally_agents.training.networks import exporting, module_policy
@@ -261,7 +262,7 @@ def test_what_would_fail_in_mid_run_is_refused_at_the_start(build, layer, miniba
 
 
 def check_agrees(bot, module):
-    observations = real_positions(RABBIT)[0]
+    observations = real_positions(Interface(RABBIT))[0]
     logits = module.eval()(torch.tensor(observations))[0].detach().numpy()
     assert np.allclose(bot.network.logits(observations), logits, atol=1e-4)
 
@@ -314,7 +315,7 @@ def test_a_modules_run_from_release_0_2_resumes_and_is_started_from(tmp_path, mo
     monkeypatch.chdir(ROOT)
     run = shutil.copytree(DATA / "formats/module_run_1", tmp_path / "run")
     started = build_model(Config.read({"game": "rabbit", "start_from": str(run), "ppo": {"games": 8}}))
-    observations = real_positions(started.league.variant)[0]
+    observations = real_positions(started.league.interface)[0]
     old, new = load_bot(run).network, started.policy.frozen()
     assert np.allclose(old.logits(observations), new.logits(observations), atol=1e-5)
     resumed = resume(run, steps=400, quiet=True)

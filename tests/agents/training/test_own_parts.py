@@ -35,7 +35,7 @@ def own_run(tmp_path_factory):
 
 def test_a_modules_bot_agrees_with_it_and_with_sb3s_predict(own_run):
     folder, model = own_run
-    bot, (observations, masks) = load_bot(folder), real_positions(model.league.variant)
+    bot, (observations, masks) = load_bot(folder), real_positions(model.league.interface)
     theirs = model.predict(observations, action_masks=masks, deterministic=True)[0]
     assert np.array_equal(bot.act(observations, masks, np.zeros(len(masks), np.uint64)), theirs)
     assert (bot.observation, len(list(folder.glob("checkpoints/*.onnx")))) == ("raw", 1)
@@ -73,7 +73,7 @@ def test_it_guides_search_and_is_exported(own_run, rally):
 
 def test_it_resumes_and_is_started_from(own_run):
     folder, first = own_run
-    observations = real_positions(first.league.variant)[0]
+    observations = real_positions(first.league.interface)[0]
     for config in (TINY | {"start_from": str(folder)}, TINY | OWN | {"start_from": str(folder / "bot.onnx")}):
         started = build_model(Config.read(config)).policy.frozen()
         assert np.allclose(started.logits(observations), load_bot(folder).network.logits(observations))

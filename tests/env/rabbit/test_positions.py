@@ -151,5 +151,5 @@ def test_a_bad_continuous_action_is_refused(action):
 
 
 def test_only_rabbit_has_continuous_actions():
-    with pytest.raises(RallyError, match="should be numbered in machbox_v0"):
+    with pytest.raises(RallyError, match="should be numbered or relative in machbox_v0"):
         machbox_v0.env(actions="continuous")

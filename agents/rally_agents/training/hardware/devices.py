@@ -16,6 +16,10 @@ def choose_device(device: str) -> None:
         raise RallyError(f"device: cannot use {device!r}: {fault}")
 
 
+def is_cpu(device: str) -> bool:
+    return device == "cpu" or (device == "auto" and not torch.cuda.is_available())
+
+
 def available_device(device: str) -> str:
     """The device of a run that is resumed, or "auto" if this machine does not have it."""
     if _fault_of(device) is None:

@@ -11,6 +11,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.bots.networks.botfile import write_bot_file
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Layer, Network
+from rally_agents.bots.networks.shipped import FOLDER
 from tests.agents.export.javascript.helpers import HERE, NEEDS_NODE, is_close, node
 from tests.helpers import random_walk, running
 
@@ -117,6 +118,22 @@ def test_a_figure_that_is_no_win_chance_is_not_given_as_one(exported, game, bot,
 
 def test_the_analyses_agree(exported, name):
     check_analyses(exported(name), load_bot("ppo", name), views(name, TABLES[name]))
+
+
+@pytest.mark.parametrize(
+    ("game", "bot", "more"),
+    [
+        ("machbox", str(FOLDER / "machbox_v1_easy_relative.safetensors"), []),
+        ("machbox", "machbox_v1_ppo", []),
+        ("rabbit", "ppo", [{"distance": 400}, {"planks": [9, 3, 30, 4, 4, 12], "random_obstacles": 3}]),
+    ],
+)
+def test_relative_networks_and_observations_and_older_weights_agree_at_any_table(exported, game, bot, more):
+    positions, package = views(game, TABLES[game] + more), exported(game, bot)
+    check_analyses(package, load_bot(bot, game), positions)
+    body = "return given.map((view) => [...rally.observe(view, 'relative').observation])"
+    ours = [rally_env.observe(view, "relative")[0] for view in positions]
+    assert np.allclose(node(package, body, positions), ours, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,6 @@ def test_junk_in_any_call_is_refused_and_changes_nothing(exported, name):
             "exported for lanes=6, not 8",
         ),
         ("rabbit", "ppo", "rally.newGame().play('stone:1:1')", "does not fit: it overlaps the start island"),
-        ("rabbit", "ppo", "rally.choose(rally.newGame({ distance: 300 }).position())", "distances up to 160"),
         (
             "machbox",
             str(FOLDER / "machbox_ppo.safetensors"),

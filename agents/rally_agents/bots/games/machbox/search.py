@@ -4,7 +4,7 @@ import copy
 import json
 import zlib
 from collections.abc import Container
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -66,6 +66,12 @@ class Search(BaseBot):
             raise BotError("search needs a network with a value head")
         seen = variant.observing(self.guide.observation)
         check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_game(seen) // _NODES_A_GAME)
+
+    def as_in_0_2(self) -> Self:
+        twin = copy.copy(self)
+        twin.guide = self.guide.as_in_0_2()
+        twin.against = self.against.as_in_0_2() if isinstance(self.against, BaseBot) else self.against
+        return twin
 
     def prepare(self, variant: Variant) -> None:
         if self.guide.observation not in Search._compiled_for:

@@ -1,5 +1,6 @@
 """The shipped networks, and which of them plays under which rules."""
 
+import copy
 import warnings
 from typing import Any, Self
 
@@ -31,7 +32,7 @@ NETWORKS = {
 }
 """The levels of `machbox_v1`."""
 OF_0_2 = " of 0.2"
-"""After a level's name, this picks the networks of that release. Its pickles keep them."""
+"""After a level's name, this picks the networks of that release. What it stored keeps them."""
 
 
 def select_network(level: str, variant: Variant) -> tuple[str, float]:
@@ -81,6 +82,12 @@ class Driver(Shipped):
             Driver.__init__(twin, self.level, variant)
         if self.temperature != self._usual_temperature:
             twin.temperature = self.temperature
+        return twin
+
+    def as_in_0_2(self) -> Self:
+        twin = copy.copy(self)
+        Driver.__init__(twin, self.level + OF_0_2, self.variant)
+        twin.temperature = self.temperature
         return twin
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
