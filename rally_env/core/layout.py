@@ -30,9 +30,9 @@ class Block:
         self.size = sum(feature.size for feature in features)
         self.dtype = np.dtype([(f.name, "f4", (f.size,) if f.size > 1 else ()) for f in features])
 
-    def replacing(self, *features: Feature, **renamed: Feature) -> "Block":
+    def replacing(self, feature: Feature, *more: Feature, **renamed: Feature) -> "Block":
         """A block with these features in place of those of their names, or of their keywords' names."""
-        new = {feature.name: feature for feature in features} | renamed
+        new = {each.name: each for each in (feature, *more)} | renamed
         return Block(self.name, *(new.get(each.name, each) for each in self.features))
 
     def read(self, observations: np.ndarray, start: int = 0) -> np.ndarray:

@@ -9,13 +9,14 @@ pytestmark = pytest.mark.slow
 
 
 def test_only_bots_that_can_play_the_rules_are_offered(visit):
-    page = visit("rabbit")
-    page.fill("[name=distance]", "200")
-    expect(page.locator("[name=seat1]")).to_have_value("greedy")
-    expect(page.locator("#fit")).to_have_text("Not on offer under these rules: easy.")
-    assert "bot: hard" not in page.locator("[name=seat1] option").all_inner_texts()
-    page.fill("[name=distance]", "")
-    expect(page.locator("[name=seat1]")).to_have_value("easy")
+    page = visit()
+    page.select_option("[name=seat1]", "thief")
+    page.fill("[name=length]", "20")
+    expect(page.locator("#fit")).to_have_text("Not on offer under these rules: thief.")
+    expect(page.locator("[name=seat1]")).not_to_have_value("thief")
+    assert "bot: idle" not in page.locator("[name=seat1] option").all_inner_texts()
+    page.fill("[name=length]", "")
+    expect(page.locator("[name=seat1]")).to_have_value("thief")
 
 
 def test_a_bad_entry_is_named_in_plain_words_and_good_ones_are_played(visit):

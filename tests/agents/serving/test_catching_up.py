@@ -60,9 +60,9 @@ def test_where_only_bots_play_each_step_has_the_movers_thought(http):
 
 
 def test_the_bots_that_can_play_some_rules_are_those_that_start(http):
-    request = {"game": "rabbit", "rules": {"distance": 200}}
+    request = {"game": "machbox", "rules": {"length": 20}}
     fitting = [bot["name"] for bot in http.post("/v1/bots", json=request).json()["bots"]]
-    assert ("greedy" in fitting, "ppo" in fitting) == (True, False)
+    assert ("ppo" in fitting, "narrow" in fitting) == (True, False)
     for name in (bot["name"] for bot in http.get("/v1/bots").json()["bots"]):
         assert http.post("/v1/tables", json=request | {"seats": [None, name]}).is_success == (name in fitting)
 

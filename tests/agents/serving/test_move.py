@@ -74,7 +74,7 @@ def test_a_front_end_without_an_engine_plays_a_whole_game(http, name):
         ({"position": table(racer(0, 3), racer(0, 4))}, "racers[0] and racers[1] overlap"),
         ({"position": table(racer(0, 50))}, "game is over"),
         ({"position": lake((1, 1))}, "rabbits[0].at"),
-        ({"position": lake("start", distance=300)}, "rally train rabbit"),
+        ({"position": table(racer(0, 0), rules={"length": 20}), "bot": "narrow"}, "cannot play length=20"),
         ({"position": [1]}, "a position is a JSON object"),
         ({}, "position: is required"),
         ({"position": EXAMPLES[0], "nodes": MAX_NODES + 1}, "nodes"),

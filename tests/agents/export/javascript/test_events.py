@@ -6,6 +6,7 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
+from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.export.javascript import export_js, package_files
 from rally_env import RallyError, Replay
 from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node
@@ -118,8 +119,9 @@ def test_each_bot_of_a_package_chooses_as_in_python(exported, name):
 
 
 def test_a_package_says_which_bots_play_some_rules(exported):
-    body = "return [rally.botsFor().length, rally.botsFor({ planks: [5, 5, 5, 9, 9, 9] })]"
-    assert node(exported("rabbit", LEVELS), body) == [len(LEVELS), ["greedy", "random"]]
+    bots = "easy", f"narrow={FOLDER / 'machbox_v1_easy.safetensors'}", "greedy"
+    body = "return [rally.botsFor().length, rally.botsFor({ length: 20 })]"
+    assert node(exported("machbox", bots), body) == [3, ["easy", "greedy"]]
 
 
 def test_a_network_is_stored_once():
