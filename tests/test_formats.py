@@ -86,6 +86,14 @@ def test_a_bot_file():
     )
 
 
+def test_a_run_on_the_relative_encoding(tmp_path):
+    """Its bot's answers also pin the encoding itself, on which such files depend."""
+    run, kept = shutil.copytree(FORMATS / "relative_run_1", tmp_path / "run"), stored("relative_run_1.json")
+    for view, chances in zip(kept["views"], kept["probabilities"], strict=True):
+        assert load_bot(run).analyse(view).probabilities == pytest.approx(chances, abs=1e-5)
+    assert resume(run, steps=3000, quiet=True).config.actions == "relative"
+
+
 def test_a_run(tmp_path):
     run = shutil.copytree(FORMATS / "run_1", tmp_path / "run")
     model = resume(run, steps=read_config(run / "config.toml").steps + 100, quiet=True)

@@ -39,6 +39,8 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     start, interface = (None, None) if restoring else _starting_network(config)
     interface = interface or _chosen_interface(config, variant)
     config = config.overridden(observation=interface.variant.observation, actions=interface.actions)
+    if start and interface.is_relative:
+        config = config.overridden(symmetric=False)  # in 0.2, a run from `ppo` could ask for it
     variants = league_variants(config)
     for each in variants:
         check_trainable(each)

@@ -79,7 +79,7 @@ def test_a_network_on_features_plays_any_table_with_its_layout_and_no_other():
     game = rally_env.new_game("machbox", players=4, car_lengths=2)
     assert bot.choose(game.position()) in game.legal_actions()
     with pytest.raises(
-        BotError, match="trained for length=50, .* cannot play length=30, .*: its action list"
+        BotError, match=r"trained for length=50, .* cannot play length=30, .*: its action list"
     ):
         bot.choose(rally_env.new_game("machbox", length=30).position())
     with pytest.raises(BotError, match="observation layout"):

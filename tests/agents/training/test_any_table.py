@@ -123,6 +123,7 @@ def test_start_from_goes_to_any_table(run):
         ({"actions": "numbered"}, ("features", "numbered")),
         ({"symmetric": True}, ("features", "numbered")),
         ({"start_from": "machbox_v1_easy"}, ("features", "numbered")),
+        ({"start_from": "easy", "symmetric": True}, ("relative", "relative")),
         ({"start_from": "easy", "observation": "features"}, ("relative", "relative")),
         ({"observation": "relative", "actions": "numbered"}, ("relative", "numbered")),
         ({"actions": "relative"}, ("relative", "relative")),
