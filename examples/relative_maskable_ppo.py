@@ -4,6 +4,7 @@ python examples/relative_maskable_ppo.py [STEPS] [SEED]
 """
 
 import sys
+from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -14,7 +15,7 @@ from rally_agents.training import RallyVecEnv
 ENCODINGS = {"features": "numbered", "relative": "relative"}
 
 
-def win_rate(bot: str, **rules: int) -> str:
+def win_rate(bot: str, **rules: Any) -> str:
     report = run_arena("machbox", [bot, "greedy"], 2000, 2026, recovery=True, **rules)
     return f"{report['bots'][0]['win_rate']:.1%}"
 

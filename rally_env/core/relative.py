@@ -70,7 +70,7 @@ class RelativeKernels(NamedTuple):
 
 @functools.cache
 def relative_kernels(name: str, relative: Relative, observe_features: Observe) -> RelativeKernels:
-    see, relate, renumber = map(as_rule, (observe_features, relative.observe, relative.renumber))
+    see, relate, renumber = as_rule(observe_features), as_rule(relative.observe), as_rule(relative.renumber)
     count = len(relative.action_names)
 
     @kernel(name)

@@ -45,7 +45,7 @@ class Renumbering:
 
     def to_relative(self, numbered: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """For one numbered action in each of some games, the relative action; ILLEGAL if there is none."""
-        exist = (numbered >= 0) & (numbered < self._indices.shape[1])
+        exist = (numbered >= 0) & (numbered < len(self.variant.action_names))
         return np.where(exist, self._indices[slots, numbered * exist].astype(np.int64), ILLEGAL)
 
     def to_numbered(self, relative: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ from rally_agents.training.monitor import Callback, Monitor, progress_bar
 from rally_agents.training.run import Run
 from rally_agents.training.stopping import deliver, signals_held_back
 from rally_env import RallyError
-from rally_env.core.registry import find_engine
+from rally_env.core.registry import DEFAULT_GAME, find_engine
 from rally_env.support.outputs import check_unread, sparing_inputs
 
 Outcome = tuple[SelfPlayPPO, list[signal.Signals]]
@@ -151,8 +151,8 @@ def _go_on(
 
 def _as_follower(work: Callable[..., Outcome], config: Config) -> Callable[[Ranks], None]:
     """The work of a rank in a new process, which lacks the game and the bots that this one has registered."""
-    engine = find_engine(config.game) if config.game else None
-    bots = registered_bots(engine) if engine else {}
+    engine = find_engine(config.game or DEFAULT_GAME)  # `work` refuses a config without a game
+    bots = registered_bots(engine)
 
     def follow(ranks: Ranks) -> None:
         for name, make in bots.items():

@@ -125,5 +125,7 @@ class Driver(Shipped):
         if size == self._size:
             return self.network.heads(observations)
         players = min(size.rivals + 1, size.lanes)
-        road = {"lanes": size.lanes, "length": size.length, "players": players, "car_lengths": 3}
-        return self.network.at(rally_env.variant(self.variant, **road)).heads(observations)
+        road = rally_env.variant(
+            self.variant, lanes=size.lanes, length=size.length, players=players, car_lengths=3
+        )
+        return self.network.at(road).heads(observations)
