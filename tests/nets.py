@@ -46,3 +46,15 @@ def one_a_hit(step):
 
 def one_number_a_game(step):
     return np.zeros(len(step.ended))
+
+
+class Remembering(nn.Module):
+    def __init__(self, shape, actions, width=32):
+        super().__init__()
+        self.state_size = width
+        self.cell = nn.GRUCell(math.prod(shape), width)
+        self.policy, self.value = nn.Linear(width, actions), nn.Linear(width, 1)
+
+    def forward(self, observations, state):
+        state = self.cell(observations.flatten(1), state)
+        return self.policy(state), self.value(state)[:, 0], state

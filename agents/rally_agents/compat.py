@@ -78,7 +78,9 @@ def _upgrade_learners(learners: LearnerBatch, state: dict[str, Any]) -> None:
         runner.holders, runner._seeds, runner.decisions = old.holders, old._seeds, old._decisions
         variant, copies = learners.setting.variant, getattr(old, "_copies", {})
         runner._by_seat = {place: bind(each.bot, variant) for place, each in old._players.items()}
-        runner._by_holder = {holder: bind(bot, variant) for holder, bot in copies.items()}
+        runner._by_holder = {
+            holder: (runner.players[holder], bind(bot, variant)) for holder, bot in copies.items()
+        }
 
 
 def _upgrade_weights(weights: Weights, state: dict[str, Any]) -> None:

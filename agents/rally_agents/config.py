@@ -84,12 +84,21 @@ def _check_options(options: dict[str, Any]) -> None:
 Importable = Annotated[str, AfterValidator(_importable)]
 
 
-class NetworkConfig(Model):
+class _Section(Model):
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A model that SB3 saved under an earlier release lacks the keys that have been added since."""
+        super().__setstate__(state)
+        for name, field in type(self).model_fields.items():
+            self.__dict__.setdefault(name, field.get_default(call_default_factory=True))
+
+
+class NetworkConfig(_Section):
     hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (
         256,
         128,
     )
     activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
+    memory: Annotated[Literal["gru", "lstm"], AnyCase] | None = None
     module: Importable | None = None
     options: dict[str, Any] = Field(default_factory=dict)
 
@@ -98,11 +107,12 @@ class NetworkConfig(Model):
         is_mlp = self.model_dump(include={"hidden", "activation"}, exclude_defaults=True)
         require(self.module or not self.options, "options: are for a module, and there is none")
         require(not (self.module and is_mlp), "hidden and activation are not for a module: give it options")
+        require(not (self.module and self.memory), "memory: is not for a module, which keeps its own state")
         _check_options(self.options)
         return self
 
 
-class PPOConfig(Model):
+class PPOConfig(_Section):
     games: Annotated[Count, Field(le=65_536)] = 1024
     rollout: Annotated[Count, Field(le=4096)] = 32
     minibatch: Count = 2048
@@ -124,10 +134,33 @@ class PPOConfig(Model):
     def value_is_reward(self, fraction_done: float) -> bool:
         """Whether the value head predicts the game's own reward, once so much of the budget is spent."""
         is_shaped = self.progress_reward > 0 and fraction_done <= self.progress_until
-        return self.reward is None and self.gamma == 1 and not is_shaped
+        return self.reward is None and self.gamma == 1 and self.value_weight > 0 and not is_shaped
 
 
-class TableConfig(Model):
+class ImitationConfig(_Section):
+    teacher: str | None = None
+    dataset: str | None = None
+    weight: Ramp | None = None
+    until: Annotated[Real, Field(gt=0, le=1)] = 1.0
+    alone: bool = False
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        require(self.teacher is None or self.dataset is None, "give a teacher or a dataset, not both")
+        require(self.is_on or not self.model_dump(exclude_defaults=True), "needs a teacher or a dataset")
+        return self
+
+    @property
+    def is_on(self) -> bool:
+        return self.teacher is not None or self.dataset is not None
+
+    def weight_at(self, fraction_done: float) -> float:
+        """By default it fades from 1 to 0 beside PPO, and stays 1 alone."""
+        ramp = self.weight or (1.0, float(self.alone))
+        return interpolate(ramp, min(1, fraction_done / self.until)) if self.is_on else 0.0
+
+
+class TableConfig(_Section):
     share: Positive = 1.0
     pool_share: Fraction | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
@@ -145,7 +178,7 @@ class TableConfig(Model):
         return self
 
 
-class LeagueConfig(Model):
+class LeagueConfig(_Section):
     share: Fraction = 0.2
     opponents: tuple[str, ...] = ()
     past: Annotated[Whole, Field(ge=0, le=64)] = 0
@@ -154,7 +187,7 @@ class LeagueConfig(Model):
     tables: Annotated[tuple[TableConfig, ...], Field(max_length=256)] = ()
 
 
-class ReportConfig(Model):
+class ReportConfig(_Section):
     seconds: Positive = 20.0
     steps: Count | None = None
     games: Count = 400
@@ -163,7 +196,7 @@ class ReportConfig(Model):
     keep: Annotated[Literal["latest", "best"], AnyCase] = "latest"
 
 
-class Config(Model):
+class Config(_Section):
     """Everything that a training run depends on. docs/training.md explains each key."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")  # or an option of `inf` would be dumped as None
@@ -183,6 +216,7 @@ class Config(Model):
     rules: dict[str, Any] = Field(default_factory=dict)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = Field(default_factory=PPOConfig)
+    imitation: ImitationConfig = Field(default_factory=ImitationConfig)
     league: LeagueConfig = Field(default_factory=LeagueConfig)
     report: ReportConfig = Field(default_factory=ReportConfig)
 

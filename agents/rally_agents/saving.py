@@ -6,9 +6,12 @@ from typing import Any
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.botfile import write_bot_file
-from rally_agents.bots.networks.relative import Interface
-from rally_env import RallyError, variant
+from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.recurrent import RecurrentBot
+from rally_agents.bots.networks.relative import Interface, bare
+from rally_env import RallyError, Variant, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
+from rally_env.support.extras import require_extra
 from rally_env.support.files import check_writable
 
 
@@ -27,8 +30,8 @@ def save_bot(
     It needs the `train` and `export` extras.
 
     Args:
-        model: A torch module from observations to logits, or to logits and expected rewards; or an SB3
-            model of PPO, MaskablePPO, A2C or DQN, with any features extractor.
+        model: A torch module from observations to logits, or to logits and expected rewards, with or
+            without a state; or an SB3 model of PPO, MaskablePPO, A2C or DQN, with any features extractor.
         path: Its name ends in .onnx.
         game: What it was trained on.
         observation: The kind that it was trained on; "features" by default.
@@ -42,26 +45,48 @@ def save_bot(
     Raises:
         BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
     """
-    from rally_agents.training.networks import exporting, heads
-    from rally_agents.training.networks.relative_policy import RelativePolicy
-    from rally_agents.training.sb3 import models as sb3_models
-
     trained_for, path = Interface.checked(variant(game, observation, **rules), actions), Path(path)
     is_sb3 = hasattr(model, "get_vec_normalize_env")
     if path.suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
     check_writable(path)
     try:
-        if is_sb3 and isinstance(model.policy, RelativePolicy):
-            trained_for, module = model.policy.as_module(trained_for.variant)
+        if is_sb3 and getattr(model.policy, "state_size", 0):
+            trained_for, network = _with_memory(model, trained_for.variant)
         else:
-            module = sb3_models.SB3Module(model, trained_for, vec_normalize) if is_sb3 else model
-        heads.check_shapes(module, trained_for, needs_values=False)
-        network = exporting.export(heads.Heads(module), trained_for)
-        if isinstance(module, sb3_models.SB3Module):
-            module.check_choices(network)
+            trained_for, network = _exported(model, is_sb3, trained_for, vec_normalize)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
     value_is_reward = not is_sb3 or model.gamma == 1
     write_bot_file(path, trained_for.for_bot(network), trained_for.bots_variant, value_is_reward)
     return path
+
+
+def _exported(
+    model: Any, is_sb3: bool, interface: Interface, normalize: Any
+) -> tuple[Interface, OnnxNetwork]:
+    from rally_agents.training.networks import exporting, heads
+    from rally_agents.training.networks.relative_policy import RelativePolicy
+    from rally_agents.training.sb3.models import SB3Module
+
+    if is_sb3 and isinstance(model.policy, RelativePolicy):
+        interface, module = model.policy.as_module(interface.variant)
+    else:
+        module = SB3Module(model, interface, normalize) if is_sb3 else model
+    heads.check_shapes(module, interface, needs_values=False)
+    network = exporting.export(heads.Heads(module), interface)
+    if isinstance(module, SB3Module):
+        module.check_choices(network)
+    return interface, network
+
+
+def _with_memory(model: Any, table: Variant) -> tuple[Interface, OnnxNetwork]:
+    """For a model of our own trainer, which knows what it was trained on."""
+    require_extra("export", "onnx")
+    from rally_agents.bots.networks.onnx_graph import model_of
+
+    config, network = model.config, model.policy.frozen()
+    trained_for = Interface(variant(config.game, config.observation, **config.rules), config.actions)
+    RecurrentBot(network, trained_for.bots_variant).check(table)
+    interface = Interface(table.observing(config.observation), config.actions)
+    return interface, OnnxNetwork(model_of(bare(network), interface.variant).SerializeToString())

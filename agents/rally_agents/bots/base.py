@@ -204,6 +204,14 @@ def masked_log_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float
     return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
+def masked_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float) -> np.ndarray:
+    """The probability of each action. A row with no legal action is all 0, but not every row may be so."""
+    has_choice = np.any(masks, axis=1, keepdims=True)
+    if len(masks) and not has_choice.any():
+        raise nothing_to_choose()
+    return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
+
+
 def nothing_to_choose() -> BotError:
     return BotError(
         "there is nothing to choose: the mask is empty, as a waiting seat's or a finished game's is"

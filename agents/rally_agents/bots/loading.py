@@ -24,6 +24,7 @@ from rally_agents.bots.naming import (
 )
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import RecurrentBot, bot_class, refuse_memory
 from rally_agents.bots.networks.relative import RelativeNetwork
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
 from rally_agents.bots.networks.shipped import shipped_names
@@ -80,7 +81,7 @@ def load_bot(
     bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name} plays {bot.game}, not {engine.id}")
-    if isinstance(game, Variant) and type(bot) is NeuralBot and bot.fits(game):
+    if isinstance(game, Variant) and type(bot) in (NeuralBot, RecurrentBot) and bot.fits(game):
         bot = bot.at(game)
     if temperature and isinstance(bot, NeuralBot):
         bot.temperature = float(temperature)
@@ -129,6 +130,7 @@ def _named(spec: Spec, game: AnyGame) -> Any:
     guide = None if options.guide is None or runs_code(options.guide) else _find(options.guide, game)
     if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):
         raise BotError(f"{spec.bot}: guide: {options.guide} is not a network for {find_engine(game).name}")
+    refuse_memory(guide, f"{spec.bot}: guide: {options.guide}", "guide a search")
     make: Any = type(bot)
     if options.against is None:
         return make(guide, options.nodes or bot.nodes)
@@ -136,7 +138,9 @@ def _named(spec: Spec, game: AnyGame) -> Any:
         raise BotError(
             f"{spec.bot}: against: {find_engine(game).name}'s search does not play its rivals' moves"
         )
-    return make(guide, options.nodes or bot.nodes, _find(options.against, game))
+    rival = _find(options.against, game)
+    refuse_memory(rival, f"{spec.bot}: against: {options.against}", "be foreseen by a search")
+    return make(guide, options.nodes or bot.nodes, rival)
 
 
 def _options(model: type[M], spec: Spec) -> M:
@@ -163,6 +167,11 @@ def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
     if bot.observation == RELATIVE and model.network.actions == len(table.names_of(RELATIVE)):
         return NeuralBot(RelativeNetwork(model.network, table), table)
     return bot
+
+
+def _from_bot_file(path: Path) -> NeuralBot:
+    file = read_bot_file(path)
+    return bot_class(file.network).of_file(file)
 
 
 def _bot_file(path: Path) -> Path | None:
@@ -196,7 +205,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
-        return _from_sb3(file, find_engine(game)) if is_zip(file) else NeuralBot.of_file(read_bot_file(file))
+        return _from_sb3(file, find_engine(game)) if is_zip(file) else _from_bot_file(file)
     if isinstance(name, str) and (stem := name.strip().lower()) in shipped_names():
         family = stem.partition("_")[0]
         return bots_module(family).SHIPPED(stem, game if find_engine(game).name == family else family)

@@ -11,6 +11,7 @@ from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import Actions, BaseBot, BatchBot, BotError, Context, NoLegalAnswer, Seeds, takes
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import RecurrentBot, refuse_memory
 from rally_env import Batch, Variant, View
 from rally_env.core.engine import FEATURES
 from rally_env.core.state import Mask, Observation, Position
@@ -134,8 +135,11 @@ def bind(bot: Any, variant: Variant, batched: bool = True) -> Player:
     if is_ours := isinstance(bot, BaseBot):
         bot.check(variant)
         bot = bot.at(variant)
+        batched |= isinstance(bot, RecurrentBot)
         batched |= (type(bot).choose, type(bot).decide) == (BatchBot.choose, BatchBot.decide)
     needs, guide = Needs.of(bot, batched), getattr(bot, "guide", bot)
+    if guide is not bot:
+        refuse_memory(guide, "the guide", "guide a search")
     variant.observing(needs.observation)  # refuses a kind that the game lacks
     network = guide.at(variant) if isinstance(guide, NeuralBot) and guide.fits(variant) else None
     traits = (bot.is_local, bot.at_once) if is_ours else ()

@@ -10,6 +10,7 @@ from rally_agents.bots.base import BotError, movers_view
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import refuse_memory
 from rally_agents.bots.player import Player
 from rally_env import Batch, Replay, View
 from rally_env.core.state import Position
@@ -43,6 +44,7 @@ def review(
     """
     game, rows = replay.game().rewound(), list[dict[str, Any]]()
     variant, judge = game.variant, load_player(bot, game.variant)
+    refuse_memory(judge.bot, name_of(bot), "judge moves")
     worst = variant.engine.worst_reward(variant.players)
     for number, move in enumerate(replay.moves, start=1):
         is_judged = (moves is None or number in moves) and len(game.legal_actions()) > 1

@@ -46,7 +46,7 @@ class Runner:
         """Games × seats: how many each seat has been asked for in its game."""
         self._seeds = np.zeros(self.holders.shape, np.uint64)
         self._by_seat: dict[tuple[int, int], Player] = {}
-        self._by_holder: dict[int, Player] = {}
+        self._by_holder: dict[int, tuple[Player, Player]] = {}
 
     def seat(self, slot: int, holders: Sequence[int], seeds: Sequence[int]) -> None:
         """Begin the game in a slot, with a holder and a seed for each seat."""
@@ -83,9 +83,7 @@ class Runner:
                 actions[slots] = last_actions
                 self.next_seeds(slots)
             else:
-                if player.needs.memory:
-                    player = self._by_holder[holder] = self._by_holder.get(holder) or self._own(player)
-                actions[slots] = self._answer(player, slots)
+                actions[slots] = self._answer(self._kept(holder) if player.needs.memory else player, slots)
         return actions
 
     def next_seeds(self, slots: np.ndarray) -> Seeds:
@@ -104,6 +102,13 @@ class Runner:
 
     def _own(self, player: Player) -> Player:
         return copy.deepcopy(player) if self._copies and player.needs.memory else player
+
+    def _kept(self, holder: int) -> Player:
+        """The runner's own copy of a player, which is made anew if another player has taken its place."""
+        player, kept = self.players[holder], self._by_holder.get(holder)
+        if kept is None or kept[0] is not player:
+            kept = self._by_holder[holder] = player, self._own(player)
+        return kept[1]
 
     def _answer(self, player: Player, slots: np.ndarray) -> Actions:
         """Players use the numbered actions, even where the games take relative ones."""

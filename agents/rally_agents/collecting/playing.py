@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, NoLegalAnswer, blamed_on, draw, seat_seed
+from rally_agents.bots.base import Actions, NoLegalAnswer, blamed_on, seat_seed
 from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.player import Player, Request
+from rally_agents.bots.policies import act_with_probabilities
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
 from rally_env import Batch, Game, RallyError, Variant
@@ -125,7 +125,7 @@ class _Recorder(Runner):
         with blamed_on(self.mover):
             if not (table.with_probabilities and table.only in (None, self.mover)):
                 return player.act(request)
-            actions, self._probabilities[request.slots] = _act_with_probabilities(player, request)
+            actions, self._probabilities[request.slots] = act_with_probabilities(player, request)
             return actions
 
     def play_out(self) -> Iterator[tuple[Actions, np.ndarray]]:
@@ -139,30 +139,3 @@ class _Recorder(Runner):
         ends = np.bincount(slots, minlength=len(self.holders)).cumsum()
         for rows in np.split(slots.argsort(kind="stable"), ends[:-1]):
             yield actions[rows], probabilities[rows]
-
-
-def _act_with_probabilities(player: Player, request: Request) -> tuple[Actions, np.ndarray | float]:
-    """With a network's policy or a search's improved one, as `analyse` gives them; 0 if there is neither."""
-    bot, observations = player.bot, request.observations
-    if observations is None:
-        probabilities = _analysed(player, request)
-        return player.act(request), probabilities
-    is_ours = type(bot).__module__.startswith("rally_agents.")  # a user's subclass may choose otherwise
-    if not (isinstance(bot, NeuralBot) and is_ours) or player.needs.memory:
-        return player.act(request), 0
-    # These are the moves that `act` would choose, which saves a second pass through the network.
-    policy = bot.probabilities(observations, request.masks, bot.temperature or 1)
-    if not np.isfinite(policy).all():
-        raise ValueError("its network's outputs are not finite")
-    return draw(policy, request.seeds) if bot.temperature else policy.argmax(axis=1), policy
-
-
-def _analysed(player: Player, request: Request) -> np.ndarray | float:
-    view: Any = request.view
-    analysis = player.analyse(view, among=()) if request.masks.sum() > 1 else None
-    if not (policy := getattr(analysis, "policy", None) or getattr(analysis, "probabilities", None)):
-        return 0
-    row = np.array([policy.get(name, 0) for name in player.variant.action_names], float) * request.masks[0]
-    if not (row.min() >= 0 and abs(row.sum() - 1) < 1e-3):
-        raise ValueError("the probabilities that its analyse gives the legal actions do not add up to 1")
-    return row

@@ -51,7 +51,8 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     network = player.network_for(variant)
     model = translating_model(network) if isinstance(network, RelativeNetwork) else model_of(network, variant)
     checker.check_model(model := for_front_ends(model, player.temperature or 1))
-    write_together({legend: json.dumps(_legend(variant), indent=2) + "\n", path: model.SerializeToString()})
+    explained = _legend(variant) | ({"state_size": network.state_size} if network.state_size else {})
+    write_together({legend: json.dumps(explained, indent=2) + "\n", path: model.SerializeToString()})
     return legend
 
 

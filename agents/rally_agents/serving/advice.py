@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import with_choice
+from rally_agents.bots.base import BotError, with_choice
 from rally_agents.bots.kernels import NOBODY
-from rally_agents.bots.player import Player
+from rally_agents.bots.networks.recurrent import RecurrentBot
+from rally_agents.bots.player import Player, bind
 from rally_agents.bots.runner import Runner
-from rally_agents.serving.messages import Advice, Thought
+from rally_agents.serving.messages import Advice, MoveRequest, Thought
 from rally_env import Game, View
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import engine_of
-from rally_env.core.state import Mask, Observation, Position
+from rally_env.core.state import Mask, Observation
 
 LIKELIEST = 4
 
@@ -32,14 +33,16 @@ class Question(NamedTuple):
     game: Game | None = None
     """The whole game, if the answer is to tell the outcome of the turn."""
     history: Sequence[str] = ()
+    state: Sequence[float] | None = None
+    """What a bot with memory remembers of the game so far."""
 
     @classmethod
-    def read(cls, position: Position, seed: int | None = None, history: Sequence[str] = ()) -> "Question":
-        engine = engine_of(position)
+    def read(cls, request: MoveRequest) -> "Question":
+        engine, told = engine_of(position := request.position), (request.history or (), request.state)
         if engine.turn_outcome and position.get("seat") is None:
-            game = Game.read(engine, position, seed)
-            return cls.at(game)._replace(game=game, history=history)
-        return cls(with_choice(engine.read_view(position)), history=history)
+            game = Game.read(engine, position, request.seed)
+            return cls(cls.at(game).view, game, *told)
+        return cls(with_choice(engine.read_view(position)), None, *told)
 
     @classmethod
     def at(cls, game: Game) -> "Question":
@@ -72,11 +75,14 @@ class Turn:
 
 def advise(player: Player, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
     """The bot's whole turn. With no seed, the same view gives the same choices, but fresh luck."""
-    view, game, history = question
+    view, game, history, state = question
+    player = _in_state(player, state)
     opinion = player.network and player.network.opinion(view)
     extras: Any = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance", "value")}
     own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
-    turn = _whole_turn(player.for_one_request(nodes), Turn(view), own_seed, history)
+    turn, states = _whole_turn(player.for_one_request(nodes), Turn(view), own_seed, history)
+    if states:
+        extras |= {"state": states[0].tolist(), "turn_state": states[-1].tolist()}
     if game and (outcome := game.variant.engine.turn_outcome):
         for action in turn:
             game.play(action)
@@ -85,23 +91,35 @@ def advise(player: Player, question: Question, seed: int | None = None, nodes: i
 
 
 def thought_at(game: Game, name: str, player: Player) -> Thought | None:
-    """What a player's network makes of the mover's view; None if it has no network."""
-    if player.network is None:
+    """What a player's network makes of the mover's view; None if it has no network, or one with memory."""
+    if player.network is None or isinstance(player.network, RecurrentBot):
         return None
     opinion = player.network.opinion(Question.at(game).view)
     likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
     return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
 
 
-def _whole_turn(player: Player, turn: Turn, seed: int, history: Sequence[str]) -> list[str]:
+def _in_state(player: Player, state: Sequence[float] | None) -> Player:
+    if isinstance(player.bot, RecurrentBot):
+        return bind(player.bot.given(state), player.variant)
+    if state is not None:
+        raise BotError("state: is only for a network with memory, which this bot is not")
+    return player
+
+
+def _whole_turn(
+    player: Player, turn: Turn, seed: int, history: Sequence[str]
+) -> tuple[list[str], list[np.ndarray]]:
+    """The actions, and the state after each if the bot is a network with memory."""
     runner = Runner(turn, [player], lambda: () if turn.actions else history, copies=False)
-    seats = range(turn.variant.players)
+    seats, states = range(turn.variant.players), []
     try:
         runner.seat(0, [0 if seat == turn.to_move[0] else NOBODY for seat in seats], [seed for _ in seats])
         while runner.step():
-            pass
+            if isinstance(player.bot, RecurrentBot):
+                states.append(player.bot.state_of(0, turn.to_move[0]))
     except Exception as error:
         if player.is_local:
             raise
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
-    return turn.actions
+    return turn.actions, states

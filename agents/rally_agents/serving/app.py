@@ -28,7 +28,7 @@ from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import BotFailure, Question, advise
 from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.guard import Guard
-from rally_agents.serving.messages import BotRequest, Problem
+from rally_agents.serving.messages import MoveRequest, Problem
 from rally_agents.serving.routes import stateless_routes, table_routes
 from rally_agents.serving.service import Service, standing
 from rally_env import GAMES, RallyError
@@ -132,12 +132,13 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
     searches = []
     for game in GAMES:
         find_engine(game).warm_up()
-        position, known = (dealt := rally_env.new_game(game)).position(), built_in_bots(game)
-        advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(position))
+        dealt, known = rally_env.new_game(game), built_in_bots(game)
+        request = MoveRequest(position=dealt.position())
+        advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(request))
         standing(dealt, dealt.play(dealt.legal_actions()[0]))
         if "search" in known:
             search = service.player(dealt.variant, "search")
-            searches.append(executor.advise(search, Question.read(position), BotRequest()))
+            searches.append(executor.advise(search, Question.read(request), request))
     await asyncio.gather(*searches)
 
 

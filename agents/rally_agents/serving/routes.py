@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
+from rally_agents.bots.networks.recurrent import RecurrentBot, refuse_memory
 from rally_agents.bots.reviewing import review
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question
@@ -30,7 +31,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     @router.post("/move")
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
-        question = Question.read(request.position, request.seed, request.history or ())
+        question = Question.read(request)
         return await executor.advise(service.player(question.view.variant, request.bot), question, request)
 
     @router.get("/games")
@@ -78,6 +79,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         """What some of a replay's moves cost, as `rally review` gives it."""
         check_length(request.replay)
         judge = service.player((await run_in_threadpool(request.replay.game)).variant, request.bot)
+        refuse_memory(judge.bot, f"bot: {request.bot}", "judge moves")
         moves = range(request.after + 1, request.after + request.count + 1)
         rows = await executor.wait_for(judge, partial(review, request.replay, judge, moves=moves))
         return m.Review(moves=[m.Verdict(**row) for row in rows])
@@ -90,8 +92,12 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
 
     async def advice_at(hosted: HostedGame, name: str | None, request: m.BotRequest) -> m.Advice:
         player = service.player((game := hosted.game).variant, name)
-        history = hosted.history.for_mover(game) if player.needs.history else ()
-        advice = await executor.advise(player, Question.at(game)._replace(history=history), request)
+        question = Question.at(game)
+        if player.needs.history:
+            question = question._replace(history=hosted.history.for_mover(game))
+        if isinstance(player.bot, RecurrentBot):  # worked out anew, so that undoing and hints need no care
+            question = question._replace(state=await run_in_threadpool(player.bot.state_after, game))
+        advice = await executor.advise(player, question, request)
         if hosted.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
         return advice

@@ -85,7 +85,7 @@ class Service:
         return None
 
     def move(self, request: MoveRequest) -> Advice:
-        question = Question.read(request.position, request.seed, request.history or ())
+        question = Question.read(request)
         return advise(self.player(question.view.variant, request.bot), question, request.seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rally_agents.bots.loading import load_player
+from rally_agents.bots.networks.botfile import Architecture
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.relative import AnyNetwork, Interface, bare
@@ -22,6 +23,7 @@ from rally_agents.training.game_checks import check_trainable, has_progress
 from rally_agents.training.hardware.devices import choose_device
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import default_threads
+from rally_agents.training.imitation.dataset import variant_of_dataset
 from rally_agents.training.limits import check_limits
 from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
@@ -79,7 +81,14 @@ def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
 
 
 def _chosen_interface(config: Config, variant: Variant) -> Interface:
-    """The relative encoding is the default, except for settings that were made for `features`."""
+    """The relative encoding is the default, except for settings that were made for `features`.
+
+    A dataset of any other observation than `features` cannot be translated, so the network takes that.
+    """
+    if (dataset := config.imitation.dataset) is not None and config.observation is None:
+        theirs = variant_of_dataset(dataset)
+        if theirs.observation != FEATURES and theirs.engine.name == variant.engine.name:
+            return Interface.checked(variant.observing(theirs.observation), config.actions or NUMBERED)
     is_for_features = config.network.module or config.symmetric or config.actions == NUMBERED
     if config.observation is None and variant.engine.relative:
         variant = variant.observing(FEATURES if is_for_features and config.actions != RELATIVE else RELATIVE)
@@ -119,9 +128,7 @@ def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
         raise RallyError(
             f"network.module: is required, to say which module {config.start_from} was made from"
         )
-    found = NetworkConfig.read(
-        {"hidden": [len(layer.bias) for layer in start.hidden], "activation": start.activation}
-    )
+    found = NetworkConfig.read(Architecture.of(start).model_dump())
     if config.network not in (found, NetworkConfig()):
         raise RallyError(
             f"network: {config.start_from} has {_in_words(found)}, not {_in_words(config.network)}"
@@ -130,4 +137,5 @@ def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
 
 
 def _in_words(network: NetworkConfig) -> str:
-    return f"hidden={network.hidden} activation={network.activation!r}"
+    memory = f" memory={network.memory!r}" if network.memory else ""
+    return f"hidden={network.hidden} activation={network.activation!r}{memory}"

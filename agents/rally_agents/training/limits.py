@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from rally_agents.bots.networks.botfile import MAX_BYTES
+from rally_agents.bots.networks.layers import GATES, state_size
 from rally_agents.config import Config
 from rally_agents.training.optimization.soap import LONGEST_SIDE
 from rally_agents.training.selfplay.tables import Table
@@ -20,6 +21,9 @@ def check_limits(config: Config, tables: list[Table]) -> None:
     hidden = () if config.network.module else config.network.hidden  # a module's size is not known here
     inputs, outputs = variant.layout.size, len(interfaces[0].action_names)
     layers = list(pairwise([inputs, *hidden, outputs]))
+    memory, width = config.network.memory, config.network.hidden[-1]
+    cell = [GATES[memory] * width] * 2 if memory else []
+    layers += [(width, gates) for gates in cell]
     weights = 4 * sum((before + 1) * after for before, after in layers)
     if weights > MAX_BYTES:
         raise RallyError(
@@ -32,9 +36,10 @@ def check_limits(config: Config, tables: list[Table]) -> None:
             f"the limit is {MAX_STEPS_AN_UPDATE:,}"
         )
     rows = max(ppo.games, min(samples, 2 * ppo.minibatch))
+    floats = inputs + state_size(memory, width) + outputs * (config.imitation.teacher is not None)
     needs = {
-        "ppo.games × ppo.rollout": samples * (4 * inputs + outputs + 64) + ppo.games * bytes_a_game(variant),
-        "ppo.minibatch × network.hidden": rows * 12 * (inputs + sum(hidden) + 2 * outputs),
+        "ppo.games × ppo.rollout": samples * (4 * floats + outputs + 64) + ppo.games * bytes_a_game(variant),
+        "ppo.minibatch × network.hidden": rows * 12 * (inputs + sum(hidden) + sum(cell) + 2 * outputs),
         "network.hidden": weights * (8 + 3 * config.league.past)
         + 24 * sum(a * a + b * b for a, b in layers if max(a, b) <= LONGEST_SIDE),
     }

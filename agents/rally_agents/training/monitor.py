@@ -8,6 +8,7 @@ from statistics import fmean
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.config import interpolate
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
@@ -58,7 +59,8 @@ class Monitor:
 
     def _evaluate(self) -> None:
         model = self.model
-        win_rates = model.panel.win_rates(bot := NeuralBot(model.policy.frozen(), model.league.variant))
+        network = model.policy.frozen()
+        win_rates = model.panel.win_rates(bot := bot_class(network)(network, model.league.variant))
         self._check_for_stalling(bot)
         known = [rate for rate in win_rates if rate is not None]
         self._win_rate, self._evaluated, self._evaluated_steps = (

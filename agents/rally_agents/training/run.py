@@ -192,5 +192,5 @@ def _unpacked(packed: dict[str, torch.Tensor], model: SelfPlayPPO) -> BareNetwor
     tensors = {name: tensor.numpy() for name, tensor in packed.items()}
     if "onnx" in tensors:
         return OnnxNetwork(tensors["onnx"].tobytes())
-    architecture = Architecture.read(model.config.network.model_dump(include={"hidden", "activation"}))
+    architecture = Architecture.read(model.config.network.model_dump(include=set(Architecture.model_fields)))
     return network_from(tensors, architecture, model.league.interface)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -162,15 +162,18 @@ def _as_follower(work: Callable[..., Outcome], config: Config) -> Callable[[Rank
     return follow
 
 
-def _rivals(config: Config) -> tuple[str, ...]:
-    return *config.league.opponents, *config.report.panel
+def _named_paths(config: Config) -> Iterator[str]:
+    """The names in a config that may be paths, other than that of `start_from`, which is read only once."""
+    bots = *config.league.opponents, *config.report.panel, config.imitation.teacher
+    yield from (spec.options.get("guide", spec.bot) for spec in map(Spec.read, filter(None, bots)))
+    yield from filter(None, [config.imitation.dataset])
 
 
 def _home(config: Config, began_in: Path | None) -> Path:
     """The folder from which to load the config's bots: that of the run's start, unless they have moved."""
     if began_in is None or not began_in.is_dir():
         return Path.cwd()
-    paths = (spec.options.get("guide", spec.bot) for spec in map(Spec.read, _rivals(config)))
+    paths = _named_paths(config)
     have_moved = any(os.path.lexists(path) and not os.path.lexists(began_in / path) for path in paths)
     return Path.cwd() if have_moved else began_in
 

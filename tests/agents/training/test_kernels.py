@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rally_agents.training.algorithm.kernels import OPTION, ppo_loss, sample
+from rally_agents.training.algorithm.kernels import OPTION, imitation_loss, ppo_loss, sample
 
 ROWS, ACTIONS, CLIP = 300, 11, 0.2
 
@@ -59,3 +59,16 @@ def test_the_loss_and_its_gradients_are_autograds():
         gradients, torch.autograd.grad(expected @ torch.tensor(weights), outputs), strict=True
     ):
         assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
+
+
+def test_the_imitation_loss_and_its_gradient_are_autograds():
+    chance = np.random.default_rng(2)
+    logits, masks = policies(chance)
+    targets = masked(torch.tensor(policies(chance)[0]), masks).probs * (torch.arange(ROWS) % 5 > 0)[:, None]
+    gradients = np.ones_like(logits)
+    total = imitation_loss(logits, masks, targets.numpy(), 0.3, np.empty(ACTIONS, OPTION), gradients)
+
+    outputs = torch.tensor(logits, requires_grad=True)
+    expected = torch.nn.functional.kl_div(masked(outputs, masks).logits, targets, reduction="sum")
+    assert total == pytest.approx(expected.item(), rel=1e-4)
+    assert gradients - 1 == pytest.approx(torch.autograd.grad(0.3 * expected, outputs)[0].numpy(), abs=1e-4)

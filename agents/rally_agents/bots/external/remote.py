@@ -12,7 +12,7 @@ import time
 import warnings
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -48,14 +48,26 @@ class OutsideBot(BaseBot):
 
 
 class RemoteBot(OutsideBot):
+    _states: Mapping[int, list[float]] = {}
+    """For each seat, the `state` in the last answer, by which a stateless server plays a bot with memory."""
+
     @abstractmethod
     def _ask(self, request: dict[str, Any]) -> bytes: ...
 
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
-        text = self._ask(_request(view, int(self._next_seeds()[0]) >> 32, history))
-        if not isinstance(action := (json_object(text) or {}).get("action"), str):
+        request = _request(view, int(self._next_seeds()[0]) >> 32, history)
+        if (seat := request["position"]["seat"]) in self._states:
+            request["state"] = self._states[seat]
+        answer = json_object(text := self._ask(request)) or {}
+        if not isinstance(action := answer.get("action"), str):
             raise BotError(f"{self.name} gave no action, but {quoted(text)}")
+        if isinstance(state := answer.get("state"), list):
+            self._states = {**self._states, seat: state}
         return action
+
+    def reset(self, seed: int) -> None:
+        super().reset(seed)
+        self._states = {}
 
 
 def _request(view: View, seed: int, history: Sequence[str] = ()) -> dict[str, Any]:

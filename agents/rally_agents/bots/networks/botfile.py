@@ -5,14 +5,15 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from rally_agents.bots.base import BotError
-from rally_agents.bots.networks.mlp import Activation, Layer, Network
+from rally_agents.bots.networks.layers import GATES, Cell, Layer, Memory
+from rally_agents.bots.networks.mlp import Activation, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.relative import AnyNetwork as AnyNetwork
 from rally_agents.bots.networks.relative import BareNetwork, Interface, bare
@@ -35,6 +36,12 @@ RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
 class Architecture(Model):
     hidden: list[Whole]
     activation: Activation
+    memory: Memory | None = None
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        hidden = [len(layer.bias) for layer in network.hidden]
+        return cls(hidden=hidden, activation=network.activation, memory=network.cell and network.cell.kind)
 
 
 class Contents(Model):
@@ -65,8 +72,7 @@ def write_bot_file(
         "value": "reward" if value_is_reward else "other",
     }
     if isinstance(network, Network):
-        hidden = [len(layer.bias) for layer in network.hidden]
-        contents["architecture"] = {"hidden": hidden, "activation": network.activation}
+        contents["architecture"] = Architecture.of(network).model_dump(exclude_none=True)
     metadata = {key: json.dumps(value) for key, value in contents.items()}
     metadata |= {"format_version": str(FORMAT.version), "game": trained_for.engine.id}
     metadata |= {"observation": interface.variant.observation, "action_kind": interface.actions}
@@ -153,7 +159,13 @@ def network_from(tensors: dict[str, np.ndarray], architecture: Architecture, int
     hidden = [read_layer(tensors, f"hidden.{index}", *sizes) for index, sizes in enumerate(pairwise(widths))]
     policy = read_layer(tensors, "policy", widths[-1], len(interface.action_names))
     value = read_layer(tensors, "value", widths[-1], 1) if "value.weight" in tensors else None
-    return Network(hidden, architecture.activation, policy, value)
+    cell = architecture.memory and _read_cell(tensors, architecture.memory, widths[-1])
+    return Network(hidden, architecture.activation, policy, value, cell)
+
+
+def _read_cell(tensors: dict[str, np.ndarray], kind: Memory, width: int) -> Cell:
+    names = "memory.input", "memory.state"
+    return Cell(kind, *(read_layer(tensors, name, width, GATES[kind] * width) for name in names))
 
 
 def read_layer(tensors: dict[str, np.ndarray], name: str, inputs: int, outputs: int) -> Layer:

@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from rally_agents.bots.base import BotError
+from rally_agents.bots.networks.layers import Cell
+from rally_agents.bots.networks.layers import Layer as Layer
 from rally_agents.bots.networks.sparse import SparseNetwork
 from rally_env.core.state import Observation
 
@@ -18,23 +21,25 @@ ACTIVATIONS: dict[Activation, Callable[[np.ndarray], np.ndarray]] = {
     "elu": lambda numbers: np.maximum(numbers, np.expm1(np.minimum(numbers, 0))),
     "silu": lambda numbers: numbers * (1 + np.tanh(numbers / 2)) / 2,
 }
+NEEDS_STATE = "this network has memory, so it needs its state too: call `step`"
 _MOST_SPARSE_BYTES = 2**20
 """Larger layers use BLAS: once a layer outgrows a core's cache, it is best read once for many rows."""
 
 
-class Layer(NamedTuple):
-    weight: np.ndarray  # outputs × inputs, as torch has it
-    bias: np.ndarray
+class Outputs(NamedTuple):
+    """What a network with memory gives for one decision in each row."""
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        outputs = inputs @ self.weight.T
-        outputs += self.bias
-        return outputs
+    logits: np.ndarray
+    values: np.ndarray | None
+    states: np.ndarray
 
 
 @dataclass(frozen=True)
 class Network:
     """Hidden layers, and on the last of them a policy head and, perhaps, a value head.
+
+    With a `cell` it has memory, and only `step` works: the cell reads the last hidden layer, and the heads
+    get the sum of the two.
 
     Its weights must not be changed once it has been used.
     """
@@ -43,6 +48,7 @@ class Network:
     activation: Activation
     policy: Layer
     value: Layer | None = None
+    cell: Cell | None = None
 
     @property
     def inputs(self) -> int:
@@ -55,6 +61,10 @@ class Network:
     @property
     def has_value(self) -> bool:
         return self.value is not None
+
+    @property
+    def state_size(self) -> int:
+        return self.cell.state_size if self.cell else 0
 
     @property
     def layers(self) -> list[Layer]:
@@ -74,10 +84,19 @@ class Network:
         outputs = self._outputs(self._flat(observations))
         return outputs[:, : self.actions], outputs[:, self.actions]
 
+    def step(self, observations: Observation, states: np.ndarray) -> Outputs:
+        assert self.cell is not None
+        features = self._features(np.asarray(self._flat(observations), np.float32))
+        states = self.cell(features, states)
+        features += states[:, : self.cell.width]
+        return Outputs(self.policy(features), self.value and self.value(features)[:, 0], states)
+
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights and biases, under their names in a bot file."""
         layers = {f"hidden.{index}": layer for index, layer in enumerate(self.hidden)}
         layers |= {"policy": self.policy} | ({"value": self.value} if self.value else {})
+        if self.cell:
+            layers |= {"memory.input": self.cell.from_input, "memory.state": self.cell.from_state}
         return {
             f"{name}.{part}": np.ascontiguousarray(tensor, np.float32)
             for name, layer in layers.items()
@@ -90,6 +109,8 @@ class Network:
     @cached_property
     def _outputs(self) -> Callable[[Observation], np.ndarray]:
         """The forward pass: a function from observations to rows of logits, each followed by the value."""
+        if self.cell:
+            raise BotError(NEEDS_STATE)
         layers = self.layers
         if self.activation == "relu" and max(layer.weight.nbytes for layer in layers) <= _MOST_SPARSE_BYTES:
             return SparseNetwork(layers)

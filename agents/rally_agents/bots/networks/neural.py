@@ -8,7 +8,7 @@ import numpy as np
 
 from rally_agents.bots import base
 from rally_agents.bots.analysis import Analysis
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, masked_log_softmax
+from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, masked_softmax
 from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, first_difference
 from rally_agents.bots.networks.relative import RelativeNetwork
@@ -32,9 +32,9 @@ class NeuralBot(BatchBot):
         self.observation = trained_for.observation if trained_for else FEATURES
         self._fits = trained_for
 
-    @staticmethod
-    def of_file(file: BotFile) -> "NeuralBot":
-        bot = NeuralBot(file.network, file.trained_for)
+    @classmethod
+    def of_file(cls, file: BotFile) -> Self:
+        bot = cls(file.network, file.trained_for)
         bot.value_is_reward = file.value_is_reward
         return bot
 
@@ -82,10 +82,7 @@ class NeuralBot(BatchBot):
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
         """The probability of each action. A row with no legal action is all 0."""
-        logits, has_choice = self._logits(observations, masks), np.any(masks, axis=1, keepdims=True)
-        if len(masks) and not has_choice.any():
-            raise base.nothing_to_choose()
-        return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
+        return masked_softmax(self._logits(observations, masks), masks, temperature)
 
     def values(self, observations: Observation) -> np.ndarray | None:
         """What the value head gives, if there is one. See `value_is_reward`."""
@@ -114,6 +111,10 @@ class NeuralBot(BatchBot):
         return self.at(variant).network
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
+        self._check_shapes(observations, masks)
+        return self.network.logits(observations)
+
+    def _check_shapes(self, observations: Observation, masks: Mask) -> None:
         inputs, outputs = self.network.inputs, self.network.actions
         if math.prod(observations.shape[1:]) != inputs or masks.shape != (len(observations), outputs):
             got = f"{observations.shape} and {masks.shape}"
@@ -121,4 +122,3 @@ class NeuralBot(BatchBot):
             raise BotError(
                 f"this network takes n × {inputs} observations and n × {outputs} masks, not {got}{hint}"
             )
-        return self.network.logits(observations)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rally_agents.bots.networks.mlp import Network
+from rally_agents.bots.networks.mlp import Network, Outputs
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_env import Batch, RallyError, Variant
 from rally_env.compiler.jit import kernel
@@ -52,6 +52,11 @@ class RelativeNetwork:
         relative, indices = translate(self.variant, observations)
         logits, values = self.bare.heads(relative)
         return _in_order(logits, indices), values
+
+    def step(self, observations: Observation, states: np.ndarray) -> Outputs:
+        relative, indices = translate(self.variant, observations)
+        outputs = self.bare.step(relative, states)
+        return outputs._replace(logits=_in_order(outputs.logits, indices))
 
     def __getattr__(self, name: str) -> Any:
         """The layers and the weights are those of the bare network."""

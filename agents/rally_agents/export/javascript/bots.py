@@ -19,6 +19,8 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
         return {"kind": kind, "observation": bot.observation}
     if not isinstance(bot, NeuralBot):
         raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
+    if bot.network.state_size:
+        raise BotError("has memory, which the JavaScript package cannot play: export it with --format onnx")
     members = bot.members if isinstance(bot, Shipped) else [bot]
     networks = [_add(member.network, weights) for member in members]
     fits = describe_observation(variant.observing(bot.observation))["fits"]

@@ -1,4 +1,4 @@
-"""Sampling and PPO's loss, compiled: torch would work on every action's logit, and few actions are legal.
+"""Sampling and the losses, compiled: torch would work on every action's logit, and few actions are legal.
 
 The kernels trust their arguments. `logits` and `masks` are rows × actions.
 """
@@ -11,8 +11,8 @@ from rally_env.compiler.intrinsics import unsigned
 from rally_env.compiler.jit import kernel, rule
 from rally_env.core.state import Mask
 
-STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl")
-POLICY_LOSS, VALUE_LOSS, ENTROPY, APPROX_KL = range(len(STATISTICS))
+STATISTICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "imitation_loss")
+POLICY_LOSS, VALUE_LOSS, ENTROPY, APPROX_KL, IMITATION_LOSS = range(len(STATISTICS))
 
 OPTION = np.dtype((np.record, [("action", "u4"), ("log_prob", "f4"), ("prob", "f4")]))
 """A legal action under the policy. The kernels take an array of these, one for each action, to work in."""
@@ -72,7 +72,7 @@ def ppo_loss(
     logit_gradients: np.ndarray,
     value_gradients: np.ndarray,
 ) -> None:
-    """Add up the STATISTICS in `sums`, and write the gradients of `sums @ weights` into zeroed arrays."""
+    """Add up PPO's STATISTICS in `sums`, and write the gradients of `sums @ weights` into zeroed arrays."""
     for row in range(len(masks)):
         count, entropy, log_ratio = list_options(logits[row], masks[row], options), 0.0, 0.0
         for index in range(count):
@@ -92,3 +92,30 @@ def ppo_loss(
             by_entropy = -weights[ENTROPY] * option.prob * (option.log_prob + entropy)
             logit_gradients[row, option.action] = by_policy + by_entropy
         value_gradients[row] = weights[VALUE_LOSS] * 2 * error
+
+
+@kernel("training")
+def imitation_loss(
+    logits: np.ndarray,
+    masks: Mask,
+    targets: np.ndarray,
+    weight: float,
+    options: np.ndarray,
+    logit_gradients: np.ndarray,
+) -> float:
+    """The sum of each row's KL divergence from its target. Its gradient, times `weight`, is added in.
+
+    A row of `targets` has a probability for each action, or is all 0 and then counts for nothing.
+    """
+    divergence = 0.0
+    for row in range(len(masks)):
+        count, total = list_options(logits[row], masks[row], options), 0.0
+        for index in range(count):
+            total += targets[row, options[index].action]
+        for index in range(count):
+            option = options[index]
+            target = targets[row, option.action]
+            if target > 0:
+                divergence += target * (math.log(target) - option.log_prob)
+            logit_gradients[row, option.action] += weight * (total * option.prob - target)
+    return divergence

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,11 +13,14 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from rally_agents.config import Config, interpolate
-from rally_agents.training.algorithm.kernels import OPTION, STATISTICS, ppo_loss, sample
-from rally_agents.training.algorithm.rollout import Rollout, Samples
+from rally_agents.training.algorithm.kernels import IMITATION_LOSS, OPTION, STATISTICS, sample
+from rally_agents.training.algorithm.losses import Loss, loss_on_dataset, loss_on_rollout
+from rally_agents.training.algorithm.memory import count_rows
+from rally_agents.training.algorithm.rollout import Rollout, Rows
 from rally_agents.training.hardware.precision import uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import WorkerThreads
+from rally_agents.training.imitation.dataset import Dataset
 from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy
 from rally_agents.training.networks.rehearsal import rehearse
@@ -29,14 +33,6 @@ from rally_agents.training.selfplay.league import League, Shard
 from rally_env import RallyError
 from rally_env.core.chance import derive
 from rally_env.support.checks import checked_count
-
-
-class Loss(NamedTuple):
-    """PPO's loss on some samples, ready to be backpropagated."""
-
-    outputs: Sequence[Tensor]  # the network's logits and values
-    output_gradients: Sequence[Tensor]
-    sums: np.ndarray  # of the STATISTICS
 
 
 class SelfPlayPPO(MaskablePPO):
@@ -52,7 +48,8 @@ class SelfPlayPPO(MaskablePPO):
         self.league = League(config, self.threads.size)
         self.config, self.ranks, ppo = config, ranks, config.ppo
         self.panel = Panel(config.report, self.league.variants)
-        self.rollout = Rollout(ppo.rollout, self.league)
+        path = config.imitation.dataset
+        self.dataset = None if path is None else Dataset(path, self.league.interface)
         self.seconds, self.updates = 0.0, 0
         """The totals of the whole run, including its parts before it was resumed."""
         self.curve: list[Evaluation] = []
@@ -70,9 +67,11 @@ class SelfPlayPPO(MaskablePPO):
             device=config.device,
         )
         self.policy.uses_bfloat16 = uses_bfloat16(config.precision, self.device)
+        self.rollout = Rollout(ppo.rollout, self.league, self.policy.state_size)
         self.trained = self.policy.trained_parameters()
         if isinstance(self.policy, ModulePolicy):
-            self.policy.fewest_rows = min(2, ppo.minibatch)  # batch normalisation cannot learn from one row
+            # Batch normalisation cannot learn from one row. With memory, a long sequence ends alone anyway.
+            self.policy.fewest_rows = 1 if self.policy.state_size else min(2, ppo.minibatch)
             rehearse(self.policy, self._new_optimizer)
         self.policy.optimizer = self._new_optimizer()
         self.symmetry: Symmetry | None = None
@@ -160,11 +159,11 @@ class SelfPlayPPO(MaskablePPO):
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         chosen = self.rollout.select_samples(ppo.keep)
-        (samples,) = self.ranks.total(len(chosen))  # every rank must take as many steps
+        (samples,) = self.ranks.total(count_rows(chosen))  # every rank must take as many steps
         parts, history = max(1, int(samples / self.ranks.size / ppo.minibatch)), []
         for _ in range(ppo.epochs):
-            for minibatch in np.array_split(self._chance.permutation(chosen), parts):
-                history.append(self._learn_from(np.sort(minibatch)))
+            for places in np.array_split(self._chance.permutation(len(chosen)), parts):
+                history.append(self._learn_from(chosen[np.sort(places)]))
         # Hosts may round differently, and each rank has its own running statistics.
         tensors = *self.trained, *self.policy.buffers()
         self.ranks.average(each.detach() for each in tensors if each.is_floating_point())
@@ -189,31 +188,35 @@ class SelfPlayPPO(MaskablePPO):
             "ranks",
             "panel",
             "rollout",
+            "dataset",
             "trained",
             "symmetry",
         ]
 
     def _warm_up(self) -> None:
         """Compile the kernels now, so that this does not count against the run's minutes."""
-        shard = self.league.shards[0]
         self.policy.set_training_mode(False)
-        self.rollout.look(0, shard)
-        first = self.rollout.samples(np.arange(1))
-        self._decide(first.observations, first.masks, np.random.default_rng(0))
-        self._loss(first, np.zeros(len(STATISTICS)))
+        self.rollout.look(0, self.league.shards[0])
+        self._decide((0, slice(1)), np.random.default_rng(0))
+        weights, first = np.ones(len(STATISTICS)), np.zeros((1, 1) if self.rollout.states else 1, np.int64)
+        self._loss(first, weights)
+        if self.dataset:
+            loss_on_dataset(self.policy, self.dataset, first, 1)
 
     def _play_shard(self, shard: Shard) -> np.ndarray:
         """Fill in the shard's part of the rollout. Returns each seat's last value, as games × players."""
         ppo, rollout = self.config.ppo, self.rollout
         progress_reward = ppo.progress_reward * max(0, 1 - self.fraction_done / ppo.progress_until)
+        is_taught = self.config.imitation.weight_at(self.fraction_done) > 0
         with torch.no_grad(), self.policy.precision():
             for step in range(rollout.steps):
                 rollout.look(step, shard)
                 now, is_learner = (step, shard.rows), rollout.is_learner[step, shard.rows]
                 own = now if is_learner.all() else (step, shard.rows.start + np.flatnonzero(is_learner))
-                if is_learner.any():
-                    decisions = self._decide(rollout.observations[own], rollout.masks[own], shard.chance)
-                    rollout.actions[own], rollout.log_probs[own], rollout.values[own] = decisions
+                if is_learner.any() and (states := self._decide(own, shard.chance)) is not None:
+                    rollout.remember(own, states)
+                if rollout.targets is not None and is_taught:
+                    shard.ask_teacher(rollout.targets[now])
                 shard.play(
                     rollout.actions[now],
                     progress_reward,
@@ -221,33 +224,57 @@ class SelfPlayPPO(MaskablePPO):
                     rollout.rewards[now],
                     rollout.ended[now],
                 )
-            last_observations = (shard.observe(np.full(shard.games, seat)) for seat in range(shard.players))
-            return np.column_stack([_array(self._heads(seen)[1]) for seen in last_observations])
+            rollout.forget_ended_games(shard)
+            return np.column_stack([self._last_values(shard, seat) for seat in range(shard.players)])
 
-    def _decide(self, observations: np.ndarray, masks: np.ndarray, chance: Any) -> tuple[np.ndarray, ...]:
-        """Sampled actions, their log-probabilities, and the values."""
-        logits, values = map(_array, self._heads(observations))
+    def _decide(self, rows: Rows, chance: np.random.Generator) -> np.ndarray | None:
+        """Sample these rows' actions into the rollout. Returns the next states, if the policy has memory."""
+        rollout, masks = self.rollout, self.rollout.masks[rows]
+        states = rollout.states and rollout.states.at_rows[rows]
+        logits, values, *next_states = self._forward(rollout.observations[rows], states)
         actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
         sample(logits, masks, chance.random(len(masks)), np.empty(masks.shape[1], OPTION), actions, log_probs)
         _check_finite(values, log_probs)
-        return actions, log_probs, values
+        rollout.actions[rows], rollout.log_probs[rows], rollout.values[rows] = actions, log_probs, values
+        return next(iter(next_states), None)
+
+    def _last_values(self, shard: Shard, seat: int) -> np.ndarray:
+        states = self.rollout.states and self.rollout.states.current[shard.rows, seat]
+        return self._forward(shard.observe(np.full(shard.games, seat)), states)[1]
+
+    def _forward(self, observations: np.ndarray, states: np.ndarray | None) -> list[np.ndarray]:
+        """The logits, the values and, with memory, the next states."""
+        policy, seen = self.policy, self.policy.tensor(observations)
+        outputs = policy.heads(seen) if states is None else policy.step(seen, policy.tensor(states))
+        return list(map(_array, outputs))
 
     def _learn_from(self, minibatch: np.ndarray) -> np.ndarray:
         """One step of the optimiser. Returns the means of the STATISTICS."""
-        ppo, parameters = self.config.ppo, self.trained
         if 0 < len(minibatch) < self.policy.fewest_rows:
-            minibatch = minibatch.repeat(self.policy.fewest_rows)
-        size = max(1, len(minibatch))
-        weights = np.array([1, ppo.value_weight, -interpolate(ppo.entropy, self.fraction_done), 0]) / size
-        sums = self._backpropagate(self._shares_of(minibatch), weights)
+            minibatch = minibatch.repeat(self.policy.fewest_rows, axis=0)
+        size, parameters = max(1, count_rows(minibatch)), self.trained
+        weights = self._weights_of_losses() / size
+        losses = [partial(self._loss, share, weights) for share in self._shares_of(minibatch)]
+        if self.dataset and weights[IMITATION_LOSS]:
+            count = max(size, self.policy.fewest_rows)
+            drawn = self.dataset.draw(self._chance, count, in_episodes=self.policy.state_size > 0)
+            on_dataset = partial(loss_on_dataset, self.policy, self.dataset, weight=weights[IMITATION_LOSS])
+            losses += [partial(on_dataset, share) for share in self._shares_of(drawn)]
+        sums = self._backpropagate(losses)
         self.ranks.average(parameter.grad for parameter in parameters)
         if self.symmetry:
             self.symmetry.tie_gradients()
-        torch.nn.utils.clip_grad_norm_(parameters, ppo.max_grad_norm, foreach=True)
+        torch.nn.utils.clip_grad_norm_(parameters, self.config.ppo.max_grad_norm, foreach=True)
         self.policy.optimizer.step()
         if self.symmetry:
             self.symmetry.tie_weights()
         return sums / size
+
+    def _weights_of_losses(self) -> np.ndarray:
+        """One for each of the STATISTICS. The value head learns from the games even in imitation alone."""
+        ppo, imitation, done = self.config.ppo, self.config.imitation, self.fraction_done
+        policy, entropy = (0, 0.0) if imitation.alone else (1, interpolate(ppo.entropy, done))
+        return np.array([policy, ppo.value_weight, -entropy, 0, imitation.weight_at(done)])
 
     def _shares_of(self, minibatch: np.ndarray) -> list[np.ndarray]:
         """Divide a minibatch among the threads, so that none gets fewer rows than the policy needs."""
@@ -255,44 +282,34 @@ class SelfPlayPPO(MaskablePPO):
         count = min(most, len(minibatch) // self.policy.fewest_rows)
         return np.array_split(minibatch, count) if count else []
 
-    def _backpropagate(self, shares: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
-        """Set the gradients of the loss on a minibatch. Returns the sums of the STATISTICS."""
-
-        def forward(share: np.ndarray) -> Loss:
-            return self._loss(self.rollout.samples(share), weights)
+    def _backpropagate(self, losses: Sequence[Callable[[], Loss]]) -> np.ndarray:
+        """Compute some losses, and set the gradients of their sum. Returns the sums of the STATISTICS."""
 
         def backward(loss: Loss) -> tuple[Sequence[Tensor], np.ndarray]:
-            return gradients_of(loss.outputs, loss.output_gradients, self.trained), loss.sums
+            output_gradients = list(map(self.policy.tensor, loss.gradients))
+            return gradients_of(loss.outputs, output_gradients, self.trained), loss.sums
 
         if self.policy.learns_in_threads:
-            results = self.threads.map(lambda share: backward(forward(share)), shares)
+            results = self.threads.map(lambda forward: backward(forward()), losses)
+        elif self.policy.learns_in_shares:
+            results = self.threads.map(backward, (forward() for forward in losses))
         else:
-            results = self.threads.map(backward, map(forward, shares))
+            results = [backward(forward()) for forward in losses]
         set_gradients(self.trained, [gradients for gradients, _ in results])
         return sum((sums for _, sums in results), np.zeros(len(STATISTICS)))
 
-    def _loss(self, samples: Samples, weights: np.ndarray) -> Loss:
-        with self.policy.precision():
-            outputs = self._heads(samples.observations)
-        (logits, values), sums = map(_array, outputs), np.zeros(len(STATISTICS))
-        gradients, options = (np.zeros_like(logits), np.zeros_like(values)), np.empty(logits.shape[1], OPTION)
-        ppo_loss(logits, values, *samples[1:], self.config.ppo.clip, weights, options, sums, *gradients)
-        return Loss(outputs, list(map(self._tensor, gradients)), sums)
-
-    def _heads(self, observations: np.ndarray) -> tuple[Tensor, Tensor]:
-        return self.policy.heads(self._tensor(observations))
+    def _loss(self, share: np.ndarray, weights: np.ndarray) -> Loss:
+        return loss_on_rollout(self.policy, self.rollout, share, self.config.ppo.clip, weights)
 
     def _record(self, statistics: list[float]) -> None:
         _check_finite(np.array(statistics), *map(_array, self.trained))
         for name, value in zip(STATISTICS, statistics, strict=True):
-            self.logger.record(f"train/{name}", value)
+            if name != STATISTICS[IMITATION_LOSS] or self.config.imitation.is_on:
+                self.logger.record(f"train/{name}", value)
         rollout, own = self.rollout, self.rollout.is_learner[: self.rollout.steps]
         values, returns = rollout.values[own], rollout.returns[: rollout.steps][own]
         if len(values):
             self.logger.record("train/explained_variance", explained_variance(values, returns))
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
 
 
 def _array(tensor: Tensor) -> np.ndarray:

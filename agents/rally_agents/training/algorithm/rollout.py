@@ -5,7 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rally_agents.training.algorithm.advantages import seat_advantages
+from rally_agents.training.algorithm.memory import END, SeatStates, spans
 from rally_agents.training.selfplay.league import League, Shard
+
+Rows = tuple[int, slice | np.ndarray]
+"""A step, and some games."""
 
 
 class Samples(NamedTuple):
@@ -24,7 +28,7 @@ class Rollout:
     trained too. They get a mask with a single legal action, which leaves the policy no gradient.
     """
 
-    def __init__(self, steps: int, league: League) -> None:
+    def __init__(self, steps: int, league: League, state_size: int = 0) -> None:
         self.steps = steps
         games, interface = league.num_envs, league.interface
         rows = (steps + league.players - 1, games)
@@ -37,6 +41,9 @@ class Rollout:
         self.values = np.zeros((steps, games), np.float32)
         self.rewards = np.zeros((steps, games, league.players), np.float32)
         self.ended = np.zeros((steps, games), bool)
+        self.targets = np.zeros(self.masks.shape, np.float32) if league.teacher else None
+        """The teacher's probability for each action."""
+        self.states = SeatStates(rows, league.players, state_size) if state_size else None
 
     @property
     def decisions(self) -> int:
@@ -46,12 +53,26 @@ class Rollout:
     def look(self, step: int, shard: Shard) -> None:
         """Record what the movers in a shard's games see before this step."""
         now = step, shard.rows
+        self.forget_ended_games(shard)
         shard.look(self.observations[now], self.masks[now], self.seats[now])
         self.is_learner[now] = shard.learner_holds(self.seats[now])
+        if self.states:
+            self.states.record(*now, self.seats[now])
         for places in range(1, shard.players) if step == 0 else ():
             waiting, seats = (self.steps + places - 1, shard.rows), (self.seats[now] + places) % shard.players
             self.seats[waiting], self.observations[waiting] = seats, shard.observe(seats)
             self.is_learner[waiting] = shard.learner_holds(seats)
+            if self.states:
+                self.states.record(*waiting, seats)
+
+    def remember(self, rows: Rows, states: np.ndarray) -> None:
+        """Keep the states that the learner is in after its decisions in these rows."""
+        assert self.states is not None
+        self.states.current[np.arange(self.seats.shape[1])[rows[1]], self.seats[rows]] = states
+
+    def forget_ended_games(self, shard: Shard) -> None:
+        if self.states:
+            self.states.clear(shard.rows, shard.are_new())
 
     def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
         """Work out the returns and the normalised advantages."""
@@ -66,12 +87,29 @@ class Rollout:
 
     def select_samples(self, keep: float) -> np.ndarray:
         """The flat indices to train on: waiting seats, and the `keep` share with the largest advantages."""
+        if self.states:
+            return self._select_sequences(self.states, keep)
         chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
         if self.decisions:
             chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
         return np.flatnonzero(chosen)
 
+    def _select_sequences(self, states: SeatStates, keep: float) -> np.ndarray:
+        """With memory, a seat's decisions in a game are kept or dropped together, by their mean advantage."""
+        played = states.sequences(self.seats[: self.steps], self.is_learner[: self.steps])
+        if self.decisions:
+            sizes = np.abs(self.advantages.take(played)).mean(axis=1, where=played != END)
+            lengths = (played != END).sum(axis=1)
+            played = played[~(sizes < np.quantile(sizes.repeat(lengths), 1 - keep))]
+        waiting = self.values.size + np.flatnonzero(self.is_learner[self.steps :])
+        return np.concatenate([played, spans(waiting, np.ones_like(waiting), self.steps)])
+
     def samples(self, indices: np.ndarray) -> Samples:
         """Copies of the rows at these flat indices."""
         columns = (getattr(self, name) for name in Samples._fields)
-        return Samples(*(column.reshape(-1, *column.shape[2:]).take(indices, axis=0) for column in columns))
+        return Samples(*(rows_of(column, indices) for column in columns))
+
+
+def rows_of(column: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Copies of some rows of an array of steps × games, by their flat indices."""
+    return column.reshape(-1, *column.shape[2:]).take(indices, axis=0)

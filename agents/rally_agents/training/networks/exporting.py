@@ -4,7 +4,7 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -15,13 +15,14 @@ from torch import Tensor
 from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.relative import Interface
-from rally_agents.training.networks.heads import Heads, evaluating, input_for, real_positions, refusing
+from rally_agents.training.networks.heads import Heads, evaluating, inputs_for, real_positions, refusing
 from rally_env import RallyError
 from rally_env.support.extras import require_extra
 
 TOLERANCE = 1e-3
 OPSET = 18
 """The oldest set of ONNX operators that torch's exporter writes."""
+_INPUTS = ["observation", "state"]
 
 
 def export(heads: Heads, interface: Interface, earlier: OnnxNetwork | None = None) -> OnnxNetwork:
@@ -31,16 +32,17 @@ def export(heads: Heads, interface: Interface, earlier: OnnxNetwork | None = Non
     it, unless the module has changed in some other way too.
     """
     require_extra("export", "onnx", "onnxruntime", "onnxscript")
-    from rally_agents.bots.networks.onnx_graph import add_choice, with_weights
+    from rally_agents.bots.networks.onnx_graph import NEW_STATE, add_choice, with_weights
 
     if earlier:
         with contextlib.suppress(RallyError):
             return _checked(with_weights(earlier, _weights_of(heads)), heads, interface)
-    example, failures = input_for(heads, real_positions(interface)[0][:3]), []
+    example, failures = inputs_for(heads, real_positions(interface)[0][:3], heads.state_size), []
     for convert in (_converted, _traced):
         try:
             with refusing("it cannot be exported to ONNX"), evaluating(heads), _quietly():
-                outputs = ["logits", "value"][: len(heads(example))]
+                state = [NEW_STATE] * bool(heads.state_size)
+                outputs = ["logits", "value"][: len(heads(*example)) - len(state)] + state
                 model = convert(heads, example, outputs)
             return _checked(
                 add_choice(model, len(interface.action_names), "value" in outputs), heads, interface
@@ -55,14 +57,23 @@ def check_agreement(network: OnnxNetwork, heads: Heads, interface: Interface) ->
     positions = real_positions(interface)[0]
     for observations in (positions, *positions[::31, None]):
         complaint = f"it fails on a batch of {len(observations)}"
+        inputs = inputs_for(heads, observations, heads.state_size)
         with refusing(complaint), evaluating(heads), torch.no_grad():
-            theirs = [each.numpy(force=True).ravel() for each in heads(input_for(heads, observations))]
-        ours = network.heads(observations) if network.has_value else [network.logits(observations)]
+            theirs = [each.numpy(force=True).ravel() for each in heads(*inputs)]
+        ours = _outputs_of(network, observations, *(states.numpy(force=True) for states in inputs[1:]))
         if not all(_is_close(our.ravel(), their) for our, their in zip(ours, theirs, strict=False)):
             raise RallyError(
                 "it and its ONNX form disagree on real positions. Does it draw random numbers, keep "
                 "state, leave torch, or branch in Python on its input?"
             )
+
+
+def _outputs_of(
+    network: OnnxNetwork, observations: np.ndarray, states: np.ndarray | None = None
+) -> Sequence[np.ndarray]:
+    if states is not None:
+        return [each for each in network.step(observations, states) if each is not None]
+    return network.heads(observations) if network.has_value else [network.logits(observations)]
 
 
 def _is_close(ours: np.ndarray, theirs: np.ndarray) -> bool:
@@ -71,16 +82,16 @@ def _is_close(ours: np.ndarray, theirs: np.ndarray) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=TOLERANCE, atol=TOLERANCE * scale)
 
 
-def _converted(heads: Heads, example: Tensor, outputs: list[str]) -> Any:
+def _converted(heads: Heads, example: tuple[Tensor, ...], outputs: list[str]) -> Any:
     """The ONNX model that torch's current exporter makes, by way of `torch.export`."""
     from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 
     program: Any = torch.onnx.export(
         heads,
-        (example,),
-        input_names=["observation"],
+        example,
+        input_names=_INPUTS[: len(example)],
         output_names=outputs,
-        dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+        dynamic_shapes=({0: torch.export.Dim.DYNAMIC},) * len(example),
         opset_version=OPSET,
         dynamo=True,
         optimize=False,  # this would merge weights and lose their names; onnxruntime optimises as it loads
@@ -90,7 +101,7 @@ def _converted(heads: Heads, example: Tensor, outputs: list[str]) -> Any:
     return program.model_proto
 
 
-def _traced(heads: Heads, example: Tensor, outputs: list[str]) -> Any:
+def _traced(heads: Heads, example: tuple[Tensor, ...], outputs: list[str]) -> Any:
     """The ONNX model that torch's deprecated tracer makes.
 
     Release 0.2 took modules whose Python looks at a tensor's values, as `assert` does. Only the tracer can.
@@ -99,18 +110,18 @@ def _traced(heads: Heads, example: Tensor, outputs: list[str]) -> Any:
 
     torch.onnx.export(
         heads,
-        (example,),
+        example,
         file := io.BytesIO(),  # type: ignore[arg-type]
-        input_names=["observation"],
+        input_names=(inputs := _INPUTS[: len(example)]),
         output_names=outputs,
-        dynamic_axes={name: {0: "batch"} for name in ("observation", *outputs)},
+        dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
         opset_version=OPSET,
         dynamo=False,
         do_constant_folding=False,
         keep_initializers_as_inputs=True,  # or weights that happen to be equal now would be merged
     )
     model = onnx.load_model_from_string(file.getvalue())
-    del model.graph.input[1:]
+    del model.graph.input[len(inputs) :]
     return model
 
 

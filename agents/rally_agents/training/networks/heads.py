@@ -9,23 +9,37 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rally_agents.bots.base import takes
 from rally_agents.bots.networks.relative import Interface
 from rally_env import RallyError
+from rally_env.support.checks import checked_count
 
 
 class Heads(nn.Module):
-    """Wraps a module so that it returns float32 logits and, if it has them, a column of values."""
+    """Wraps a module so that it returns float32 logits and, if it has them, a column of values.
+
+    A module with memory takes its state as a second input, and returns the next as its last output.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.module = module
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, ...]:
-        rows = observations.shape[0]
-        outputs = self.module(observations.clone())  # it may change its input in place
-        logits, *values = outputs if isinstance(outputs, tuple | list) else [outputs]
+    @property
+    def state_size(self) -> int:
+        return state_size_of(self.module)
+
+    def forward(self, observations: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
+        inputs = [observations] if state is None else [observations, state]
+        outputs = self.module(*(each.clone() for each in inputs))  # it may change its inputs in place
+        outputs = outputs if isinstance(outputs, tuple | list) else [outputs]
         # Reshaping restores the batch's axis where `squeeze()` has taken it from a batch of one.
-        return logits.float().reshape(rows, -1), *(value.float().reshape(rows, 1) for value in values)
+        return tuple(output.float().reshape(observations.shape[0], -1) for output in outputs)
+
+
+def state_size_of(module: nn.Module) -> int:
+    """A module has memory if it has a `state_size`, and its `forward` has a parameter called `state`."""
+    return getattr(module, "state_size", 0) if takes(module.forward, "state") else 0
 
 
 @functools.lru_cache(maxsize=4)
@@ -46,25 +60,32 @@ def check_shapes(module: nn.Module, interface: Interface, needs_values: bool) ->
     if not isinstance(module, nn.Module):
         raise RallyError("it is not a torch.nn.Module")
     shape = " × ".join(map(str, (rows, *interface.layout.shape)))
-    with refusing(f"it fails on {shape} observations"), evaluating(module), torch.no_grad():
-        outputs = module(input_for(module, real_positions(interface)[0][:rows]))
+    size = state_size_of(module) and checked_count("state_size", state_size_of(module))
+    lacks_size = takes(module.forward, "state") and not size
+    complaint = f"it fails on {shape} observations" + ", and has no state_size" * lacks_size
+    with refusing(complaint), evaluating(module), torch.no_grad():
+        outputs = module(*inputs_for(module, real_positions(interface)[0][:rows], size))
     outputs = outputs if isinstance(outputs, tuple | list) else [outputs]
     shapes = [tuple(each.shape) if isinstance(each, Tensor) else type(each).__name__ for each in outputs]
     allowed = [[(rows, actions), (rows,)], [(rows, actions), (rows, 1)]]
     if not needs_values:
         allowed.append([(rows, actions)])
-    if shapes not in allowed:
+    if shapes not in [each + [(rows, size)] * bool(size) for each in allowed]:
         perhaps = "" if needs_values else "perhaps "
         wanted = f"logits of shape {(rows, actions)} and {perhaps}values of shape {(rows,)}"
+        wanted += f", then a state of shape {(rows, size)}" * bool(size)
         raise RallyError(
             f"for {rows} observations it should return {wanted}, not {', '.join(map(str, shapes))}"
         )
 
 
-def input_for(module: nn.Module, observations: np.ndarray) -> Tensor:
-    """A copy of the observations on the module's device."""
+def inputs_for(module: nn.Module, observations: np.ndarray, state_size: int) -> tuple[Tensor, ...]:
+    """A copy of the observations on the module's device, and for a module with memory some states."""
     first: Any = next(module.parameters(), torch.empty(0))
-    return torch.tensor(observations, device=first.device)
+    states = np.random.default_rng(0).random((len(observations), state_size), np.float32)
+    return tuple(
+        torch.tensor(each, device=first.device) for each in [observations, *[states] * bool(state_size)]
+    )
 
 
 @contextlib.contextmanager

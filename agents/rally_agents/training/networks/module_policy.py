@@ -16,7 +16,7 @@ from rally_agents.imports import import_named
 from rally_agents.training.hardware.precision import Float32WhereNeeded
 from rally_agents.training.networks.exporting import check_agreement, export
 from rally_agents.training.networks.heads import Heads, check_shapes, refusing
-from rally_agents.training.networks.policy import Policy
+from rally_agents.training.networks.policy import ONLY_PREDICT, Policy
 from rally_env import RallyError, Variant
 from rally_env.core.relative import NUMBERED
 
@@ -36,6 +36,8 @@ class Outputs(BaseFeaturesExtractor):
         self.heads = Heads(module)
 
     def forward(self, observations: Tensor) -> Tensor:
+        if self.heads.state_size:
+            raise RallyError(ONLY_PREDICT)
         return torch.cat(self.heads(observations), dim=1)
 
 
@@ -67,9 +69,33 @@ class ModulePolicy(Policy):
         self.optimizer = self.optimizer_class(self.parameters(), lr=0)  # type: ignore[call-arg]
 
     def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.features_extractor.heads(observations)
-        if logits.shape[1] != (actions := len(self.interface.action_names)):  # the kernels trust this
-            raise RallyError(f"the module returned {logits.shape[1]} logits for {actions} actions")
+        if self.state_size:
+            raise RallyError(ONLY_PREDICT)
+        return self._checked(*self.features_extractor.heads(observations))
+
+    @property
+    def state_size(self) -> int:
+        return self.features_extractor.heads.state_size
+
+    def step(self, observations: Tensor, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values, states = self.features_extractor.heads(observations, states)
+        return *self._checked(logits, values), states
+
+    def unroll(self, observations: Tensor, states: Tensor, widths: list[int]) -> tuple[Tensor, Tensor]:
+        steps = []
+        for rows in observations.split(widths):
+            *outputs, states = self.step(rows, states[: len(rows)])
+            steps.append(outputs)
+        logits, values = map(torch.cat, zip(*steps, strict=True))
+        return logits, values
+
+    def _checked(self, logits: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The kernels trust these shapes."""
+        if (logits.shape[1], values.shape[1]) != (actions := len(self.interface.action_names), 1):
+            found = f"{logits.shape[1]} logits for {actions} actions"
+            raise RallyError(
+                f"the module returned {found}, and {values.shape[1]} values for each observation"
+            )
         return logits.contiguous(), values[:, 0].contiguous()
 
     @contextlib.contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rally_agents.training.networks.heads import input_for, real_positions, refusing
+from rally_agents.training.networks.heads import inputs_for, real_positions, refusing
 from rally_agents.training.networks.module_policy import ModulePolicy, blamed_on_module
 from rally_agents.training.optimization.gradients import gradients_of, set_gradients
 from rally_env import RallyError
@@ -55,8 +55,11 @@ def _play_and_learn(policy: ModulePolicy, make_optimizer: Callable[[], torch.opt
 
 def _outputs(policy: ModulePolicy, rows: int) -> tuple[Tensor, Tensor]:
     positions = real_positions(policy.interface)[0]
+    seen, *states = inputs_for(policy, positions[:: len(positions) // rows][:rows], policy.state_size)
     with policy.precision():
-        return policy.heads(input_for(policy, positions[:: len(positions) // rows][:rows]))
+        if states:  # two steps, so that the module gets a state of its own making
+            return policy.unroll(torch.cat([seen, seen]), states[0], [rows, rows])
+        return policy.heads(seen)
 
 
 def _backpropagate(policy: ModulePolicy, rows: int) -> None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from torch import Tensor, nn
@@ -61,13 +60,21 @@ class RelativePolicy(Policy):
 
     def _opinion(self, features: Tensor, masks: Any) -> tuple[MaskableCategoricalDistribution, Tensor]:
         """The distribution over the numbered actions, and a column of values."""
-        translated = translate(self.interface.variant, features.numpy(force=True))
-        observations, indices = (torch.from_numpy(each).to(self.device) for each in translated)
+        observations, indices = self._translated(features)
         logits, values = self.heads(observations)
         distribution = MaskableCategoricalDistribution(indices.shape[1])
-        distribution.proba_distribution(logits.gather(1, indices.long()))
+        distribution.proba_distribution(logits.gather(1, indices))
         distribution.apply_masking(masks)
         return distribution, values[:, None]
+
+    def _numbered_step(self, observations: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        relative, indices = self._translated(observations)
+        logits, states = super()._numbered_step(relative, states)
+        return logits.gather(1, indices), states
+
+    def _translated(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        observations, indices = translate(self.interface.variant, features.numpy(force=True))
+        return self.tensor(observations), self.tensor(indices).long()
 
 
 class RelativeModulePolicy(RelativePolicy, ModulePolicy):

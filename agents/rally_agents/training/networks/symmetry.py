@@ -19,6 +19,8 @@ def check_symmetric(config: Config, variant: Variant) -> None:
         raise RallyError(f"symmetric: {variant.engine.id} has no mirror")
     if variant.observation != FEATURES or config.network.module:
         raise RallyError(f"symmetric: is only for our own MLP, on the observation {FEATURES}")
+    if config.network.memory:
+        raise RallyError("symmetric: is not for a network with memory")
 
 
 class Symmetry:

@@ -9,6 +9,7 @@ from rally_agents.bots.kernels import NO_ACTION, NOBODY
 from rally_agents.bots.networks.relative import Interface
 from rally_agents.bots.runner import Runner
 from rally_agents.config import interpolate
+from rally_agents.training.imitation.teacher import Teacher, TeacherSeats
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_env import Batch, Game
@@ -35,9 +36,10 @@ class TrainingGames:
         pool_games: int,
         reward: OwnReward | None,
         standstill_cost: float | tuple[float, float] = 0,
+        teacher: Teacher | None = None,
     ) -> None:
         self.pool, self.pool_games, self.reward = pool, pool_games, reward
-        self.standstill_cost = standstill_cost
+        self.standstill_cost, self._teacher = standstill_cost, teacher
         self.results: list[tuple[int, float]] = []
         """For each finished game of a pool member: its index, and its reward less the learner's."""
         self._take(batch)
@@ -63,6 +65,7 @@ class TrainingGames:
         self._runner.holders.fill(NOBODY)
         for game in range(self.pool_games):
             self._seat_pool(game)
+        self._begin(np.ones(len(self.batch), bool))
         self._progress = self.batch.progress()
         self._free_until = self.batch.turns + PATIENCE * self.batch.players
 
@@ -84,6 +87,7 @@ class TrainingGames:
         for game in ended[: self.pool_games].nonzero()[0].tolist():
             self._note_result(self._runner.holders[game].tolist(), rewards[game].tolist())
             self._seat_pool(game)
+        self._begin(ended)
         if pay:
             rewards = pay(numbered, rewards, ended, fraction_done)
         before, self._progress = self._progress, self.batch.progress()
@@ -97,6 +101,14 @@ class TrainingGames:
     def _take(self, batch: Batch) -> None:
         self.batch = batch
         self._runner = Runner(batch, self.pool.players_for(batch.variant) if self.pool_games else [])
+        self.teacher_seats = self._teacher and TeacherSeats(batch, self._teacher)
+
+    def _begin(self, are_new: np.ndarray) -> None:
+        self.are_new = are_new
+        """Which slots have a game in which no decision has been made yet."""
+        if self.teacher_seats:
+            for game in are_new.nonzero()[0].tolist():
+                self.teacher_seats.join(game, self._runner.holders[game] == NOBODY, self._chance)
 
     def _note_result(self, holders: list[int], rewards: list[float]) -> None:
         learner = rewards[holders.index(NOBODY)]

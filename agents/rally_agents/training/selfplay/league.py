@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from rally_agents.bots.loading import load_player
 from rally_agents.config import Config
+from rally_agents.training.imitation.teacher import Teacher
 from rally_agents.training.sb3.vec_env import BatchVecEnv
 from rally_agents.training.selfplay.games import TrainingGames
 from rally_agents.training.selfplay.pool import Pool
@@ -48,6 +49,16 @@ class Shard:
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
         return np.concatenate([part.learner_holds(seats[rows]) for part, rows in self._rows_of])
 
+    def are_new(self) -> np.ndarray:
+        """Which slots have a game in which no decision has been made yet."""
+        return np.concatenate([part.are_new for part in self.parts])
+
+    def ask_teacher(self, targets: np.ndarray) -> None:
+        """Fill in the teacher's probabilities for each game in which the learner is to move."""
+        for part, rows in self._rows_of:
+            if part.teacher_seats:
+                part.teacher_seats.advise(targets[rows])
+
     def play(
         self,
         actions: np.ndarray,
@@ -80,6 +91,8 @@ class League(BatchVecEnv):
         self.reward = OwnReward(config.ppo.reward) if config.ppo.reward else None
         if self.reward:
             self.reward.try_out(self.variant)
+        teacher = config.imitation.teacher
+        self.teacher = None if teacher is None else Teacher(teacher, self.variant)
         self._table_of: dict[TrainingGames, Table] = {}
         self.shards: list[Shard] = []
         games = 0
@@ -134,10 +147,15 @@ class League(BatchVecEnv):
             pool_size = round(size * share) if self.pool.bots or config.league.past else 0
             for each in table.extremes() if pool_size else ():
                 self.pool.players_for(each.variant)  # refuses an opponent that cannot play there
+            if self.teacher:
+                for each in table.extremes():
+                    self.teacher.player_for(each.variant)
             parts = shards * (math.ceil(table.plan.draws / shards) if table.is_drawn else 1)
             for number in range(shard, min(parts, size), shards):
                 games, pool_games = (len(range(number, count, parts)) for count in (size, pool_size))
                 batch = table.first.batch(games, skip_forced=True)
-                part = TrainingGames(batch, self.pool, pool_games, self.reward, config.ppo.standstill_cost)
+                part = TrainingGames(
+                    batch, self.pool, pool_games, self.reward, config.ppo.standstill_cost, self.teacher
+                )
                 self._table_of[part] = table
                 yield part

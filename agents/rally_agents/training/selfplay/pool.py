@@ -8,7 +8,7 @@ import numpy as np
 
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.botfile import AnyNetwork
-from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.bots.player import Player
 from rally_env import Variant
 
@@ -46,15 +46,15 @@ class Pool:
 
     def admit(self, network: AnyNetwork) -> None:
         """Add a past self. In a full pool it replaces the one that wins least."""
-        bot = NeuralBot(network, self._variant, temperature=1)
-        if len(self.past) < self._most_past:
-            self.bots.append(bot)
-            self.win_rates.append(0.5)
-        elif self._most_past:
-            weakest = self._named + int(np.argmin(self.win_rates[self._named :]))
-            self.bots[weakest], self.win_rates[weakest] = bot, 0.5
+        if not self._most_past:
+            return
+        bot, index = bot_class(network)(network, self._variant, temperature=1), len(self.bots)
+        if len(self.past) == self._most_past:
+            index = self._named + int(np.argmin(self.win_rates[self._named :]))
+        place = slice(index, index + 1)
+        self.bots[place], self.win_rates[place] = [bot], [0.5]
         for variant, players in self._players.items():
-            players[self._named :] = [load_player(past, variant) for past in self.bots[self._named :]]
+            players[place] = [load_player(bot, variant)]
 
     def draw(self, chance: np.random.Generator, seats: int) -> list[int]:
         weights = np.square(self.win_rates) + _LEAST_WEIGHT

@@ -1,0 +1,1 @@
+"""Where the policy that `[imitation]` pulls toward comes from: a teacher, or a dataset."""

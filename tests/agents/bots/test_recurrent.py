@@ -1,0 +1,182 @@
+"""A network with memory plays the same game wherever it is asked, or is refused by name."""
+
+import json
+import subprocess
+import sys
+
+import httpx
+import numpy as np
+import onnxruntime
+import pytest
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.bots import BotError, Runner, load_player
+from rally_agents.bots.kernels import NO_ACTION
+from rally_agents.bots.networks.botfile import read_bot_file, write_bot_file
+from rally_agents.bots.networks.layers import GATES, Cell, Layer
+from rally_agents.bots.networks.mlp import Network
+from rally_agents.bots.networks.relative import RelativeNetwork, bare
+from rally_agents.bots.networks.shipped import FOLDER
+from rally_agents.bots.reviewing import review
+from rally_agents.export.onnx import export_onnx
+from rally_env import Batch, Game, Replay
+from tests.helpers import running
+
+RACERS = {"machbox": ("machbox_v1_medium_relative", "gru"), "rabbit": ("rabbit_ppo", "lstm")}
+SEED = 4
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """For each game, a shipped network with a cell of random weights, which changes many of its moves."""
+    folder, chance = tmp_path_factory.mktemp("recurrent"), np.random.default_rng(0)
+    for game, (name, kind) in RACERS.items():
+        given, trained_for, _ = read_bot_file(FOLDER / f"{name}.safetensors")
+        plain, width = bare(given), len(given.hidden[-1].bias)
+        shapes = (GATES[kind] * width, width), GATES[kind] * width
+        layers = (Layer(*(chance.normal(0, 0.5, shape).astype("f4") for shape in shapes)) for _ in range(2))
+        policy = plain.policy
+        if game == "rabbit":  # whose network is too sure of its moves
+            policy = Layer(chance.normal(0, 1, policy.weight.shape).astype("f4"), policy.bias)
+        network = Network(plain.hidden, plain.activation, policy, plain.value, Cell(kind, *layers))
+        network = RelativeNetwork(network, trained_for) if given is not plain else network
+        write_bot_file(folder / f"{game}.safetensors", network, trained_for)
+    return {game: folder / f"{game}.safetensors" for game in RACERS}
+
+
+@pytest.fixture(scope="module")
+def address(files):
+    bots = [word for game, file in files.items() for word in ("--bot", f"{game}_mind={file}")]
+    command = [sys.executable, "-m", "rally_agents", "serve", "--port", 0, *bots]
+    with running(command, stdout=subprocess.PIPE, text=True) as process:
+        yield process.stdout.readline().split()[2].rstrip("/")
+
+
+def moves_of(name, choose):
+    game = rally_env.new_game(name, seed=SEED)
+    while not game.is_over and len(game.moves) < 150:
+        game.play(choose(game))
+    return game.moves
+
+
+def by_position(bot):
+    return lambda game: bot.choose(game.position())
+
+
+@pytest.fixture
+def expected(name, files):
+    """The moves of a plain loop that shows the network each seat's choices, and no forced move."""
+    network, states = load_bot(files[name], rally_env.variant(name)).network, {}
+
+    def choose(game):
+        if len(legal := game.legal_actions()) == 1:
+            return legal[0]
+        state = states.get(game.to_move, np.zeros((1, network.state_size), np.float32))
+        logits, _, states[game.to_move] = network.step(game.observation()[None], state)
+        return int(np.where(game.action_mask(), logits[0], -np.inf).argmax())
+
+    return moves_of(name, choose)
+
+
+def test_its_memory_matters_and_ends_with_each_game(name, files, expected):
+    bot = load_bot(files[name])
+    assert moves_of(name, lambda game: bot.given(None).choose(game.position())) != expected
+    assert moves_of(name, by_position(bot)) == moves_of(name, by_position(bot)) == expected
+
+
+@pytest.mark.parametrize("skip_forced", [False, True])
+def test_in_a_batch_it_plays_alike_whether_or_not_it_is_shown_forced_moves(
+    name, files, expected, skip_forced
+):
+    games = [rally_env.new_game(name, seed=seed) for seed in (1, SEED, 2)]
+    batch = Batch.from_games(games, autoreset=False, skip_forced=skip_forced)
+    runner, game = Runner(batch, [load_player(files[name], batch.variant)]), games[1]
+    for slot in range(len(batch)):
+        runner.seat(slot, [0, 0], [0, 0])
+    while len(game.moves) < len(expected) and (action := runner.step().actions[1]) != NO_ACTION:
+        game.play(int(action))
+        while skip_forced and len(legal := game.legal_actions()) == 1:
+            game.play(legal[0])
+    assert game.moves[: len(expected)] == expected
+
+
+def test_the_onnx_model_takes_and_returns_the_state(name, files, expected, tmp_path):
+    legend = export_onnx(files[name], rally_env.variant(name), tmp_path / "a.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
+    states = np.zeros((2, 1, json.loads(legend.read_text())["state_size"]), np.float32)
+
+    def choose(game):
+        inputs = {"observation": game.observation()[None], "action_mask": game.action_mask()[None]}
+        action, states[game.to_move] = session.run(
+            ["action", "next_state"], inputs | {"state": states[game.to_move]}
+        )
+        return int(action[0])
+
+    assert moves_of(name, choose) == expected
+
+
+def test_stateless_requests_carry_the_state_by_the_move_or_by_the_turn(name, address, expected):
+    assert moves_of(name, by_position(load_bot(f"{address}?bot={name}_mind"))) == expected
+    game, states = rally_env.new_game(name, seed=SEED), {}
+    with httpx.Client(base_url=address, trust_env=False) as http:
+        while len(game.moves) < len(expected):
+            request = {"bot": f"{name}_mind", "position": game.position(seat := game.to_move)}
+            answer = http.post("/v1/move", json=request | {"state": states.get(seat)}).json()
+            assert max(answer["probabilities"], key=answer["probabilities"].get) == answer["action"]
+            states[seat] = answer["turn_state"]
+            for action in answer["turn"]:
+                game.play(action)
+        assert game.moves[: len(expected)] == expected
+        for changes, complaint in ({}, "numbers, not 1"), ({"bot": "ppo"}, "only for a network with memory"):
+            assert complaint in http.post("/v1/move", json=request | {"state": [0]} | changes).json()["error"]
+
+
+def test_a_hosted_game_keeps_it(name, address, expected):
+    with httpx.Client(base_url=address, trust_env=False) as http:
+        table = http.post("/v1/tables", json={"game": name, "seats": [f"{name}_mind"] * 2, "seed": SEED})
+        route, moves = f"/v1/tables/{table.json()['id']}", []
+        while len(moves) < len(expected):
+            moves += [step["action"] for step in http.post(f"{route}/bot-turn").json()["steps"]]
+        assert moves[: len(expected)] == expected
+        request = {"replay": http.get(f"{route}/replay").json(), "bot": f"{name}_mind"}
+        assert f"{name}_mind has memory" in http.post("/v1/review", json=request).json()["error"]
+
+
+def test_it_plays_in_the_arena_and_as_an_opponent_without_torch(files):
+    script = f"""
+import sys, gymnasium, rally_agents
+from rally_agents.arena import run_arena
+report = run_arena("machbox", [{str(files["machbox"])!r}, "random"], games=8)
+env = gymnasium.make("rally/Machbox-v1", opponents=[{str(files["machbox"])!r}])
+env.reset(seed=0)
+for _ in range(20):
+    env.step(int(env.unwrapped.action_masks().argmax()))
+print(report["bots"][0]["first_foul"], report["bots"][0]["win_rate"] > 0.6, "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "None",
+        "True",
+        "False",
+    ]
+
+
+def test_it_is_refused_by_name_where_it_would_not_see_a_game_in_order(files, rally):
+    file, game = files["machbox"], Game.deal(rally_env.variant("machbox"), 0)
+    bot, rows = load_bot(file), (game.observation()[None], game.action_mask()[None])
+    game.play("forward")
+    for attempt, complaint in [
+        (lambda: load_bot(f"search,guide={file}"), "machbox.safetensors has memory, so it cannot guide"),
+        (lambda: load_bot(f"search,against={file}"), "machbox.safetensors has memory"),
+        (lambda: review(Replay.of(game), file), "machbox.safetensors has memory, so it cannot judge"),
+        (lambda: bot.analyse(game.position()), "has memory"),
+        (lambda: bot.probabilities(*rows), "has memory"),
+        (lambda: bot.network.logits(rows[0]), "has memory"),
+        (lambda: bot.act(*rows, np.zeros(1, np.uint64)), "needs a `context`"),
+    ]:
+        with pytest.raises(BotError, match=complaint):
+            attempt()
+    status, _, said = rally("export", "machbox", file, "--format", "js", "--out", "js")
+    assert status
+    assert "machbox.safetensors" in said
+    assert "has memory" in said
