@@ -7,10 +7,12 @@ import torch
 import rally_env
 from rally_agents import load_bot, save_bot
 from rally_agents.bots import Runner, load_player
+from rally_agents.bots.networks.layers import Cell, Layer, state_size
 from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.config import Config
 from rally_agents.training import resume, train
 from rally_agents.training.algorithm.memory import END
+from rally_agents.training.networks.cell import TorchCell
 from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
 from tests.agents.training import recall_game  # noqa: F401 (registers the game)
@@ -97,6 +99,22 @@ def test_the_gradients_are_those_of_a_slow_walk_through_each_seats_own_decisions
     model._backpropagate([lambda: model._loss(sequences, weights)])
     for parameter, gradient in zip(model.trained, expected, strict=True):
         assert parameter.grad.numpy() == pytest.approx(gradient.numpy(), abs=2e-4)
+
+
+@pytest.mark.parametrize(("kind", "reference"), [("gru", torch.nn.GRU), ("lstm", torch.nn.LSTM)])
+def test_the_cell_is_torchs_and_the_bots(kind, reference):
+    torch.manual_seed(0)
+    cell, theirs, inputs = TorchCell(kind, 5), reference(5, 5), torch.randn(4, 3, 5)
+    ours = cell.from_input.weight, cell.from_state.weight, cell.from_input.bias, cell.from_state.bias
+    torch.nn.utils.vector_to_parameters(torch.nn.utils.parameters_to_vector(ours), theirs.parameters())
+    states = np.zeros((3, state_size(kind, 5)), np.float32)
+    outputs, last = cell(inputs.flatten(0, 1), torch.tensor(states), [3] * 4)
+    assert torch.allclose(outputs, theirs(inputs)[0].flatten(0, 1), atol=1e-6)
+    layers = (Layer(each.weight.detach().numpy(), each.bias.detach().numpy()) for each in cell.children())
+    bots = Cell(kind, *layers)
+    for step in inputs.numpy():
+        states = bots(step, states)
+    assert states == pytest.approx(last.detach().numpy(), abs=1e-6)
 
 
 def test_a_waiting_seat_is_valued_in_its_own_state():

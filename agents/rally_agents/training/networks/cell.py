@@ -1,10 +1,13 @@
-"""The recurrent cell of our own network, in torch."""
+"""The recurrent cell of our own network, in torch.
+
+torch's `GRU` and `LSTM` compute the same. On a CPU they learn from packed sequences much more slowly, since
+their backward pass makes a gradient the size of the whole input at every step.
+"""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
-from rally_agents.bots.networks.layers import Memory
+from rally_agents.bots.networks.layers import GATES, Memory
 
 
 class TorchCell(nn.Module):
@@ -12,18 +15,28 @@ class TorchCell(nn.Module):
 
     def __init__(self, kind: Memory, width: int) -> None:
         super().__init__()
-        self.rnn = (nn.GRU if kind == "gru" else nn.LSTM)(width, width)
+        self.kind, self.width = kind, width
+        self.from_input, self.from_state = (nn.Linear(width, GATES[kind] * width) for _ in range(2))
 
     def forward(self, inputs: Tensor, states: Tensor, widths: list[int]) -> tuple[Tensor, Tensor]:
         """For packed sequences and the state before each: the output at every step, and the last states."""
-        sequences, states = PackedSequence(inputs, torch.tensor(widths)), states[None]
-        if isinstance(self.rnn, nn.GRU):
-            outputs, states = self.rnn(sequences, states)
-            return outputs.data, states[0].float()
-        outputs, parts = self.rnn(sequences, tuple(part.contiguous() for part in states.chunk(2, dim=2)))
-        return outputs.data, torch.cat(parts, dim=2)[0].float()
+        step, outputs = self._gru_step if self.kind == "gru" else self._lstm_step, []
+        for fresh in self.from_input(inputs).split(widths):
+            output, states = step(fresh.float(), states[: len(fresh)])
+            outputs.append(output)
+        return torch.cat(outputs), states
 
-    def layers(self) -> list[tuple[Tensor, Tensor]]:
-        """The weight and the bias on the input, and those on the state."""
-        input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        return [(input_weight, input_bias), (state_weight, state_bias)]
+    def _gru_step(self, fresh: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        parts = [2 * self.width, self.width]
+        fresh_gates, fresh_candidate = fresh.split(parts, dim=1)
+        old_gates, old_candidate = self.from_state(states).float().split(parts, dim=1)
+        reset, update = (fresh_gates + old_gates).sigmoid_().chunk(2, dim=1)
+        states = torch.lerp(torch.addcmul(fresh_candidate, reset, old_candidate).tanh_(), states, update)
+        return states, states
+
+    def _lstm_step(self, fresh: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        output, cell_state = states.chunk(2, dim=1)
+        admit, forget, candidate, show = (fresh + self.from_state(output)).chunk(4, dim=1)
+        cell_state = forget.sigmoid() * cell_state + admit.sigmoid() * candidate.tanh()
+        output = show.sigmoid() * cell_state.tanh()
+        return output, torch.cat([output, cell_state], dim=1)

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from itertools import pairwise, starmap
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -120,8 +120,8 @@ class Policy(MaskableActorCriticPolicy):
         return self.to_numpy()
 
     def to_numpy(self) -> Network:
-        *hidden, policy, value = (_copied(layer.weight, layer.bias) for layer in self.layers())
-        cell = self.config.memory and Cell(self.config.memory, *starmap(_copied, self._cell_layers()))
+        *hidden, policy, value = map(_copied, self.layers())
+        cell = self.config.memory and Cell(self.config.memory, *map(_copied, self._cell_layers()))
         return Network(hidden, self.config.activation, policy, value, cell)
 
     @torch.no_grad()
@@ -129,21 +129,20 @@ class Policy(MaskableActorCriticPolicy):
         """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
         network = bare(network)
         assert isinstance(network, Network)
-        ours = [*((layer.weight, layer.bias) for layer in self.layers()), *self._cell_layers()]
-        theirs = [*network.hidden, network.policy, network.value, *(network.cell or ())[1:]]
-        for (weight, bias), layer in zip(ours, theirs, strict=True):
-            if isinstance(layer, Layer):
-                weight.copy_(torch.tensor(layer.weight))
-                bias.copy_(torch.tensor(layer.bias))
+        layers = [*network.hidden, network.policy, network.value, *(network.cell[1:] if network.cell else ())]
+        for ours, theirs in zip(self.layers() + self._cell_layers(), layers, strict=True):
+            if theirs is not None:
+                ours.weight.copy_(torch.tensor(theirs.weight))
+                ours.bias.copy_(torch.tensor(theirs.bias))
 
     def layers(self) -> list[Any]:
         """The hidden layers, then the policy head, then the value head."""
         assert isinstance(self.features_extractor, Trunk)
         return [*self.features_extractor.layers, self.action_net, self.value_net]
 
-    def _cell_layers(self) -> list[tuple[Tensor, Tensor]]:
+    def _cell_layers(self) -> list[nn.Linear]:
         trunk: Any = self.features_extractor
-        return trunk.cell.layers() if self.config.memory else []
+        return [trunk.cell.from_input, trunk.cell.from_state] if self.config.memory else []
 
     def _heads_on(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.action_net(features).float(), self.value_net(features)[:, 0].float()
@@ -163,5 +162,5 @@ class Policy(MaskableActorCriticPolicy):
         return logits, states
 
 
-def _copied(weight: Tensor, bias: Tensor) -> Layer:
-    return Layer(*(tensor.numpy(force=True).copy() for tensor in (weight, bias)))
+def _copied(layer: nn.Linear) -> Layer:
+    return Layer(*(tensor.numpy(force=True).copy() for tensor in (layer.weight, layer.bias)))
