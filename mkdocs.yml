@@ -16,6 +16,8 @@ nav:
       - environments.md
       - training.md
       - research.md
+      - memory.md
+      - imitation.md
       - comparing.md
       - datasets.md
       - bots.md

@@ -94,6 +94,17 @@ def test_a_run_on_the_relative_encoding(tmp_path):
     assert resume(run, steps=3000, quiet=True).config.actions == "relative"
 
 
+def test_a_run_with_memory_and_a_teacher(tmp_path):
+    run, kept = shutil.copytree(FORMATS / "memory_run_1", tmp_path / "run"), stored("memory_run_1.json")
+    game, bot = rally_env.new_game("rabbit", seed=kept["seed"]), load_bot(run)
+    for move in kept["moves"]:
+        game.play(move)
+    assert bot.state_after(game).tolist() == pytest.approx(kept["state"], abs=1e-5)
+    chances = bot.given(kept["state"]).analyse(game.position()).probabilities
+    assert chances == pytest.approx(kept["probabilities"], abs=1e-5)
+    assert resume(run, steps=1000, quiet=True).config.network.memory == "lstm"
+
+
 def test_a_run(tmp_path):
     run = shutil.copytree(FORMATS / "run_1", tmp_path / "run")
     model = resume(run, steps=read_config(run / "config.toml").steps + 100, quiet=True)

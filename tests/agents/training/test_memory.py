@@ -11,8 +11,8 @@ from rally_agents.bots.networks.layers import Cell, Layer, state_size
 from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.algorithm.memory import END
 from rally_agents.training.networks.cell import TorchCell
+from rally_agents.training.sequences import END
 from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
 from tests.agents.training import recall_game  # noqa: F401 (registers the game)

@@ -126,7 +126,15 @@ def test_nan_stops_the_run_and_replaces_no_good_checkpoint(run, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("network", ["", "[network]\nmodule = 'tests.nets:Small'\noptions = { width = 64 }"])
+@pytest.mark.parametrize(
+    "network",
+    [
+        "",
+        "[network]\nmodule = 'tests.nets:Small'\noptions = { width = 64 }",
+        "[network]\nmemory = 'gru'\n[imitation]\nteacher = 'solver'",
+    ],
+    ids=["ours", "module", "memory and teacher"],
+)
 def test_under_torchrun_the_ranks_play_apart_keep_the_same_weights_and_learn(run, network):
     (run.parent / "rank.py").write_text(RANK)
     (run.parent / "c.toml").write_text(RECIPE + network.replace("tests.nets", f"{ROOT}/tests/nets.py"))

@@ -9,10 +9,10 @@ from rally_agents.training.algorithm.kernels import (
     imitation_loss,
     ppo_loss,
 )
-from rally_agents.training.algorithm.memory import packed
 from rally_agents.training.algorithm.rollout import Rollout, Samples, rows_of
 from rally_agents.training.imitation.dataset import Dataset
 from rally_agents.training.networks.policy import Policy
+from rally_agents.training.sequences import packed
 
 
 class Loss:

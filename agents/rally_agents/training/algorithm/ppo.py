@@ -15,7 +15,6 @@ from torch import Tensor
 from rally_agents.config import Config, interpolate
 from rally_agents.training.algorithm.kernels import IMITATION_LOSS, OPTION, STATISTICS, sample
 from rally_agents.training.algorithm.losses import Loss, loss_on_dataset, loss_on_rollout
-from rally_agents.training.algorithm.memory import count_rows
 from rally_agents.training.algorithm.rollout import Rollout, Rows
 from rally_agents.training.hardware.precision import uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
@@ -30,6 +29,7 @@ from rally_agents.training.optimization.gradients import gradients_of, set_gradi
 from rally_agents.training.optimization.soap import Soap
 from rally_agents.training.panel import Evaluation, Panel
 from rally_agents.training.selfplay.league import League, Shard
+from rally_agents.training.sequences import count_rows
 from rally_env import RallyError
 from rally_env.core.chance import derive
 from rally_env.support.checks import checked_count

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rally_agents.training.algorithm.advantages import seat_advantages
-from rally_agents.training.algorithm.memory import END, SeatStates, spans
+from rally_agents.training.algorithm.memory import SeatStates
 from rally_agents.training.selfplay.league import League, Shard
+from rally_agents.training.sequences import END, spans
 
 Rows = tuple[int, slice | np.ndarray]
 """A step, and some games."""

@@ -7,7 +7,7 @@ import numpy as np
 from rally_agents.bots.networks.botfile import first_difference
 from rally_agents.bots.networks.relative import Interface
 from rally_agents.collecting.reading import describe_dataset, read_dataset
-from rally_agents.training.algorithm.memory import spans
+from rally_agents.training.sequences import spans
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
 from rally_env.core.renumbering import translate
