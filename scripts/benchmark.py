@@ -21,6 +21,7 @@ RATIOS = AGAINST_PEERS | {
     "threads": engines.threads,
     "scaling": learning.scaling,
     "busy": learning.busy,
+    "extras": learning.extras,
     "datasets": collecting.datasets,
 }
 FACTS = {

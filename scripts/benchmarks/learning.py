@@ -61,11 +61,11 @@ def stock_work() -> Work:
     return work
 
 
-def trainer_work(threads: int | None = None) -> Work:
+def trainer_work(threads: int | None = None, **settings: Any) -> Work:
     """A fixed number of updates, since ranks must take them together."""
     if (ranks := Ranks()).size > 1:
         torch.distributed.init_process_group("gloo")
-    model = build_model(Config(game="machbox", device="cpu", threads=threads), ranks)
+    model = build_model(Config(game="machbox", device="cpu", threads=threads, **settings), ranks)
 
     def work() -> int:
         for _ in range(UPDATES):
@@ -78,6 +78,16 @@ def trainer_work(threads: int | None = None) -> Work:
 
 def trainer(watch: Stopwatch) -> Iterator[Row]:
     yield watch.compare(TRAIN, trainer_work(), "MaskablePPO's defaults on connect_four_v3", stock_work())
+
+
+def extras(watch: Stopwatch) -> Iterator[Row]:
+    """What memory and a teacher cost, on one thread."""
+    watch, usual = replace(watch, seconds=0), trainer_work(1)
+    for name, settings in {
+        "a GRU": {"network": {"memory": "gru"}},
+        "ppo as the teacher": {"imitation": {"teacher": "ppo"}},
+    }.items():
+        yield watch.compare(f"{TRAIN}, {name}", trainer_work(1, **settings), "the default", usual)
 
 
 def scaling(watch: Stopwatch) -> Iterator[Row]:
