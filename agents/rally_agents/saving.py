@@ -51,7 +51,7 @@ def save_bot(
         raise BotError(f"{path}: the name should end in .onnx")
     check_writable(path)
     try:
-        if is_sb3 and getattr(model.policy, "state_size", 0):
+        if is_sb3 and getattr(model.policy, "state_size", None):
             trained_for, network = _with_memory(model, trained_for.variant)
         else:
             trained_for, network = _exported(model, is_sb3, trained_for, vec_normalize)

@@ -33,7 +33,7 @@ class Question(NamedTuple):
     game: Game | None = None
     """The whole game, if the answer is to tell the outcome of the turn."""
     history: Sequence[str] = ()
-    state: Sequence[float] | None = None
+    state: Sequence[float] | np.ndarray | None = None
     """What a bot with memory remembers of the game so far."""
 
     @classmethod
@@ -99,7 +99,7 @@ def thought_at(game: Game, name: str, player: Player) -> Thought | None:
     return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
 
 
-def _in_state(player: Player, state: Sequence[float] | None) -> Player:
+def _in_state(player: Player, state: Sequence[float] | np.ndarray | None) -> Player:
     if isinstance(player.bot, RecurrentBot):
         return bind(player.bot.given(state), player.variant)
     if state is not None:

@@ -16,7 +16,7 @@ def spans(starts: np.ndarray, lengths: np.ndarray, longest: int) -> np.ndarray:
 
 
 def count_rows(sequences: np.ndarray) -> int:
-    return np.count_nonzero(sequences != END)
+    return int(np.count_nonzero(sequences != END))
 
 
 def packed(sequences: np.ndarray) -> tuple[np.ndarray, list[int]]:

@@ -55,10 +55,8 @@ def loss_on_rollout(
 ) -> Loss:
     """`share` is from `Rollout.select_samples`, and `weights` has one for each of the STATISTICS."""
     rows, widths = packed(share)
-    samples, states = (
-        rollout.samples(rows),
-        rollout.states and rows_of(rollout.states.at_rows, rows[: widths[0]]),
-    )
+    samples = rollout.samples(rows)
+    states = rows_of(rollout.states.at_rows, rows[: widths[0]]) if rollout.states else None
     loss = Loss(policy, samples.observations, states, widths)
     loss.add_ppo(samples, clip, weights)
     if rollout.targets is not None and weights[IMITATION_LOSS]:

@@ -230,7 +230,7 @@ class SelfPlayPPO(MaskablePPO):
     def _decide(self, rows: Rows, chance: np.random.Generator) -> np.ndarray | None:
         """Sample these rows' actions into the rollout. Returns the next states, if the policy has memory."""
         rollout, masks = self.rollout, self.rollout.masks[rows]
-        states = rollout.states and rollout.states.at_rows[rows]
+        states = rollout.states.at_rows[rows] if rollout.states else None
         logits, values, *next_states = self._forward(rollout.observations[rows], states)
         actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
         sample(logits, masks, chance.random(len(masks)), np.empty(masks.shape[1], OPTION), actions, log_probs)
@@ -239,7 +239,7 @@ class SelfPlayPPO(MaskablePPO):
         return next(iter(next_states), None)
 
     def _last_values(self, shard: Shard, seat: int) -> np.ndarray:
-        states = self.rollout.states and self.rollout.states.current[shard.rows, seat]
+        states = self.rollout.states.current[shard.rows, seat] if self.rollout.states else None
         return self._forward(shard.observe(np.full(shard.games, seat)), states)[1]
 
     def _forward(self, observations: np.ndarray, states: np.ndarray | None) -> list[np.ndarray]:

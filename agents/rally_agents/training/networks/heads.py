@@ -67,7 +67,7 @@ def check_shapes(module: nn.Module, interface: Interface, needs_values: bool) ->
         outputs = module(*inputs_for(module, real_positions(interface)[0][:rows], size))
     outputs = outputs if isinstance(outputs, tuple | list) else [outputs]
     shapes = [tuple(each.shape) if isinstance(each, Tensor) else type(each).__name__ for each in outputs]
-    allowed = [[(rows, actions), (rows,)], [(rows, actions), (rows, 1)]]
+    allowed: list[list[tuple[int, ...]]] = [[(rows, actions), (rows,)], [(rows, actions), (rows, 1)]]
     if not needs_values:
         allowed.append([(rows, actions)])
     if shapes not in [each + [(rows, size)] * bool(size) for each in allowed]:

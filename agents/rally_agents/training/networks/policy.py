@@ -92,6 +92,7 @@ class Policy(MaskableActorCriticPolicy):
             return super().predict(observation, state, episode_start, deterministic, action_masks)
         self.set_training_mode(False)
         seen, is_batch = self.obs_to_tensor(observation)
+        assert isinstance(seen, Tensor)
         states = np.zeros((len(seen), self.state_size), np.float32) if state is None else state[0].copy()
         if episode_start is not None:
             states[np.asarray(episode_start, bool).reshape(-1)] = 0
