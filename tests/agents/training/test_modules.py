@@ -282,9 +282,9 @@ def test_a_run_exports_its_graph_once_and_each_checkpoint_has_the_latest_weights
 @pytest.mark.slow
 def test_a_module_that_changes_in_more_than_its_weights_is_exported_anew():
     net = Net(*SIZES, Calling(lambda self, x: x * self.factor, factor=1.0))
-    first = exporting.export(heads := exporting.Heads(net), RABBIT)
+    first = exporting.export(heads := exporting.Heads(net), Interface(RABBIT))
     net.layer.factor = 2.0
-    exporting.check_agreement(exporting.export(heads, RABBIT, first), heads, RABBIT)
+    exporting.check_agreement(exporting.export(heads, Interface(RABBIT), first), heads, Interface(RABBIT))
 
 
 def asserting(_, features):
