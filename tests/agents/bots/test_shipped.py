@@ -34,13 +34,14 @@ def test_they_are_small_together():
 
 def test_no_recipe_for_the_newest_machbox_meets_a_yardstick():
     recipes = [read_config(file) for file in ROOT.glob("configs/machbox_v1_*.toml")]
-    assert len(recipes) == 11
+    assert len(recipes) == 12
     assert all(
         "sparring" in name or "racer" in name for recipe in recipes for name in recipe.league.opponents
     )
     assert {recipe.report.keep for recipe in recipes} == {"latest"}
     starts = {ROOT / recipe.start_from for recipe in recipes if recipe.start_from}
-    assert starts == {FOLDER / f"machbox_v1_ppo{rule}_1.safetensors" for rule in ("", "_recovery")}
+    shipped = {FOLDER / f"machbox_v1_ppo{rule}_1.safetensors" for rule in ("", "_recovery")}
+    assert starts == {*shipped, ROOT / "runs/machbox_v1_ppo_relative_1"}
 
 
 def test_the_weights_of_the_first_suite_are_as_released():
