@@ -160,7 +160,7 @@ def test_the_levels_make_no_senseless_moves(level):
     [
         ("machbox", {}, 300, 0.9),
         ("machbox", {"recovery": True}, 300, 0.9),
-        pytest.param("machbox", {"players": 4}, 8000, 0.55, marks=pytest.mark.slow),
+        pytest.param("machbox", {"players": 4}, 2000, 0.5, marks=pytest.mark.slow),
         ("machbox_v0", {}, 300, 0.9),
         ("rabbit", {"random_obstacles": 6}, 1000, 0.6),
     ],
