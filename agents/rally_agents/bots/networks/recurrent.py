@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import (
     Actions,
     BotError,
@@ -54,10 +53,6 @@ class RecurrentBot(NeuralBot):
         twin.reset(self._seed)
         return twin
 
-    def reset(self, seed: int) -> None:
-        super().reset(seed)
-        self._turn = 0
-
     def state_of(self, game: int, seat: int) -> np.ndarray:
         """A copy of what it remembers for a seat that it has moved for."""
         return self._states[game, seat].copy()
@@ -101,12 +96,10 @@ class RecurrentBot(NeuralBot):
         self._states[context.games, context.seats] = np.where(has_choice, next_states, states)
         return masked_softmax(logits, masks, self.temperature or 1)
 
-    def opinion(self, view: View) -> Analysis:
-        self._require_state()
-        return super().opinion(view)
-
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
-        states = np.tile(self._require_state(), (len(observations), 1))
+        if self._given_state is None:
+            raise BotError("this bot has memory, so it cannot judge a position without the game before it")
+        states = np.tile(self._given_state, (len(observations), 1))
         logits, values, _ = self.network.step(observations, states)
         return logits, values  # type: ignore[return-value]
 
@@ -117,11 +110,6 @@ class RecurrentBot(NeuralBot):
     @property
     def _first_state(self) -> np.ndarray | float:
         return 0 if self._given_state is None else self._given_state
-
-    def _require_state(self) -> np.ndarray:
-        if self._given_state is None:
-            raise BotError("this bot has memory, so it cannot judge a position without the game before it")
-        return self._given_state
 
     def _make_room(self, context: Context) -> None:
         games, seats, size = self._states.shape

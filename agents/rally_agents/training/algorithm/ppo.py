@@ -194,7 +194,10 @@ class SelfPlayPPO(MaskablePPO):
         ]
 
     def _warm_up(self) -> None:
-        """Compile the kernels now, so that this does not count against the run's minutes."""
+        """Compile the kernels now, so that this does not count against the run's minutes.
+
+        The games are newly dealt, so the first rollout clears the state that this leaves.
+        """
         self.policy.set_training_mode(False)
         self.rollout.look(0, self.league.shards[0])
         self._decide((0, slice(1)), np.random.default_rng(0))
@@ -213,8 +216,8 @@ class SelfPlayPPO(MaskablePPO):
                 rollout.look(step, shard)
                 now, is_learner = (step, shard.rows), rollout.is_learner[step, shard.rows]
                 own = now if is_learner.all() else (step, shard.rows.start + np.flatnonzero(is_learner))
-                if is_learner.any() and (states := self._decide(own, shard.chance)) is not None:
-                    rollout.remember(own, states)
+                if is_learner.any():
+                    self._decide(own, shard.chance)
                 if rollout.targets is not None and is_taught:
                     shard.ask_teacher(rollout.targets[now])
                 shard.play(
@@ -227,8 +230,8 @@ class SelfPlayPPO(MaskablePPO):
             rollout.forget_ended_games(shard)
             return np.column_stack([self._last_values(shard, seat) for seat in range(shard.players)])
 
-    def _decide(self, rows: Rows, chance: np.random.Generator) -> np.ndarray | None:
-        """Sample these rows' actions into the rollout. Returns the next states, if the policy has memory."""
+    def _decide(self, rows: Rows, chance: np.random.Generator) -> None:
+        """Sample these rows' actions into the rollout, which also keeps the next states if there are any."""
         rollout, masks = self.rollout, self.rollout.masks[rows]
         states = rollout.states.at_rows[rows] if rollout.states else None
         logits, values, *next_states = self._forward(rollout.observations[rows], states)
@@ -236,7 +239,8 @@ class SelfPlayPPO(MaskablePPO):
         sample(logits, masks, chance.random(len(masks)), np.empty(masks.shape[1], OPTION), actions, log_probs)
         _check_finite(values, log_probs)
         rollout.actions[rows], rollout.log_probs[rows], rollout.values[rows] = actions, log_probs, values
-        return next(iter(next_states), None)
+        if next_states:
+            rollout.remember(rows, *next_states)
 
     def _last_values(self, shard: Shard, seat: int) -> np.ndarray:
         states = self.rollout.states.current[shard.rows, seat] if self.rollout.states else None

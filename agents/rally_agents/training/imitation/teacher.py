@@ -1,7 +1,8 @@
 """A bot that is asked what it would do in the learner's place."""
 
+import contextlib
 import threading
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,8 +19,7 @@ class Teacher:
     def __init__(self, name: str, variant: Variant) -> None:
         self._name, self._bot = name, name
         self._bot = self.player_for(variant).bot
-        self.turn_to_ask = threading.Lock()
-        """Held while it is asked, since a bot may not be thread-safe."""
+        self._lock = threading.Lock()
 
     def player_for(self, variant: Variant) -> Player:
         try:
@@ -27,8 +27,11 @@ class Teacher:
         except RallyError as error:
             raise RallyError(f"imitation.teacher: {error}") from None
 
-    def blamed(self) -> Any:
-        return blamed_on(f"imitation.teacher: {self._name}")
+    @contextlib.contextmanager
+    def being_asked(self) -> Iterator[None]:
+        """Keep other threads out, since a bot may not be thread-safe, and name the teacher in any error."""
+        with self._lock, blamed_on(f"imitation.teacher: {self._name}"):
+            yield
 
 
 class TeacherSeats(Runner):
@@ -41,13 +44,13 @@ class TeacherSeats(Runner):
     def join(self, slot: int, learners_seats: np.ndarray, chance: np.random.Generator) -> None:
         """Begin a new game. `learners_seats` has a flag for each seat."""
         seeds = chance.integers(2**32, size=len(learners_seats)).tolist()
-        with self._teacher.turn_to_ask, self._teacher.blamed():
+        with self._teacher.being_asked():
             self.seat(slot, np.where(learners_seats, 0, NOBODY).tolist(), seeds)
 
     def advise(self, targets: np.ndarray) -> None:
         """Fill in a row for each game: the probability of each of the batch's actions, or else zeros."""
         targets[:], self._targets = 0, targets
-        with self._teacher.turn_to_ask, self._teacher.blamed():
+        with self._teacher.being_asked():
             self.choose()
 
     def ask(self, player: Player, request: Request) -> Actions:

@@ -1,7 +1,6 @@
 """The recurrent cell of our own network, in torch.
 
-torch's `GRU` and `LSTM` compute the same. On a CPU they learn from packed sequences much more slowly, since
-their backward pass makes a gradient the size of the whole input at every step.
+torch's `GRU` and `LSTM` compute the same. On a CPU, its `GRU` learns from packed sequences more slowly.
 """
 
 import torch

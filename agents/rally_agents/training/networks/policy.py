@@ -151,7 +151,7 @@ class Policy(MaskableActorCriticPolicy):
     def _through_cell(
         self, observations: Tensor, states: Tensor, widths: list[int]
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The heads get the cell's input too, so that a new network learns as fast as one without memory."""
+        """The heads get the cell's input too, so what is seen now need not pass through its gates."""
         trunk: Any = self.features_extractor
         features = trunk.features(observations)
         outputs, states = trunk.cell(features, states, widths)
