@@ -53,7 +53,7 @@ class Options(Model):
 def deal(state: State) -> None:
     state.status, state.turn, state.to_move = Status.RUNNING, 0, 0
     state.cards[0] = roll(state, CARDS)
-    state.cards[1] = (state.cards[0] + 1 + roll(state, CARDS - 1)) % CARDS
+    resample(state, 0)
     state.actions[:] = PASS
 
 
@@ -90,8 +90,10 @@ def reward(state: State, seat: int) -> float:
     return theirs / 2 if wins else -ours / 2
 
 
-def progress(state: State, seat: int) -> float:
-    return 0.0
+@rule
+def resample(state: State, seat: int) -> None:
+    """All that a seat cannot know is which of the other two cards its rival has."""
+    state.cards[1 - seat] = (state.cards[seat] + 1 + roll(state, CARDS - 1)) % CARDS
 
 
 KUHN = rally_env.register_game(
@@ -105,7 +107,7 @@ KUHN = rally_env.register_game(
     mark_legal=mark_legal,
     observe=observe,
     reward=reward,
-    progress=progress,
+    resample=resample,
 )
 
 # That is the whole game. The rest measures a policy: a function from a game to its mover's chances.

@@ -5,6 +5,7 @@ from rally_env.compiler.intrinsics import record_at
 from rally_env.core.chance import normal, roll, uniform
 from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat
 from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.relative import Relative
 from rally_env.core.state import Mask, Observation, State, Status, record, seat_after, state_record
 from rally_env.core.view import View
@@ -14,6 +15,7 @@ __all__ = [
     "Block",
     "Continuous",
     "Encoding",
+    "Encodings",
     "Feature",
     "Layout",
     "Mask",
@@ -22,7 +24,9 @@ __all__ = [
     "Observation",
     "PositionFormat",
     "PositionModel",
+    "Presentation",
     "Relative",
+    "Serving",
     "State",
     "Status",
     "View",

@@ -1,10 +1,14 @@
-"""Importing this registers `rally_machbox` and `rally_rabbit` with OpenSpiel. It needs the `openspiel` extra.
+"""Importing this registers every game with OpenSpiel, as in `rally_machbox`. It needs the `openspiel` extra.
 
-A game's parameters are its rule options, with `version` and `observation`. Chance moves only at the start,
-where it draws the seed that no player sees. All later luck follows from that seed.
+That includes games that are registered later. A game's parameters are its rule options, with `version` and
+`observation`. Chance moves only at the start, where it draws the seed that no player sees. All later luck
+follows from that seed.
 """
 
-from rally_env.core.registry import BUILT_IN
+import warnings
+
+from rally_env.core.registry import for_each_version
+from rally_env.support.errors import InvalidGame
 from rally_env.support.extras import require_extra
 
 require_extra("openspiel", "pyspiel")
@@ -13,5 +17,15 @@ from rally_env.adapters.openspiel import Observer, RallyGame, RallyState, regist
 
 __all__ = ["Observer", "RallyGame", "RallyState", "state_from"]
 
-# Each game's class is an attribute of this module, such as `Machbox`, because pickles name it.
-globals().update({name.capitalize(): register(name, __name__) for name in BUILT_IN})
+
+def _register(name: str, version: int) -> None:
+    """Each game's class becomes an attribute of this module, such as `Machbox`, because pickles name it."""
+    try:
+        game = register(name, __name__)
+    except InvalidGame as error:
+        warnings.warn(f"OpenSpiel does not get {name}: {error}", stacklevel=1)
+    else:
+        globals()[game.__name__] = game
+
+
+for_each_version(_register)

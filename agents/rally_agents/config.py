@@ -140,6 +140,7 @@ class PPOConfig(_Section):
 class ImitationConfig(_Section):
     teacher: str | None = None
     dataset: str | None = None
+    magnet: Annotated[Real, Field(gt=0, le=1)] | None = None
     weight: Ramp | None = None
     until: Annotated[Real, Field(gt=0, le=1)] = 1.0
     alone: bool = False
@@ -147,16 +148,20 @@ class ImitationConfig(_Section):
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         require(self.teacher is None or self.dataset is None, "give a teacher or a dataset, not both")
-        require(self.is_on or not self.model_dump(exclude_defaults=True), "needs a teacher or a dataset")
+        has_model = self.teacher is not None or self.dataset is not None
+        require(not (self.magnet and has_model), "magnet: cannot be combined with a teacher or a dataset")
+        require(not (self.magnet and self.alone), "alone: a magnet has nothing to teach without PPO")
+        is_unused = not self.model_dump(exclude_defaults=True)
+        require(self.is_on or is_unused, "needs a teacher or a dataset, or a magnet")
         return self
 
     @property
     def is_on(self) -> bool:
-        return self.teacher is not None or self.dataset is not None
+        return (self.teacher, self.dataset, self.magnet) != (None, None, None)
 
     def weight_at(self, fraction_done: float) -> float:
-        """By default it fades from 1 to 0 beside PPO, and stays 1 alone."""
-        ramp = self.weight or (1.0, float(self.alone))
+        """By default it fades from 1 to 0 beside PPO. It stays 1 alone, and for a magnet."""
+        ramp = self.weight or (1.0, float(self.alone or self.magnet is not None))
         return interpolate(ramp, min(1, fraction_done / self.until)) if self.is_on else 0.0
 
 
@@ -213,6 +218,7 @@ class Config(_Section):
     ranks: Annotated[Count, Field(le=256)] | None = None
     start_from: str | None = None
     symmetric: bool = False
+    temperature: Amount = 0.0
     rules: dict[str, Any] = Field(default_factory=dict)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = Field(default_factory=PPOConfig)

@@ -1,4 +1,4 @@
-"""Any built-in game as an OpenSpiel game. `rally_env.openspiel` registers them, and checks for the extra."""
+"""Any registered game as an OpenSpiel game. `rally_env.openspiel` registers them, and checks for the extra."""
 
 import functools
 import hashlib
@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from rally_env.core.engine import FEATURES, Variant
+from rally_env.core.engine import FEATURES, Engine, Variant
 from rally_env.core.game import Game
-from rally_env.core.registry import engine_of, variant
-from rally_env.core.state import Position
+from rally_env.core.payoffs import is_zero_sum
+from rally_env.core.registry import engine_of, find_engine, variant
+from rally_env.core.state import MOST_MOVES, Position
 from rally_env.support.errors import RallyError
 from rally_env.support.ids import game_id
 
 SEED_DIGITS, SEED_BASE = 8, 16
 _UNSET = ""
-"""The default of a parameter that is a list."""
+"""The default of a parameter that is given as JSON, such as a list."""
 
 
 class RallyGame(pyspiel.Game):
@@ -29,16 +30,17 @@ class RallyGame(pyspiel.Game):
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         params = {name: _as_parameter(value) for name, value in (params or {}).items()}
         self.variant = chosen = _variant_for(self.NAME, params)
+        rounds = getattr(chosen.options, "max_rounds", None)
         info = pyspiel.GameInfo(
             num_distinct_actions=len(chosen.action_names),
             max_chance_outcomes=SEED_BASE,
             num_players=chosen.players,
             min_utility=chosen.engine.worst_reward(chosen.players),
             max_utility=1.0,
-            utility_sum=0.0,
-            max_game_length=chosen.engine.max_turn_length * chosen.rules["max_rounds"] * chosen.players,
+            utility_sum=0.0 if is_zero_sum(chosen) else None,
+            max_game_length=chosen.engine.max_turn_length * rounds * chosen.players if rounds else MOST_MOVES,
         )
-        super().__init__(_game_type(self.NAME), info, params)
+        super().__init__(_game_type(find_engine(self.NAME), is_zero_sum(chosen)), info, params)
 
     def new_initial_state(self) -> "RallyState":
         return RallyState(self)
@@ -141,8 +143,9 @@ class RallyState(pyspiel.State):
             )
         game, count, digest = self._recalled[player]
         for move in (moves := self.game.moves_after(count)):
-            game.play(move)
-            digest = _digest(digest + move, game, player)
+            is_plain = game.to_move == player or game.variant.engine.events
+            outcome = game.play(move)  # its words leave out a secret action
+            digest = _digest(digest + (move if is_plain else outcome.words), game, player)
         self._recalled[player] = game, count + len(moves), digest
         return digest
 
@@ -184,8 +187,9 @@ class Observer:
 
 def register(name: str, module: str) -> type[RallyGame]:
     """Register a game as `rally_<name>`, and return its class, which pickles will look for in `module`."""
-    game = type(name.capitalize(), (RallyGame,), {"NAME": name, "__module__": module})
-    pyspiel.register_game(_game_type(name), game)
+    game = _game_class(name, module)
+    engine = find_engine(name)  # its rules cannot be run yet: its module may be only half imported
+    pyspiel.register_game(_game_type(engine, bool(engine.is_zero_sum)), game)
     return game
 
 
@@ -201,7 +205,9 @@ def state_from(position: Position, seed: int | None = 0) -> RallyState:
     """
     engine = engine_of(position)
     view = engine.read_view(position)
-    params = {name: _as_parameter(value) for name, value in view.position()["rules"].items()}
+    defaults, params = _default_parameters(engine.name), {}
+    for name, value in view.position()["rules"].items():
+        params[name] = _as_parameter(json.dumps(value) if defaults.get(name) == _UNSET else value)
     state = pyspiel.load_game(
         f"rally_{engine.name}", params | {"version": engine.version}
     ).new_initial_state()
@@ -209,8 +215,16 @@ def state_from(position: Position, seed: int | None = 0) -> RallyState:
     return state
 
 
+@functools.cache
+def _game_class(name: str, module: str) -> type[RallyGame]:
+    title = name.capitalize() + "Game" * (name == "observer")  # that module has another `Observer`
+    return type(title, (RallyGame,), {"NAME": name, "__module__": module})
+
+
 def _digest(earlier: str, game: Game, player: int) -> str:
-    seen = game.observation(player, "raw").tobytes()
+    seen = game.observation(
+        player, "raw" if "raw" in game.variant.engine.observations else FEATURES
+    ).tobytes()
     return hashlib.blake2b(earlier.encode() + seen, digest_size=16).hexdigest()
 
 
@@ -218,8 +232,12 @@ def _default_parameters(name: str) -> dict[str, Any]:
     """OpenSpiel fills in every default, so one that depends on other options is 0 or empty here."""
     newest = variant(name)
     fields, parameters = newest.engine.options.model_fields, {}
-    for key, value in newest.rules.items():
-        parameters[key] = _UNSET if isinstance(value, list) else 0 if fields[key].default_factory else value
+    for key, value in newest.options.model_dump(mode="json").items():
+        is_computed = fields[key].default_factory is not None
+        if type(value) in (int, float):
+            parameters[key] = 0 if is_computed else value
+        else:
+            parameters[key] = value if isinstance(value, bool | str) and not is_computed else _UNSET
     return parameters | {"version": newest.engine.version, "observation": FEATURES}
 
 
@@ -234,13 +252,14 @@ def _variant_for(name: str, params: dict[str, Any]) -> Variant:
 
 def _as_parameter(value: Any) -> Any:
     """A list becomes JSON with semicolons for commas, since a comma ends a parameter in a game's string."""
-    value = json.dumps(value) if isinstance(value, list) else value
+    value = json.dumps(value) if isinstance(value, list | dict) else value
     return "".join(value.replace(",", ";").split()) if isinstance(value, str) else value
 
 
 def _read_list(key: str, text: str) -> Any:
     """The reverse of `_as_parameter`. The outer brackets may be left out, as in `2;3;4`."""
-    needs_brackets = ";" in text and not text.startswith("[")
+    text = str(text)
+    needs_brackets = ";" in text and not text.startswith(("[", "{"))
     try:
         return json.loads((f"[{text}]" if needs_brackets else text).replace(";", ","))
     except ValueError:
@@ -248,19 +267,18 @@ def _read_list(key: str, text: str) -> Any:
 
 
 @functools.cache
-def _game_type(name: str) -> Any:
-    kinds = pyspiel.GameType
-    players = variant(name).engine.options.model_json_schema()["properties"]["players"]
+def _game_type(engine: Engine, sums_to_zero: bool) -> Any:
+    kinds, name, seats = pyspiel.GameType, engine.name, engine.seat_counts
     return kinds(
         short_name=f"rally_{name}",
-        long_name=f"{name.capitalize()} Rally",
+        long_name=engine.long_name,
         dynamics=kinds.Dynamics.SEQUENTIAL,
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=kinds.Information.IMPERFECT_INFORMATION,
-        utility=kinds.Utility.ZERO_SUM,
+        utility=kinds.Utility.ZERO_SUM if sums_to_zero else kinds.Utility.GENERAL_SUM,
         reward_model=kinds.RewardModel.TERMINAL,
-        max_num_players=players["maximum"],
-        min_num_players=players["minimum"],
+        max_num_players=max(seats),
+        min_num_players=min(seats),
         provides_information_state_string=True,
         provides_information_state_tensor=False,
         provides_observation_string=True,

@@ -21,7 +21,7 @@ def record_at(numbers: np.ndarray, start: int, dtype: np.dtype[Any]) -> Any:
 
     Args:
         numbers: A contiguous vector, such as an observation.
-        start: The index at which the record begins. It is not checked.
+        start: The index at which the record begins. It is checked like any other index.
         dtype: The record's type, such as a `Block`'s `dtype`.
 
     Returns:
@@ -61,6 +61,11 @@ def _scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @lower_builtin(record_at, types.Array, types.Integer, types.DType)
 def _record_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     numbers = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if context.enable_boundscheck:
+        start = context.cast(builder, arguments[1], signature.args[1], types.intp)
+        length = signature.return_type.size // context.get_abi_sizeof(numbers.data.type.pointee)
+        for index in (start, builder.add(start, start.type(length - 1))):
+            cgutils.do_boundscheck(context, builder, index, numbers.nitems)
     return builder.bitcast(
         builder.gep(numbers.data, [arguments[1]]), context.get_value_type(signature.return_type)
     )

@@ -69,7 +69,10 @@ def register_rule(function: F, indexing: Indexing, inline: bool) -> F:
     Unlike Numba's `register_jitable`, this passes every integer, enum member and literal as an int64,
     so that a rule is translated once and not once for each width of record field.
     """
-    compiled_for = functools.cache(functools.partial(translated, function))
+    translate = functools.cache(lambda arguments, checks_all: translated(function, arguments))
+
+    def compiled_for(arguments: tuple[Any, ...]) -> Any:
+        return translate(arguments, numba.config.BOUNDSCHECK)
 
     class Typing(AbstractTemplate):
         key = function
@@ -154,16 +157,20 @@ class ThreadedKernel:
 
 
 @contextlib.contextmanager
-def compiling() -> Iterator[None]:
+def compiling(checks_all: bool = False) -> Iterator[None]:
     """Hold the compiler's lock, ignore NUMBA_DISABLE_JIT and pause the garbage collector.
 
     Run as Python, rules would overflow a record's int8s. The collector would search the compiler's many
-    objects again and again.
+    objects again and again. With `checks_all`, every rule checks its indices, whatever its decorator.
     """
     with global_compiler_lock, contextlib.ExitStack() as afterwards:
         afterwards.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
         afterwards.callback(gc.enable if gc.isenabled() else gc.disable)
-        numba.config.DISABLE_JIT = False
+        afterwards.callback(setattr, numba.config, "BOUNDSCHECK", numba.config.BOUNDSCHECK)
+        numba.config.DISABLE_JIT, numba.config.BOUNDSCHECK = (
+            False,
+            int(checks_all) or numba.config.BOUNDSCHECK,
+        )
         gc.disable()
         yield
 

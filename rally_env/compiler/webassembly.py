@@ -14,13 +14,16 @@ from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
+from rally_env.compiler.fingerprint import fingerprint
 from rally_env.compiler.jit import compiling, translated, types
 from rally_env.support.errors import RallyError
 from rally_env.support.extras import require_extra
 
-TRIPLE, FEATURES = "wasm32-unknown-unknown", "+simd128,+bulk-memory,+sign-ext,+nontrapping-fptoint"
-IMPORTS = ("sin", "cos", "exp", "log")
-"""What the host may be asked for, under `env`. Each takes and returns an f64."""
+TRIPLE = "wasm32-unknown-unknown"
+FEATURES = "+simd128,+bulk-memory,+sign-ext,+nontrapping-fptoint,+mutable-globals"
+_MATH = "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 expm1 log log2 log10 log1p pow hypot fmod"
+IMPORTS = tuple(name + width for name in _MATH.split() for width in ("", "f"))
+"""The functions of C's math library that the host may be asked for, under `env`."""
 
 Export = tuple[Callable[..., Any], *tuple[Any, ...]]
 """A rule, and an example of each argument; for a record, its dtype.
@@ -34,17 +37,24 @@ _FOR_THE_HOST = re.compile(
 )
 
 
-def build(exports: Mapping[str, Export]) -> bytes:
-    """A module that exports these functions, its `memory`, and `__heap_base`, where free memory begins."""
+def build(exports: Mapping[str, Export], checks_all: bool = False) -> bytes:
+    """A module that exports these functions, its `memory`, and `__heap_base`, where free memory begins.
+
+    With `checks_all`, any index that is out of bounds traps. The host must then set the exported
+    `__stack_pointer` back to what it was.
+    """
     require_extra("js", "ziglang")
+    for name, (function, *_) in exports.items() if checks_all else ():
+        for obstacle in fingerprint(function).obstacles:
+            raise RallyError(f"{name} cannot be exported safely, since it uses {obstacle}: make that a @rule")
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     machine = binding.Target.from_triple(TRIPLE).create_target_machine("mvp", FEATURES, codemodel="default")
-    with compiling():
+    with compiling(checks_all):
         program = _linked(exports, str(machine.target_data))
         passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=2))
         passes.getModulePassManager().run(program, passes)
-        return _executable(machine.emit_object(program), list(exports))
+        return _executable(machine.emit_object(program), [*exports, *["__stack_pointer"] * checks_all])
 
 
 def _linked(exports: Mapping[str, Export], data_layout: str) -> Any:

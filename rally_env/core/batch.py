@@ -395,7 +395,7 @@ class Batch:
         self._run(actions, autoreset=False)
 
     def determinize(self, copies: int = 1, seed: int | np.random.Generator | None = 0) -> Self:
-        """Draw anew all that each game's mover cannot know.
+        """Draw anew all that each game's mover cannot know, the luck that is still to come included.
 
         Args:
             copies: How many determinizations of each game. The k-th copies of all games use the same draws.
@@ -417,6 +417,10 @@ class Batch:
             twin._note_finished_games()
             return twin
         seeds = chance.integers(2**63, size=copies)
+        if engine.resample:
+            keys = np.tile(seeds.astype(np.uint64), len(self))
+            self.variant.resample(twin._states, twin._states["to_move"], keys)
+            return twin
         views = (engine.read_view(game.position(game.to_move)) for game in map(self.game, range(len(self))))
         guesses = [view.determinize(seed) for view in views for seed in seeds]
         if not all(guess.variant.has_rules_of(self.variant) for guess in guesses):

@@ -7,23 +7,24 @@ from typing import Any
 import numpy as np
 
 from rally_env.core.batch import Batch
+from rally_env.core.chance import checked_seed
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game, from_position
+from rally_env.core.leaks import check_forgetting, check_resampling
 from rally_env.core.registry import AnyGame, variant
 from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import translate
 from rally_env.core.replay import Replay
+from rally_env.core.state import MOST_MOVES
 from rally_env.core.view import read_view
 from rally_env.support.checks import checked_count
 from rally_env.support.errors import InvalidGame, RallyError
-
-MOST_MOVES = 100_000
 
 
 def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> None:
     """Play random games, and check at every move what the interfaces rely on.
 
-    It cannot know which of a game's own fields are hidden: test that `observe` ignores those yourself.
+    If the game has a `resample` rule, it also looks for hidden information that reaches a seat.
 
     Args:
         game: A name or an id, or what `register_game` returned.
@@ -45,6 +46,11 @@ def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> N
             where = f"game {number} of seed {seed}, after {single.moves[-20:]}"
             raise InvalidGame(f"{chosen.engine.id}: {error} ({where})") from error
         batch.reset()
+    try:
+        if chosen.engine.resample:
+            check_forgetting(chosen, checked_seed(seed))
+    except (RallyError, IndexError) as error:
+        raise InvalidGame(f"{chosen.engine.id}: {error}") from error
 
 
 def _expect(condition: object, invariant: str) -> None:
@@ -86,6 +92,8 @@ def _check_moment(game: Game) -> None:
     _expect(set(mask.tolist()) <= {0, 1}, "a mask must hold only 0 and 1")
     _expect(game.is_over or mask.any(), "while a game runs, its mover must have a legal action")
     _expect(np.all((game.progress() >= 0) & (game.progress() <= 1)), "`progress` must run from 0 to 1")
+    if game.variant.engine.resample and not game.is_over:
+        check_resampling(game)
     other_luck = game.copy()
     other_luck._states["rng"] = ~game._states["rng"]
     for seat in range(game.players):
@@ -132,6 +140,8 @@ def _check_end(game: Game) -> None:
     worst = game.variant.engine.worst_reward(game.players)
     is_within = all(worst - 1e-9 <= reward <= 1 + 1e-9 for reward in game.rewards)
     _expect(is_within, f"rewards must run from {worst:g} to 1, not {game.rewards}")
+    is_balanced = abs(sum(game.rewards)) < 1e-6 or not game.variant.engine.is_zero_sum
+    _expect(is_balanced, f"the rewards of a zero-sum game must add up to 0, and {game.rewards} do not")
     _expect(Replay.of(game).game().position() == game.position(), "a replay must end as its game did")
 
 

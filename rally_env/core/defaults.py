@@ -1,7 +1,8 @@
 """Positions, views and text for a game that brings none of its own.
 
-Only the game's author knows which fields are hidden. So all that is written for one seat is made
-from its observation and its mask, and never from the record.
+Only the game's author knows which fields are hidden. So what is written for one seat is made from its
+observation and its mask. If the game has a `resample` rule, a view also has a `guess`: the record with all
+that is hidden from the seat drawn anew, always from the same random key, so that it tells nothing more.
 """
 
 import json
@@ -10,15 +11,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, PositionFormat, Variant
 from rally_env.core.game import Game
 from rally_env.core.relative import RELATIVE
 from rally_env.core.state import Mask, Observation, Position, State, Status
 from rally_env.core.view import View, relative_view
 from rally_env.support.errors import InvalidPosition, RallyError
+from rally_env.support.records import fill_record, plain
 from rally_env.support.schema import PositionModel, Real
 
 _NOT_IN_STATE = ("rng", "turn", "max_turns", "players", "to_move")
+_NOT_LISTED = ("game", "rules", "to_move", "turn", "guess")
 
 
 class RecordPosition(PositionModel):
@@ -28,12 +32,17 @@ class RecordPosition(PositionModel):
     # Only in a view:
     observation: list[Real] | None = None
     legal: list[str] = Field(default_factory=list)
+    guess: dict[str, Any] | None = None
 
 
 def set_options(state: State, options: Any) -> None:
     for name, value in options:
         if name in state.dtype.names:
             state[name] = value
+
+
+def progress(state: State, seat: int) -> float:
+    return 0.0
 
 
 def write_position(state: State, variant: Variant, seat: int | None) -> Position:
@@ -44,34 +53,45 @@ def write_position(state: State, variant: Variant, seat: int | None) -> Position
         "turn": int(state.turn),
     }
     if seat is None:
-        return {**position, "state": {name: _plain(state[name]) for name in _own_fields(variant)}}
-    game = Game(variant.observing(FEATURES), np.array([state], state.dtype))
+        return {**position, "state": _plain_fields(state, variant)}
+    game = Game(variant.observing(FEATURES), states := np.array([state], state.dtype))
     legal = game.legal_actions() if seat == game.to_move else []
-    return {**position, "seat": seat, "observation": game.observation(seat).tolist(), "legal": legal}
+    view = {**position, "seat": seat, "observation": game.observation(seat).ravel().tolist(), "legal": legal}
+    if variant.engine.resample and not game.is_over:
+        variant.resample(states, np.array([seat]), np.zeros(1, np.uint64))
+        view["guess"] = _plain_fields(states[0], variant)
+    return view
 
 
 def read_position(variant: Variant, position: RecordPosition, key: np.uint64) -> np.ndarray:
     if position.state is None or position.seat is not None:
         raise InvalidPosition("state: is required, and no seat; one seat's view is not a whole position")
+    return _read_state(variant, position, "state", key)
+
+
+def _read_state(variant: Variant, position: RecordPosition, name: str, key: np.uint64) -> np.ndarray:
+    """An array of one state, from the fields that a position lists under this name."""
     _check_turn(variant, position)
     states = variant.blank_states(1)
     states["rng"], states["to_move"], states["turn"] = key, position.to_move, position.turn
-    _fill_record(states[0], _own_fields(variant), position.state, "state")
+    fill_record(states[0], own_fields(variant), getattr(position, name), name)
     if states["status"][0] not in list(Status):
-        raise InvalidPosition(f"state.status: should be from 0 to {max(Status):d}")
+        raise InvalidPosition(f"{name}.status: should be from 0 to {max(Status):d}")
     try:
-        game = Game(variant, states.copy())
+        game = Game(variant.observing(FEATURES), states.copy())
         for seat in range(variant.players):
-            _check_observation(variant, game.observation(seat), "state")
+            _check_observation(variant, game.observation(seat), name)
     except IndexError:
-        raise InvalidPosition("state: no game reaches it; the rules meet an index out of bounds") from None
+        raise InvalidPosition(f"{name}: no game reaches it; the rules meet an index out of bounds") from None
     if not (game.is_over or game.legal_actions()):
-        raise InvalidPosition("state: the game is running, but the mover has no legal action")
+        raise InvalidPosition(f"{name}: the game is running, but the mover has no legal action")
     return states
 
 
 class ObservationView(View):
-    """A view that holds only an observation and legal actions. It cannot look past the next action."""
+    """A view that holds an observation, legal actions and perhaps a guess. It cannot foresee a move."""
+
+    _guess: Game | None = None
 
     def __init__(self, variant: Variant, given: RecordPosition) -> None:
         self.variant = variant
@@ -85,26 +105,54 @@ class ObservationView(View):
         for name in given.legal:
             if name not in variant.action_indices:
                 raise InvalidPosition(f"legal: there is no action {name!r:.60}")
+        self._seat = given.seat
         self._given = given.model_copy(update={"game": variant.engine.id, "rules": variant.rules})
+        if given.guess is not None:
+            self._guess = Game(variant, _read_state(variant, given, "guess", np.uint64(0)))
+            self._check_guess(self._guess)
 
     def position(self) -> Position:
-        return self._given.model_dump(exclude={"state"})
+        return self._given.model_dump(exclude={"state"}, exclude_none=True)
 
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
-        if (
-            kind := self.variant.observing(observation).observation
-        ) == RELATIVE and self.variant.engine.relative:
+        variant = self.variant.observing(observation)
+        if variant.observation == RELATIVE and variant.engine.relative:
             return relative_view(self)
-        if kind != FEATURES:
-            raise RallyError(f"the default view holds only the seat's {FEATURES}, and not {observation}")
-        mask = np.isin(self.variant.action_names, self._given.legal).astype(np.int8)
-        return np.array(self._given.observation, np.float32), mask
+        mask = np.isin(variant.action_names, self._given.legal).astype(np.int8)
+        if variant.observation == FEATURES:
+            return np.array(self._given.observation, np.float32).reshape(variant.layout.shape), mask
+        if self._guess is None:
+            raise RallyError(f"a view without a guess holds only the seat's {FEATURES}, not {observation}")
+        return self._guess.observation(self._seat, observation), mask
+
+    def determinize(self, seed: int | None = 0) -> Game:
+        if (engine := self.variant.engine).resample is None:
+            raise RallyError(f"{engine.id} cannot determinize: give register_game a `resample` rule")
+        if self._guess is None:
+            raise InvalidPosition("guess: is required to determinize a view; a finished game has none")
+        states, key = self._guess._states.copy(), derive(checked_seed(seed), 0, 0)
+        try:
+            self.variant.resample(states, np.array([self._seat]), np.array([key]))
+        except IndexError:
+            raise InvalidPosition(
+                "guess: no game reaches it; the rules meet an index out of bounds"
+            ) from None
+        return Game(self.variant, states)
 
     def text(self) -> str:
+        if self._guess:
+            return self._guess.render(self._seat)
         return _listed(self.position(), self.variant, is_running=True)
 
     def _foresee(self, action: str) -> bool:
         return False
+
+    def _check_guess(self, guess: Game) -> None:
+        observation, mask = self.observe()
+        is_mover = self._seat == guess.to_move
+        looks_alike = np.allclose(guess.observation(self._seat, FEATURES), observation, atol=1e-5)
+        if guess.is_over or not (looks_alike and np.array_equal(guess.action_mask() * is_mover, mask)):
+            raise InvalidPosition("guess: does not give the view's observation and legal actions")
 
 
 POSITIONS = PositionFormat(RecordPosition, read_position, write_position, ObservationView)
@@ -118,11 +166,11 @@ def render_text(state: State, variant: Variant, seat: int | None) -> str:
 
 def _listed(position: Position, variant: Variant, is_running: bool) -> str:
     standing = f"seat {position['to_move']} to move" if is_running else "over"
-    facts = {key: value for key, value in position.items() if key not in ("game", "rules", "to_move", "turn")}
+    facts = {key: value for key, value in position.items() if key not in _NOT_LISTED}
     facts |= facts.pop("state", {})
     numbers = iter(facts.pop("observation", ()))
-    for name, feature in variant.observing(FEATURES).layout if "observation" in position else ():
-        facts[name] = [round(next(numbers), 3) for _ in range(feature.size)]
+    for name, size in variant.observing(FEATURES).layout.description if "observation" in position else ():
+        facts[name] = [round(next(numbers), 3) for _ in range(size)]
     lines = (f"{name}: {json.dumps(value)}" for name, value in facts.items())
     return "\n".join([f"{variant.engine.id}, turn {position['turn']}: {standing}", *lines])
 
@@ -135,49 +183,14 @@ def narrate(before: Position, action: str, after: Position) -> str:
     return f"plays {action}"
 
 
-def _own_fields(variant: Variant) -> list[str]:
+def own_fields(variant: Variant) -> list[str]:
     """The state's fields that a position lists under `state`, because no other key gives them."""
     others = {*_NOT_IN_STATE, *variant.engine.options.model_fields}
     return [name for name in variant.blank_states(0).dtype.names or () if name not in others]
 
 
-def _plain(value: Any) -> Any:
-    if not value.dtype.names:
-        return value.tolist()
-    if value.ndim:
-        return [_plain(each) for each in value]
-    return {name: _plain(value[name]) for name in value.dtype.names}
-
-
-def _fill_record(record: Any, names: Any, given: Any, path: str) -> None:
-    if not isinstance(given, dict) or set(given) != set(names):
-        raise InvalidPosition(f"{path}: should have exactly the keys {', '.join(names)}")
-    for name in names:
-        _fill(record, name, given[name], f"{path}.{name}")
-
-
-def _fill(owner: Any, key: str | int, given: Any, path: str) -> None:
-    place = owner[key]
-    if place.ndim:
-        if not isinstance(given, list | tuple) or len(given) != len(place):
-            raise InvalidPosition(f"{path}: should be a list of {len(place)}")
-        for index, each in enumerate(given):
-            _fill(place, index, each, f"{path}[{index}]")
-    elif place.dtype.names:
-        _fill_record(place, place.dtype.names, given, path)
-    elif _fits(given, place.dtype):
-        owner[key] = given
-    else:
-        raise InvalidPosition(f"{path}: should be a {place.dtype}, not {given!r:.60}")
-
-
-def _fits(number: Any, kind: np.dtype[Any]) -> bool:
-    if not isinstance(number, int | float):
-        return False
-    if kind.kind == "f":
-        return abs(number) <= float(np.finfo(kind).max)
-    low, high = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
-    return low <= number <= high and number == int(number)
+def _plain_fields(state: State, variant: Variant) -> dict[str, Any]:
+    return {name: plain(state[name]) for name in own_fields(variant)}
 
 
 def _check_turn(variant: Variant, position: RecordPosition) -> None:
@@ -188,5 +201,7 @@ def _check_turn(variant: Variant, position: RecordPosition) -> None:
 
 
 def _check_observation(variant: Variant, observation: np.ndarray, path: str) -> None:
-    if fault := variant.layout.fault_in(observation):
+    layout = variant.observing(FEATURES).layout
+    shaped = observation.reshape(layout.shape) if observation.size == layout.size else observation
+    if fault := layout.fault_in(shaped):
         raise InvalidPosition(f"{path}: {fault}")

@@ -1,5 +1,6 @@
 """An `Engine` is one version of a game, and a `Variant` is that game under a set of rule options."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from rally_env.core.events import EventFormat
-from rally_env.core.kernels import Kernels, kernels_for
+from rally_env.core.kernels import Kernels, kernels_for, resample_kernel
 from rally_env.core.layout import Layout
 from rally_env.core.relative import NUMBERED, RELATIVE, Relative
-from rally_env.core.state import Observation, Position, State
+from rally_env.core.state import MOST_SEATS, Observation, Position, State
 from rally_env.support.errors import InvalidPosition, InvalidRules, RallyError
 from rally_env.support.ids import game_id, split_id
 from rally_env.support.schema import Model
@@ -99,10 +100,26 @@ class Engine:
     max_turn_length: int = 1
     events: EventFormat | None = None
     relative: Relative | None = None
+    resample: Callable[[State, int], None] | None = None
+    is_zero_sum: bool | None = None
+    title: str = ""
 
     @cached_property
     def id(self) -> str:
         return game_id(self.name, self.version)
+
+    @property
+    def long_name(self) -> str:
+        return self.title or self.name.replace("_", " ").capitalize()
+
+    @cached_property
+    def seat_counts(self) -> list[int]:
+        """Each number of players that the options allow."""
+        counts = []
+        for players in range(1, MOST_SEATS + 1):
+            with contextlib.suppress(InvalidRules):
+                counts.append(self.options.read({"players": players}, InvalidRules).players)
+        return sorted(set(counts))
 
     def layout(self, options: Any) -> Layout:
         """The layout of the default observation under these options."""
@@ -202,6 +219,11 @@ class Variant:
     def names_of(self, actions: str) -> tuple[str, ...]:
         """The names of the numbered or the relative actions."""
         return self.relative.action_names if actions == RELATIVE else self.action_names
+
+    def resample(self, states: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
+        """In place, draw anew what a seat cannot know of each running game, from a new random stream."""
+        assert self.engine.resample
+        resample_kernel(self.engine.name, self.engine.resample)(states, seats.astype(np.int64), keys)
 
     def has_rules_of(self, other: "Variant") -> bool:
         return self is other or (self.engine, self.options) == (other.engine, other.options)

@@ -206,6 +206,20 @@ def turn_kernel(kernels: Kernels, policy: Callable[[Observation, Mask], int]) ->
     return play_turns
 
 
+@functools.cache
+def resample_kernel(game: str, resample: Callable[[State, int], None]) -> Callable[..., None]:
+    draw_anew = as_rule(resample)
+
+    @kernel(game)
+    def resample_all(states: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
+        for index in range(len(states)):
+            states[index].rng = keys[index]
+            if is_running(states[index]):
+                draw_anew(states[index], seats[index])
+
+    return resample_all
+
+
 @functools.partial(ThreadedKernel, "shared")
 def vet_actions(slots: np.ndarray, masks: Mask, chosen: np.ndarray, actions: np.ndarray) -> None:
     """Put LEAVE, PASS or ILLEGAL in place of each action that is not to be played."""

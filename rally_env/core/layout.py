@@ -77,12 +77,16 @@ class Layout:
         """Each feature's name and size. Two layouts with the same description can share a network."""
         return [(name, feature.size * math.prod(self.plane)) for name, feature in self]
 
+    def feature_at(self, index: int) -> tuple[str, Feature]:
+        """The full name and the feature of one number or, with planes, of one channel."""
+        return [(name, feature) for name, feature in self for _ in range(feature.size)][index]
+
     def fault_in(self, observation: np.ndarray) -> str | None:
         """Why these numbers do not fit the layout, or None if they do."""
         if observation.shape != self.shape:
             return f"should be {self.size} numbers, not {observation.size}"
         for index in map(tuple, np.argwhere(~((self.low <= observation) & (observation <= self.high)))):
-            name, feature = [(name, f) for name, f in self for _ in range(f.size)][index[0]]
+            name, feature = self.feature_at(index[0])
             return f"{name} is {observation[index]:g}, outside {feature.low:g} to {feature.high:g}"
         return None
 

@@ -1,24 +1,29 @@
 """Adding a game, or a new version of one. docs/new-games.md walks through an example."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rally_env.core import defaults
-from rally_env.core.engine import FEATURES, Continuous, Encoding, Engine, Mirror, PositionFormat, Variant
-from rally_env.core.events import EventFormat
+from rally_env.core.engine import FEATURES, Encoding, Engine
 from rally_env.core.kernels import Rules, kernels_for
 from rally_env.core.layout import Block, Layout
+from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registry import add_engine
-from rally_env.core.relative import RELATIVE, Relative
-from rally_env.core.state import COMMON_FIELDS, Mask, Observation, Position, State
+from rally_env.core.relative import RELATIVE
+from rally_env.core.state import COMMON_FIELDS, MOST_SEATS, Mask, Observation, State
 from rally_env.support.checks import is_whole
-from rally_env.support.errors import InvalidGame
+from rally_env.support.errors import InvalidGame, InvalidRules, did_you_mean
 from rally_env.support.ids import split_id
 from rally_env.support.schema import Model
+
+_GROUPS = {"encodings": Encodings, "presentation": Presentation, "serving": Serving}
+UNGROUPED = ("redeal", *(part.name for group in _GROUPS.values() for part in dataclasses.fields(group)))
+"""The keywords that `register_game` takes beside those that it names."""
 
 
 def register_game(
@@ -34,31 +39,20 @@ def register_game(
     mark_legal: Callable[[State, Mask], None],
     observe: Callable[[State, int, Observation], None],
     reward: Callable[[State, int], float],
-    progress: Callable[[State, int], float],
-    observations: Mapping[str, Encoding] | None = None,
+    progress: Callable[[State, int], float] = defaults.progress,
+    resample: Callable[[State, int], None] | None = None,
     set_options: Callable[[State, Any], None] = defaults.set_options,
     worst_reward: float | Callable[[int], float] = -1.0,
-    positions: PositionFormat = defaults.POSITIONS,
-    redeal: Callable[[np.ndarray, np.random.Generator], None] | None = None,
-    render_text: Callable[[State, Variant, int | None], str] = defaults.render_text,
-    narrate: Callable[[Position, str, Position], str] = defaults.narrate,
-    draw: Callable[[Position], np.ndarray] | None = None,
-    play_unnumbered: Callable[[np.ndarray, str], bool] | None = None,
-    continuous: Continuous | None = None,
+    is_zero_sum: bool | None = None,
     max_turn_length: int = 1,
-    is_open_table: bool = False,
-    turn_outcome: Callable[[Position], dict[str, Any]] | None = None,
-    house_rules: Mapping[str, Any] | None = None,
-    averages: Mapping[str, tuple[str, str]] | None = None,
-    explain: Callable[[Any], str] = defaults.explain,
-    warm_up: Callable[[], None] = lambda: None,
-    mirror: Callable[[Variant], Mirror] | None = None,
-    events: EventFormat | None = None,
-    relative: Relative | None = None,
+    encodings: Encodings | None = None,
+    presentation: Presentation | None = None,
+    serving: Serving | None = None,
+    **ungrouped: Any,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
-    The six rules, from `deal` to `progress`, are compiled; functions that they call need `@rule`.
+    The rules, from `deal` to `resample`, are compiled; functions that they call need `@rule`.
 
     Args:
         name: Lower-case letters, digits and underscores.
@@ -73,33 +67,18 @@ def register_game(
         mark_legal: Writes 1 for each of the mover's legal actions into an array of zeros.
         observe: Writes what a seat knows, and nothing else, into an array of zeros.
         reward: A seat's reward at the end, from `worst_reward` to 1.
-        progress: How far a seat has come, from 0 to 1, for shaping rewards. It may always be 0.
-        observations: Other kinds of observation by name, beside `layout` and `observe`'s "features".
+        progress: How far a seat has come, from 0 to 1, for shaping rewards. By default it is always 0.
+        resample: Draws anew all that a seat cannot know of a running game, without reading any of it.
+            Where nothing is hidden it does nothing. Searches, reviews and the check for leaks need it.
         set_options: Writes the options into a new record. By default each goes to the field of its name.
         worst_reward: A number, or a function from the number of players to it.
-        positions: By default a position lists the record's fields, and a view has only the seat's
-            observation and legal actions.
-        redeal: A quick way for `Batch.determinize`, which otherwise asks each game's view. In an array of
-            games × copies, it draws anew what the movers cannot know, with the same draws for each game.
-        render_text: The position as text, whole or as a seat knows it. By default it lists the keys.
-        narrate: An action in words, from the positions before and after it. All seats may read them.
-        draw: A whole position as height × width × RGB bytes. By default there are no pictures.
-        play_unnumbered: Checks and plays a move that is not in `action_names`, on an array of one state.
-            It returns False if the name is no such move.
-        continuous: For environments with `actions="continuous"`.
+        is_zero_sum: Whether the rewards always add up to 0. By default 1,024 random games decide.
         max_turn_length: The most decisions that one turn can take. OpenSpiel bounds a game's length by it.
-        is_open_table: Whether a front-end may show people the whole position.
-        turn_outcome: What the server adds to a bot's actions, from the whole position after its turn.
-        house_rules: Rule options that are turned on for people unless they say otherwise.
-        averages: For the arena's report, names for one count divided by another. It gives the other
-            counts as means for a game.
-        explain: The rules in words, from the options, for a language model's prompt.
-        warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
-        mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
-        events: What the rules report of a move, and why an action is illegal. With it, a move's words
-            come from its events and not from `narrate`.
-        relative: Observations and actions with the same shapes under all options. `rally train` then uses
-            them, and its networks play under any options.
+        encodings: More kinds of observation and action, and symmetries.
+        presentation: Words and pictures.
+        serving: A format for positions, and what the server and front-ends are told.
+        **ungrouped: Any part of those three groups, by its own name. Also `redeal(states, generator)`, which
+            `Batch.determinize` uses in place of `resample`, on an array of games × copies.
 
     Returns:
         The game's engine, which can be passed in place of its id.
@@ -108,40 +87,44 @@ def register_game(
         InvalidGame: A part is malformed, or the id is that of a built-in game.
     """
     _check_parts(name, version, state, options)
-    features = Encoding(
-        _as_function(Layout(((layout, 1),)) if isinstance(layout, Block) else layout), observe
+    parts = _optional_parts(
+        {"encodings": encodings, "presentation": presentation, "serving": serving}, ungrouped
     )
-    kinds = {FEATURES: features, **(observations or {})}
-    if relative:
-        kinds[RELATIVE] = Encoding(_as_function(relative.layout), relative.from_state(observe))
+    layout = Layout(((layout, 1),)) if isinstance(layout, Block) else layout
+    observations = {FEATURES: Encoding(_as_function(layout), observe), **parts.pop("observations")}
+    if relative := parts["relative"]:
+        observations[RELATIVE] = Encoding(_as_function(relative.layout), relative.from_state(observe))
     engine = Engine(
         name=name,
         version=version,
         options=options,
         action_names=_as_function(action_names),
-        observations=kinds,
+        observations=observations,
         blank_state=partial(_blank_state, state, set_options),
         kernels=kernels_for(name, Rules(deal, play, mark_legal, observe, reward, progress)),
+        resample=resample,
         worst_reward=_as_function(worst_reward),
-        positions=positions,
-        redeal=redeal,
-        render_text=render_text,
-        narrate=narrate,
-        draw=draw,
-        play_unnumbered=play_unnumbered,
-        continuous=continuous,
+        is_zero_sum=is_zero_sum,
         max_turn_length=max_turn_length,
-        is_open_table=is_open_table,
-        turn_outcome=turn_outcome,
-        house_rules=dict(house_rules or {}),
-        averages=dict(averages or {}),
-        explain=explain,
-        warm_up=warm_up,
-        mirror=mirror,
-        events=events,
-        relative=relative,
+        **parts,
     )
     return add_engine(engine)
+
+
+def _optional_parts(groups: dict[str, Any], ungrouped: dict[str, Any]) -> dict[str, Any]:
+    """Every optional part by its own name, whether it was given in its group, by itself or not at all."""
+    for name in ungrouped.keys() - UNGROUPED:
+        raise TypeError(f"register_game has no keyword {name!r}{did_you_mean(name, UNGROUPED)}")
+    parts = {"redeal": ungrouped.get("redeal")}
+    for keyword, kind in _GROUPS.items():
+        if not isinstance(group := groups[keyword] or kind(), kind):
+            raise InvalidGame(f"{keyword}: should be a rally_env.authoring.{kind.__name__}")
+        for name, usual in vars(kind()).items():
+            part, alone = getattr(group, name), ungrouped.get(name)
+            if alone is not None and part != usual:
+                raise InvalidGame(f"{name}: is given twice, by itself and in {keyword}")
+            parts[name] = part if alone is None else alone
+    return parts
 
 
 def _check_parts(name: str, version: int, state: Any, options: Any) -> None:
@@ -164,6 +147,8 @@ def _blank_state(
     record: np.dtype[Any], set_options: Callable[[State, Any], None], options: Any
 ) -> np.ndarray:
     """An array of one state that holds the options and is ready to be dealt."""
+    if options.players > MOST_SEATS:
+        raise InvalidRules(f"players: should be at most {MOST_SEATS} (got {options.players})")
     states = np.zeros(1, record)
     rounds = getattr(options, "max_rounds", None)
     states["players"] = options.players

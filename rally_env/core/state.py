@@ -22,6 +22,11 @@ class Status(IntEnum):
     CUT_OFF = 2
 
 
+MOST_MOVES = 100_000
+"""A game that goes on for longer is taken to have no end."""
+MOST_SEATS = 127
+"""As many as the `players` field can count."""
+
 COMMON_FIELDS = [
     ("rng", "u8"),  # the game's own random stream
     ("turn", "i4"),  # turns so far, missed ones included

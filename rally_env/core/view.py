@@ -47,7 +47,7 @@ class View(ABC):
             A new game.
 
         Raises:
-            RallyError: The game is from outside the package, and its view does not implement this.
+            RallyError: The game has no `resample` rule, or its own kind of view does not implement this.
         """
         raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
 

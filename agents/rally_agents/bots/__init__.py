@@ -6,6 +6,7 @@ from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import register_bot
 from rally_agents.bots.runner import Runner
+from rally_agents.bots.search import TreeSearch
 
 __all__ = [
     "Analysis",
@@ -15,6 +16,7 @@ __all__ = [
     "Context",
     "Player",
     "Runner",
+    "TreeSearch",
     "load_bot",
     "load_player",
     "register_bot",

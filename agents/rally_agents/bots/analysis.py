@@ -1,14 +1,9 @@
 """What a bot makes of a position, and when its expected reward is a chance of winning."""
 
-import functools
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from rally_env import Batch, Variant
-from rally_env.core.engine import Engine
-
-_SAMPLED_GAMES, _MOST_STEPS = 32, 20_000
+from rally_env import Variant
+from rally_env.core import payoffs
 
 
 class _Fields(NamedTuple):
@@ -57,19 +52,4 @@ def pays_for_wins(variant: Variant) -> bool:
 
     That is not so where second place pays more than third, or where the stakes vary, as in poker.
     """
-    return _pays_for_wins(variant.engine, variant.players)
-
-
-@functools.cache
-def _pays_for_wins(engine: Engine, players: int) -> bool:
-    """Judged by the ends of some random games under the default rules."""
-    batch = Batch(engine, _SAMPLED_GAMES, autoreset=False, skip_forced=True, players=players)
-    rewards, worst = np.zeros((len(batch), players)), engine.worst_reward(players)
-    for _ in range(_MOST_STEPS):
-        rewards += batch.step(batch.random_actions())[0]
-        if batch.is_over.all():
-            is_first = rewards == rewards.max(axis=1, keepdims=True)
-            return np.allclose(
-                (rewards - worst) / (1 - worst), is_first / is_first.sum(axis=1, keepdims=True)
-            )
-    return False
+    return payoffs.pays_for_wins(variant.engine, variant.players)

@@ -64,7 +64,7 @@ def load_bot(
             `mine=search,guide=runs/a,nodes=2000`.
         game: A name, an id or a `Variant`. Without one, a file plays its own game and a name plays Machbox.
         seed: Seeds the bot's own random choices.
-        temperature: Above 0, a network samples its moves.
+        temperature: Above 0, a network samples its moves. At 0 it keeps the temperature of its file or name.
 
     Returns:
         An object whose `choose(position)` gives an action's name.

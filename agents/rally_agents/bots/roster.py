@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.search import TreeSearch
 from rally_env.core.registry import BUILT_IN, AnyGame, find_engine
 
 YARDSTICK = "greedy"
@@ -20,14 +21,16 @@ def register_bot(game: AnyGame, name: str, make: Callable[[], Any]) -> None:
 
     Args:
         game: Any version of the game.
-        name: A bot called `greedy` becomes the default opponent and the arena's anchor.
+        name: A bot called `greedy` becomes the default opponent and the arena's anchor. One called `search`
+            replaces the tree search that every registered game has.
         make: Returns a new bot; a class will do.
 
     Raises:
         BotError: The game has a built-in bot of that name.
     """
     family, name = find_engine(game).name, name.strip().lower()
-    if name in built_in_bots(game) and name not in _registered[family]:
+    is_replaceable = name in _registered[family] or built_in_bots(game).get(name) is TreeSearch
+    if name in built_in_bots(game) and not is_replaceable:
         raise BotError(f"{family} has a bot called {name!r} already")
     _registered[family][name] = make
 
@@ -40,6 +43,7 @@ def registered_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
 def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     """Return the function that makes each of a game's named bots, registered ones included."""
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
+    bots["search"] = TreeSearch  # a game's own takes its place
     if family in BUILT_IN:
         module = bots_module(game)
         bots |= module.BOTS | {name: partial(module.SHIPPED, level, game) for name, level in LEVELS.items()}

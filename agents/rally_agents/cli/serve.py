@@ -91,7 +91,11 @@ def export(
     if kind == Format.JS:
         from rally_agents.export.javascript import export_js
 
-        index = export_js(bot or "ppo", variant, out or f"{variant.engine.name}-js")
+        index = export_js(
+            bot or ("ppo" if "ppo" in built_in_bots(variant) else "random"),
+            variant,
+            out or f"{variant.engine.name}-js",
+        )
         print(f"Wrote {index}, and the files that it loads.")
         return
     from rally_agents.export.onnx import export_onnx, is_exported

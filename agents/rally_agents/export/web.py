@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.naming import name_of
-from rally_agents.export.javascript import package_files
+from rally_agents.export.javascript.package import is_built_in, package_files, port_for
+from rally_agents.export.web_plain import describe_for_page
 from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame, find_engine
 from rally_env.support.files import check_writable, has_keys, write_together
@@ -24,10 +25,10 @@ def export_web(
     """Write a page on which to play a game, as files for any folder of a static host.
 
     Args:
-        game: A built-in game.
+        game: Any registered game. One that is not built in is drawn from the layout of its observation.
         folder: It may hold an earlier export, which is replaced, and other files, which are left alone.
         bots: Those on offer, as `export_js` takes them; by default the three levels, `greedy` and `random`.
-            `greedy` is always added, since it plays under any rules.
+            `greedy` is always added, since it plays under any rules. Other games get only `random` so.
         rules: The rule options that the page's form starts with.
 
     Returns:
@@ -37,9 +38,11 @@ def export_web(
         RallyError: The game or a bot cannot be exported, or a file is in the way.
     """
     folder, rules = Path(folder), dict(rules or {})
-    variant, bots = find_engine(game).variant(rules), list(bots or USUAL_BOTS)
-    if "greedy" not in (name_of(bot).lower() for bot in bots):
-        bots.append("greedy")
+    variant = find_engine(game).variant(rules)
+    usual, always = (USUAL_BOTS, "greedy") if is_built_in(variant.engine) else ((), "random")
+    bots = list(bots or usual)
+    if always not in (name_of(bot).lower() for bot in bots):
+        bots.append(always)
     files = {f"bot/{name}": content for name, content in package_files(bots, variant).items()}
     files |= {f"page/{file.relative_to(PAGE).as_posix()}": file.read_bytes() for file in PAGE.rglob("*.*")}
     files["page/backend.js"] = _backend(variant, rules, list(map(name_of, bots))).encode()
@@ -52,7 +55,9 @@ def export_web(
 def _backend(variant: Variant, presets: Mapping[str, Any], bots: list[str]) -> str:
     """The script that gives the page its back end, and tells it what this export holds."""
     rank = {"hard": 0, "ppo": 0, "medium": 2, "easy": 3, "greedy": 4, "random": 5}
-    form = {"presets": presets, "options": list(variant.rules), "opponent": bots[0]}
+    form: dict[str, Any] = {"presets": presets, "options": list(variant.rules), "opponent": bots[0]}
+    if tables := port_for(variant).tables:
+        form["plain"] = describe_for_page(list(tables))
     settings = {
         "games": {variant.engine.name: form},
         "advisers": sorted(bots, key=lambda name: rank.get(name.lower(), 1)),

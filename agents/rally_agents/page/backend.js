@@ -10,5 +10,6 @@
 //   legal(position, after), apply(position, action), whyNot(position, action)     questions about a position
 //   frames(replay)                every step of a replay, with a network's thoughts
 //   review(replay, after, count)  what some moves cost; a back end with no search bot lacks this call
+//   observe(position)             at once, what a seat sees; only for a game that has `plain` among its settings
 
 export { backend } from "./backends/server.js";

@@ -6,17 +6,21 @@ import { Gone, Refused, insist } from "./errors.js";
 import { playLive } from "./live.js";
 import { machbox } from "./machbox/game.js";
 import { fromAddress, recall, remember, toAddress } from "./memory.js";
+import { plainGame } from "./plain/game.js";
 import { rabbit } from "./rabbit/game.js";
 import { Setup } from "./setup.js";
 import { Stage } from "./stage.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 
-const GAMES = Object.fromEntries([machbox, rabbit].filter(({ name }) => name in backend.games).map((game) => [game.name, game]));
+const OWN_BOARDS = { machbox, rabbit };
+const GAMES = Object.fromEntries(
+  Object.entries(backend.games).map(([name, { plain }]) => [name, plain ? plainGame(name, plain) : OWN_BOARDS[name]]),
+);
 let stage = null;
 
 function open(position, players) {
-  const game = GAMES[position.game.split("_")[0]];
+  const game = GAMES[position.game.replace(/_v\d+$/, "")];
   if (!game) throw new Refused(`This page cannot show ${position.game}.`);
   stage?.close();
   return (stage = new Stage(game, position, players));

@@ -66,15 +66,16 @@ export class Setup {
   }
 
   #showOptions() {
-    const { name, mostPlayers, options } = this.game;
+    const { name, seatCounts, options } = this.game;
     const { presets, options: known } = backend.games[name];
     const rules = { ...presets, ...(this.#last.game === name && this.#last.rules) };
     const row = ({ label, note, ...attributes }) => {
       const given = attributes.name in rules && { [attributes.type === "checkbox" ? "checked" : "value"]: rules[attributes.name] };
       return html("label", {}, html("span", {}, label, note && html("small", {}, note)), html("input", { type: "number", ...attributes, ...given }));
     };
-    byId("players").replaceChildren(...range(mostPlayers - 1).map((n) => html("option", { selected: n + 2 === rules.players }, n + 2)));
+    byId("players").replaceChildren(...seatCounts.map((count) => html("option", { selected: count === rules.players }, count)));
     byId("options").replaceChildren(...options.filter((option) => known?.includes(option.name) ?? true).map(row));
+    byId("options").parentElement.hidden = !byId("options").childElementCount;
     this.#showSeats();
     this.refresh();
   }
@@ -91,7 +92,7 @@ export class Setup {
     const rows = seats.map((seat) => {
       const select = html("select", { name: `seat${seat}`, onchange: () => ((this.#wishes[seat] = select.value), this.refresh()) });
       select.append(...names.map((name) => html("option", { value: name }, name ? `bot: ${name}` : "a person")));
-      select.value = [this.#wish(seat), "greedy", PERSON].find((name) => names.includes(name));
+      select.value = [this.#wish(seat), "greedy", "random", PERSON].find((name) => names.includes(name));
       return html("label", {}, chip(seat), SEATS[seat].name, select);
     });
     byId("seats").replaceChildren(...rows);

@@ -115,7 +115,7 @@ export class Stage {
     for (const id of ["board", "notices", "controls", "tools", "advice", "thoughts", "log"]) fillWith(id);
     byId("setup").hidden = isShown;
     byId("title").textContent = isShown ? this.game.title : "Rally";
-    byId("table").className = this.game.name;
+    byId("table").className = this.game.style ?? this.game.name;
     complain(null);
     scrollTo(0, 0);
   }

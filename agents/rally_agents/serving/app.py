@@ -24,6 +24,7 @@ from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 import rally_env
+from rally_agents.bots.base import BotError
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import BotFailure, Question, advise
 from rally_agents.serving.executor import BotExecutor
@@ -136,7 +137,7 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
         request = MoveRequest(position=dealt.position())
         advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(request))
         standing(dealt, dealt.play(dealt.legal_actions()[0]))
-        if "search" in known:
+        with contextlib.suppress(BotError):  # the game cannot be determinized
             search = service.player(dealt.variant, "search")
             searches.append(executor.advise(search, Question.read(request), request))
     await asyncio.gather(*searches)

@@ -62,6 +62,8 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     model = SelfPlayPPO(config, ranks or Ranks())
     if start:
         model.policy.take_weights(start)
+        if model.magnet:
+            model.magnet.catch_up()
         if model.symmetry and not model.symmetry.holds():
             raise RallyError(f"symmetric: {config.start_from} was not trained so, and would be spoilt by it")
     return model

@@ -60,7 +60,8 @@ class Monitor:
     def _evaluate(self) -> None:
         model = self.model
         network = model.policy.frozen()
-        win_rates = model.panel.win_rates(bot := bot_class(network)(network, model.league.variant))
+        bot = bot_class(network)(network, model.league.variant, model.config.temperature)
+        win_rates = model.panel.win_rates(bot)
         self._check_for_stalling(bot)
         known = [rate for rate in win_rates if rate is not None]
         self._win_rate, self._evaluated, self._evaluated_steps = (

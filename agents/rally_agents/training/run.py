@@ -122,7 +122,12 @@ class Run:
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
         network, variant, pool = model.policy.frozen(), model.league.variant, model.league.pool
-        contents = network, variant, model.config.ppo.value_is_reward(model.fraction_done)
+        contents = (
+            network,
+            variant,
+            model.config.ppo.value_is_reward(model.fraction_done),
+            model.config.temperature,
+        )
         if score is not None:
             write_bot_file(self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", *contents)
         if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
@@ -137,6 +142,7 @@ class Run:
             "past": list(map(_packed, pool.past)),
             "pool_win_rates": pool.win_rates,
             "best_score": self.best_score,
+            "magnet": model.magnet and model.magnet.policy.state_dict(),
         }
         torch.save(saved, buffer := io.BytesIO())
         write_atomically(self._trainer, buffer.getvalue())
@@ -146,6 +152,8 @@ class Run:
             model.policy.load_state_dict(saved["policy"])
         except RuntimeError:
             raise RallyError(f"{self._config} no longer describes the network in {self._trainer}") from None
+        if model.magnet:
+            model.magnet.policy.load_state_dict(saved.get("magnet") or saved["policy"])
         if saved.get("optimizer_name", "soap") == model.config.ppo.optimizer:
             model.policy.optimizer.load_state_dict(saved["optimizer"])
         model.num_timesteps, model.updates, model.seconds = saved["counters"]

@@ -3,6 +3,7 @@
 from functools import partial
 
 from rally_env.core.engine import Encoding, PositionFormat
+from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
 from rally_env.core.relative import Relative
 from rally_env.games.machbox import relative, relative_arrays, relative_layout
@@ -17,8 +18,8 @@ from rally_env.games.machbox.options import Options, OptionsV1
 from rally_env.games.machbox.position import for_spectators, write_position
 from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
-from rally_env.games.machbox.redealing import redeal
 from rally_env.games.machbox.render import render_text
+from rally_env.games.machbox.resampling import resample
 from rally_env.games.machbox.rules import deal, play, progress, reward
 from rally_env.games.machbox.schema import MachboxPosition, MachboxPositionV1
 from rally_env.games.machbox.state import STATE, set_options
@@ -37,35 +38,43 @@ _register = partial(
     observe=observe,
     reward=reward,
     progress=progress,
-    observations={
-        "raw": Encoding(raw_layout, observe_raw),
-        "planes": Encoding(planes_layout, observe_planes),
-    },
-    relative=Relative(
-        relative_layout.LAYOUT,
-        relative_layout.NAMES,
-        relative.observe,
-        relative.renumber,
-        relative.MOST_FEATURES,
-        relative_arrays.in_arrays,
-    ),
+    resample=resample,
     set_options=set_options,
-    redeal=redeal,
-    max_turn_length=22,
     worst_reward=lambda players: -1 / (players - 1),
-    render_text=render_text,
-    narrate=narrate,
-    events=EVENTS,
-    draw=drawn_by(f"{__name__}.picture"),
-    averages={"cards_held": ("cards_held", "turns_ended")},
-    explain=explain,
-    mirror=mirror,
+    is_zero_sum=True,
+    max_turn_length=22,
+    encodings=Encodings(
+        observations={
+            "raw": Encoding(raw_layout, observe_raw),
+            "planes": Encoding(planes_layout, observe_planes),
+        },
+        relative=Relative(
+            relative_layout.LAYOUT,
+            relative_layout.NAMES,
+            relative.observe,
+            relative.renumber,
+            relative.MOST_FEATURES,
+            relative_arrays.in_arrays,
+        ),
+        mirror=mirror,
+    ),
+    presentation=Presentation(
+        title="Machbox Rally",
+        explain=explain,
+        render_text=render_text,
+        narrate=narrate,
+        events=EVENTS,
+        draw=drawn_by(f"{__name__}.picture"),
+        averages={"cards_held": ("cards_held", "turns_ended")},
+    ),
 )
 _positions = partial(
     PositionFormat, read=read_position, write=write_position, view=MachboxView, for_spectators=for_spectators
 )
 
-ENGINE = _register(0, options=Options, positions=_positions(MachboxPosition))
+ENGINE = _register(0, options=Options, serving=Serving(positions=_positions(MachboxPosition)))
 ENGINE_V1 = _register(
-    1, options=OptionsV1, positions=_positions(MachboxPositionV1), house_rules={"recovery": True}
+    1,
+    options=OptionsV1,
+    serving=Serving(positions=_positions(MachboxPositionV1), house_rules={"recovery": True}),
 )

@@ -2,6 +2,7 @@
 
 from rally_env.core.engine import Continuous, Encoding, Engine, PositionFormat
 from rally_env.core.game import Game
+from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
 from rally_env.core.relative import Relative
 from rally_env.games.rabbit import relative, relative_arrays
@@ -46,22 +47,35 @@ ENGINE: Engine = register_game(
     observe=observe,
     reward=reward,
     progress=progress,
-    observations={"raw": Encoding(raw_layout, observe_raw)},
-    relative=Relative(
-        relative.LAYOUT, NAMES, relative.observe, relative.renumber, LAYOUT.size, relative_arrays.in_arrays
-    ),
     set_options=set_checked_options,
-    positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView, for_spectators),
-    render_text=render_text,
-    narrate=narrate,
-    events=EVENTS,
-    draw=drawn_by(f"{__name__}.picture"),
-    play_unnumbered=play_unnumbered,
-    continuous=Continuous(3, continuous_move),
+    is_zero_sum=True,
     max_turn_length=2,
-    is_open_table=True,
-    turn_outcome=turn_outcome,
-    averages={"mean_aim": ("aim_total", "aims")},
-    explain=explain,
-    warm_up=_warm_up,
+    encodings=Encodings(
+        observations={"raw": Encoding(raw_layout, observe_raw)},
+        relative=Relative(
+            relative.LAYOUT,
+            NAMES,
+            relative.observe,
+            relative.renumber,
+            LAYOUT.size,
+            relative_arrays.in_arrays,
+        ),
+        continuous=Continuous(3, continuous_move),
+        play_unnumbered=play_unnumbered,
+    ),
+    presentation=Presentation(
+        title="Rabbit Rally",
+        explain=explain,
+        render_text=render_text,
+        narrate=narrate,
+        events=EVENTS,
+        draw=drawn_by(f"{__name__}.picture"),
+        averages={"mean_aim": ("aim_total", "aims")},
+    ),
+    serving=Serving(
+        positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView, for_spectators),
+        is_open_table=True,
+        turn_outcome=turn_outcome,
+        warm_up=_warm_up,
+    ),
 )

@@ -1,4 +1,8 @@
-"""A view is held as a state with only the public facts, and a sight."""
+"""A view is held as a state with only the public facts, and a sight.
+
+Rabbit has no `resample` rule. What a seat cannot know is the true lengths, and any other lengths would be
+judged a little differently, so a determinization can only come close to the view.
+"""
 
 import math
 import zlib

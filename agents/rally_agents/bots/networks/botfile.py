@@ -5,11 +5,12 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import safetensors
 import safetensors.numpy
+from pydantic import Field
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.layers import GATES, Cell, Layer, Memory
@@ -23,7 +24,7 @@ from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
 from rally_env.core.relative import NUMBERED
 from rally_env.support.files import parse_json, write_atomically
-from rally_env.support.schema import Model, Whole
+from rally_env.support.schema import Model, Real, Whole
 from rally_env.support.stored import StoredFormat
 
 FORMAT = StoredFormat("bot file", "format_version")
@@ -52,6 +53,7 @@ class Contents(Model):
     actions: list[str]
     architecture: Architecture | None = None
     value: Literal["reward", "other"] | None = None
+    temperature: Annotated[Real, Field(ge=0)] = 0.0
 
 
 class BotFile(NamedTuple):
@@ -59,10 +61,16 @@ class BotFile(NamedTuple):
     trained_for: Variant
     value_is_reward: bool
     """Whether the value head predicts the game's own reward, with no discount and no shaping."""
+    temperature: float = 0.0
+    """Above 0, the bot samples its moves, as one that bluffs must."""
 
 
 def write_bot_file(
-    path: Path, network: AnyNetwork, trained_for: Variant, value_is_reward: bool = True
+    path: Path,
+    network: AnyNetwork,
+    trained_for: Variant,
+    value_is_reward: bool = True,
+    temperature: float = 0.0,
 ) -> None:
     interface, network = Interface.of(network, trained_for), bare(network)
     contents: dict[str, Any] = {
@@ -71,6 +79,8 @@ def write_bot_file(
         "actions": interface.action_names,
         "value": "reward" if value_is_reward else "other",
     }
+    if temperature:
+        contents["temperature"] = temperature
     if isinstance(network, Network):
         contents["architecture"] = Architecture.of(network).model_dump(exclude_none=True)
     metadata = {key: json.dumps(value) for key, value in contents.items()}
@@ -129,7 +139,7 @@ def _read(path: Path) -> BotFile:
             raise BotError("architecture: is required")
         network = network_from(tensors, contents.architecture, interface)
     value_is_reward = contents.value == "reward" if contents.value else _run_learnt_reward(path)
-    return BotFile(interface.for_bot(network), interface.bots_variant, value_is_reward)
+    return BotFile(interface.for_bot(network), interface.bots_variant, value_is_reward, contents.temperature)
 
 
 def _run_learnt_reward(path: Path) -> bool:

@@ -34,7 +34,7 @@ class NeuralBot(BatchBot):
 
     @classmethod
     def of_file(cls, file: BotFile) -> Self:
-        bot = cls(file.network, file.trained_for)
+        bot = cls(file.network, file.trained_for, file.temperature)
         bot.value_is_reward = file.value_is_reward
         return bot
 

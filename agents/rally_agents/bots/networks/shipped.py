@@ -33,7 +33,7 @@ class Weights:
 class Shipped(NeuralBot):
     def __init__(self, weights: Weights, temperature: float = 0.0) -> None:
         self.weights, self.members = weights, [NeuralBot.of_file(_read(name)) for name in weights.names]
-        network, trained_for, self.value_is_reward = _read(weights.names[0])
+        network, trained_for, self.value_is_reward, _ = _read(weights.names[0])
         super().__init__(network, trained_for, temperature)
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -21,16 +21,17 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
         raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
     if bot.network.state_size:
         raise BotError("has memory, which the JavaScript package cannot play: export it with --format onnx")
-    members = bot.members if isinstance(bot, Shipped) else [bot]
-    networks = [_add(member.network, weights) for member in members]
-    fits = describe_observation(variant.observing(bot.observation))["fits"]
+    members = bot.members if isinstance(bot, Shipped) and not port.tables else []
+    networks = [member.network for member in members] or [bot.network_for(variant)]
+    fits = describe_observation(variant.observing(bot.observation), port)["fits"]
     return {
-        "kind": "shipped" if isinstance(bot, Shipped) else "network",
+        "kind": "shipped" if members else "network",
         "temperature": bot.temperature,
         "value_is_reward": bot.value_is_reward,
         "observation": bot.observation,
         "fits": {} if isinstance(bot.network, RelativeNetwork) else fits,
-        "networks": networks,
+        "tables": [index for index, table in enumerate(port.tables) if bot.fits(table)] or None,
+        "networks": [_add(network, weights) for network in networks],
     }
 
 

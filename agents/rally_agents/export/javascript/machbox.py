@@ -17,6 +17,8 @@ def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
 
 
 PORT = Port(
+    scripts="machbox",
+    state=STATE,
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),
         "put_placed_car": (put_placed_car, CAR, 0, 0, 0),

@@ -9,8 +9,10 @@ from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.export.javascript.port import Port, events_of
+from rally_agents.export.javascript.port import Port
 from rally_env import GAMES, InvalidRules, Replay, Variant
+from rally_env.compiler.logged import LOG
+from rally_env.core import defaults
 from rally_env.core.engine import Engine
 from rally_env.core.events import EventFormat, names_of
 from rally_env.core.state import Status
@@ -22,10 +24,12 @@ FORMAT_VERSION = 1
 
 def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
     engine, blank = variant.engine, variant.blank_states(1)
-    events = events_of(engine)
-    records = {"state": blank.dtype, "logged": events.with_log(blank).dtype, "facts": events.facts}
-    seats = _bounds(engine)["players"]
-    defaults = {players: engine.variant({"players": players}) for players in range(seats[0], seats[1] + 1)}
+    records = {"state": port.state, **port.records}
+    if events := engine.events:
+        logged = events.with_log(blank).dtype
+        records |= {"logged": logged[[*(port.state.names or ()), LOG]], "facts": events.facts}
+    tables = port.tables or [engine.variant({"players": players}) for players in engine.seat_counts]
+    by_players = {table.players: table for table in tables}
     return {
         "format": "rally-js",
         "version": FORMAT_VERSION,
@@ -34,21 +38,25 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
         "rules": variant.rules,
         "chosen_rules": _chosen_rules(variant),
         "actions": variant.action_names,
-        "observations": {kind: describe_observation(variant.observing(kind)) for kind in engine.observations},
+        "observations": {
+            kind: describe_observation(variant.observing(kind), port) for kind in engine.observations
+        },
         "blank_state": list(blank.tobytes()),
-        "records": {name: _layout(each) for name, each in {**records, **port.records}.items()},
+        "records": {name: _layout(each) for name, each in records.items()},
         "status": {status.name: status.value for status in Status},
-        "schema": engine.positions.model.model_json_schema(schema_generator=_WithAllDefaults),
+        "schema": port.schema or engine.positions.model.model_json_schema(schema_generator=_WithAllDefaults),
         "replay_schema": Replay.model_json_schema(schema_generator=_WithAllDefaults),
         "each_seat": [
             name for name, field in engine.options.model_fields.items() if EachSeat in field.metadata
         ],
-        "default_rules": {players: each.rules for players, each in defaults.items()},
-        "worst_rewards": {players: engine.worst_reward(players) for players in defaults},
-        "pays_for_wins": {players: pays_for_wins(each) for players, each in defaults.items()},
+        "default_rules": {players: each.rules for players, each in by_players.items()},
+        "worst_rewards": {players: engine.worst_reward(players) for players in by_players},
+        "pays_for_wins": {players: pays_for_wins(each) for players, each in by_players.items()},
         "constants": port.constants,
         "is_open_table": engine.is_open_table,
-        "events": _describe_events(events),
+        "events": events and _describe_events(events),
+        "names_actions": engine.narrate is defaults.narrate,
+        "common_reasons": COMMON_REASONS,
     }
 
 
@@ -62,14 +70,13 @@ def _describe_events(events: EventFormat) -> dict[str, Any]:
         "piece_count": events.piece_count,
         "reasons": names_of(events.reasons),
         "wording": dataclasses.asdict(events.wording),
-        "common_reasons": COMMON_REASONS,
     }
 
 
-def describe_observation(variant: Variant) -> dict[str, Any]:
+def describe_observation(variant: Variant, port: Port) -> dict[str, Any]:
     """An observation's shape and, in `fits`, the values of options under which it means the same."""
     fits = {}
-    for name, (least, most) in _bounds(variant.engine).items():
+    for name, (least, most) in () if port.tables else _bounds(variant.engine).items():
         if False in (_fits(variant, name, least), _fits(variant, name, most)) or name == "players":
             fits[name] = [value for value in range(least, most + 1) if _fits(variant, name, value)]
     return {"shape": variant.layout.shape, "fits": fits}
@@ -93,7 +100,9 @@ def _bounds(engine: Engine) -> dict[str, tuple[int, int]]:
 
 def _chosen_rules(variant: Variant) -> dict[str, Any]:
     usual = variant.engine.variant({"players": variant.players}).rules
-    return {name: value for name, value in variant.rules.items() if value != usual[name] or name == "players"}
+    return {
+        name: value for name, value in variant.rules.items() if value != usual.get(name) or name == "players"
+    }
 
 
 def _layout(dtype: np.dtype[Any]) -> dict[str, Any]:

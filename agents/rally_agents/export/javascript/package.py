@@ -1,6 +1,7 @@
 """Putting the package together."""
 
 import functools
+import importlib
 import json
 import string
 from collections.abc import Mapping
@@ -16,13 +17,15 @@ from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
 from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
-from rally_agents.export.javascript.port import KEY, MASK, NUMBERS, events_of, port_for
+from rally_agents.export.javascript.plain import plain_port
+from rally_agents.export.javascript.port import KEY, MASK, NUMBERS, Port
 from rally_agents.export.javascript.typings import typings
 from rally_env import RallyError, Variant, __version__
 from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
 from rally_env.core.engine import FEATURES, Engine
+from rally_env.core.registry import BUILT_IN
 from rally_env.core.relative import RELATIVE
 from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
@@ -78,7 +81,7 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
     Raises:
         RallyError: The game or a bot cannot be exported.
     """
-    engine, port, weights = variant.engine, port_for(variant.engine), bytearray()
+    engine, port, weights = variant.engine, port_for(variant), bytearray()
     described = []
     for name, bot in _by_name(bots).items():
         loaded = load_player(bot, variant).bot
@@ -89,13 +92,23 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
     manifest: dict[str, Any] = describe_game(variant, port) | {"bots": described}
     texts = {
         "package.json": json.dumps(_package(engine), indent=2) + "\n",
-        "positions.d.ts": typings(manifest["schema"], manifest["each_seat"], events_of(engine)),
+        "positions.d.ts": typings(manifest["schema"], manifest["each_seat"], engine.events),
         "README.md": _readme(engine, [bot["name"] for bot in described]),
     }
     binaries = {"weights.bin": bytes(weights), "rules.wasm": rules_module(engine)}
-    files = {name: text.encode() for name, text in texts.items()} | binaries | _sources(engine)
+    files = {name: text.encode() for name, text in texts.items()} | binaries | _sources(port)
     listing = json.dumps(manifest | {"files": [MANIFEST, *files]}, separators=(",", ":"))
     return {MANIFEST: listing.encode(), **files}  # first: it shows that the others are ours
+
+
+def port_for(variant: Variant) -> Port:
+    if is_built_in(variant.engine):
+        return importlib.import_module(f"{__package__}.{variant.engine.name}").PORT
+    return plain_port(variant)
+
+
+def is_built_in(engine: Engine) -> bool:
+    return engine.version in BUILT_IN.get(engine.name, ())
 
 
 def _exported_earlier(folder: Path) -> set[Path]:
@@ -129,34 +142,36 @@ def _by_name(bots: Any) -> dict[str, Any]:
 
 @functools.cache
 def rules_module(engine: Engine) -> bytes:
-    blank, rules, events = engine.variant({}).blank_states(1), engine.kernels.rules, events_of(engine)
-    state = blank.dtype
-    observers = {
-        "observe" + f"_{kind}" * (kind != FEATURES): (as_rule(encoding.observe), state, 0, NUMBERS)
-        for kind, encoding in engine.observations.items()
-        if kind != RELATIVE
+    """A built-in game's scripts check a position fully, so its rules need not check their indices."""
+    usual, rules = engine.variant({}), engine.kernels.rules
+    state, tiles, terms = usual.blank_states(0).dtype, np.zeros(0, sparse.TILE), np.zeros(0, sparse.TERM)
+    exports: dict[str, webassembly.Export] = {
+        "deal": (rules.deal, state),
+        "play": (rules.play, state, 0),
+        "mark_legal": (rules.mark_legal, state, MASK),
+        "reward": (rules.reward, state, 0),
+        "branch": (chance.branch, KEY, 0),
+        "roll": (chance.roll, state, 0),
+        "apply_layer": (sparse.apply_layer, tiles, NUMBERS, terms, NUMBERS),
+        "best_action": (kernels.best_action, NUMBERS, MASK),
+        "index_by_weight": (kernels.index_by_weight, np.zeros(0), KEY),
+        **port_for(usual).exports,
     }
-    relative = engine.variant({}).relative
-    tiles, terms = np.zeros(0, sparse.TILE), np.zeros(0, sparse.TERM)
-    return webassembly.build(
-        {
-            "deal": (rules.deal, state),
-            "play": (rules.play, state, 0),
-            "play_logged": (rules.play, events.with_log(blank).dtype, 0),
-            "why_not": (events.why_not, state, 0, events.facts),
-            "mark_legal": (rules.mark_legal, state, MASK),
-            "reward": (rules.reward, state, 0),
-            **observers,
-            "relate": (relative.observe, state, NUMBERS, NUMBERS),
-            "renumber": (relative.renumber, state, NUMBERS, np.zeros(0, np.int16)),
-            "branch": (chance.branch, KEY, 0),
-            "roll": (chance.roll, state, 0),
-            "apply_layer": (sparse.apply_layer, tiles, NUMBERS, terms, NUMBERS),
-            "best_action": (kernels.best_action, NUMBERS, MASK),
-            "index_by_weight": (kernels.index_by_weight, np.zeros(0), KEY),
-            **port_for(engine).exports,
-        }
-    )
+    for kind, encoding in engine.observations.items():
+        if kind != RELATIVE or not engine.relative:
+            exports["observe" + f"_{kind}" * (kind != FEATURES)] = (
+                as_rule(encoding.observe),
+                state,
+                0,
+                NUMBERS,
+            )
+    if events := engine.events:
+        exports["play_logged"] = rules.play, events.with_log(usual.blank_states(1)).dtype, 0
+        exports["why_not"] = as_rule(events.why_not), state, 0, events.facts
+    if relative := engine.relative:
+        exports["relate"] = as_rule(relative.observe), state, NUMBERS, NUMBERS
+        exports["renumber"] = as_rule(relative.renumber), state, NUMBERS, np.zeros(0, np.int16)
+    return webassembly.build(exports, checks_all=not is_built_in(engine))
 
 
 def _readme(engine: Engine, bots: list[str]) -> str:
@@ -169,9 +184,9 @@ def _readme(engine: Engine, bots: list[str]) -> str:
     )
 
 
-def _sources(engine: Engine) -> dict[str, bytes]:
+def _sources(port: Port) -> dict[str, bytes]:
     """The files that are copied: the licence, the shared scripts, and the game's own in `rules/`."""
-    folders = {"": SOURCES, "rules/": SOURCES / engine.name}
+    folders = {"": SOURCES, "rules/": SOURCES / port.scripts}
     files = {
         prefix + file.name: file for prefix, folder in folders.items() for file in folder.glob("*.[jt]s")
     }
@@ -180,7 +195,7 @@ def _sources(engine: Engine) -> dict[str, bytes]:
 
 def _package(engine: Engine) -> dict[str, Any]:
     return {
-        "name": f"rally-{engine.name}",
+        "name": f"rally-{engine.name.replace('_', '-')}",
         "version": __version__,
         "description": f"The rules of {engine.id} and its bots, exported from rally-env",
         "license": "MIT",

@@ -15,6 +15,8 @@ _POINT, _SHAPE = Point(0.0, 0.0), Shape(0.0, 0.0, 0.0, 0.0, 0.0)
 _LOGGED = EVENTS.with_log(np.zeros(1, STATE)).dtype
 
 PORT = Port(
+    scripts="rabbit",
+    state=STATE,
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),
         "place_stone": (rules.place_stone, STATE, _POINT),

@@ -11,7 +11,7 @@ export type FullPosition = WholePosition | SeatView | SpectatorView;
 """
 
 
-def typings(schema: dict[str, Any], each_seat: list[str], events: EventFormat) -> str:
+def typings(schema: dict[str, Any], each_seat: list[str], events: EventFormat | None) -> str:
     """The text of `positions.d.ts`. The options in `each_seat` may be given as one number for all seats."""
     rules = _type(schema["properties"]["rules"])
     models = {**schema["$defs"], "Position": schema}
@@ -24,7 +24,7 @@ def typings(schema: dict[str, Any], each_seat: list[str], events: EventFormat) -
             f"export type Rules = {rules};\n",
             _interface("FullRules", models[rules] | {"required": options}, []),
             _FULL_POSITION,
-            _event_union(events),
+            _event_union(events) if events else "export type GameEvent = never;\n",
         ]
     )
 
@@ -64,11 +64,13 @@ def _type(schema: dict[str, Any]) -> str:
         case {"$ref": reference}:
             return reference.rpartition("/")[2]
         case {"enum": names}:
-            return " | ".join(map(json.dumps, names))
+            return " | ".join(map(json.dumps, names)) or "null"
         case {"anyOf": choices} | {"oneOf": choices}:
             return " | ".join(map(_type, choices))
         case {"prefixItems": members}:
             return f"[{', '.join(map(_type, members))}]"
         case {"items": member}:
             return f"Array<{_type(member)}>"
+        case {"properties": fields}:
+            return f"{{ {'; '.join(f'{name}: {_type(each)}' for name, each in fields.items())} }}"
     return "number" if schema["type"] == "integer" else schema["type"]

@@ -55,12 +55,13 @@ export class HostedGame {
     return game;
   }
 
-  /** A bot's actions to the end of the turn, or through a steal: what follows that depends on a hidden card. */
-  turnOf(bot) {
+  /** A bot's actions to the end of the turn, or as far as it can foresee: through a steal, or just one in a game with no board of its own. */
+  turnOf(bot, isPlain) {
     const [game, turn] = [this.game.copy(), []];
     while (!game.isOver && game.turn === this.game.turn) {
       turn.push(rally.choose(game.position(game.toMove), { bot, seed: this.luck + game.moves.length }));
-      if (game.play(turn.at(-1)).events.some(({ type }) => type === "stolen")) break;
+      const { events } = game.play(turn.at(-1));
+      if (isPlain || events.some(({ type }) => type === "stolen")) break;
     }
     return turn;
   }

@@ -8,6 +8,7 @@ const LIKELIEST = 4;
 
 /** `advisers` names the bots, the strongest first. Hints and thoughts come from the first that can play. */
 export function localBackend({ games, advisers, isOpenTable }) {
+  const isPlain = Object.values(games).some(({ plain }) => plain);
   const advisersFor = ({ rules }) => advisers.filter((name) => rally.botsFor(rules).includes(name));
   const shown = (game, viewer) => game.position(isOpenTable || viewer === "all" ? null : viewer);
 
@@ -51,7 +52,7 @@ export function localBackend({ games, advisers, isOpenTable }) {
     const hosted = HostedGame.find(id, at);
     if ((hosted.mover === null) !== Boolean(actions)) throw new Stale("It is another seat's turn.");
     const { viewer } = hosted;
-    hosted.play(actions ?? hosted.turnOf(hosted.mover));
+    hosted.play(actions ?? hosted.turnOf(hosted.mover, isPlain));
     return state(hosted, at, viewer);
   }
 
@@ -73,7 +74,7 @@ export function localBackend({ games, advisers, isOpenTable }) {
     hint(id, at) {
       const hosted = HostedGame.find(id, at);
       const [{ game }, [bot]] = [hosted, advisersFor(hosted.game)];
-      return { turn: hosted.turnOf(bot), win_chance: rally.analyse(game.position(game.toMove), { bot }).winChance };
+      return { turn: hosted.turnOf(bot, isPlain), win_chance: rally.analyse(game.position(game.toMove), { bot }).winChance };
     },
 
     replay(id) {
@@ -94,7 +95,8 @@ export function localBackend({ games, advisers, isOpenTable }) {
       return { ...start, steps, players, forfeit, rewards: end.rewards, is_over: end.isOver };
     },
   };
-  return { games, ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whenLoaded(call)])) };
+  const observe = (position) => rally.observe(position.state ? rally.fromPosition(position).position(0) : position);
+  return { games, observe, ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whenLoaded(call)])) };
 }
 
 function gameAfter(position, actions) {

@@ -57,7 +57,7 @@ export const machbox = {
   name: "machbox",
   title: "Machbox Rally",
   blurb: "Race with a hidden hand of cards, and get in your rivals' way.",
-  mostPlayers: 8,
+  seatCounts: [2, 3, 4, 5, 6, 7, 8],
   hidesHands: true,
   playsHints: true,
   showsOdds: true,

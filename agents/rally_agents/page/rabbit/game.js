@@ -114,7 +114,7 @@ export const rabbit = {
   name: "rabbit",
   title: "Rabbit Rally",
   blurb: "Bridge a lake to the carrots, judging each gap by eye.",
-  mostPlayers: 4,
+  seatCounts: [2, 3, 4],
   Board,
   words,
   actionName,

@@ -1,7 +1,9 @@
-"""The loss on a share of a minibatch: PPO's, and the pull toward a teacher or a dataset."""
+"""The loss on a share of a minibatch: PPO's, and the pull toward a teacher, a dataset or a magnet."""
 
 import numpy as np
+from torch import Tensor
 
+from rally_agents.bots.base import masked_log_softmax
 from rally_agents.training.algorithm.kernels import (
     IMITATION_LOSS,
     OPTION,
@@ -11,6 +13,7 @@ from rally_agents.training.algorithm.kernels import (
 )
 from rally_agents.training.algorithm.rollout import Rollout, Samples, rows_of
 from rally_agents.training.imitation.dataset import Dataset
+from rally_agents.training.imitation.magnet import Magnet
 from rally_agents.training.networks.policy import Policy
 from rally_agents.training.sequences import packed
 
@@ -28,12 +31,7 @@ class Loss:
     def __init__(
         self, policy: Policy, observations: np.ndarray, states: np.ndarray | None, widths: list[int]
     ) -> None:
-        seen = policy.tensor(observations)
-        with policy.precision():
-            if states is None:
-                self.outputs = policy.heads(seen)
-            else:
-                self.outputs = policy.unroll(seen, policy.tensor(states), widths)
+        self.outputs = _forward(policy, observations, states, widths)
         self.logits, self.values = (output.numpy(force=True) for output in self.outputs)
         self.gradients = np.zeros_like(self.logits), np.zeros_like(self.values)
         self.sums = np.zeros(len(STATISTICS))
@@ -51,7 +49,12 @@ class Loss:
 
 
 def loss_on_rollout(
-    policy: Policy, rollout: Rollout, share: np.ndarray, clip: float, weights: np.ndarray
+    policy: Policy,
+    rollout: Rollout,
+    share: np.ndarray,
+    clip: float,
+    weights: np.ndarray,
+    magnet: Magnet | None,
 ) -> Loss:
     """`share` is from `Rollout.select_samples`, and `weights` has one for each of the STATISTICS."""
     rows, widths = packed(share)
@@ -61,6 +64,10 @@ def loss_on_rollout(
     loss.add_ppo(samples, clip, weights)
     if rollout.targets is not None and weights[IMITATION_LOSS]:
         loss.add_imitation(samples.masks, rows_of(rollout.targets, rows), weights[IMITATION_LOSS])
+    if magnet and weights[IMITATION_LOSS]:
+        logits = _forward(magnet.policy, samples.observations, states, widths)[0].numpy(force=True)
+        targets = np.exp(masked_log_softmax(logits, samples.masks))
+        loss.add_imitation(samples.masks, targets, weights[IMITATION_LOSS])
     return loss
 
 
@@ -72,3 +79,11 @@ def loss_on_dataset(policy: Policy, dataset: Dataset, drawn: np.ndarray, weight:
     loss = Loss(policy, examples.observations, states, widths)
     loss.add_imitation(examples.masks, examples.targets, weight)
     return loss
+
+
+def _forward(
+    policy: Policy, observations: np.ndarray, states: np.ndarray | None, widths: list[int]
+) -> tuple[Tensor, Tensor]:
+    seen = policy.tensor(observations)
+    with policy.precision():
+        return policy.heads(seen) if states is None else policy.unroll(seen, policy.tensor(states), widths)

@@ -20,6 +20,7 @@ from rally_agents.training.hardware.precision import uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import WorkerThreads
 from rally_agents.training.imitation.dataset import Dataset
+from rally_agents.training.imitation.magnet import Magnet
 from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy
 from rally_agents.training.networks.rehearsal import rehearse
@@ -78,6 +79,8 @@ class SelfPlayPPO(MaskablePPO):
         if config.symmetric and (mirror := self.league.variant.engine.mirror):
             self.symmetry = Symmetry(self.policy.layers(), mirror(self.league.variant))
             self.symmetry.begin()
+        rate = config.imitation.magnet
+        self.magnet = None if rate is None else Magnet(self.policy, rate)
         self.set_logger(Logger(None, []))
         self.deal()
 
@@ -167,6 +170,8 @@ class SelfPlayPPO(MaskablePPO):
         # Hosts may round differently, and each rank has its own running statistics.
         tensors = *self.trained, *self.policy.buffers()
         self.ranks.average(each.detach() for each in tensors if each.is_floating_point())
+        if self.magnet:
+            self.magnet.follow()
         self._record(np.mean(history, axis=0).tolist())
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
@@ -189,6 +194,7 @@ class SelfPlayPPO(MaskablePPO):
             "panel",
             "rollout",
             "dataset",
+            "magnet",
             "trained",
             "symmetry",
         ]
@@ -303,7 +309,7 @@ class SelfPlayPPO(MaskablePPO):
         return sum((sums for _, sums in results), np.zeros(len(STATISTICS)))
 
     def _loss(self, share: np.ndarray, weights: np.ndarray) -> Loss:
-        return loss_on_rollout(self.policy, self.rollout, share, self.config.ppo.clip, weights)
+        return loss_on_rollout(self.policy, self.rollout, share, self.config.ppo.clip, weights, self.magnet)
 
     def _record(self, statistics: list[float]) -> None:
         _check_finite(np.array(statistics), *map(_array, self.trained))

@@ -86,9 +86,11 @@ export class Bot {
   }
 
   #heads({ variant, observe }) {
-    const { kind, fits, observation } = this.description;
+    const { kind, fits, observation, tables } = this.description;
     if (kind === "shipped") return this.engine.game.askShipped(this.networks, variant, observe(observation));
     variant.checkFit(fits, "this network was trained");
+    const isListed = !tables || tables.includes(this.engine.game.tableOf(variant.rules));
+    check(isListed, "this network was trained for rules with other observations or actions");
     return this.networks[0].heads(observe(observation), variant);
   }
 }

@@ -1,7 +1,7 @@
 // The way in for options and positions. What it hands on is safe for the compiled rules.
 
 import { check, checkKeys, checkWithin, checkedSeed, isObject, refuse, shown } from "./errors.js";
-import { Events } from "./events.js";
+import { Events, NoEvents } from "./events.js";
 import { recordClass } from "./records.js";
 import { makeGame } from "./rules/index.js";
 import { Schema } from "./schema.js";
@@ -17,7 +17,7 @@ export class Engine {
     this.records = Object.fromEntries(
       Object.entries(manifest.records).map(([name, each]) => [name, recordClass(each)]),
     );
-    this.events = new Events(manifest, this.records);
+    this.events = manifest.events ? new Events(manifest, this.records) : new NoEvents(manifest);
     this.game = makeGame({
       ...manifest.constants,
       STATUS: manifest.status,
@@ -54,12 +54,8 @@ export class Engine {
   view(given) {
     const [variant, position] = this.#parse(given);
     const [state, seat] = [variant.blankState(), position.seat ?? position.to_move];
-    const observe = this.game.view(state, position, variant, seat);
-    return {
-      variant,
-      observe,
-      mask: seat === state.to_move ? variant.mask(state) : new Int8Array(variant.actionNames.length),
-    };
+    const { observe, mask } = this.game.view(state, position, variant, seat);
+    return { variant, observe, mask: mask ?? variant.mask(state, seat) };
   }
 
   write(variant, state, seat) {
@@ -68,7 +64,7 @@ export class Engine {
       rules: variant.copyOfRules(),
       ...(seat === null ? {} : { seat }),
     };
-    return this.game.write(state, common, seat);
+    return this.game.write(state, common, seat, variant);
   }
 
   #seeded(variant, seed) {
@@ -90,15 +86,13 @@ export class Engine {
     const isOurs = this.manifest.names.includes(position.game.trim().toLowerCase());
     check(isOurs, `game: this module plays ${this.manifest.game}, not ${shown(position.game)}`);
     const { rules = {} } = given;
-    const seats = position[this.game.pieces].length;
-    const variant = this.#variant(isObject(rules) ? { players: seats, ...rules } : rules, "rules");
-    check(
-      seats === variant.rules.players,
-      `${this.game.pieces}: there are ${seats}, for ${variant.rules.players} players`,
-    );
+    const pieces = position[this.game.pieces]?.length;
+    const variant = this.#variant(isObject(rules) ? { players: pieces, ...rules } : rules, "rules");
+    const { players: seats, max_turns: mostTurns } = variant.blankState();
+    check((pieces ?? seats) === seats, `${this.game.pieces}: there are ${pieces}, for ${seats} players`);
     checkWithin("to_move", position.to_move, 0, seats - 1);
     checkWithin("seat", position.seat ?? 0, 0, seats - 1);
-    checkWithin("turn", position.turn, 0, variant.rules.max_rounds * seats);
+    checkWithin("turn", position.turn, 0, mostTurns);
     return [variant, { ...position, rules: variant.rules }];
   }
 }

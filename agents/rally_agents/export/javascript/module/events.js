@@ -17,7 +17,7 @@ export class Events {
     this.#records = records;
     this.#types = new Map(Object.values(manifest.events.types).map((each) => [each.type, each]));
     this.#wording = new Wording(manifest.events.wording);
-    this.commonReasons = manifest.events.common_reasons;
+    this.commonReasons = manifest.common_reasons;
   }
 
   /** The ids of a game's pieces at its start, and the next that is free. */
@@ -41,8 +41,8 @@ export class Events {
     return { events, ids: [...log.ids.subarray(0, this.#pieces(state))], nextId: log.next_id };
   }
 
-  /** Fresh copies of some events as a viewer may know them, and their sentence. */
-  told(whole, viewer) {
+  /** Fresh copies of a step's events as a viewer may know them, and their sentence. */
+  told({ events: whole }, viewer) {
     const seesAll = viewer === "all" || (viewer === "spectator" && this.#isOpenTable);
     const events = whole.map((event) => {
       const { secrets, known_to: knownTo } = this.#types.get(event.type);
@@ -72,6 +72,27 @@ export class Events {
 
   #pieces(state) {
     return state[this.#format.piece_count] ?? 0;
+  }
+}
+
+/** The same calls, for a game whose rules report nothing. */
+export class NoEvents {
+  constructor({ common_reasons: commonReasons, names_actions: namesActions }) {
+    Object.assign(this, { commonReasons, namesActions });
+  }
+
+  firstIds() {
+    return { ids: [] };
+  }
+
+  record(state, numbering, play) {
+    play(state);
+    return { events: [], ids: [] };
+  }
+
+  /** A game's own `narrate` is Python. It may keep an action secret, so in its place none is named. */
+  told({ action }) {
+    return { events: [], words: this.namesActions ? `plays ${action}` : "moves" };
   }
 }
 

@@ -80,8 +80,9 @@ export class Game {
     const { events, game, wasm } = this.#engine;
     if (this.isOver) return events.commonReasons.over;
     const [name, index] = this.#find(action);
-    if (index >= 0)
-      return this.#mask[index] ? null : events.reason((facts) => wasm.why_not(this.#state, index, facts));
+    if (this.#mask[index]) return null;
+    if (!wasm.why_not) return events.commonReasons[index >= 0 ? "illegal" : "unknown"];
+    if (index >= 0) return events.reason((facts) => wasm.why_not(this.#state, index, facts));
     return events.reason((facts) => game.whyNotUnnumbered?.(this.#state, name, facts));
   }
 
@@ -151,22 +152,24 @@ export class Game {
 
   #take(action) {
     if (this.isOver) refuse(`${shown(action)} cannot be played: the game is over`);
-    const [{ events, game, wasm }, state, seat] = [this.#engine, this.#state, this.toMove];
+    const [{ events, game, wasm }, state, seat] = [this.#engine, this.#state.copy(), this.toMove];
     const [name, index] = this.#find(action);
     const legal = () => `legal: ${this.legalActions().join(", ")}`;
     if (index >= 0 && !this.#mask[index]) refuse(`${shown(name)} is not legal now; ${legal()}`);
     const step = events.record(state, this.#numbering, (logged) => {
-      if (index >= 0) wasm.play_logged(logged, index);
+      if (index >= 0) (wasm.play_logged ?? wasm.play)(logged, index);
       else if (!game.playUnnumbered?.(logged, name))
         refuse(`there is no action ${shown(action)}; ${legal()}`);
     });
-    const mask = (this.#mask = this.#variant.mask(state));
+    const mask = this.#variant.mask(state);
+    [this.#state, this.#mask] = [state, mask];
     const standing = { turn: state.turn, isOver: this.isOver, chance: state.rng, mask };
     this.#steps.push(Object.assign(step, { seat, action: name, standing }));
   }
 
-  #outcome({ seat, action, events, ids }, viewer) {
-    return { seat, action, ...this.#engine.events.told(events, viewer), ids: [...ids] };
+  #outcome(step, viewer) {
+    const { seat, action, ids } = step;
+    return { seat, action, ...this.#engine.events.told(step, viewer), ids: [...ids] };
   }
 
   #checkViewer(viewer) {

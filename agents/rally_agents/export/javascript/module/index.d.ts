@@ -72,6 +72,8 @@ export interface Inputs {
   /** 1 for each legal action. */
   mask: Int8Array;
   actionNames: readonly string[];
+  /** What the numbers or channels of `features` mean, in order. Only for a game that is not built in. */
+  features?: Array<{ name: string; meaning: string; size: number; low: number; high: number }>;
 }
 
 export interface Game {

@@ -50,6 +50,7 @@ export async function load(options = {}) {
         shape: variant.shape(kind),
         mask,
         actionNames: variant.actionNames,
+        ...(engine.game.features && kind === "features" && { features: engine.game.features(variant.rules) }),
       };
     },
     choose(position, given = {}) {

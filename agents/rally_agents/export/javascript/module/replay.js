@@ -48,11 +48,17 @@ export function readReplay(given, engine, Game) {
 
 /** A byte that tells if a move or its outcome has been changed. It is of Python's spelling of these facts. */
 export function checkOf({ action, standing: { turn, isOver, chance, mask } }, variant) {
-  const [move, legal] = [action.trim().toLowerCase(), variant.named(mask).map((name) => `'${name}'`)];
+  const [move, legal] = [action.trim().toLowerCase(), variant.named(mask).map(quoted)];
   const facts = `${move} ${turn} ${isOver ? "True" : "False"} ${chance} [${legal.join(", ")}]`;
   let crc = -1;
   for (const byte of ENCODER.encode(facts)) crc = (crc >>> 8) ^ CRC_OF_BYTE[(crc ^ byte) & 0xff];
   return (~crc & 0xff).toString(16).padStart(2, "0");
+}
+
+/** A printable name as Python's `repr` gives it. */
+function quoted(name) {
+  const escaped = name.replaceAll("\\", "\\\\");
+  return name.includes("'") && !name.includes('"') ? `"${escaped}"` : `'${escaped.replaceAll("'", "\\'")}'`;
 }
 
 function checked(given, model) {

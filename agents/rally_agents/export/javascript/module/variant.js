@@ -22,6 +22,7 @@ export class Variant {
   static completed({ manifest, schema, game }, given, field) {
     const [model, inner] = [schema.models.Rules, (name) => (field ? `${field}.${name}` : name)];
     checkKeys(given, Object.keys(model.properties), field);
+    if (game.completeRules) return game.completeRules(given, field);
     const rules = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
     const players = schema.read(
       model.properties.players,
@@ -51,9 +52,11 @@ export class Variant {
     return JSON.parse(this.#json);
   }
 
-  mask(state) {
+  /** It is empty unless the game is running and the seat is to move. */
+  mask(state, seat = state.to_move) {
     const mask = new Int8Array(this.actionNames.length);
-    if (state.status === this.#engine.manifest.status.RUNNING) this.#engine.wasm.mark_legal(state, mask);
+    if (state.status === this.#engine.manifest.status.RUNNING && seat === state.to_move)
+      this.#engine.wasm.mark_legal(state, mask);
     return mask;
   }
 
@@ -64,10 +67,11 @@ export class Variant {
   /** The shape of an observation. For `raw` and `planes`, the rules must be like the export's. */
   shape(kind) {
     const { game, manifest } = this.#engine;
-    if (kind === "features") return [game.observationSize(this.rules)];
     const kinds = Object.keys(manifest.observations);
     if (!kinds.includes(kind))
       refuse(`observation: should be one of ${kinds.join(", ")} (got ${shown(kind)})`);
+    if (game.shapes) return [...game.shapes(this.rules)[kind]];
+    if (kind === "features") return [game.observationSize(this.rules)];
     if (kind !== "relative")
       this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
     return [...manifest.observations[kind].shape];
@@ -83,7 +87,7 @@ export class Variant {
 
   /** The relative observation, from a seat's features. */
   relative(features) {
-    const numbers = new Float32Array(this.shape("relative")[0]);
+    const numbers = new Float32Array(this.shape("relative").reduce((one, other) => one * other));
     this.#engine.wasm.relate(this.#blank, features, numbers);
     return numbers;
   }

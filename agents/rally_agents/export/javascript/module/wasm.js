@@ -1,12 +1,18 @@
-// Calling the compiled rules. They check nothing, so their callers must.
+// Calling the compiled rules. A built-in game's check nothing, so their callers must. Any other game's trap
+// at an index that is out of bounds.
 //
 // Records and arrays live in JavaScript, and are copied in and out for each call. So the garbage collector
 // frees a game that is dropped, and the module's memory does not grow with use.
 
+import { refuse } from "./errors.js";
 import { Record } from "./records.js";
 
 const PAGE = 2 ** 16;
 const ALIGNMENT = 16;
+const MATH = { exp2: (power) => 2 ** power, fmod: (one, other) => one % other };
+
+/** C's math functions by name. Those that end in f are for float32. */
+const ENV = new Proxy({}, { get: (_, name) => MATH[name.replace(/f$/, "")] ?? Math[name.replace(/f$/, "")] });
 
 /** An array that stays in the module's memory. */
 class Resident {
@@ -16,8 +22,9 @@ class Resident {
 }
 
 export async function instantiate(code) {
-  const { instance } = await WebAssembly.instantiate(code, { env: Math });
-  const { memory, __heap_base: heapBase, ...functions } = instance.exports;
+  const { instance } = await WebAssembly.instantiate(code, { env: ENV });
+  const { memory, __heap_base: heapBase, __stack_pointer: stack, ...functions } = instance.exports;
+  const stackTop = stack?.value;
   let [heap, free] = [new Uint8Array(memory.buffer), heapBase.value];
 
   /** Returns the next free address. */
@@ -29,6 +36,16 @@ export async function instantiate(code) {
     }
     heap.set(bytes, address);
     return end;
+  }
+
+  function guarded(rule, values) {
+    try {
+      return rule(...values);
+    } catch (error) {
+      if (!(stack && error instanceof WebAssembly.RuntimeError)) throw error;
+      stack.value = stackTop;
+      refuse("state: no game reaches it; the rules meet an index out of bounds");
+    }
   }
 
   function call(rule, ...given) {
@@ -45,7 +62,7 @@ export async function instantiate(code) {
         top = store(bytes, top);
       }
     }
-    const result = rule(...values);
+    const result = guarded(rule, values);
     for (const [bytes, address] of copies) bytes.set(heap.subarray(address, address + bytes.length));
     return result;
   }

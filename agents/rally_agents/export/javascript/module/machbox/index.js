@@ -48,7 +48,7 @@ export function makeGame(parts) {
         Array.isArray(hand) || !hand,
         `racers[${seat}].hand: the observer's own cards must be named, not counted`,
       );
-      return (kind) => variant.observation(kind, "observe", state, seat);
+      return { observe: (kind) => variant.observation(kind, "observe", state, seat) };
     },
 
     /** A network that knows only the usual road is shown the part of any other that matters. */

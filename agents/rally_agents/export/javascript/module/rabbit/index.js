@@ -60,7 +60,7 @@ export function makeGame(parts) {
         setTable(state, position);
         wasm.look(state, seat, sight);
       }
-      return (kind) => variant.observation(kind, "encode", state, seat, sight);
+      return { observe: (kind) => variant.observation(kind, "encode", state, seat, sight) };
     },
 
     /** `stone:<x>:<y>` and `place:<degrees>:<percent>`. False for any other name. */

@@ -1,0 +1,99 @@
+"""The bot that a registered game knows as `search`."""
+
+import functools
+import json
+import zlib
+
+import numpy as np
+
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.base import BaseBot, BotError, movers_view
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.recurrent import refuse_memory
+from rally_agents.bots.search.tree import Tree, bytes_a_node
+from rally_env import Batch, Game, RallyError, Variant, View
+from rally_env.core.state import Position
+from rally_env.support.checks import check_memory, checked_count
+
+NODES = 2000
+MOST_WORLDS, MOST_SLOW_WORLDS = 512, 16
+"""How many determinizations it draws: by a compiled rule, or else one by one from the view."""
+
+
+class TreeSearch(BaseBot):
+    """Monte Carlo tree search over determinizations, for any number of seats. Each plays for its own reward.
+
+    It takes all that could be hidden as equally likely, and always plays its best move. So it does not
+    read a bluff, nor balance its own.
+
+    Args:
+        guide: A network's bot, from `load_bot`. Without one, it judges positions by random playouts.
+        nodes: The number of simulations for each decision.
+    """
+
+    def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
+        if not isinstance(guide, NeuralBot | None):
+            raise BotError(f"guide: should be a network's bot, not {guide!r:.60}")
+        refuse_memory(guide, "the guide", "guide a search")
+        self.guide, self.nodes = guide, checked_count("nodes", nodes)
+
+    def check(self, variant: Variant) -> None:
+        if fault := _why_not_determinized(variant):
+            raise BotError(fault)
+        if self.guide:
+            self.guide.check(variant)
+        check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_node(variant))
+
+    def prepare(self, variant: Variant) -> None:
+        self._search(_first_view(variant), nodes=1)
+
+    def decide(self, view: View) -> str:
+        legal = view.legal_actions()
+        return legal[0] if len(legal) == 1 else _most_visited(view, self._search(view, self.nodes))
+
+    def analyse(self, position: Position) -> Analysis:
+        """An action's score and value are its mean reward. The `policy` is its share of the visits."""
+        view = movers_view(position)
+        self.check(view.variant)
+        tree, names = self._search(view, self.nodes), view.variant.action_names
+        tried = {names[action]: action for action in tree.visits.nonzero()[0]}
+        values = {name: float(tree.totals[action] / tree.visits[action]) for name, action in tried.items()}
+        best = _most_visited(view, tree)
+        analysis = Analysis(best, self.guide and self.guide.opinion(view).probabilities, None, values)
+        analysis.policy = {
+            name: float(tree.visits[action] / tree.visits.sum()) for name, action in tried.items()
+        }
+        return analysis.with_values(view.variant, values[best], values)
+
+    def _search(self, view: View, nodes: int) -> Tree:
+        chance = np.random.default_rng([self._seed, zlib.crc32(json.dumps(view.position()).encode())])
+        guide = self.guide and self.guide.at(view.variant)
+        return Tree(view, _worlds(view, nodes, chance), guide, nodes, np.uint64(chance.integers(2**63)))
+
+
+def _most_visited(view: View, tree: Tree) -> str:
+    """Between actions with as many visits, the one with the higher rewards."""
+    return view.variant.action_names[np.lexsort((tree.totals, tree.visits))[-1]]
+
+
+def _worlds(view: View, most: int, chance: np.random.Generator) -> np.ndarray:
+    if view.variant.engine.resample or view.variant.engine.redeal:
+        one = Batch.from_games([view.determinize(0)], autoreset=False)
+        return one.determinize(min(most, MOST_WORLDS), chance)._states
+    seeds = chance.integers(2**63, size=min(most, MOST_SLOW_WORLDS))
+    states = [view.determinize(seed)._states for seed in seeds]
+    return np.array([each[0] for each in states], states[0].dtype)
+
+
+def _first_view(variant: Variant) -> View:
+    game = Game.deal(variant, 0)
+    return variant.engine.read_view(game.position(game.to_move))
+
+
+@functools.lru_cache(maxsize=256)
+def _why_not_determinized(variant: Variant) -> str | None:
+    try:
+        _first_view(variant).determinize()
+    except RallyError as error:
+        return str(error)
+    return None
