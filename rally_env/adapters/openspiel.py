@@ -1,4 +1,4 @@
-"""Any registered game as an OpenSpiel game. `rally_env.openspiel` registers them, and checks for the extra."""
+"""Any game as an OpenSpiel game. `rally_env.openspiel` registers them, and checks for the extra."""
 
 import functools
 import hashlib

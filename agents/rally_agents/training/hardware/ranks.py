@@ -1,19 +1,24 @@
 """Data parallelism among processes, which are called ranks. A lone process is the only rank of its job."""
 
 import contextlib
+import ipaddress
 import os
+import socket
+import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Any, TypeVar
+from unittest import mock
 
+import psutil
 import torch
 from torch import Tensor, distributed
 
 from rally_env import RallyError
 
 T = TypeVar("T")
-TIMEOUT = timedelta(minutes=5)
-"""How long a rank waits for one that has gone silent."""
+TIMEOUT_SETTING, TIMEOUT_SECONDS = "RALLY_RANK_TIMEOUT", 300
+"""How long a rank waits for one that has gone silent. It must cover rank 0's evaluations."""
 
 
 class RankLost(RallyError):
@@ -38,7 +43,11 @@ class Ranks:
         if self.size == 1:
             yield
             return
-        distributed.init_process_group("gloo", meeting_point, TIMEOUT, self.size, self.rank)
+        try:
+            with mock.patch.dict(os.environ, _interface_toward_leader()):
+                distributed.init_process_group("gloo", meeting_point, _timeout(), self.size, self.rank)
+        except (RuntimeError, OSError) as error:
+            raise RankLost(f"the ranks cannot reach each other: {str(error).splitlines()[0]}") from error
         try:
             yield
         finally:
@@ -81,11 +90,37 @@ class Ranks:
         return tensor
 
 
+def _timeout() -> timedelta:
+    text = os.environ.get(TIMEOUT_SETTING, str(TIMEOUT_SECONDS)).strip()
+    if not (text.isdecimal() and 0 < int(text) < 10**7):
+        raise RallyError(f"{TIMEOUT_SETTING}: should be a whole number of seconds, not {text!r:.60}")
+    return timedelta(seconds=int(text))
+
+
+def _interface_toward_leader() -> dict[str, str]:
+    """Name the network interface for gloo, unless the user has.
+
+    By itself gloo listens on the address of the host's own name, which is often a loopback address.
+    """
+    if "GLOO_SOCKET_IFNAME" in os.environ or "MASTER_ADDR" not in os.environ:
+        return {}
+    family, kind, _, _, leader = socket.getaddrinfo(os.environ["MASTER_ADDR"], 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(leader)  # this only looks up the route, and sends nothing
+        own = probe.getsockname()[0]
+    names = [name for name, found in psutil.net_if_addrs().items() if own in [each.address for each in found]]
+    is_between_hosts = os.environ.get("LOCAL_WORLD_SIZE") != os.environ.get("WORLD_SIZE")
+    is_useful = names and not (is_between_hosts and ipaddress.ip_address(own).is_loopback)
+    return {"GLOO_SOCKET_IFNAME": names[0]} if is_useful else {}
+
+
 @contextlib.contextmanager
 def _reporting_lost_ranks() -> Iterator[None]:
+    began = time.monotonic()
     try:
         yield
     except RuntimeError as error:
-        raise RankLost(
-            "another rank has stopped; the last checkpoint is kept, so --resume goes on"
-        ) from error
+        seconds, cause = _timeout().total_seconds(), "another rank has stopped"
+        if time.monotonic() - began >= seconds:
+            cause = f"another rank has not answered for {seconds:.0f} s, so its host or the link may be down"
+        raise RankLost(f"{cause}; the last checkpoint is kept, so --resume goes on") from error
