@@ -45,6 +45,8 @@ SEEN = Block(
     "own",
     Feature("card", "one of: jack, queen, king", RANKS),
     Feature("shared_card", "one of: jack, queen, king", RANKS),
+    Feature("pair", "the two cards have the same rank"),
+    Feature("stakes", "the observer's and the rival's, as shares of 13 chips", 2),
     Feature("seat", "the observer moves second"),
     Feature("calls", "for each turn of each round, that it was a check or a call", ROUNDS * MOST_TURNS),
     Feature("raises", "for each turn of each round, that it was a bet or a raise", ROUNDS * MOST_TURNS),
@@ -117,6 +119,8 @@ def observe(state: State, seat: int, observation: Observation) -> None:
     seen.card[state.cards[seat] // 2], seen.seat = 1, seat
     if state.round == 1:
         seen.shared_card[state.cards[SHARED] // 2] = 1
+        seen.pair = state.cards[SHARED] // 2 == state.cards[seat] // 2
+    seen.stakes[0], seen.stakes[1] = state.stakes[seat] / MOST_CHIPS, state.stakes[1 - seat] / MOST_CHIPS
     for place in range(ROUNDS * MOST_TURNS):
         action = state.actions[place // MOST_TURNS, place % MOST_TURNS]
         seen.calls[place], seen.raises[place] = action == CALL, action == RAISE

@@ -40,7 +40,10 @@ class Host:
     def running(self, *command, **environment):
         """A process, whose `output()` is what it has printed so far."""
         environment = os.environ | {"RALLY_CACHE_DIR": str(self.folder / "cache")} | environment
-        log, inside = self.folder / f"{secrets.token_hex(4)}.txt", [shutil.which("ip"), "netns", "exec", self.name]
+        log, inside = (
+            self.folder / f"{secrets.token_hex(4)}.txt",
+            [shutil.which("ip"), "netns", "exec", self.name],
+        )
         with (
             log.open("w") as file,
             running([*inside, *command], self.folder, env=environment, stdout=file, stderr=file) as process,

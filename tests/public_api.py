@@ -13,6 +13,7 @@ from rally_agents.serving.javascript import export_js
 import rally_env
 from rally_agents.cli import app
 from rally_agents.serving.app import create_app
+from rally_env.core.registration import UNGROUPED
 
 MODULES = [
     "rally_env",
@@ -55,10 +56,11 @@ def parameters(thing):
     thing = thing.__init__ if inspect.isclass(thing) else thing
     if not (inspect.isroutine(thing) and is_ours(thing)):
         return None
+    unnamed = UNGROUPED if thing is rally_env.register_game else ()
     return [
         [each.name, each.kind.name, each.default is each.empty]
         for each in inspect.signature(thing).parameters.values()
-    ]
+    ] + [[name, "KEYWORD_ONLY", False] for name in unnamed]
 
 
 def describe():

@@ -46,7 +46,10 @@ def job(hosts, *flags, timeout=300):
     meeting = "--nnodes", 2, "--nproc-per-node", 1, "--master-addr", hosts[0].address, "--master-port", 29500
     train = "-m", "rally_agents", "--import", "kuhn_poker.py", "train", "kuhn", "--out", "run", *flags
     with contextlib.ExitStack() as started:
-        torchrun, setting = (sys.executable, "-m", "torch.distributed.run"), {"RALLY_RANK_TIMEOUT": str(timeout)}
+        torchrun, setting = (
+            (sys.executable, "-m", "torch.distributed.run"),
+            {"RALLY_RANK_TIMEOUT": str(timeout)},
+        )
         yield [
             started.enter_context(host.running(*torchrun, *meeting, "--node-rank", rank, *train, **setting))
             for rank, host in enumerate(hosts)

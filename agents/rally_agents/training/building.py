@@ -19,7 +19,7 @@ from rally_agents.config import (
     read_run_config,
 )
 from rally_agents.training.algorithm.ppo import SelfPlayPPO
-from rally_agents.training.game_checks import check_trainable, has_progress
+from rally_agents.training.game_checks import check_trainable, has_chance, has_progress
 from rally_agents.training.hardware.devices import choose_device
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.hardware.threads import default_threads
@@ -31,6 +31,9 @@ from rally_env import RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
 from rally_env.core.relative import NUMBERED, RELATIVE
+
+ENTROPY_WITHOUT_CHANCE = 0.4, 0.2
+"""In a game with no chance, only the policy's own randomness keeps self-play from repeating a few games."""
 
 
 def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
@@ -53,7 +56,7 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
         threads=config.threads or default_threads(config.ranks or 1),
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
-        ppo=None if restoring else _with_standstill_cost(config.ppo, variants),
+        ppo=None if restoring else _for_game(config.ppo, variants),
     )
     check_limits(config, league_tables(config))
     if config.symmetric:
@@ -69,11 +72,14 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
     return model
 
 
-def _with_standstill_cost(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
-    """Drop the default cost if the game does not measure progress, since every round would be charged."""
-    is_default = ppo.standstill_cost == PPOConfig().standstill_cost
-    is_pointless = is_default and not any(map(has_progress, variants))
-    return ppo.model_copy(update={"standstill_cost": 0.0}) if is_pointless else ppo
+def _for_game(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
+    """Change the defaults that do not suit this game."""
+    changes: dict[str, object] = {}
+    if ppo.standstill_cost == PPOConfig().standstill_cost and not any(map(has_progress, variants)):
+        changes["standstill_cost"] = 0.0  # or every round would be charged
+    if ppo.entropy == PPOConfig().entropy and not any(map(has_chance, variants)):
+        changes["entropy"] = ENTROPY_WITHOUT_CHANCE
+    return ppo.model_copy(update=changes)
 
 
 def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:

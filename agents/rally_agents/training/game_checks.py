@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from rally_env import Batch, RallyError, Variant
 
 _GAMES, _MOVES = 64, 2000
@@ -21,6 +23,20 @@ def check_trainable(variant: Variant) -> None:
 def has_progress(variant: Variant) -> bool:
     """Whether the game's `progress` is ever above 0."""
     return any(batch.progress().any() for batch in _random_play(variant))
+
+
+def has_chance(variant: Variant) -> bool:
+    """Whether the same moves can lead to different observations or rewards."""
+    one, other = Batch(variant, _GAMES, seed=0), Batch(variant, _GAMES, seed=1)
+    for _ in range(_MOVES):
+        if not (
+            np.array_equal(one.observations, other.observations) and np.array_equal(one.masks, other.masks)
+        ):
+            return True
+        actions = one.random_actions()
+        if not np.array_equal(one.step(actions)[0], other.step(actions)[0]):
+            return True
+    return False
 
 
 def _random_play(variant: Variant) -> Iterator[Batch]:

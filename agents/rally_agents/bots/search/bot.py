@@ -16,7 +16,7 @@ from rally_env.core.state import Position
 from rally_env.support.checks import check_memory, checked_count
 
 NODES = 2000
-MOST_WORLDS, MOST_SLOW_WORLDS = 512, 16
+WORLDS, SLOW_WORLDS = 512, 16
 """How many determinizations it draws: by a compiled rule, or else one by one from the view."""
 
 
@@ -49,38 +49,41 @@ class TreeSearch(BaseBot):
 
     def decide(self, view: View) -> str:
         legal = view.legal_actions()
-        return legal[0] if len(legal) == 1 else _most_visited(view, self._search(view, self.nodes))
+        return legal[0] if len(legal) == 1 else _best(view, self._search(view, self.nodes))
 
     def analyse(self, position: Position) -> Analysis:
         """An action's score and value are its mean reward. The `policy` is its share of the visits."""
         view = movers_view(position)
         self.check(view.variant)
         tree, names = self._search(view, self.nodes), view.variant.action_names
-        tried = {names[action]: action for action in tree.visits.nonzero()[0]}
-        values = {name: float(tree.totals[action] / tree.visits[action]) for name, action in tried.items()}
-        best = _most_visited(view, tree)
+        legal, shares = view.observe()[1].nonzero()[0], tree.weights / tree.weights.sum()
+        values, best = {names[action]: float(tree.values[action]) for action in legal}, _best(view, tree)
         analysis = Analysis(best, self.guide and self.guide.opinion(view).probabilities, None, values)
-        analysis.policy = {
-            name: float(tree.visits[action] / tree.visits.sum()) for name, action in tried.items()
-        }
+        analysis.policy = {names[action]: float(shares[action]) for action in legal}
         return analysis.with_values(view.variant, values[best], values)
 
     def _search(self, view: View, nodes: int) -> Tree:
         chance = np.random.default_rng([self._seed, zlib.crc32(json.dumps(view.position()).encode())])
         guide = self.guide and self.guide.at(view.variant)
-        return Tree(view, _worlds(view, nodes, chance), guide, nodes, np.uint64(chance.integers(2**63)))
+        worlds = _worlds(view, chance)
+        return Tree(view, worlds, guide, nodes, np.uint64(chance.integers(2**63)), _are_alike(worlds))
 
 
-def _most_visited(view: View, tree: Tree) -> str:
-    """Between actions with as many visits, the one with the higher rewards."""
-    return view.variant.action_names[np.lexsort((tree.totals, tree.visits))[-1]]
+def _best(view: View, tree: Tree) -> str:
+    """Between actions of equal weight, the one with the higher value."""
+    return view.variant.action_names[np.lexsort((tree.values, tree.weights))[-1]]
 
 
-def _worlds(view: View, most: int, chance: np.random.Generator) -> np.ndarray:
+def _are_alike(worlds: np.ndarray) -> bool:
+    fields = set(worlds.dtype.names or ()) - {"rng"}
+    return all((worlds[name] == worlds[name][:1]).all() for name in fields)
+
+
+def _worlds(view: View, chance: np.random.Generator) -> np.ndarray:
     if view.variant.engine.resample or view.variant.engine.redeal:
         one = Batch.from_games([view.determinize(0)], autoreset=False)
-        return one.determinize(min(most, MOST_WORLDS), chance)._states
-    seeds = chance.integers(2**63, size=min(most, MOST_SLOW_WORLDS))
+        return one.determinize(WORLDS, chance)._states
+    seeds = chance.integers(2**63, size=SLOW_WORLDS)
     states = [view.determinize(seed)._states for seed in seeds]
     return np.array([each[0] for each in states], states[0].dtype)
 

@@ -3,6 +3,9 @@
 A node stands for what one seat knows at a decision: the actions since the root, its observation and its
 mask. So determinizations that look alike to a mover share a node, and a chance event that it sees leads to
 another.
+
+Where nothing is hidden and no chance has intervened, the end of a game is certain. A node is then *solved*
+once its mover has a certain win, or once all its actions are certain, as in MCTS-Solver.
 """
 
 import functools
@@ -23,12 +26,20 @@ VIRTUAL_LOSS = -1.0
 """What a simulation counts as until it is evaluated, so that those of one batch spread over the tree."""
 ROOT = 0
 
-TREE = record([("rng", "u8"), ("nodes", "i8"), ("simulations", "i8"), ("least_at_root", "i8")])
-NODE = record([("key", "u8"), ("visits", "f8"), ("total", "f8")])
-"""`total` is the sum of the mover's rewards. `visits` is 0 until the node has been evaluated."""
-EDGE = record([("prior", "f4"), ("visits", "f4"), ("total", "f4")])
+PRIOR_TEMPERATURE, UNIFORM_SHARE = 4.0, 0.4
+"""A trained policy is surer of itself than a search should be, so it is softened and mixed with chance."""
+
+TREE = record(
+    [("rng", "u8"), ("nodes", "i8"), ("simulations", "i8"), ("least_at_root", "i8"), ("is_open", "?")]
+)
+"""`is_open` says that nothing is hidden at the root."""
+NODE = record([("key", "u8"), ("visits", "f8"), ("total", "f8"), ("unsolved", "i4"), ("has_outcome", "?")])
+"""`total` is the sum of the mover's rewards, and `visits` is 0 until the node has been evaluated.
+`unsolved` counts the actions that must still be solved before the node is."""
+EDGE = record([("prior", "f4"), ("visits", "f4"), ("total", "f4"), ("certain", "f4"), ("is_solved", "?")])
 STEP = record([("node", "i4"), ("action", "i4"), ("seat", "i4")])
-LEAF = record([("node", "i4"), ("depth", "i4"), ("seat", "i4"), ("is_running", "?")])
+LEAF = record([("node", "i4"), ("depth", "i4"), ("seat", "i4"), ("is_final", "?"), ("is_certain", "?")])
+"""Where a simulation stopped. If it `is_final`, at the game's end or a solved node, its rewards are known."""
 
 
 class SearchKernels(NamedTuple):
@@ -46,6 +57,7 @@ def search_kernels(kernels: Kernels) -> SearchKernels:
         index: np.ndarray,
         nodes: np.ndarray,
         edges: np.ndarray,
+        outcomes: np.ndarray,
         worlds: np.ndarray,
         states: np.ndarray,
         leaves: np.ndarray,
@@ -59,7 +71,8 @@ def search_kernels(kernels: Kernels) -> SearchKernels:
         for row in range(len(states)):
             states[row] = worlds[tree.simulations % len(worlds)]
             state, leaf, seen, mask = states[row], leaves[row], observations[row], masks[row]
-            state.rng, moves = next_bits(tree), np.uint64(0)
+            state.rng = first_luck = next_bits(tree)
+            moves, is_solved = np.uint64(0), False
             tree.simulations, leaf.node, leaf.depth = tree.simulations + 1, ROOT, 0
             while is_running(state):
                 clear(mask)
@@ -70,20 +83,20 @@ def search_kernels(kernels: Kernels) -> SearchKernels:
                         clear(seen)
                         observe(state, state.to_move, seen)
                         leaf.node = find_node(tree, index, nodes, key_of(moves, state.to_move, seen, mask))
-                    if not nodes[leaf.node].visits or leaf.depth == paths.shape[1]:
+                    node = nodes[leaf.node]
+                    is_solved = leaf.depth > 0 and node.has_outcome and not node.unsolved
+                    if is_solved or not node.visits or leaf.depth == paths.shape[1]:
                         break
                     least = 0 if leaf.depth else tree.least_at_root
-                    action, step = (
-                        select(nodes[leaf.node], edges[leaf.node], mask, least),
-                        paths[row, leaf.depth],
-                    )
+                    action, step = select(node, edges[leaf.node], mask, least), paths[row, leaf.depth]
                     step.node, step.action, step.seat = leaf.node, action, state.to_move
                     leaf.depth += 1
                 moves = branch(moves, action)
                 play(state, action)
-            leaf.seat, leaf.is_running = state.to_move, is_running(state)
-            for seat in range(state.players):
-                rewards[row, seat] = 0.0 if leaf.is_running else reward(state, seat)
+            leaf.seat, leaf.is_final = state.to_move, is_solved or not is_running(state)
+            leaf.is_certain = leaf.is_final and tree.is_open and state.rng == first_luck
+            for seat in range(state.players if leaf.is_final else 0):
+                rewards[row, seat] = outcomes[leaf.node, seat] if is_solved else reward(state, seat)
 
     @kernel(kernels.name)
     def play_out(trees: np.ndarray, states: np.ndarray, mask: Mask, rewards: np.ndarray) -> None:
@@ -133,7 +146,7 @@ def select(node: Any, edges: np.ndarray, mask: Mask, least_visits: int) -> int:
         if mask[action]:
             edge = edges[action]
             mean = edge.total / edge.visits if edge.visits else node.total / node.visits
-            score = mean + urge * edge.prior / (1 + edge.visits)
+            score = edge.certain if edge.is_solved else mean + urge * edge.prior / (1 + edge.visits)
             if edge.visits < least_visits:
                 score = 1e9 - edge.visits
             if score > best_score:
@@ -147,20 +160,65 @@ def select(node: Any, edges: np.ndarray, mask: Mask, least_visits: int) -> int:
 def back_up(
     nodes: np.ndarray,
     edges: np.ndarray,
+    outcomes: np.ndarray,
     leaves: np.ndarray,
     paths: np.ndarray,
-    priors: np.ndarray,
+    masks: Mask,
+    logits: np.ndarray,
+    estimates: np.ndarray,
     rewards: np.ndarray,
 ) -> None:
     """Give each new node its priors, and each step on the way to it the reward of the seat that took it."""
     for row in range(len(leaves)):
         leaf = leaves[row]
-        if leaf.is_running and not nodes[leaf.node].visits:
-            nodes[leaf.node].visits, nodes[leaf.node].total = 1, rewards[row, leaf.seat]
-            for action in range(priors.shape[1]):
-                edges[leaf.node, action].prior = priors[row, action]
-        for depth in range(leaf.depth):
+        found, is_certain = rewards[row] if leaf.is_final else estimates[row], leaf.is_certain
+        if not (leaf.is_final or nodes[leaf.node].visits):
+            expand(nodes[leaf.node], edges[leaf.node], masks[row], logits[row])
+            nodes[leaf.node].total = found[leaf.seat]
+        for depth in range(leaf.depth - 1, -1, -1):
             step = paths[row, depth]
-            nodes[step.node].visits += 1
-            nodes[step.node].total += rewards[row, step.seat]
-            edges[step.node, step.action].total += rewards[row, step.seat] - VIRTUAL_LOSS
+            node, edge = nodes[step.node], edges[step.node, step.action]
+            if is_certain:
+                is_certain = solve(node, edge, outcomes[step.node], found, step.seat)
+            node.visits += 1
+            node.total += found[step.seat]
+            edge.total += found[step.seat] - VIRTUAL_LOSS
+
+
+@rule
+def expand(node: Any, edges: np.ndarray, mask: Mask, logits: np.ndarray) -> None:
+    node.visits, node.unsolved, most, total = 1, count_legal(mask), -np.inf, 0.0
+    for action in range(len(mask)):
+        most = max(most, logits[action]) if mask[action] else most
+    for action in range(len(mask)):
+        if mask[action]:
+            edges[action].prior = math.exp((logits[action] - most) / PRIOR_TEMPERATURE)
+            total += edges[action].prior
+    for action in range(len(mask)):
+        if mask[action]:
+            edges[action].prior = (1 - UNIFORM_SHARE) * edges[
+                action
+            ].prior / total + UNIFORM_SHARE / node.unsolved
+
+
+@rule
+def solve(node: Any, edge: Any, outcome: np.ndarray, rewards: np.ndarray, mover: int) -> bool:
+    """Note that an action is certain to pay these rewards. Returns whether that solves its node.
+
+    `outcome` has the rewards of the node's best solved action. If the node is solved, `rewards` become those.
+    """
+    if not edge.is_solved:
+        edge.is_solved, edge.certain = True, rewards[mover]
+        node.unsolved = 0 if rewards[mover] >= 1 else max(node.unsolved - 1, 0)
+        if not node.has_outcome or rewards[mover] > outcome[mover]:
+            node.has_outcome = True
+            copy(rewards, outcome)
+    if not node.unsolved:
+        copy(outcome, rewards)
+    return not node.unsolved
+
+
+@rule
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]

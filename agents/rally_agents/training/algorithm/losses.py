@@ -3,7 +3,6 @@
 import numpy as np
 from torch import Tensor
 
-from rally_agents.bots.base import masked_log_softmax
 from rally_agents.training.algorithm.kernels import (
     IMITATION_LOSS,
     OPTION,
@@ -66,8 +65,7 @@ def loss_on_rollout(
         loss.add_imitation(samples.masks, rows_of(rollout.targets, rows), weights[IMITATION_LOSS])
     if magnet and weights[IMITATION_LOSS]:
         logits = _forward(magnet.policy, samples.observations, states, widths)[0].numpy(force=True)
-        targets = np.exp(masked_log_softmax(logits, samples.masks))
-        loss.add_imitation(samples.masks, targets, weights[IMITATION_LOSS])
+        loss.add_imitation(samples.masks, magnet.targets(logits, samples.masks), weights[IMITATION_LOSS])
     return loss
 
 

@@ -7,9 +7,15 @@ learner, the pull vanishes where the learner comes to rest, and so does not bias
 
 import copy
 
+import numpy as np
 import torch
 
+from rally_agents.bots.base import masked_log_softmax
 from rally_agents.training.networks.policy import Policy
+
+UNIFORM_SHARE = 0.01
+"""So much of the pull is toward all legal actions alike. An action that is never tried could not come back,
+and the answers to it would never be learnt."""
 
 
 class Magnet:
@@ -18,6 +24,12 @@ class Magnet:
         self._learner, self._rate = learner, rate
         self.policy = copy.deepcopy(learner, {id(learner.optimizer): None}).requires_grad_(False)
         self.policy.set_training_mode(False)
+
+    @staticmethod
+    def targets(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The policy to pull toward, from the copy's logits."""
+        policy, uniform = np.exp(masked_log_softmax(logits, masks)), masks / masks.sum(axis=1, keepdims=True)
+        return (policy + UNIFORM_SHARE * (uniform - policy)).astype(np.float32)
 
     def catch_up(self) -> None:
         self.policy.load_state_dict(self._learner.state_dict())

@@ -1,0 +1,170 @@
+"""Any registered game as a JavaScript package, and as a page."""
+
+import json
+
+import numpy as np
+import pytest
+import wasmtime
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.mlp import Layer, Network
+from rally_agents.export.javascript import export_js
+from rally_env import RallyError, Replay
+from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node
+from tests.helpers import played, random_walk
+
+pytestmark = NEEDS_NODE
+
+
+@pytest.fixture(scope="module")
+def package(example, tmp_path_factory):
+    """The folder of a game's package, whose first bot is a random network that samples its moves."""
+    folders = {}
+
+    def export(file, game):
+        if game not in folders:
+            example(file)
+            variant, chance = rally_env.variant(game), np.random.default_rng(0)
+            weights = chance.normal(0, 0.1, (len(variant.action_names), variant.layout.size)).astype(
+                np.float32
+            )
+            folders[game] = folder = tmp_path_factory.mktemp(game)
+            network = Network([], "relu", Layer(weights, weights[:, 0].copy()))
+            write_bot_file(bot := folder / "bot.safetensors", network, variant, temperature=1)
+            export_js({"net": bot, "random": "random"}, variant, folder)
+        return folders[game]
+
+    return export
+
+
+def with_whole_numbers(value):
+    """JavaScript writes a number beyond 2**53 as text."""
+    return json.loads(
+        json.dumps(value), object_hook=lambda each: each | {k: int(each[k]) for k in each if k == "trail"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "game", "tables"),
+    [
+        ("leduc_poker", "leduc", [{}]),
+        ("connect_four", "connect_four", [{}]),
+        ("dice", "dice", [{}, {"players": 4, "goal": 10}, {"goal": 20}]),
+    ],
+)
+def test_games_views_bots_and_saves_are_pythons(package, file, game, tables):
+    body = """
+        return Array.from({ length: 60 }, (_, seed) => {
+          const [game, steps] = [rally.newGame({ seed, ...given[seed % given.length] }), []];
+          const [bot] = rally.botsFor(game.rules);
+          while (!game.isOver) {
+            const seats = [null, ...Array(game.players).keys()];
+            const positions = seats.map((seat) => game.position(seat));
+            assert.deepEqual(rally.fromPosition(JSON.parse(JSON.stringify(positions[0]))).position(), positions[0]);
+            const move = rally.choose(game.position(game.toMove), { bot, seed: steps.length });
+            assert.equal(rally.choose(positions[0], { bot, seed: steps.length }), move);
+            steps.push({ positions, move, words: game.play(move).words });
+          }
+          assert.deepEqual(rally.restore(game.save()).rewards, game.rewards);
+          return { bot, steps, rewards: game.rewards, saved: game.save() };
+        });
+    """
+    folder = package(file, game)
+    for seed, record in enumerate(node(folder, body, tables)):
+        ours = rally_env.new_game(game, seed, **tables[seed % len(tables)])
+        assert record["bot"] == ("net" if ours.players == 2 else "random")
+        bot = load_bot(folder / "bot.safetensors" if ours.players == 2 else "random", game)
+        for number, step in enumerate(record["steps"]):
+            positions = [ours.position(seat) for seat in (None, *range(ours.players))]
+            assert is_close(positions, with_whole_numbers(step["positions"]), 1e-6)
+            bot.reset(number)
+            assert bot.choose(step["positions"][0]) == step["move"]
+            assert ours.play(step["move"]).words == step["words"]
+        assert record["rewards"] == pytest.approx(ours.rewards)
+        assert Replay.read(record["saved"]).game().rewards == ours.rewards
+
+
+REFUSALS = """
+    return given.map(([call, argument]) => {
+      try {
+        return rally[call](argument), null;
+      } catch (error) {
+        assert(error instanceof RallyError, error);
+        return error.message;
+      }
+    });
+"""
+
+
+def test_bad_rules_and_positions_are_refused_with_the_cause(package):
+    folder = package("dice", "dice")
+    whole, view = (json.loads(json.dumps(rally_env.new_game("dice").position(seat))) for seat in (None, 0))
+    unsafe, whole["state"]["trail"], view["guess"]["trail"] = json.loads(json.dumps(whole)), 0, 0
+
+    def changed(**fields):
+        return whole | {"state": whole["state"] | fields}
+
+    cases = {
+        "goal: this package plays 12, 10": ("newGame", {"goal": 9}),
+        "max_rounds: this package plays 20, not 5; export it again": ("newGame", {"max_rounds": 5}),
+        "state.trail: should be at most": ("fromPosition", unsafe),
+        "state.trail: does not fit": ("fromPosition", changed(trail="-1" + "0" * 17)),
+        "state.points: should be at most 127": ("fromPosition", changed(points=128)),
+        "state.seats: should have a length": ("fromPosition", changed(seats=[])),
+        "points is -1, outside 0 to 127": ("fromPosition", changed(points=-1)),
+        "out of bounds": ("fromPosition", changed(window=3)),
+        "index out of bounds": ("fromPosition", changed(window=-1)),
+        "state.status": ("fromPosition", changed(status=7)),
+        "to_move": ("fromPosition", whole | {"to_move": 2}),
+        "not a whole position": ("fromPosition", view),
+        "should be 5 numbers": ("choose", view | {"observation": [0]}),
+        "guess: does not give": ("choose", view | {"legal": ["hold"]}),
+    }
+    for cause, message in zip(cases, node(folder, REFUSALS, list(cases.values())), strict=True):
+        assert cause in (message or "")
+
+
+def test_no_position_makes_it_go_out_of_bounds_and_it_goes_on_after_many_that_try(package):
+    """Python checks every index too, so the two must refuse the same positions."""
+    folder, chance, positions = package("leduc_poker", "leduc"), np.random.default_rng(0), []
+    for seed in range(600):
+        position = played(rally_env.new_game("leduc", seed), seed, limit=seed % 4).position()
+        state, wild = position["state"], int(chance.choice([-128, -20, -1, 2, 6, 9, 127]))
+        state |= [{"round": wild}, {"cards": [wild, *state["cards"][1:]]}, {"folded": wild}][seed % 3]
+        positions.append(position)
+
+    def is_refused(position):
+        try:
+            return not rally_env.from_position(position)
+        except rally_env.InvalidPosition:
+            return True
+
+    messages = node(folder, REFUSALS, [["fromPosition", each] for each in positions * 20])
+    assert [bool(message) for message in messages] == list(map(is_refused, positions)) * 20
+    assert sum("out of bounds" in (message or "") for message in messages) > 2000
+
+
+def test_even_rules_that_do_not_check_their_indices_trap_in_the_module(edited, tmp_path):
+    unchecked = "from rally_env.compiler.nonnegative import rule\n\nCARDS, MOST"
+    engine = edited("kuhn_poker", "CARDS, MOST", unchecked, "def observe", "@rule\ndef observe")
+    folder = export_js("random", rally_env.variant(engine), tmp_path).parent
+    position = rally_env.new_game(engine).position()
+    position["state"]["cards"][0] = 100
+    assert "out of bounds" in node(folder, REFUSALS, [["fromPosition", position]])[0]
+    assert not wasmtime.Module(wasmtime.Engine(), (folder / "rules.wasm").read_bytes()).imports
+
+
+def test_a_helper_that_cannot_be_checked_is_refused(edited, tmp_path):
+    engine = edited("kuhn_poker", "@rule\ndef stake", "import numba\n@numba.njit\ndef stake")
+    with pytest.raises(RallyError, match="reward cannot be exported safely.*stake"):
+        export_js("random", rally_env.variant(engine), tmp_path)
+
+
+def test_a_games_own_words_may_hide_an_action_so_none_is_named(edited, tmp_path):
+    engine = edited("kuhn_poker", "resample=resample,", "narrate=lambda *_: 'thinks',")
+    folder = export_js("random", rally_env.variant(engine), tmp_path).parent
+    views = [game.position(game.to_move) for game in random_walk(rally_env.new_game(engine))]
+    body = "return [rally.newGame().play('bet').words, given.map((view) => rally.legalActions(view))]"
+    assert node(folder, body, views) == ["moves", [view["legal"] for view in views]]
