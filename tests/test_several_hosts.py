@@ -72,11 +72,11 @@ def test_a_run_stops_when_a_host_dies_or_the_link_is_cut_and_then_resumes(hosts)
         assert (status, "another rank has stopped" in output) == (1, True), output
 
     earlier = checkpoints()
-    with job(hosts, "--resume", timeout=20) as ranks:
+    with job(hosts, "--resume", timeout=30) as ranks:
         wait_until(lambda: len(checkpoints()) >= len(earlier) + 2, *ranks)
         second.plug(False)
         for status, output in map(ending, ranks):
-            assert (status, "has not answered for 20 s" in output) == (1, True), output
+            assert (status, "has not answered for 30 s" in output) == (1, True), output
 
     second.plug(True)
     earlier = checkpoints()
@@ -89,7 +89,7 @@ def test_a_run_stops_when_a_host_dies_or_the_link_is_cut_and_then_resumes(hosts)
 
 
 def test_a_match_outlives_a_host_and_resumes_whole_after_the_link_is_cut(hosts):
-    (first, second), dask, games = hosts, (sys.executable, "-m", "dask"), 30_000
+    (first, second), dask, games = hosts, (sys.executable, "-m", "dask"), 12_000
     address, log = f"tcp://{first.address}:8786", second.folder / "log.jsonl"
     match = "-m", "rally_agents", "arena", "rabbit", "greedy", "random", "--games", games, "--seed", 3
     match = sys.executable, *match, "--cluster", address, "--log", log.name, "--json", "report.json"

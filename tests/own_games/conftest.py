@@ -3,6 +3,8 @@
 import itertools
 import runpy
 
+import gymnasium
+import pettingzoo
 import pytest
 
 from rally_env.core import registry
@@ -15,7 +17,8 @@ FOLDERS = "examples", "tests/own_games"
 @pytest.fixture(scope="module")
 def _restored_registry():
     tables = registry.GAMES, registry._modules, registry._engines
-    known = set(registry._modules) | set(registry.GAMES)
+    tables += gymnasium.registry, *(getattr(pettingzoo, f"{kind}_registry", {}) for kind in ("aec", "parallel"))
+    known = {key for table in tables for key in table}
     yield
     for table in tables:
         for key in table.keys() - known:

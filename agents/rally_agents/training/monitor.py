@@ -59,7 +59,7 @@ class Monitor:
 
     def _evaluate(self) -> None:
         model = self.model
-        network = model.policy.frozen()
+        network = model.frozen()
         bot = bot_class(network)(network, model.league.variant, model.config.temperature)
         win_rates = model.panel.win_rates(bot)
         self._check_for_stalling(bot)

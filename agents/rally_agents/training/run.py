@@ -121,7 +121,7 @@ class Run:
 
     def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
-        network, variant, pool = model.policy.frozen(), model.league.variant, model.league.pool
+        network, variant, pool = model.frozen(), model.league.variant, model.league.pool
         contents = (
             network,
             variant,

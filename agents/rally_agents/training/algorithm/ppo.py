@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
+from rally_agents.bots.networks.relative import AnyNetwork
 from rally_agents.config import Config, interpolate
 from rally_agents.training.algorithm.kernels import IMITATION_LOSS, OPTION, STATISTICS, sample
 from rally_agents.training.algorithm.losses import Loss, loss_on_dataset, loss_on_rollout
@@ -79,8 +80,8 @@ class SelfPlayPPO(MaskablePPO):
         if config.symmetric and (mirror := self.league.variant.engine.mirror):
             self.symmetry = Symmetry(self.policy.layers(), mirror(self.league.variant))
             self.symmetry.begin()
-        rate = config.imitation.magnet
-        self.magnet = None if rate is None else Magnet(self.policy, rate)
+        span = config.imitation.magnet
+        self.magnet = None if span is None else Magnet(self.policy, span)
         self.set_logger(Logger(None, []))
         self.deal()
 
@@ -93,6 +94,10 @@ class SelfPlayPPO(MaskablePPO):
         """How much of the budget, of steps or else of minutes, is spent."""
         steps, minutes = self.config.steps, self.config.minutes or np.inf
         return min(1.0, self.num_timesteps / steps if steps else self.seconds / 60 / minutes)
+
+    def frozen(self) -> AnyNetwork:
+        """The network that the run's bot plays with."""
+        return (self.magnet.policy if self.magnet else self.policy).frozen()
 
     def deal(self) -> None:
         """Deal new games, which differ from those of other ranks, of the run so far and of the arena."""
@@ -170,8 +175,6 @@ class SelfPlayPPO(MaskablePPO):
         # Hosts may round differently, and each rank has its own running statistics.
         tensors = *self.trained, *self.policy.buffers()
         self.ranks.average(each.detach() for each in tensors if each.is_floating_point())
-        if self.magnet:
-            self.magnet.follow()
         self._record(np.mean(history, axis=0).tolist())
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
@@ -181,6 +184,8 @@ class SelfPlayPPO(MaskablePPO):
 
     def _count_update(self) -> None:
         self.updates += 1
+        if self.magnet:
+            self.magnet.follow(self.fraction_done - (1 - self._current_progress_remaining))
         self.league.redraw(self.updates)
         if self.config.league.past and self.updates % self.config.league.every == 0:
             self.league.pool.admit(self.policy.frozen())

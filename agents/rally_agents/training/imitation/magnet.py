@@ -1,11 +1,13 @@
-"""A slowly moving copy of the learner, toward which the learner is pulled.
+"""A slowly moving average of the learner's weights, toward whose policy the learner is pulled.
 
 In a game of bluffing, plain self-play circles around the equilibrium. This pull damps the circling, as in
-magnetic mirror descent (Sokota et al., 2023) and R-NaD (Perolat et al., 2022). Since the copy follows the
-learner, the pull vanishes where the learner comes to rest, and so does not bias the result as entropy does.
+magnetic mirror descent (Sokota et al., 2023) and R-NaD (Perolat et al., 2022). Since the magnet follows the
+learner, it does not bias the result as entropy does. It lies nearer the middle of the circle than the learner,
+so it is the magnet that a run saves as its bot.
 """
 
 import copy
+import math
 
 import numpy as np
 import torch
@@ -13,29 +15,31 @@ import torch
 from rally_agents.bots.base import masked_log_softmax
 from rally_agents.training.networks.policy import Policy
 
-UNIFORM_SHARE = 0.01
+UNIFORM_SHARE = 0.02
 """So much of the pull is toward all legal actions alike. An action that is never tried could not come back,
 and the answers to it would never be learnt."""
 
 
 class Magnet:
-    def __init__(self, learner: Policy, rate: float) -> None:
-        """`rate` is the share of the way to the learner's weights that it moves after each update."""
-        self._learner, self._rate = learner, rate
+    def __init__(self, learner: Policy, span: float) -> None:
+        """`span` is the time constant of the average, as a share of the run's budget."""
+        self._learner, self._span = learner, span
         self.policy = copy.deepcopy(learner, {id(learner.optimizer): None}).requires_grad_(False)
         self.policy.set_training_mode(False)
 
     @staticmethod
     def targets(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The policy to pull toward, from the copy's logits."""
+        """The policy to pull toward, from the magnet's logits."""
         policy, uniform = np.exp(masked_log_softmax(logits, masks)), masks / masks.sum(axis=1, keepdims=True)
         return (policy + UNIFORM_SHARE * (uniform - policy)).astype(np.float32)
 
     def catch_up(self) -> None:
         self.policy.load_state_dict(self._learner.state_dict())
 
-    def follow(self) -> None:
-        ours, theirs = self.policy.state_dict().values(), self._learner.state_dict().values()
-        with torch.no_grad():
-            for own, target in zip(ours, theirs, strict=True):
-                own.copy_(own.lerp(target, self._rate) if own.is_floating_point() else target)
+    @torch.no_grad()
+    def follow(self, spent: float) -> None:
+        """Move toward the learner, after an update that has spent this share of the budget."""
+        step = -math.expm1(-spent / self._span)
+        ours, theirs = ([*each.parameters(), *each.buffers()] for each in (self.policy, self._learner))
+        for own, target in zip(ours, theirs, strict=True):
+            own.copy_(own.lerp(target, step) if own.is_floating_point() else target)
