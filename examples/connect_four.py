@@ -151,11 +151,8 @@ def match(run_folder: str, games: int, first_seed: int = 0) -> None:
     """Seats rotate, and a draw counts half."""
     search, points, seconds = timed_search(run_folder), [], list[list[float]](([], []))
     for number in range(games):
-        game, theirs, our_seat = (
-            rally_env.new_game(CONNECT_FOUR),
-            TheirSearch(first_seed + number),
-            number % 2,
-        )
+        game, our_seat = rally_env.new_game(CONNECT_FOUR), number % 2
+        theirs = TheirSearch(first_seed + number)
         search.reset(first_seed + number)
         while not game.is_over:
             began, is_ours = time.perf_counter(), game.to_move == our_seat
@@ -170,4 +167,4 @@ def match(run_folder: str, games: int, first_seed: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    match(sys.argv[1], *map(int, sys.argv[2:] or [200]))
+    match(sys.argv[1], *map(int, sys.argv[2:] or ["200"]))

@@ -1,13 +1,13 @@
 """Kuhn poker: a whole game in one file, and the exact exploitability of a policy for it.
 
-    python examples/kuhn_poker.py                    # checks the game, trains on it, and measures the result
-    rally --import examples/kuhn_poker.py play kuhn  # any command takes it this way
+    rally --import examples/kuhn_poker.py train kuhn --config configs/bluffing.toml --out runs/kuhn
+    python examples/kuhn_poker.py runs/kuhn          # prints its exploitability
 
 Each seat antes a chip and gets one of three cards. A bet is one more chip. Rewards run from -1 to 1,
 so they are chips / 2. With perfect play the first seat loses 1/18 of a chip a hand.
 """
 
-import tempfile
+import sys
 from collections.abc import Callable
 from itertools import permutations
 from typing import Any, Literal
@@ -145,20 +145,13 @@ def exploitability(policy: Policy) -> float:
     return (value(policy, 0, responds=True) + value(policy, 1, responds=True)) / 2
 
 
-def trained_policy(steps: int = 20_000_000, seed: int = 0) -> Policy:
-    """A policy that bluffs must keep its randomness, and hear of small gains as well as large ones."""
-    from rally_agents import load_bot, training
-
-    ppo = {"keep": 1, "entropy": [0.25, 0.06], "rollout": 8, "learning_rate": [1e-3, 0], "value_weight": 0.5}
-    recipe = {"game": "kuhn", "seed": seed, "steps": steps, "network": {"hidden": [64]}, "ppo": ppo}
-    with tempfile.TemporaryDirectory() as folder:
-        training.train(recipe, folder, quiet=True)
-        bot = load_bot(folder)
+def policy_of(bot: Any) -> Policy:
     return lambda game: bot.probabilities(game.observation()[None], game.action_mask()[None])[0]
 
 
 if __name__ == "__main__":
-    rally_env.check_game(KUHN)
-    learnt = trained_policy()
+    from rally_agents import load_bot
+
+    learnt = policy_of(load_bot(sys.argv[1]))
     print(f"The first seat's value: {value(learnt):.4f}, where perfect play gives {-1 / 18:.4f}.")
     print(f"Exploitability: {exploitability(learnt):.4f} chips a hand.")

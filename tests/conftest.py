@@ -9,6 +9,7 @@ from rally_agents.config import Config
 from rally_agents.imports import finder
 from rally_env.core.registry import BUILT_IN
 from rally_env.support.ids import game_id
+from tests.browser import browser, page  # noqa: F401 (fixtures)
 from tests.endpoint import endpoint  # noqa: F401 (a fixture)
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"

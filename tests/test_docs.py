@@ -13,7 +13,7 @@ from rally_env.core.registry import BUILT_IN
 from tests.helpers import ROOT, check_recorded
 from tests.walks import WALKS
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted({*ROOT.glob("docs/*.md")} - {*WALKS})]
 each_page = pytest.mark.parametrize("page", PAGES + WALKS, ids=lambda page: page.stem)
 
 

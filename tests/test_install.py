@@ -45,7 +45,7 @@ def wheel_in(folder):
     return next(folder.glob("*.whl")).as_uri()
 
 
-def test_a_stranger_installs_it_and_takes_the_three_walks(tmp_path):
+def test_a_stranger_installs_it_and_takes_the_walks(tmp_path):
     home, wheel = Home(tmp_path), wheel_in(tmp_path)
     home.install(f"rally-env @ {wheel}")
     home.run("python", "-c", BASE)

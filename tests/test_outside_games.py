@@ -216,11 +216,3 @@ for seed in range(3):
     assert kuhn_poker.value(ours) == pytest.approx(value)
 """
     python(code, folder)
-
-
-@pytest.mark.slow
-def test_the_trainer_comes_near_kuhn_pokers_equilibrium(folder):
-    code = "from kuhn_poker import *; learnt = trained_policy(); print(value(learnt), exploitability(learnt))"
-    value, exploitability = map(float, python(code, folder).split())
-    assert value == pytest.approx(-1 / 18, abs=0.01)
-    assert exploitability < 0.04

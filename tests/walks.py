@@ -3,11 +3,13 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 
 from tests.helpers import ROOT, free_port, running
 
-WALKS = sorted((ROOT / "docs/walks").glob("*.md"))
+OWN_GAME = ROOT / "docs/new-games.md"
+WALKS = [*sorted((ROOT / "docs/walks").glob("*.md")), OWN_GAME]
 SMALLER = {r"--minutes \d+": "--steps 1e5", r"--games \d+": "--games 4"}
 
 
@@ -20,17 +22,19 @@ def walk(page, folder, commands):
         "env": os.environ | {"PATH": f"{commands}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"},
         "text": True,
     }
+    shutil.copytree(ROOT / "configs", folder / "configs", dirs_exist_ok=True)
     with contextlib.ExitStack() as servers:
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-            if named := re.match(r"# (\w+\.py)\n", code):
-                (folder / named[1]).write_text(code)
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+            if named := re.match(r"# (\w+\.py)(, continued)?\n", code):
+                with (folder / named[1]).open("a" if named[2] else "w", encoding="utf-8") as file:
+                    file.write(code)
             elif code.startswith("rally serve"):
                 server = servers.enter_context(
                     running(code.split(), folder, stdout=subprocess.PIPE, **options)
                 )
                 printed.append(server.stdout.readline())
             elif not code.startswith("pip install"):
-                shell = ["python" if language == "python" else "sh", "-c", code]
+                shell = ["python", "-c", code] if language == "python" else ["sh", "-ec", code]
                 done = subprocess.run(shell, cwd=folder, capture_output=True, **options)
                 assert (done.returncode, bool(done.stdout)) == (0, True), f"{code}\n{done.stderr}"
                 printed.append(done.stdout)
@@ -43,6 +47,7 @@ def check_walk(page, folder, commands):
         "train": "Round 1, seat 0 (runs/first)",
         "benchmark": "{'error': 0, 'time': 0, 'illegal': 0}",
         "front-end": '"turn"',
+        "new-games": "No fault found.",
     }
     assert words[page.stem] in printed
     assert '"error"' not in printed

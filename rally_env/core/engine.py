@@ -118,7 +118,8 @@ class Engine:
         counts = []
         for players in range(1, MOST_SEATS + 1):
             with contextlib.suppress(InvalidRules):
-                counts.append(self.options.read({"players": players}, InvalidRules).players)
+                options: Any = self.options.read({"players": players}, InvalidRules)
+                counts.append(options.players)
         return sorted(set(counts))
 
     def layout(self, options: Any) -> Layout:

@@ -17,7 +17,10 @@ FOLDERS = "examples", "tests/own_games"
 @pytest.fixture(scope="module")
 def _restored_registry():
     tables = registry.GAMES, registry._modules, registry._engines
-    tables += gymnasium.registry, *(getattr(pettingzoo, f"{kind}_registry", {}) for kind in ("aec", "parallel"))
+    tables += (
+        gymnasium.registry,
+        *(getattr(pettingzoo, f"{kind}_registry", {}) for kind in ("aec", "parallel")),
+    )
     known = {key for table in tables for key in table}
     yield
     for table in tables:

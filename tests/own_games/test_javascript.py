@@ -62,7 +62,8 @@ def test_games_views_bots_and_saves_are_pythons(package, file, game, tables):
           while (!game.isOver) {
             const seats = [null, ...Array(game.players).keys()];
             const positions = seats.map((seat) => game.position(seat));
-            assert.deepEqual(rally.fromPosition(JSON.parse(JSON.stringify(positions[0]))).position(), positions[0]);
+            const sent = JSON.parse(JSON.stringify(positions[0]));
+            assert.deepEqual(rally.fromPosition(sent).position(), positions[0]);
             const move = rally.choose(game.position(game.toMove), { bot, seed: steps.length });
             assert.equal(rally.choose(positions[0], { bot, seed: steps.length }), move);
             steps.push({ positions, move, words: game.play(move).words });
@@ -158,7 +159,7 @@ def test_even_rules_that_do_not_check_their_indices_trap_in_the_module(edited, t
 
 def test_a_helper_that_cannot_be_checked_is_refused(edited, tmp_path):
     engine = edited("kuhn_poker", "@rule\ndef stake", "import numba\n@numba.njit\ndef stake")
-    with pytest.raises(RallyError, match="reward cannot be exported safely.*stake"):
+    with pytest.raises(RallyError, match=r"reward cannot be exported safely.*stake"):
         export_js("random", rally_env.variant(engine), tmp_path)
 
 

@@ -105,8 +105,9 @@ def test_a_view_that_cannot_be_determinized_says_why(example, edited):
 
 
 def test_redeal_and_the_other_ungrouped_keywords_still_work(edited):
-    redeal = "redeal=lambda states, chance: states['cards'].fill(2), narrate=lambda *_: 'moves', is_open_table=True,"
-    engine = edited("kuhn_poker", "resample=resample,", redeal)
+    redeal = "redeal=lambda states, chance: states['cards'].fill(2),"
+    others = "narrate=lambda *_: 'moves', is_open_table=True,"
+    engine = edited("kuhn_poker", "resample=resample,", redeal + others)
     assert (Batch(engine, 3).determinize(2)._states["cards"] == 2).all()
     assert (rally_env.new_game(engine).play("bet").words, engine.is_open_table) == ("moves", True)
 

@@ -58,7 +58,8 @@ class TreeSearch(BaseBot):
         tree, names = self._search(view, self.nodes), view.variant.action_names
         legal, shares = view.observe()[1].nonzero()[0], tree.weights / tree.weights.sum()
         values, best = {names[action]: float(tree.values[action]) for action in legal}, _best(view, tree)
-        analysis = Analysis(best, self.guide and self.guide.opinion(view).probabilities, None, values)
+        priors = self.guide.opinion(view).probabilities if self.guide else None
+        analysis = Analysis(best, priors, None, values)
         analysis.policy = {names[action]: float(shares[action]) for action in legal}
         return analysis.with_values(view.variant, values[best], values)
 

@@ -196,9 +196,8 @@ def expand(node: Any, edges: np.ndarray, mask: Mask, logits: np.ndarray) -> None
             total += edges[action].prior
     for action in range(len(mask)):
         if mask[action]:
-            edges[action].prior = (1 - UNIFORM_SHARE) * edges[
-                action
-            ].prior / total + UNIFORM_SHARE / node.unsolved
+            edge = edges[action]
+            edge.prior = (1 - UNIFORM_SHARE) * edge.prior / total + UNIFORM_SHARE / node.unsolved
 
 
 @rule

@@ -41,7 +41,7 @@ class Tree:
         key: np.uint64,
         is_open: bool,
     ) -> None:
-        self._variant = variant = view.variant.observing(guide and guide.observation)
+        self._variant = variant = view.variant.observing(guide.observation if guide else None)
         self._guide, self._kernels = guide, search_kernels(variant.kernels)
         self._is_duel = variant.players == 2 and guide is not None and is_zero_sum(variant)
         observation, self._legal = view.observe(variant.observation)

@@ -2,8 +2,8 @@
 
 In a game of bluffing, plain self-play circles around the equilibrium. This pull damps the circling, as in
 magnetic mirror descent (Sokota et al., 2023) and R-NaD (Perolat et al., 2022). Since the magnet follows the
-learner, it does not bias the result as entropy does. It lies nearer the middle of the circle than the learner,
-so it is the magnet that a run saves as its bot.
+learner, it does not bias the result as entropy does. It lies nearer the middle of the circle than the
+learner, so it is the magnet that a run saves as its bot.
 """
 
 import copy

@@ -1,3 +1,5 @@
+"""Fixtures that drive Chromium."""
+
 import os
 import shutil
 

@@ -1,0 +1,97 @@
+"""The trainer on games from outside: the magnet for games of bluffing, and games without chance."""
+
+import numpy as np
+import pytest
+import torch
+
+import rally_env
+from rally_agents import load_bot
+from rally_agents.config import Config, PPOConfig, read_config
+from rally_agents.training import resume, train
+from rally_agents.training.trainer import build_model
+from rally_env import RallyError
+from tests.helpers import ROOT
+
+BLUFFING = read_config(ROOT / "configs/bluffing.toml").overridden(threads=1)
+TINY = BLUFFING.overridden(game="rabbit", steps=4000, report={"games": 2}).with_settings(["ppo.games=16"])
+
+
+def weights(policy):
+    return torch.cat([each.detach().flatten() for each in policy.parameters()])
+
+
+def test_the_magnet_follows_by_the_share_of_the_budget_that_is_spent():
+    model = build_model(TINY)
+    magnet, start = model.magnet, weights(model.policy)
+    with torch.no_grad():
+        for each in model.policy.parameters():
+            each += 1
+    for _ in range(3):
+        magnet.follow(TINY.imitation.magnet / 3)
+    assert (weights(magnet.policy) - start).numpy() == pytest.approx(1 - np.exp(-1), abs=1e-5)
+
+
+def test_the_runs_bot_is_the_magnet_and_samples_its_moves(tmp_path):
+    model, game = train(TINY, tmp_path, quiet=True), rally_env.new_game("rabbit")
+    saved = load_bot(tmp_path).network.bare.policy.weight
+    assert np.array_equal(saved, model.magnet.policy.frozen().bare.policy.weight)
+    assert not np.allclose(saved, model.policy.frozen().bare.policy.weight)
+
+    def moves(name):
+        return {load_bot(name, seed=seed).choose(game.position()) for seed in range(40)}
+
+    assert len(moves(tmp_path)) > 1 == len(moves(f"{tmp_path},temperature=0"))
+
+
+@pytest.mark.parametrize(
+    "network",
+    [{}, {"memory": "gru"}, pytest.param({"module": "tests.nets:Small"}, marks=pytest.mark.slow)],
+    ids=["mlp", "memory", "module"],
+)
+def test_a_resumed_run_has_its_magnet_back(network, tmp_path):
+    before = train(TINY.overridden(network=network), tmp_path, quiet=True)
+    after = resume(tmp_path, quiet=True)
+    assert torch.equal(weights(before.magnet.policy), weights(after.magnet.policy))
+    assert not torch.equal(weights(after.policy), weights(after.magnet.policy))
+    assert load_bot(tmp_path).temperature == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("imitation.teacher=ppo", "cannot be combined with a teacher"),
+        ("imitation.alone=true", "nothing to teach"),
+        ("imitation.magnet=0", "magnet"),
+        ("temperature=-1", "temperature"),
+    ],
+)
+def test_a_recipe_that_makes_no_sense_is_refused(settings, complaint):
+    with pytest.raises(RallyError, match=complaint):
+        BLUFFING.with_settings([settings])
+
+
+@pytest.mark.slow
+def test_a_game_without_chance_gets_more_entropy_by_default(example):
+    example("connect_four"), example("kuhn_poker")
+
+    def entropy(game, **ppo):
+        return build_model(Config.read({"game": game, "ppo": ppo})).config.ppo.entropy
+
+    assert entropy("connect_four") > entropy("kuhn") == PPOConfig().entropy
+    assert entropy("connect_four", entropy=0.01) == (0.01, 0.01)
+
+
+@pytest.mark.slow
+def test_the_recipe_comes_near_kuhn_pokers_equilibrium(example, tmp_path):
+    kuhn = example("kuhn_poker")
+    train(BLUFFING.overridden(game="kuhn", steps=10_000_000), tmp_path, quiet=True)
+    learnt = kuhn["policy_of"](load_bot(tmp_path))
+    assert kuhn["value"](learnt) == pytest.approx(-1 / 18, abs=0.01)
+    assert kuhn["exploitability"](learnt) < 0.04  # plain self-play leaves 0.17
+
+
+@pytest.mark.slow
+def test_the_recipe_comes_near_leduc_pokers_equilibrium(example, tmp_path):
+    exploitability = example("leduc_poker")["exploitability"]
+    train(BLUFFING.overridden(game="leduc", steps=15_000_000), tmp_path, quiet=True)
+    assert exploitability(load_bot(tmp_path)) < 0.3  # plain self-play leaves more than 1
