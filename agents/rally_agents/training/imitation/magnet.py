@@ -15,7 +15,7 @@ import torch
 from rally_agents.bots.base import masked_log_softmax
 from rally_agents.training.networks.policy import Policy
 
-UNIFORM_SHARE = 0.01
+UNIFORM_SHARE = 0.02
 """So much of the pull is toward all legal actions alike. An action that is never tried could not come back,
 and the answers to it would never be learnt."""
 
