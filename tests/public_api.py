@@ -24,6 +24,8 @@ MODULES = [
 ]
 MODULES += ["rally_agents.training", "rally_agents.bots.machbox", "rally_agents.bots.rabbit"]
 MODULES += ["rally_env.authoring", "rally_env.games", "rally_env.view", "rally_agents.serving.javascript"]
+MODULES += ["rally_agents.bots.games.machbox", "rally_agents.bots.games.rabbit"]
+MODULES += ["rally_agents.export.javascript"]
 OTHERS = {
     "rally_env.machbox_v0": ["env", "raw_env", "parallel_env"],
     "rally_env.machbox_v1": ["env", "raw_env", "parallel_env"],
@@ -35,6 +37,8 @@ OTHERS = {
     "rally_agents.bots.neural": ["NeuralBot"],
     "rally_agents.serving.app": ["create_app"],
     "rally_agents.serving.export": ["export_onnx"],
+    "rally_agents.export.onnx": ["export_onnx"],
+    "rally_agents.export.web": ["export_web"],
 }
 
 

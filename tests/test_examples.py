@@ -13,10 +13,10 @@ SLOW = pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("conv_planes 1", "Evaluation(steps=8192"),
+        pytest.param("conv_planes 1", "Evaluation(steps=8192", marks=SLOW),
         ("shaped_reward 1", "Evaluation(steps=32768"),
         ("own_loop 2e4", "It beats greedy"),
-        ("determinized_search 1", "It beats greedy"),
+        pytest.param("determinized_search 1", "It beats greedy", marks=SLOW),
         ("optuna_sweep 16000 3", "The best trial"),
         pytest.param("offline_cloning 20", "It beats greedy", marks=SLOW),
         pytest.param("openspiel_ismcts 1 2", "It beats greedy", marks=SLOW),

@@ -20,3 +20,30 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: .ci/run
+
+  quick-tests:
+    name: quick tests (${{ matrix.os }}, ${{ matrix.python }}${{ matrix.floors && ', floors' || '' }})
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, python: "3.12" }
+          - { os: ubuntu-latest, python: "3.13" }
+          - { os: ubuntu-latest, python: "3.11", floors: true }
+          - { os: macos-latest, python: "3.13" }
+          - { os: windows-latest, python: "3.13" }
+    env:
+      PYTHONUTF8: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: astral-sh/setup-uv@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: uv venv
+      - name: Install the pinned versions, or the oldest that pyproject.toml allows
+        run: >-
+          uv pip install --torch-backend cpu --editable ".[dev]"
+          ${{ matrix.floors && '--resolution lowest-direct' || '--constraints constraints.txt' }}
+      - run: uv run --no-sync pytest

@@ -420,6 +420,7 @@ class Batch:
         if engine.resample:
             keys = np.tile(seeds.astype(np.uint64), len(self))
             self.variant.resample(twin._states, twin._states["to_move"], keys)
+            twin._note_finished_games()
             return twin
         views = (engine.read_view(game.position(game.to_move)) for game in map(self.game, range(len(self))))
         guesses = [view.determinize(seed) for view in views for seed in seeds]

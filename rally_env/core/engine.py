@@ -222,7 +222,7 @@ class Variant:
         return self.relative.action_names if actions == RELATIVE else self.action_names
 
     def resample(self, states: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
-        """In place, draw anew what a seat cannot know of each running game, from a new random stream."""
+        """In place, draw anew what a seat cannot know of each game, from a new random stream."""
         assert self.engine.resample
         resample_kernel(self.engine.name, self.engine.resample)(states, seats.astype(np.int64), keys)
 

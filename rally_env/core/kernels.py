@@ -214,8 +214,7 @@ def resample_kernel(game: str, resample: Callable[[State, int], None]) -> Callab
     def resample_all(states: np.ndarray, seats: np.ndarray, keys: np.ndarray) -> None:
         for index in range(len(states)):
             states[index].rng = keys[index]
-            if is_running(states[index]):
-                draw_anew(states[index], seats[index])
+            draw_anew(states[index], seats[index])
 
     return resample_all
 

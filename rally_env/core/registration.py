@@ -68,7 +68,7 @@ def register_game(
         observe: Writes what a seat knows, and nothing else, into an array of zeros.
         reward: A seat's reward at the end, from `worst_reward` to 1.
         progress: How far a seat has come, from 0 to 1, for shaping rewards. By default it is always 0.
-        resample: Draws anew all that a seat cannot know of a running game, without reading any of it.
+        resample: Draws anew all that a seat cannot know, without reading any of it.
             Where nothing is hidden it does nothing. Searches, reviews and the check for leaks need it.
         set_options: Writes the options into a new record. By default each goes to the field of its name.
         worst_reward: A number, or a function from the number of players to it.

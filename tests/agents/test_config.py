@@ -20,7 +20,7 @@ def test_a_config_reads_as_any_editor_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_configs_are_sound(path):
     config = read_config(path)
-    assert not rally_env.new_game(config.game, **config.rules).is_over
+    assert not rally_env.new_game(config.game or "machbox", **config.rules).is_over
 
 
 def test_the_default_recipe_spells_out_the_defaults():

@@ -39,6 +39,7 @@ def test_a_slot_plays_the_games_that_game_does(name, players):
             game = Game.deal(game.variant, 4, number)
 
 
+@pytest.mark.slow
 def test_games_depend_on_neither_batch_size_nor_threads(name):
     small, large = run(Batch(name, 5, max_rounds=9), 300), run(Batch(name, 700, threads=3, max_rounds=9), 300)
     assert positions(small) == positions(large)[:5]

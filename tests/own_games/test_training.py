@@ -8,6 +8,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.config import Config, PPOConfig, read_config
 from rally_agents.training import resume, train
+from rally_agents.training.run import Run
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
 from tests.helpers import ROOT
@@ -50,9 +51,11 @@ def test_the_runs_bot_is_the_magnet_and_samples_its_moves(tmp_path):
 )
 def test_a_resumed_run_has_its_magnet_back(network, tmp_path):
     before = train(TINY.overridden(network=network), tmp_path, quiet=True)
-    after = resume(tmp_path, quiet=True)
+    after = build_model(before.config, restoring=True)
+    Run(tmp_path).restore(after, Run(tmp_path).read()[1])
     assert torch.equal(weights(before.magnet.policy), weights(after.magnet.policy))
     assert not torch.equal(weights(after.policy), weights(after.magnet.policy))
+    resume(tmp_path, steps=5000, quiet=True)
     assert load_bot(tmp_path).temperature == 1
 
 

@@ -43,10 +43,10 @@ def registered_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
 def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     """Return the function that makes each of a game's named bots, registered ones included."""
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
-    bots["search"] = TreeSearch  # a game's own takes its place
     if family in BUILT_IN:
         module = bots_module(game)
         bots |= module.BOTS | {name: partial(module.SHIPPED, level, game) for name, level in LEVELS.items()}
+    bots.setdefault("search", TreeSearch)
     return bots | _registered[family]
 
 

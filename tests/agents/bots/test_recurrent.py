@@ -32,7 +32,7 @@ def files(tmp_path_factory):
     """For each game, a shipped network with a cell of random weights, which changes many of its moves."""
     folder, chance = tmp_path_factory.mktemp("recurrent"), np.random.default_rng(0)
     for game, (name, kind) in RACERS.items():
-        given, trained_for, _ = read_bot_file(FOLDER / f"{name}.safetensors")
+        given, trained_for, *_ = read_bot_file(FOLDER / f"{name}.safetensors")
         plain, width = bare(given), len(given.hidden[-1].bias)
         shapes = (GATES[kind] * width, width), GATES[kind] * width
         layers = (Layer(*(chance.normal(0, 0.5, shape).astype("f4") for shape in shapes)) for _ in range(2))

@@ -19,6 +19,7 @@ from rally_env.games.machbox.layout import OWN
 from tests.helpers import DATA, ROOT, check_recorded, python
 
 FILES = sorted(FOLDER.glob("*.safetensors"))
+SLOW = pytest.mark.slow
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -102,12 +103,15 @@ def test_ppo_picks_its_network_by_the_rules(risk, obstacles):
     assert np.array_equal(load_bot("ppo", "rabbit").probabilities(*seen), own.probabilities(*seen))
 
 
-@pytest.mark.parametrize("rules", [{"planks": [4, 4, 9, 9, 22, 22]}, {"distance": 500, "risk": True}])
-def test_rabbits_ppo_plays_other_planks_and_long_lakes(rules):
+@pytest.mark.parametrize(
+    ("rules", "least"),  # it wins 52% and 41%, with standard errors of 0.7 and 1.1
+    [({"planks": [4, 4, 9, 9, 22, 22]}, 0.47), ({"distance": 500, "risk": True}, 0.35)],
+)
+def test_rabbits_ppo_plays_other_planks_and_long_lakes(rules, least):
     batch = rally_env.Batch("rabbit", 32, **rules)
     seen, own = (batch.observations, batch.masks), load_bot("rabbit_ppo_relative", "rabbit")
     assert np.array_equal(load_bot("ppo", "rabbit").probabilities(*seen), own.probabilities(*seen))
-    assert run_arena("rabbit", ["ppo", "greedy"], 400, **rules)["bots"][0]["win_rate"] > 0.35
+    assert run_arena("rabbit", ["ppo", "greedy"], 1000, **rules)["bots"][0]["win_rate"] > least
 
 
 def test_rules_that_a_network_does_not_fit_get_the_command_to_train_one(rally, tmp_path):
@@ -156,23 +160,28 @@ def test_the_levels_make_no_senseless_moves(level):
 
 
 @pytest.mark.parametrize(
-    ("name", "rules", "games", "least"),
+    ("name", "rules", "rival", "games", "least"),
     [
-        ("machbox", {}, 300, 0.9),
-        ("machbox", {"recovery": True}, 300, 0.9),
-        pytest.param("machbox", {"players": 4}, 2000, 0.5, marks=pytest.mark.slow),
-        ("machbox_v0", {}, 300, 0.9),
-        ("rabbit", {"random_obstacles": 6}, 1000, 0.6),
+        ("machbox", {}, "greedy", 300, 0.92),  # it wins 97.5%
+        ("machbox", {"recovery": True}, "greedy", 300, 0.9),  # 96%
+        ("machbox_v0", {}, "greedy", 300, 0.93),  # 98%
+        ("rabbit", {"random_obstacles": 6}, "greedy", 2000, 0.59),  # 63%
+        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.5, marks=SLOW),  # 55.5%
+        pytest.param("machbox", {}, "machbox_v1_ppo", 2000, 0.49, marks=SLOW),  # 54.5%
+        pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_recovery", 2000, 0.43, marks=SLOW),  # 49%
     ],
 )
-def test_ppo_is_far_stronger_than_greedy(name, rules, games, least):
-    bots = ["ppo", *["greedy"] * (rules.get("players", 2) - 1)]
+def test_ppo_keeps_its_strength(name, rules, rival, games, least):
+    """Each threshold is about five standard errors below the true rate. Even a short run beats Machbox's
+    `greedy` this often, so it takes a strong rival to show that strength has been lost."""
+    bots = ["ppo", *[rival] * (rules.get("players", 2) - 1)]
     assert run_arena(name, bots, games, **rules)["bots"][0]["win_rate"] > least
 
 
 @pytest.mark.parametrize("recovery", [False, True])
 def test_ppo_races_against_itself(recovery):
-    assert run_arena("machbox", ["ppo", "ppo"], 200, recovery=recovery)["cut_off"] <= 10
+    """Under the rulebook 12 are cut off, give or take 5. The trainer calls 60 stalling."""
+    assert run_arena("machbox", ["ppo", "ppo"], 400, recovery=recovery)["cut_off"] < 40
 
 
 def test_they_play_without_torch(name):

@@ -105,6 +105,7 @@ def test_without_imitation_the_same_run_is_no_clone(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["teacher", "dataset"])
+@pytest.mark.slow
 def test_a_network_with_memory_learns_what_a_teacher_remembered(source, tmp_path):
     if source == "dataset":
         rally_agents.collect("recall", [Recalling(), Recalling()], games=60, out=tmp_path / "data")

@@ -41,11 +41,13 @@ def share_named_rightly(bot):
 
 
 @pytest.mark.parametrize("kind", ALL)
+@pytest.mark.slow
 def test_with_memory_it_names_the_card_that_it_saw(kind, tmp_path):
     train(recipe(NETWORKS[kind]), tmp_path, quiet=True)
     assert share_named_rightly(tmp_path) >= 0.95
 
 
+@pytest.mark.slow
 def test_without_memory_it_guesses(tmp_path):
     train(recipe({"hidden": [32]}), tmp_path, quiet=True)
     assert share_named_rightly(tmp_path) == pytest.approx(1 / 4, abs=0.05)

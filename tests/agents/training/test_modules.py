@@ -267,6 +267,7 @@ def check_agrees(bot, module):
     assert np.allclose(bot.network.logits(observations), logits, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_run_exports_its_graph_once_and_each_checkpoint_has_the_latest_weights(tmp_path, monkeypatch):
     convert, calls = exporting._converted, []
     monkeypatch.setattr(exporting, "_converted", lambda *args: calls.append(1) or convert(*args))

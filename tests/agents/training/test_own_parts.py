@@ -71,6 +71,7 @@ def test_it_guides_search_and_is_exported(own_run, rally):
     assert game.action_names[action[0]] == load_bot(own_run[0]).choose(game.position())
 
 
+@pytest.mark.slow
 def test_it_resumes_and_is_started_from(own_run):
     folder, first = own_run
     observations = real_positions(first.league.interface)[0]
