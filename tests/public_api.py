@@ -58,7 +58,7 @@ def exported():
 def parameters(thing):
     """Each one's name, kind, and whether it is required; None for what is not a function of ours."""
     thing = thing.__init__ if inspect.isclass(thing) else thing
-    if not (inspect.isroutine(thing) and is_ours(thing)):
+    if not (inspect.isroutine(thing) and callable(thing) and is_ours(thing)):
         return None
     unnamed = UNGROUPED if thing is rally_env.register_game else ()
     return [

@@ -60,7 +60,7 @@ NOT_FOLLOWED = {
     "object": ("O = types.SimpleNamespace(n=EDIT)", "O.n"),
     "class": ("class C: n = EDIT", "C.n"),
     "in a tuple": ("T = (1, [EDIT])", "T[1][0]"),
-    "module as a value": ("m = types.ModuleType('m'); m.N = EDIT", "(m if x else m).N"),
+    "module as a value": ("m = types.ModuleType('m'); m.N = EDIT", "(m if x else m).N * x * x + x"),
 }
 
 
