@@ -8,10 +8,11 @@ nav:
       - walks/train.md
       - walks/benchmark.md
       - walks/front-end.md
+      - new-games.md
   - The games:
       - machbox.md
       - rabbit.md
-      - new-games.md
+  - results.md
   - Reference:
       - environments.md
       - training.md
@@ -26,7 +27,6 @@ nav:
       - serving.md
       - javascript.md
       - formats.md
-      - performance.md
       - terms.md
       - api.md
   - The project:

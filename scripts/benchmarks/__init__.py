@@ -1,1 +1,1 @@
-"""The measurements behind docs/performance.md. `scripts/benchmark.py` runs them."""
+"""The measurements behind the speeds in docs/results.md. `scripts/benchmark.py` runs them."""
