@@ -11,15 +11,24 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
+import pytest
 
 import rally_env
+from rally_env.adapters.aec import RallyEnv
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+HAS_REGISTRY = hasattr(pettingzoo, "make")
+"""From PettingZoo 1.28. Older checkers also warn of every observation that has a mask."""
+WITHOUT_WARNINGS = pytest.mark.filterwarnings("error" if HAS_REGISTRY else "default")
 
 
-def pettingzoo_id(game):
-    return "rally/" + rally_env.variant(game).engine.id.replace("_v", "-v")
+def pettingzoo_env(game, **options):
+    engine = rally_env.variant(game).engine
+    if HAS_REGISTRY:
+        return pettingzoo.make("aec", f"rally/{engine.name}-v{engine.version}", **options)
+    return RallyEnv(engine.id, **options)
 
 
 def gymnasium_id(game):

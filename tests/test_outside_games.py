@@ -33,9 +33,11 @@ from fastapi.testclient import TestClient
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 from rally_agents.serving.app import create_app
+from rally_env.adapters.aec import RallyEnv
 
 rally_env.check_game("kuhn")
-api_test(pettingzoo.make("aec", "rally/kuhn-v0"))
+has_registry = hasattr(pettingzoo, "make")
+api_test(pettingzoo.make("aec", "rally/kuhn-v0") if has_registry else RallyEnv("kuhn"))
 check_env(gymnasium.make("rally/Kuhn-v0").unwrapped)
 envs = gymnasium.make_vec("rally/Kuhn-v0", 8)
 envs.reset(seed=0)

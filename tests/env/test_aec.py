@@ -3,7 +3,6 @@ import pickle
 from collections import Counter
 
 import numpy as np
-import pettingzoo
 import pytest
 from gymnasium import spaces
 from pettingzoo.test import api_test, seed_test
@@ -12,11 +11,7 @@ import rally_env
 from rally_env import IllegalAction, InvalidPosition, machbox_v0
 from rally_env.adapters.spaces import ActionSpace
 from tests.env.machbox.tables import racer, table
-from tests.helpers import pettingzoo_id
-
-
-def make(name, **options):
-    return pettingzoo.make("aec", pettingzoo_id(name), **options)
+from tests.helpers import WITHOUT_WARNINGS, pettingzoo_env
 
 
 def play_out(env, limit=10**9):
@@ -31,21 +26,21 @@ def play_out(env, limit=10**9):
     return by_last, by_rewards, left
 
 
-@pytest.mark.filterwarnings("error")
+@WITHOUT_WARNINGS
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_pettingzoos_own_tests(version, players):
-    api_test(make(version, players=players), num_cycles=1000)
-    seed_test(lambda: make(version, players=players))
+    api_test(pettingzoo_env(version, players=players), num_cycles=1000)
+    seed_test(lambda: pettingzoo_env(version, players=players))
 
 
-@pytest.mark.filterwarnings("error")
+@WITHOUT_WARNINGS
 def test_pettingzoos_own_tests_under_recovery():
-    api_test(make("machbox", recovery=True), num_cycles=3000)
+    api_test(pettingzoo_env("machbox", recovery=True), num_cycles=3000)
 
 
 @pytest.mark.parametrize("rules", [{"players": 2}, {"players": 4}, {"players": 3, "max_rounds": 2}])
 def test_every_seat_is_paid_once_and_leaves_once(name, rules):
-    env = make(name, **rules)
+    env = pettingzoo_env(name, **rules)
     env.reset(seed=1)
     by_last, by_rewards, left = play_out(env)
     assert dict(by_last) == dict(by_rewards) == dict(zip(env.possible_agents, env.game.rewards, strict=True))
@@ -60,7 +55,7 @@ def test_a_seat_that_never_moved_is_paid():
 
 
 def test_a_cut_off_is_a_truncation(name):
-    env = make(name, max_rounds=1)
+    env = pettingzoo_env(name, max_rounds=1)
     env.reset(seed=0)
     while not env.game.is_over:
         env.step(env.game.action_mask().argmax())
@@ -69,7 +64,7 @@ def test_a_cut_off_is_a_truncation(name):
 
 
 def test_a_waiting_seats_mask_is_empty(name):
-    env = make(name)
+    env = pettingzoo_env(name)
     env.reset(seed=0)
     assert env.observe("player_0")["action_mask"].any()
     assert not env.observe("player_1")["action_mask"].any()
@@ -77,7 +72,7 @@ def test_a_waiting_seats_mask_is_empty(name):
 
 @pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_identically_and_independently(name, copier):
-    env = make(name)
+    env = pettingzoo_env(name)
     env.reset(seed=3)
     play_out(env, 7)
     before, twin = env.game.position(), copier(env)
@@ -90,7 +85,7 @@ def test_a_copy_goes_on_identically_and_independently(name, copier):
 
 
 def test_options_survive_a_seeded_reset(name):
-    env = make(name, players=3, max_rounds=17)
+    env = pettingzoo_env(name, players=3, max_rounds=17)
     with pytest.warns(UserWarning, match="ignores the option 'unknown'"):
         env.reset(seed=8, options={"unknown": 1})
     assert env.unwrapped.game.position() == rally_env.new_game(name, 8, players=3, max_rounds=17).position()
@@ -107,7 +102,7 @@ def test_a_position_takes_the_environments_rules_and_may_not_contradict_them():
 
 @pytest.mark.parametrize("action", [None, -1, 500, 0.5, "masked"])
 def test_an_illegal_move_raises_and_changes_nothing(name, action):
-    env = make(name)
+    env = pettingzoo_env(name)
     env.reset(seed=0)
     before = pickle.dumps(env)
     with pytest.raises(IllegalAction):
@@ -116,7 +111,7 @@ def test_an_illegal_move_raises_and_changes_nothing(name, action):
 
 
 def test_calls_before_reset_say_so(name):
-    env = make(name, render_mode="ansi")
+    env = pettingzoo_env(name, render_mode="ansi")
     for call in (lambda: env.step(0), env.last, env.render, lambda: env.observe("player_0")):
         with pytest.raises(AttributeError, match=r"call reset\(\) first"):
             call()
@@ -144,25 +139,27 @@ def play_masked_actions(env, seed):
 
 
 def test_illegal_actions_can_be_replaced_by_seeded_random_ones(name):
-    env = make(name, illegal="random", max_rounds=8)
+    env = pettingzoo_env(name, illegal="random", max_rounds=8)
     assert play_masked_actions(env, 1) == play_masked_actions(env, 1) != play_masked_actions(env, 2)
     api_test(env, num_cycles=50)
 
 
 @pytest.mark.parametrize("action", [None, -1, 500, 0.5, "fly"])
 def test_what_is_no_action_at_all_is_not_replaced(action):
-    env = make("machbox", illegal="random")
+    env = pettingzoo_env("machbox", illegal="random")
     env.reset(seed=0)
     before = pickle.dumps(env)
     with pytest.raises(IllegalAction):
         env.step(action)
     assert pickle.dumps(env) == before
     with pytest.raises(rally_env.RallyError, match="illegal: should be 'random' or 'raise'"):
-        make("machbox", illegal="ignore")
+        pettingzoo_env("machbox", illegal="ignore")
 
 
 def test_a_continuous_action_out_of_range_can_be_clipped():
-    lenient, strict = (make("rabbit", actions="continuous", illegal=each) for each in ("random", "raise"))
+    lenient, strict = (
+        pettingzoo_env("rabbit", actions="continuous", illegal=each) for each in ("random", "raise")
+    )
     for env, action in [(lenient, [0, 3, -2]), (strict, [0, 1, -1])]:
         env.reset(seed=0)
         env.step(action)
@@ -172,7 +169,7 @@ def test_a_continuous_action_out_of_range_can_be_clipped():
 
 @pytest.mark.parametrize("illegal", ["raise", "random"])
 def test_nothing_that_was_handed_out_is_changed_afterwards(illegal):
-    env, kept = make("machbox", illegal=illegal, length=10), []
+    env, kept = pettingzoo_env("machbox", illegal=illegal, length=10), []
     env.reset(seed=0)
     for _ in env.agent_iter():
         handed = env.last()[1:], env.agents, env.infos, env.rewards, env.terminations, env.truncations

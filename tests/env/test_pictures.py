@@ -1,5 +1,4 @@
 import numpy as np
-import pettingzoo
 import pygame
 import pytest
 from hypothesis import given, settings
@@ -9,26 +8,22 @@ from pettingzoo.test import render_test
 import rally_env
 from tests.env.machbox import tables as machbox
 from tests.env.rabbit import tables as rabbit
-from tests.helpers import pettingzoo_id, played, python, set_up
-
-
-def make(name, **options):
-    return pettingzoo.make("aec", pettingzoo_id(name), **options)
+from tests.helpers import pettingzoo_env, played, python, set_up
 
 
 def test_pettingzoos_render_test(name):
-    render_test(lambda render_mode: make(name, render_mode=render_mode))
+    render_test(lambda render_mode: pettingzoo_env(name, render_mode=render_mode))
 
 
 def test_the_state_is_every_seats_observation(name):
-    env = make(name, players=3)
+    env = pettingzoo_env(name, players=3)
     env.reset(seed=0)
     assert env.state() in env.state_space
     assert np.array_equal(env.state().reshape(3, -1)[2], env.observe("player_2")["observation"])
 
 
 def test_the_window_shows_the_picture(name):
-    env = make(name, render_mode="human")
+    env = pettingzoo_env(name, render_mode="human")
     env.reset(seed=0)
     assert np.array_equal(
         pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1), env.game.picture()

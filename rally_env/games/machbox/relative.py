@@ -72,7 +72,7 @@ def renumber(table: State, features: Observation, indices: Indices) -> None:
     for police in range(MAX_POLICE):
         indices[actions.DRIVE + police] = actions.DRIVE + (police != frame.first_police)
     for lane in range(table.lanes):
-        nose = (lane + 1) % table.lanes if placing[Kind.CROSSING_RIGHT] else lane
+        nose = (lane + 1) % table.lanes if placing[Kind.CROSSING_RIGHT.value] else lane
         offset = nose - frame.leaders_lane
         indices[actions.LANE + lane] = shown.LEADERS + (-offset if frame.is_mirrored else offset)
     renumber_distances(table, features, frame, indices[actions.LANE + table.lanes :])
@@ -82,7 +82,7 @@ def renumber(table: State, features: Observation, indices: Indices) -> None:
 def renumber_distances(table: State, features: Observation, frame: Frame, indices: Indices) -> None:
     """`indices` begin at the distance of 1. Those on the wrong side of 0 spare rows count down from 99."""
     own = own_in(features)
-    if own.step[Step.NITRO]:
+    if own.step[Step.NITRO.value]:
         longest, free = clear_run(table, features, frame), free_rows(features, frame)
         alongside = rows_behind_leader(table, features, frame) - 1
         for distance in range(1, table.length + 1):
@@ -92,8 +92,9 @@ def renumber_distances(table: State, features: Observation, frame: Frame, indice
         if 0 <= free < table.length:
             indices[free] = shown.HIT
     else:
-        is_crossing = own.placing[Kind.CROSSING_LEFT] + own.placing[Kind.CROSSING_RIGHT] > 0
-        least = POLICE_MIN_GAP if own.placing[Kind.POLICE] else table.crossing_min_gap if is_crossing else 1
+        is_crossing = own.placing[Kind.CROSSING_LEFT.value] + own.placing[Kind.CROSSING_RIGHT.value] > 0
+        is_police = own.placing[Kind.POLICE.value] > 0
+        least = POLICE_MIN_GAP if is_police else table.crossing_min_gap if is_crossing else 1
         for distance in range(1, table.length + 1):
             indices[distance - 1] = shown.SPARE + (distance - least) % MAX_LENGTH
 
@@ -149,7 +150,7 @@ def see_rivals(table: State, features: Observation, frame: Frame, seen: Observat
 
 @rule
 def see_windows(table: State, features: Observation, frame: Frame, seen: Observation) -> None:
-    is_rightward = own_in(features).placing[Kind.CROSSING_RIGHT] > 0
+    is_rightward = own_in(features).placing[Kind.CROSSING_RIGHT.value] > 0
     for place in range(shown.WINDOW):
         lane = frame.lane + place - shown.AROUND
         if 0 <= lane < table.lanes:
@@ -171,6 +172,6 @@ def see_lane(table: State, features: Observation, lane: int, seen: Any) -> None:
     given = lane_in(table, features, lane)
     seen.on_road, seen.stalled = 1, given.stalled
     copy(given.traffic, seen.traffic, Kind.CROSSING_RIGHT)
-    arriving = lane_in(table, features, lane - 1).traffic[Kind.CROSSING_RIGHT] if lane > 0 else 0
-    leaving = given.traffic[Kind.CROSSING_RIGHT] if lane == table.lanes - 1 else 0
-    seen.traffic[Kind.CROSSING_RIGHT] = max(arriving, leaving)
+    arriving = lane_in(table, features, lane - 1).traffic[Kind.CROSSING_RIGHT.value] if lane > 0 else 0
+    leaving = given.traffic[Kind.CROSSING_RIGHT.value] if lane == table.lanes - 1 else 0
+    seen.traffic[Kind.CROSSING_RIGHT.value] = max(arriving, leaving)

@@ -2,7 +2,6 @@ from collections import Counter
 
 import gymnasium
 import numpy as np
-import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
@@ -11,7 +10,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_env import Batch, IllegalAction, RallyError
 from tests.guests import First, Seeded
-from tests.helpers import gymnasium_id, pettingzoo_id
+from tests.helpers import gymnasium_id, pettingzoo_env
 
 
 def make(name, **options):
@@ -57,7 +56,7 @@ def test_game_batch_aec_and_gymnasium_play_the_same_game(name):
     assert np.array_equal(seen, many[0])
 
     game, batch = rally_env.new_game(name, 5, players=3), Batch(name, 1, 5, autoreset=False, players=3)
-    aec = pettingzoo.make("aec", pettingzoo_id(name), players=3)
+    aec = pettingzoo_env(name, players=3)
     aec.reset(seed=5)
     for move in single.unwrapped.game.moves:
         assert np.array_equal(game.observation(), batch.observations[0])

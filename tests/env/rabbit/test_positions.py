@@ -8,7 +8,7 @@ from pettingzoo.test import api_test, seed_test
 import rally_env
 from rally_env import IllegalAction, InvalidPosition, InvalidRules, RallyError, machbox_v0, rabbit_v0
 from tests.env.rabbit.tables import box, circle, lake
-from tests.helpers import set_up
+from tests.helpers import WITHOUT_WARNINGS, set_up
 
 RING = [box(-12, 9, 12, 11), box(-12, -11, 12, -9), box(-12, -9, -10, 9), box(10, -9, 12, 9)]
 
@@ -120,7 +120,7 @@ def test_what_is_missing_is_drawn_from_the_seed_and_spares_the_stones():
     assert all(len(position["generated"]) == 8 for position in positions)
 
 
-@pytest.mark.filterwarnings("error")
+@WITHOUT_WARNINGS
 @pytest.mark.parametrize("actions", ["numbered", "continuous"])
 @pytest.mark.parametrize("risk", [False, True])
 @pytest.mark.parametrize("players", [2, 3, 4])

@@ -104,7 +104,7 @@ def test_positions_and_views_survive_json(rules, seed):
         observation, mask = rally_env.observe(through_json(game.position(seat)))
         assert twin.position() == position
         assert np.array_equal(twin.observation(seat), game.observation(seat))
-        assert np.allclose(observation, game.observation(seat), rtol=0, atol=1e-9)
+        assert np.allclose(observation, game.observation(seat), rtol=2e-7, atol=1e-9)  # float32's last bit
         assert np.array_equal(mask, game.action_mask() * (seat == game.to_move))
         assert np.all((low <= observation) & (observation <= high))
     assert rally_env.from_position(through_json(game.position())).rewards == game.rewards
