@@ -28,7 +28,7 @@ def pettingzoo_env(game, **options):
     engine = rally_env.variant(game).engine
     if HAS_REGISTRY:
         return pettingzoo.make("aec", f"rally/{engine.name}-v{engine.version}", **options)
-    return RallyEnv(engine.id, **options)
+    return RallyEnv(game=engine.id, **options)
 
 
 def gymnasium_id(game):

@@ -37,7 +37,7 @@ from rally_env.adapters.aec import RallyEnv
 
 rally_env.check_game("kuhn")
 has_registry = hasattr(pettingzoo, "make")
-api_test(pettingzoo.make("aec", "rally/kuhn-v0") if has_registry else RallyEnv("kuhn"))
+api_test(pettingzoo.make("aec", "rally/kuhn-v0") if has_registry else RallyEnv(game="kuhn"))
 check_env(gymnasium.make("rally/Kuhn-v0").unwrapped)
 envs = gymnasium.make_vec("rally/Kuhn-v0", 8)
 envs.reset(seed=0)

@@ -21,8 +21,9 @@ from rally_env.support.extras import require_extra
 
 TRIPLE = "wasm32-unknown-unknown"
 FEATURES = "+simd128,+bulk-memory,+sign-ext,+nontrapping-fptoint,+mutable-globals"
-_MATH = "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 expm1 log log2 log10 log1p pow hypot fmod"
-IMPORTS = tuple(name + width for name in _MATH.split() for width in ("", "f"))
+_ANGLES = "sin cos tan asin acos atan atan2 sinh cosh tanh"
+_OTHERS = "exp exp2 expm1 log log2 log10 log1p pow sqrt hypot fmod"
+IMPORTS = tuple(name + width for name in f"{_ANGLES} {_OTHERS}".split() for width in ("", "f"))
 """The functions of C's math library that the host may be asked for, under `env`."""
 
 Export = tuple[Callable[..., Any], *tuple[Any, ...]]
