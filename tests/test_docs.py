@@ -65,6 +65,13 @@ def test_links_lead_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+@each_page
+def test_its_lines_are_short_enough_to_read_unrendered(page):
+    """A table's row cannot be wrapped, so it may be longer."""
+    lines = text(page).splitlines()
+    assert [line for line in lines if len(line) > (150 if line.startswith("|") else 110)] == []
+
+
 def test_the_table_of_sb3s_names_has_only_real_keys():
     keys = re.findall(r"`(ppo|network|report|league)\.(\w+)", text(ROOT / "docs/terms.md"))
     assert len(keys) > 15

@@ -1,6 +1,7 @@
 """Any registered game as a JavaScript package, and as a page."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from rally_agents.bots.networks.botfile import write_bot_file
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_agents.export.javascript import export_js
 from rally_env import RallyError, Replay
-from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node
+from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node, run
 from tests.helpers import played, random_walk
 
 pytestmark = NEEDS_NODE
@@ -85,6 +86,24 @@ def test_games_views_bots_and_saves_are_pythons(package, file, game, tables):
             assert ours.play(step["move"]).words == step["words"]
         assert record["rewards"] == pytest.approx(ours.rewards)
         assert Replay.read(record["saved"]).game().rewards == ours.rewards
+
+
+def test_its_types_fit_what_it_gives(package, tmp_path):
+    shutil.copytree(package("dice", "dice"), tmp_path / "bot")
+    body = (
+        "const game = rally.newGame(); return { WholePosition: game.position(), SeatView: game.position(0) }"
+    )
+    lines = [
+        'import { load, type SeatView, type WholePosition } from "./bot/index.js";',
+        *(f"({json.dumps(each)}) satisfies {kind};" for kind, each in node(tmp_path / "bot", body).items()),
+        "const rally = await load();",
+        "const game = rally.newGame({ goal: 10 });",
+        "game.play(rally.choose(game.position(0))).words.length + game.position(0).observation.length;",
+        "// @ts-expect-error\nrally.newGame({ gaol: 10 });",
+    ]
+    (tmp_path / "typed.mts").write_text("\n".join(lines))
+    options = "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"
+    assert not run("npx", "--yes", "--package", "typescript@5", "tsc", *options, "typed.mts", cwd=tmp_path)
 
 
 REFUSALS = """

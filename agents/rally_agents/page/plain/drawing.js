@@ -4,10 +4,17 @@ import { html, range, svg } from "../dom.js";
 
 const CHANNELS = ["#22303c", "#e0852f", "#1f8f8f", "#a04fb0", "#8a8f1f", "#c04f6f", "#4f6fd0", "#7a5a3a"];
 
-const shortName = (name) => name.replace(/^(\w+)\[0\]\./, "$1 ").replaceAll(/[._]/g, " ");
+const blockOf = ({ name }) => name.split(".")[0];
 const rounded = (number) => String(Number(number.toFixed(3)));
 
-export function drawObservation({ observation, shape, features }) {
+/** The names as people read them. That of the block is left out if there is only one. */
+function withShortNames(features) {
+  const block = new Set(features.map(blockOf)).size === 1 ? "" : "$1 ";
+  return features.map((each) => ({ ...each, name: each.name.replace(/^(\w+)\[0\]\./, block).replaceAll(/[._]/g, " ") }));
+}
+
+export function drawObservation({ observation, shape, features: given }) {
+  const features = withShortNames(given);
   if (shape.length === 3) return drawPlanes(observation, shape, features);
   const plane = observation.length / shape[0];
   let start = 0;
@@ -25,12 +32,12 @@ function drawFeature({ name, meaning }, numbers) {
   const names = meaning.match(/^one of: (.*)/)?.[1].split(", ");
   const isNamed = names?.length === numbers.length;
   const cells = numbers.map((number, index) => html("span", { class: number !== 0 && "set" }, isNamed ? names[index] : rounded(number)));
-  return [html("dt", {}, shortName(name), !isNamed && html("small", {}, meaning)), html("dd", {}, cells)];
+  return [html("dt", {}, name, !isNamed && html("small", {}, meaning)), html("dd", {}, cells)];
 }
 
 /** Each channel is a colour. Where several are set, their discs lie one inside the other. */
 function drawPlanes(observation, [channels, rows, columns], features) {
-  const names = features.flatMap(({ name, meaning, size }) => range(size).map((index) => (meaning || shortName(name)) + (size > 1 ? ` ${index + 1}` : "")));
+  const names = features.flatMap(({ name, meaning, size }) => range(size).map((index) => (meaning || name) + (size > 1 ? ` ${index + 1}` : "")));
   const colour = (channel) => CHANNELS[channel % CHANNELS.length];
   const cells = range(rows * columns).map((place) => {
     const [cx, cy] = [place % columns, Math.floor(place / columns)];
