@@ -236,7 +236,7 @@ class Config(_Section):
         changes = {key: value for key, value in changes.items() if value is not None}
         no_budget = {"minutes": None, "steps": None} if changes.keys() & {"minutes", "steps"} else {}
         return self.read(
-            {**self.model_dump(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}}
+            {**self._as_data(), **no_budget, **changes, "rules": {**self.rules, **(rules or {})}}
         )
 
     def with_defaults(self, defaults: Mapping[str, Mapping[str, Any]]) -> Self:
@@ -246,7 +246,7 @@ class Config(_Section):
 
     def with_settings(self, settings: Iterable[str]) -> Self:
         """Return a checked copy with each `key=value` applied, as `--set` does. A key may be dotted."""
-        data, budgets = self.model_dump(mode="json"), dict[str, Any]()
+        data, budgets = self._as_data("json"), dict[str, Any]()
         for setting in settings:
             key, equals, text = (part.strip() for part in setting.partition("="))
             if not (key and equals):
@@ -257,15 +257,24 @@ class Config(_Section):
                     f"[64,64], and put text in quotes that the shell passes on: '{key}=\"text\"'"
                 )
             value = read_value(text)
-            _put(budgets if key in ("minutes", "steps") and value is not None else data, key, value)
+            is_budget = key in ("minutes", "steps") and value is not None
+            _put(budgets if is_budget else data, key, value, self.model_dump(mode="json"))
         return self.read(data).overridden(**budgets)
 
+    def _as_data(self, mode: str = "python") -> dict[str, Any]:
+        """All keys but those of `ppo` that were never set, since their defaults may depend on the game."""
+        unset = PPOConfig.model_fields.keys() - self.ppo.model_fields_set
+        return self.model_dump(mode=mode, exclude={"ppo": unset})
 
-def _put(data: Any, key: str, value: Any) -> None:
+
+def _put(data: Any, key: str, value: Any, defaults: Any) -> None:
+    """Set a dotted key. `defaults` supplies any list on the way that `data` lacks."""
     *steps, last = key.split(".")
     try:
         for step in steps:
-            data = data[int(step)] if isinstance(data, list) else data.setdefault(step, {})
+            defaults = defaults.get(step, {}) if isinstance(defaults, dict) else {}
+            missing = {} if isinstance(defaults, dict) else defaults
+            data = data[int(step)] if isinstance(data, list) else data.setdefault(step, missing)
         data[int(last) if isinstance(data, list) else last] = value
     except (TypeError, AttributeError, IndexError, ValueError):
         raise RallyError(f"--set: the config has no {key}") from None

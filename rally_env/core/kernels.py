@@ -18,6 +18,8 @@ PASS = -1
 LEAVE = -2
 """In place of an action, this leaves the slot as it is."""
 ILLEGAL = -3
+MOST_DEALS = 100
+"""After so many new games in one step, forced moves are no longer skipped: the game may have no others."""
 
 SLOT = record(
     [
@@ -145,6 +147,7 @@ class Kernels:
                 if action == LEAVE:
                     continue
                 clear(observations[index])  # early, so that the writing overlaps the move
+                deals = 0
                 while action != LEAVE:
                     if action != PASS and is_running(state):
                         play(state, action)
@@ -157,10 +160,11 @@ class Kernels:
                     if autoreset and not is_running(state):
                         start_next_stream(state, slots[index])
                         deal(state)
+                        deals += 1
                     clear(mask)
                     if is_running(state):
                         mark_legal(state, mask)
-                    action = forced_action(mask) if skip_forced else LEAVE
+                    action = forced_action(mask) if skip_forced and deals < MOST_DEALS else LEAVE
                 note_mover(state, slots[index])
                 observe(state, state.to_move, observations[index])
 

@@ -82,6 +82,24 @@ def test_a_game_without_chance_gets_more_entropy_by_default(example):
 
     assert entropy("connect_four") > entropy("kuhn") == PPOConfig().entropy
     assert entropy("connect_four", entropy=0.01) == (0.01, 0.01)
+    assert entropy("connect_four", entropy=PPOConfig().entropy) == PPOConfig().entropy
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "entropy", "standstill_cost"),
+    [
+        ("ppo.games=8", (0.4, 0.2), 0),
+        ("ppo.entropy=[0.04,0.01]", (0.04, 0.01), 0),
+        ("ppo.entropy.1=0", (0.04, 0), 0),
+        ("ppo.standstill_cost=0.02", (0.4, 0.2), 0.02),
+    ],
+)
+def test_only_a_key_that_was_never_set_gets_the_games_own_default(example, setting, entropy, standstill_cost):
+    example("connect_four")
+    config = Config.read({"game": "connect_four"}).with_settings([setting]).overridden(seed=1)
+    ppo = build_model(config).config.ppo
+    assert (ppo.entropy, ppo.standstill_cost) == (entropy, standstill_cost)
 
 
 @pytest.mark.slow

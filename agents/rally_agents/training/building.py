@@ -73,11 +73,11 @@ def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = Fa
 
 
 def _for_game(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
-    """Change the defaults that do not suit this game."""
+    """Change the defaults that do not suit this game. A value that the user has set stays."""
     changes: dict[str, object] = {}
-    if ppo.standstill_cost == PPOConfig().standstill_cost and not any(map(has_progress, variants)):
+    if "standstill_cost" not in ppo.model_fields_set and not any(map(has_progress, variants)):
         changes["standstill_cost"] = 0.0  # or every round would be charged
-    if ppo.entropy == PPOConfig().entropy and not any(map(has_chance, variants)):
+    if "entropy" not in ppo.model_fields_set and not any(map(has_chance, variants)):
         changes["entropy"] = ENTROPY_WITHOUT_CHANCE
     return ppo.model_copy(update=changes)
 

@@ -64,3 +64,13 @@ def test_it_is_refused_with_the_reason(outcomes, case):
 
 def test_a_game_that_measures_no_progress_is_not_charged_for_standing_still(outcomes):
     assert outcomes["two actions"]["standstill_cost"] == 0
+
+
+def test_a_batch_that_skips_forced_moves_returns_from_a_game_that_has_no_others():
+    script = """
+import rally_env, tests.agents.training.odd_games
+batch = rally_env.Batch("odd", 1, skip_forced=True, legal=1)
+rewards, terminated, _ = batch.step(batch.random_actions())
+print(rewards.tolist(), terminated.tolist(), batch.masks.tolist())
+"""
+    assert python(script, ROOT).strip() == "[[1.0, 1.0]] [True] [[1, 0]]"
