@@ -20,6 +20,8 @@ from rally_env.core.view import read_view
 from rally_env.support.checks import checked_count
 from rally_env.support.errors import InvalidGame, RallyError
 
+_SHOWS_LUCK = "a seat must not be shown the random stream"
+
 
 def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> None:
     """Play random games, and check at every move what the interfaces rely on.
@@ -92,8 +94,6 @@ def _check_moment(game: Game) -> None:
     _expect(set(mask.tolist()) <= {0, 1}, "a mask must hold only 0 and 1")
     _expect(game.is_over or mask.any(), "while a game runs, its mover must have a legal action")
     _expect(np.all((game.progress() >= 0) & (game.progress() <= 1)), "`progress` must run from 0 to 1")
-    if game.variant.engine.resample and not game.is_over:
-        check_resampling(game)
     other_luck = game.copy()
     other_luck._states["rng"] = ~game._states["rng"]
     for seat in range(game.players):
@@ -101,11 +101,11 @@ def _check_moment(game: Game) -> None:
         _expect(
             not (fault := game.variant.layout.fault_in(observation)), f"seat {seat}'s observation: {fault}"
         )
-        _expect(
-            np.array_equal(observation, other_luck.observation(seat))
-            and game.position(seat) == other_luck.position(seat),
-            "a seat must not be shown the random stream",
-        )
+        _expect(np.array_equal(observation, other_luck.observation(seat)), _SHOWS_LUCK)
+    if game.variant.engine.resample and not game.is_over:  # first, since a leak spoils the views too
+        check_resampling(game)
+    for seat in range(game.players):
+        _expect(game.position(seat) == other_luck.position(seat), _SHOWS_LUCK)
         _check_view(game, seat)
     if game.variant.engine.relative:
         _check_relative(game)
