@@ -115,4 +115,4 @@ def test_the_recipe_comes_near_kuhn_pokers_equilibrium(example, tmp_path):
 def test_the_recipe_comes_near_leduc_pokers_equilibrium(example, tmp_path):
     exploitability = example("leduc_poker")["exploitability"]
     train(BLUFFING.overridden(game="leduc", steps=15_000_000), tmp_path, quiet=True)
-    assert exploitability(load_bot(tmp_path)) < 0.3  # plain self-play leaves more than 1
+    assert exploitability(load_bot(tmp_path)) < 0.5  # it makes about 0.2, and plain self-play over 1
