@@ -11,6 +11,7 @@ from rally_env.core.registry import BUILT_IN
 from rally_env.support.ids import game_id
 from tests.browser import browser, page  # noqa: F401 (fixtures)
 from tests.endpoint import endpoint  # noqa: F401 (a fixture)
+from tests.seeding import pytest_addoption, pytest_runtest_protocol  # noqa: F401 (hooks)
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"  # on a busy machine, torch's threads mostly wait for each other

@@ -16,12 +16,16 @@ def test_a_person_plays_a_whole_game_and_a_slip_asks_again(rally, monkeypatch):
 
 def test_leaving_keeps_the_record(rally, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("heading 0\n85\n"))
-    status, out, _ = rally(
-        "play", "rabbit", "--against", "easy", "--against", "solver", "--seat", 1, "--record", "r.json"
-    )
+    rivals = ["--against", "easy", "--against", "solver"]
+    status, out, _ = rally("play", "rabbit", *rivals, "--seat", 1, "--seed", 1, "--record", "r.json")
     assert (status, out.splitlines()[-1]) == (0, "> You left the game.")
     replay = Replay.load("r.json")
-    assert (replay.players, replay.moves[2:4]) == (["easy", "you", "solver"], ["heading:0", "aim:85"])
+    game, own_moves = replay.game().rewound(), []
+    for move in replay.moves:
+        if game.to_move == 1:
+            own_moves.append(move)
+        game.play(move)
+    assert (replay.players, own_moves) == (["easy", "you", "solver"], ["heading:0", "aim:85"])
 
 
 def test_an_unknown_bot_lists_the_known_ones(rally):
