@@ -26,7 +26,7 @@ def play_to_the_end(page):
 def test_the_manual_walks_from_an_empty_file_to_a_page_that_plays_the_trained_bot(page, tmp_path):
     check_walk(OWN_GAME, tmp_path, Path(sys.executable).parent)
     with served(tmp_path / "site") as address:
-        page.goto(address)
+        page.goto(f"{address}?seed=1")
         expect(page.locator("[name=seat1]")).to_have_value("mine")
         page.click("#start")
         expect(page.locator("#board .set")).to_have_count(1)  # the person's own die

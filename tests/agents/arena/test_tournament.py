@@ -33,7 +33,7 @@ def test_the_report_adds_up(name):
 
 
 def test_rotation_cancels_the_first_seats_advantage():
-    report = run_arena("rabbit", ["greedy", "greedy"], 400)
+    report = run_arena("rabbit", ["greedy", "greedy"], 4000)
     assert report["seats"][0]["low"] > 0.6
     assert report["bots"][0]["win_rate"] == 0.5
     assert report["bots"][0]["high"] < 0.51

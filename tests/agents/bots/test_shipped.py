@@ -130,13 +130,13 @@ def test_rules_that_a_network_does_not_fit_get_the_command_to_train_one(rally, t
     [("machbox", {}), ("rabbit", {}), ("rabbit", {"risk": True}), ("rabbit", {"random_obstacles": 6})],
 )
 def test_the_levels_are_in_order(name, rules):
-    beats = run_arena(name, ["random", "easy", "medium", "hard"], 600, **rules)["pairwise"]
+    beats = run_arena(name, ["random", "easy", "medium", "hard"], 1200, **rules)["pairwise"]
     assert all(beats[level + 1][level]["low"] > 0.5 for level in range(3))
 
 
 @pytest.mark.slow
 def test_easy_is_about_even_with_greedy_and_medium_half_way_to_hard():
-    report = run_arena("machbox", ["greedy", "easy", "medium", "hard"], 600, recovery=True)
+    report = run_arena("machbox", ["greedy", "easy", "medium", "hard"], 1600, recovery=True)
     _, easy, medium, hard = (bot["rating"] for bot in report["bots"])
     assert abs(easy) < 70
     assert 0.35 < (medium - easy) / (hard - easy) < 0.65

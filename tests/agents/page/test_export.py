@@ -50,7 +50,7 @@ def test_a_game_can_be_played_where_the_browser_stores_nothing(page, static):
     page.add_init_script(
         "Object.defineProperty(window, 'localStorage', { get() { throw new Error('denied') } })"
     )
-    page.goto(static.url("machbox"))
+    page.goto(f"{static.url('machbox')}?seed=1")
     page.click("#start")
     press(page, "Roll forward")
     expect(page.locator("#racers")).to_contain_text("row 1 of")
@@ -58,7 +58,7 @@ def test_a_game_can_be_played_where_the_browser_stores_nothing(page, static):
 
 def test_files_that_did_not_arrive_can_be_fetched_again(page, static):
     page.route("**/weights.bin", lambda call: call.abort(), times=1)
-    page.goto(static.url("rabbit"))
+    page.goto(f"{static.url('rabbit')}?seed=1")
     press(page, "Try again")
     expect(page.locator("[name=seat1]")).to_have_value("easy")
     page.click("#start")

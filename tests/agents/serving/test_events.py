@@ -20,7 +20,7 @@ def test_the_stateless_loop_plays_the_game_that_python_does(http, name):
 
 
 def test_apply_needs_one_game_and_one_source_of_luck(http):
-    new = post(http, "new", game="rabbit")
+    new = post(http, "new", game="rabbit", seed=0)
     saved = {"saved": new["saved"]}
     for body, cause in [
         ({}, "either `saved` or `position`"),
