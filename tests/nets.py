@@ -40,6 +40,11 @@ class Branching(Small):
         return super().forward(observations * (1 if len(observations) < 5 else 2))
 
 
+class ReadingValues(Small):
+    def forward(self, observations):
+        return super().forward(observations * (1 if observations.sum() < 500 else 2))
+
+
 def one_a_hit(step):
     return step.counts["hits_given"] + 100 * step.gains
 

@@ -17,7 +17,9 @@ from rally_agents.training import RallyVecEnv
 from rally_agents.training.networks.heads import real_positions
 from tests.env.machbox.tables import racer, table
 from tests.helpers import played
-from tests.nets import Branching, LogitsOnly, Small
+from tests.nets import Branching, LogitsOnly, ReadingValues, Small, Unexportable
+
+ACTIONS = len(rally_env.variant("machbox").action_names)
 
 
 def moves(bot, observations, masks):
@@ -85,15 +87,18 @@ def test_dqn_is_saved_and_a_stock_zip_on_raw_loads(tmp_path):
     [
         (Small((207,), 9), "a.onnx", "should return logits of shape"),
         (Small((9,), 9), "a.onnx", "fails on 3 × 207 observations"),
-        (Branching((207,), len(rally_env.variant("machbox").action_names)), "a.onnx", "disagree"),
+        (Branching((207,), ACTIONS), "a.onnx", "disagree"),
+        (ReadingValues((207,), ACTIONS), "a.onnx", "branch in Python on its input"),
+        (Unexportable((207,), ACTIONS), "a.onnx", "cannot be exported to ONNX.*zeta"),
         (print, "a.onnx", "not a torch.nn.Module"),
         (print, "a.pt", "should end in .onnx"),
     ],
 )
-def test_what_cannot_be_saved_leaves_no_file(tmp_path, model, name, complaint):
+def test_what_cannot_be_saved_leaves_no_file_and_prints_nothing(tmp_path, capfd, model, name, complaint):
     with pytest.raises(BotError, match=complaint):
         save_bot(model, tmp_path / name)
     assert not list(tmp_path.iterdir())
+    assert capfd.readouterr() == ("", "")
 
 
 def test_an_onnx_file_that_is_no_bot_says_so(rally, tmp_path):

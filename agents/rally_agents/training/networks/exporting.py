@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -37,19 +38,24 @@ def export(heads: Heads, interface: Interface, earlier: OnnxNetwork | None = Non
     if earlier:
         with contextlib.suppress(RallyError):
             return _checked(with_weights(earlier, _weights_of(heads)), heads, interface)
-    example, failures = inputs_for(heads, real_positions(interface)[0][:3], heads.state_size), []
+    example = inputs_for(heads, real_positions(interface)[0][:3], heads.state_size)
+    conversion_errors, check_errors = [], []
     for convert in (_converted, _traced):
         try:
             with refusing("it cannot be exported to ONNX"), evaluating(heads), _quietly():
                 state = [NEW_STATE] * bool(heads.state_size)
                 outputs = ["logits", "value"][: len(heads(*example)) - len(state)] + state
                 model = convert(heads, example, outputs)
+        except RallyError as error:
+            conversion_errors.append(error)
+            continue
+        try:
             return _checked(
                 add_choice(model, len(interface.action_names), "value" in outputs), heads, interface
             )
-        except RallyError as failure:
-            failures.append(failure)
-    raise failures[0]
+        except RallyError as error:
+            check_errors.append(error)
+    raise (check_errors or conversion_errors)[0]  # our checks explain a fault more plainly than torch does
 
 
 def check_agreement(network: OnnxNetwork, heads: Heads, interface: Interface) -> None:
@@ -60,7 +66,8 @@ def check_agreement(network: OnnxNetwork, heads: Heads, interface: Interface) ->
         inputs = inputs_for(heads, observations, heads.state_size)
         with refusing(complaint), evaluating(heads), torch.no_grad():
             theirs = [each.numpy(force=True).ravel() for each in heads(*inputs)]
-        ours = _outputs_of(network, observations, *(states.numpy(force=True) for states in inputs[1:]))
+        with refusing("its ONNX form fails, perhaps because it leaves torch or takes `len` of its input"):
+            ours = _outputs_of(network, observations, *(states.numpy(force=True) for states in inputs[1:]))
         if not all(_is_close(our.ravel(), their) for our, their in zip(ours, theirs, strict=False)):
             raise RallyError(
                 "it and its ONNX form disagree on real positions. Does it draw random numbers, keep "
@@ -145,7 +152,12 @@ def _quietly() -> Iterator[None]:
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stderr(io.StringIO()),
+            # A tracer that fails prints its whole graph from C++, and `verbose=False` does not stop it.
+            mock.patch.object(torch._C, "_jit_onnx_log", create=True),
+        ):
             yield
     finally:
         logging.disable(level)
