@@ -8,17 +8,23 @@ import secrets
 import shutil
 import sys
 import tempfile
-import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import filelock
+import safer
+
 from rally_env.support.errors import RallyError
+from rally_env.support.file_kinds import HEAD_BYTES, Kind
 
 MAX_TEXT_BYTES = 8 * 2**20
-DRAFTS = ".rally-*.tmp"
-"""The names of the temporary files that a write leaves behind if it is killed half-way."""
-_PAUSES = (0.05, 0.2, 1.0, 3.0)
+DRAFTS, LOCKS = ".rally-*.tmp", ".rally-*.lock"
+"""The names of the temporary files that a writer leaves behind if it is killed."""
+_STDOUT, _STDERR = 1, 2
+_standard_output: dict[Path, int] = {}
+"""The path of an output that has standard output to itself, and the descriptor that still leads there."""
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -52,29 +58,45 @@ def has_keys(path: Path, *keys: str) -> bool:
     return False
 
 
-def check_writable(path: Path, is_ours: Callable[[Path], bool] | None = None) -> None:
+def check_writable(
+    path: Path, is_ours: Callable[[Path], bool] | None = None, kind: Kind | None = None
+) -> None:
     """Refuse a path that cannot be written. Call it before the work whose result is to go there.
 
-    Give `is_ours` if the user did not choose the name. A file is then replaced only if `is_ours` accepts it.
+    Args:
+        path: The file.
+        is_ours: Give it if the user did not choose the name. A file is then replaced only if this accepts it.
+        kind: What is to be written. A file that holds games or results of another kind is refused.
     """
-    with _writing(path):
+    with _naming(path):
+        if _is_stream(path):
+            return
         if path.is_dir():
             raise RallyError(f"cannot write {path}: it is a folder")
         if is_ours and path.is_file() and not is_ours(path):
             raise RallyError(f"{path} is in the way, and is not ours to replace: move it, or write elsewhere")
         if path.exists() and not os.access(path, os.W_OK):
             raise RallyError(f"cannot write {path}: it is read-only")
-        if not _is_stream(path):
-            folder = next(folder for folder in _target(path).parents if folder.exists())
-            tempfile.NamedTemporaryFile(dir=folder).close()
+        if kind:
+            _check_kind(path, kind)
+        folder = next(folder for folder in _target(path).parents if folder.exists())
+        tempfile.NamedTemporaryFile(dir=folder).close()
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write a file so that, whatever happens, it holds all of the new content or all of the old.
 
-    A link is followed, and a pipe or a device is written through.
+    It does not replace games or results of another kind. A link is followed, and a pipe or a device is
+    written through.
     """
-    write_together({path: content})
+    data = _encoded(content)
+    with _naming(path):
+        if _is_stream(path):
+            with _open_to_append(path) as stream:
+                _write_all(stream, data)
+        else:
+            _check_kind(path, Kind.of(data))
+            _replace_with(_target(path), data)
 
 
 def write_together(files: Mapping[Path, bytes | str]) -> None:
@@ -86,26 +108,122 @@ def write_together(files: Mapping[Path, bytes | str]) -> None:
     drafts: dict[Path, Path] = {}
     try:
         for path, content in files.items():
-            data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            with _writing(path):
+            with _naming(path):
                 if _is_stream(path):
-                    _write_through(path, data)
-                else:
-                    target = _target(path)
-                    _write_draft(drafts.setdefault(target, _draft_beside(target)), target, data)
+                    write_atomically(path, content)
+                    continue
+                target = _target(path)
+                _replace_with(drafts.setdefault(target, _draft_beside(target)), _encoded(content))
+                if target.exists():
+                    shutil.copymode(target, drafts[target])
         _swap_in(drafts)
     finally:
         for draft in drafts.values():
-            with contextlib.suppress(OSError):
-                draft.unlink()
+            _tidy(draft.unlink)
 
 
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def appending(path: Path) -> Iterator[Callable[[bytes | str], None]]:
+    """Open a file that grows by records, such as a game's lines. Gives the function that adds a record.
+
+    A record is added whole or not at all. A new file that gets none is removed again.
+    """
+
+    def append(record: bytes | str) -> None:
+        with _naming(path), contextlib.ExitStack() as undo:
+            if is_file:
+                undo.callback(file.truncate, file.seek(0, os.SEEK_END))
+            _write_all(file, _encoded(record))
+            undo.pop_all()
+
+    with _naming(path):
+        is_new, is_file, target = not path.exists(), not _is_stream(path), _target(path)
+        if is_new:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        file = _open_to_append(path)
+    try:
+        with file:
+            yield append
+    finally:
+        if is_new and target.exists() and not target.stat().st_size:
+            target.unlink()
+
+
+@contextlib.contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Be the only one who writes to a file during the block, or refuse.
+
+    The system frees a lock when its process ends, even by a kill. If the file is standard output, whatever
+    is printed meanwhile, by child processes too, goes to standard error.
+    """
+    with contextlib.ExitStack() as held:
+        with _naming(path):
+            if _leads_to(path, _STDOUT):
+                held.enter_context(_standard_output_as(path.absolute()))
+            elif _leads_to(path, _STDERR):
+                raise RallyError(
+                    f"cannot write {path}: it is standard error, where messages would mix with it"
+                )
+            elif not _is_stream(path):
+                _lock(path, held)
+        yield
+
+
+def takes_anything(path: Path) -> bool:
+    """Whether a path is a terminal or the null device, which several outputs may share."""
+    return path.is_char_device() and path.absolute() not in _standard_output
+
+
+def _lock(path: Path, held: contextlib.ExitStack) -> None:
+    """Lock a file beside the path until `held` closes. Then remove it, and folders made only to hold it."""
+    target = _target(path)
+    file = target.with_name(LOCKS.replace("*", f"{zlib.crc32(os.fsencode(target.name.casefold())):x}"))
+    for folder in reversed(file.parents):
+        if not folder.exists():
+            held.callback(_tidy, folder.rmdir)
+    try:
+        held.enter_context(filelock.FileLock(file, blocking=False))
+    except filelock.Timeout:
+        raise RallyError(f"another command is writing to {path}: let it end, or write elsewhere") from None
+    held.callback(_tidy, file.unlink)
+
+
+def _tidy(remove: Callable[[], None]) -> None:
+    with contextlib.suppress(OSError):
+        remove()
+
+
+@contextlib.contextmanager
+def _standard_output_as(name: Path) -> Iterator[None]:
+    sys.stdout.flush()
+    _standard_output[name] = kept = os.dup(_STDOUT)
+    os.dup2(_STDERR, _STDOUT)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, _STDOUT)
+        os.close(_standard_output.pop(name))
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RallyError(f"cannot write {path}: {error.strerror}") from None
+        raise RallyError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _check_kind(path: Path, kind: Kind) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            held = Kind.of(file.read(HEAD_BYTES))
+        if held not in (kind, Kind.OTHER):
+            raise RallyError(f"{path} is in the way, and holds {held.words}: move it, or write elsewhere")
+
+
+def _encoded(content: bytes | str) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def _target(path: Path) -> Path:
@@ -116,62 +234,53 @@ def _target(path: Path) -> Path:
 
 
 def _is_stream(path: Path) -> bool:
-    return path.exists() and (not path.is_file() or _own_output(path) is not None)
+    is_special = path.exists() and not (path.is_file() or path.is_dir())
+    return is_special or path.absolute() in _standard_output or _leads_to(path, _STDOUT)
 
 
-def _own_output(path: Path) -> int | None:
-    """Return the descriptor of standard output or error if the path leads there, as /dev/stdout does."""
+def _leads_to(path: Path, descriptor: int) -> bool:
+    """Whether a path is the file or pipe behind a descriptor, as /dev/stdout is."""
     with contextlib.suppress(OSError):
-        return next((each for each in (1, 2) if os.path.samestat(path.stat(), os.fstat(each))), None)
-    return None
+        return not path.is_char_device() and os.path.samestat(path.stat(), os.fstat(descriptor))
+    return False
 
 
-def _write_through(path: Path, data: bytes) -> None:
+def _open_to_append(path: Path) -> io.FileIO:
     sys.stdout.flush()
-    descriptor = _own_output(path)
-    with open(descriptor or path, "wb", closefd=descriptor is None) as stream:
-        stream.write(data)
+    descriptor = _standard_output.get(path.absolute(), _STDOUT if _leads_to(path, _STDOUT) else None)
+    return io.FileIO(descriptor or path, "a", closefd=descriptor is None)
+
+
+def _write_all(file: io.FileIO, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 def _draft_beside(path: Path) -> Path:
     return path.with_name(DRAFTS.replace("*", secrets.token_hex(6)))
 
 
-def _write_draft(draft: Path, target: Path, data: bytes) -> None:
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    with draft.open("xb") as file:
+def _replace_with(path: Path, data: bytes) -> None:
+    with safer.open(path, "wb", temp_file=_draft_beside(path), make_parents=True) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    with contextlib.suppress(OSError):
-        shutil.copymode(target, draft)
 
 
 def _swap_in(drafts: Mapping[Path, Path]) -> None:
     """Move all the old files aside, and then the drafts into their places. A failure undoes every move."""
-    is_set = len(drafts) > 1  # a single file is replaced in one step
-    aside = {path: _draft_beside(path) for path in reversed([*drafts]) if is_set and path.exists()}
+    aside = {path: _draft_beside(path) for path in reversed([*drafts]) if path.exists()}
     with contextlib.ExitStack() as undo:
         for source, destination in (*aside.items(), *((draft, path) for path, draft in drafts.items())):
-            if is_set:
-                undo.callback(_move_back, source, destination)
-            with _writing(source if source in aside else destination):
-                _replace(source, destination)
+            undo.callback(_move_back, source, destination)
+            with _naming(source if source in aside else destination):
+                source.replace(destination)
         undo.pop_all()
     for old in aside.values():
-        with contextlib.suppress(OSError):
-            old.unlink()
+        _tidy(old.unlink)
 
 
 def _move_back(source: Path, destination: Path) -> None:
     if not source.exists():
-        _replace(destination, source)
-
-
-def _replace(draft: Path, path: Path) -> Path:
-    """Rename a file, with a few more tries because Windows refuses while a reader has it open."""
-    for pause in _PAUSES:
-        with contextlib.suppress(PermissionError):
-            return draft.replace(path)
-        time.sleep(pause)
-    return draft.replace(path)
+        destination.replace(source)

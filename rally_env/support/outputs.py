@@ -1,4 +1,4 @@
-"""Keeping a command from writing over a file that it reads, or writing two things to one file.
+"""Giving each of a command's outputs one writer, and keeping it from replacing a file that the command reads.
 
 A command or a public call runs inside `sparing_inputs`. It names the files that it will write to
 `check_outputs`, and whatever opens a user's file names that to `note_inputs`. Whichever of the two comes
@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rally_env.support.errors import RallyError
-from rally_env.support.files import check_writable
+from rally_env.support.file_kinds import Kind
+from rally_env.support.files import check_writable, sole_writer, takes_anything
 
 AnyPath = str | os.PathLike[str]
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
@@ -25,6 +26,7 @@ _IGNORES_CASE = sys.platform in ("win32", "darwin")
 class _Files(NamedTuple):
     inputs: set[Path]
     outputs: list[Path]
+    locks: contextlib.ExitStack
 
 
 _current: ContextVar[_Files] = ContextVar("files")
@@ -35,21 +37,22 @@ def sparing_inputs() -> Iterator[None]:
     """Keep track of the inputs and outputs of a block, or of a function that this decorates.
 
     A block inside another shares its inputs, and must keep clear of its outputs too. Its own outputs are
-    free to be read once it has ended.
+    free for others once it has ended.
     """
     outer = _files()
-    token = _current.set(_Files(outer.inputs, outer.outputs.copy()))
-    try:
+    with contextlib.ExitStack() as locks:
+        locks.callback(_current.reset, _current.set(_Files(outer.inputs, outer.outputs.copy(), locks)))
         yield
-    finally:
-        _current.reset(token)
 
 
-def check_outputs(*paths: AnyPath | None) -> list[Path]:
-    """Refuse an output that cannot be written, is an input, or is the same file as another output.
+def check_outputs(*paths: AnyPath | None, kind: Kind | None = None) -> list[Path]:
+    """Claim outputs until the `sparing_inputs` block ends.
+
+    One is refused if it cannot be written, is an input or another output, or has a writer already.
 
     Args:
         *paths: Files that are going to be written. None stands for one that was not asked for.
+        kind: What they will hold. A file that holds games or results of another kind is refused.
 
     Returns:
         All the outputs of the command so far.
@@ -58,12 +61,14 @@ def check_outputs(*paths: AnyPath | None) -> list[Path]:
         RallyError: One of the paths will not do.
     """
     files, new = _files(), [Path(path).absolute() for path in paths if path is not None]
-    for path in new:
-        check_writable(_shortened(path))
-        for other in files.outputs:
-            check_apart(path, other)
-        files.outputs.append(path)
     check_unread(*new)
+    for path in new:
+        for other in files.outputs:
+            check_apart(other, path)
+        check_writable(_shortened(path), kind=kind)
+        if _current.get(None):
+            files.locks.enter_context(sole_writer(_shortened(path)))
+        files.outputs.append(path)
     return files.outputs.copy()
 
 
@@ -84,12 +89,12 @@ def check_unread(*paths: Path) -> None:
 
 def check_apart(one: Path, other: Path) -> None:
     """Refuse two outputs that are one file, or of which one would have to be the other's folder."""
-    if one.exists() and not one.is_file():
-        return  # a pipe or a device can take several outputs
+    if takes_anything(one):
+        return
     first, second = sorted(map(spelling_of, (one, other)), key=lambda path: len(path.parts))
     if second.is_relative_to(first) or (_identity(one) and _identity(one) == _identity(other)):
         raise RallyError(
-            f"two outputs are in each other's way, {_shortened(other)} and {_shortened(one)}: "
+            f"two outputs are in each other's way, {_shortened(one)} and {_shortened(other)}: "
             "give each a file of its own"
         )
 
@@ -101,7 +106,7 @@ def spelling_of(path: Path) -> Path:
 
 
 def _files() -> _Files:
-    return _current.get(None) or _Files(set(), [])
+    return _current.get(None) or _Files(set(), [], contextlib.ExitStack())
 
 
 def _check_unread(outputs: Iterable[Path], inputs: Iterable[AnyPath]) -> None:

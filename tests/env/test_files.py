@@ -9,9 +9,12 @@ import psutil
 import pytest
 
 from rally_env import RallyError
-from rally_env.support import checks, files
-from rally_env.support.files import check_writable, read_text, write_atomically, write_together
+from rally_env.support import checks
+from rally_env.support.file_kinds import Kind
+from rally_env.support.files import appending, check_writable, read_text, write_atomically, write_together
+from rally_env.support.outputs import check_outputs, sparing_inputs
 from rally_env.support.text import printable
+from tests.helpers import DATA
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links, pipes and /dev")
 
@@ -76,19 +79,93 @@ def test_a_name_of_the_greatest_length_is_written(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["words"]
 
 
-def test_a_reader_that_holds_the_file_is_waited_for(tmp_path, monkeypatch):
-    """As on Windows."""
-    refusals, replace = [PermissionError()] * 2, Path.replace
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    {
+        "log_1.jsonl": Kind.LOG,
+        "transcripts_1.jsonl": Kind.TRANSCRIPTS,
+        "ladder_1.json": Kind.LADDER,
+        "rabbit_replay_1.json": Kind.REPLAY,
+        "chats_1.jsonl": Kind.CHATS,
+        "raw_bot_1.onnx": Kind.NETWORK,
+        "run_1/bot.safetensors": Kind.NETWORK,
+        "run_1/trainer.pt": Kind.ARCHIVE,
+        "run_1/curve.csv": Kind.RUN,
+        "run_1/versions.json": Kind.RUN,
+        "run_1/config.toml": Kind.CONFIG,
+        "dataset_1/data/metadata.json": Kind.DATASET,
+        "dataset_1/data/0/part-0.arrow": Kind.DATASET,
+        "arena_report_1.json": Kind.JSON,
+    }.items(),
+)
+def test_games_and_results_are_replaced_only_by_their_own_kind(tmp_path, name, kind):
+    (file := tmp_path / "any name").write_bytes(content := (DATA / "formats" / name).read_bytes())
+    check_writable(file, kind=kind)
+    write_atomically(file, content)
+    with pytest.raises(RallyError, match=f"any name is in the way, and holds {kind.words}"):
+        check_writable(file, kind=Kind.HTML)
+    with pytest.raises(RallyError, match="in the way"):
+        write_atomically(file, "words")
+    assert file.read_bytes() == content
 
-    def held(*paths):
-        if refusals:
-            raise refusals.pop()
-        return replace(*paths)
 
-    monkeypatch.setattr(Path, "replace", held)
-    monkeypatch.setattr(files, "_PAUSES", (0, 0))
-    write_atomically(tmp_path / "f", "new")
-    assert (tmp_path / "f").read_text() == "new"
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_that_an_editor_has_saved_is_still_a_log(encoding):
+    assert Kind.of((DATA / "formats/log_1.jsonl").read_text().encode(encoding)) is Kind.LOG
+
+
+def test_an_output_has_one_writer_and_its_lock_leaves_nothing_behind(tmp_path):
+    @sparing_inputs()
+    def claim(name):
+        check_outputs(tmp_path / name)
+
+    with ThreadPoolExecutor() as other:
+        with sparing_inputs():
+            check_outputs(tmp_path / "new/a")
+            other.submit(claim, "new/b").result()
+            with pytest.raises(RallyError, match=r"another command is writing to .*a"):
+                other.submit(claim, "new/../new/a").result()
+        other.submit(claim, "new/a").result()
+    assert list(tmp_path.iterdir()) == []
+
+
+@posix
+def test_a_full_disk_leaves_whole_records_and_the_old_file(tmp_path):
+    import resource
+
+    (tmp_path / "old").write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with appending(tmp_path / "lines") as append, appending(tmp_path / "none"):
+        append("whole\n")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+        try:
+            with pytest.raises(RallyError, match=r"cannot write .*lines: File too large"):
+                append("cut short\n")
+            with pytest.raises(RallyError, match=r"cannot write .*old: File too large"):
+                write_atomically(tmp_path / "old", "more than fits")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        append("next\n")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
+        "lines": "whole\nnext\n",
+        "old": "old",
+    }
+
+
+@posix
+def test_an_output_has_standard_output_to_itself():
+    code = """
+import os, pathlib
+from rally_env.support import files, outputs
+with outputs.sparing_inputs():
+    outputs.check_outputs(path := pathlib.Path("/dev/stdout"))
+    print("a bot"), os.system("echo its child")
+    with files.appending(path) as append:
+        append("one ")
+    files.write_atomically(path, "two")
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (ended.stdout, sorted(ended.stderr.splitlines())) == ("one two", ["a bot", "its child"])
 
 
 def test_what_a_terminal_would_obey_is_spelt_out():

@@ -1,5 +1,6 @@
 """The `rally` command."""
 
+import contextlib
 import io
 import signal
 import sys
@@ -58,7 +59,8 @@ def _before_any_command(
 ) -> None:
     for module in modules or ():
         try:
-            import_users(module)
+            with contextlib.redirect_stdout(sys.stderr):  # standard output may be for a report alone
+                import_users(module)
         except Exception as error:
             raise RallyError(f"cannot import {module}: {type(error).__name__}: {error}") from error
 

@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
+from rally_env.support.file_kinds import Kind
 from rally_env.support.files import write_atomically
-from rally_env.support.outputs import check_unread
+from rally_env.support.outputs import check_outputs, check_unread
 from rally_env.support.text import printable
 
 if TYPE_CHECKING:
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 JsonFile = Annotated[Path | None, typer.Option("--json", help="Write the whole report.")]
 CsvFile = Annotated[Path | None, typer.Option("--csv", help="Write a row for each bot.")]
 HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write a page with charts.")]
+
+
+def check_reports(json: Path | None, csv: Path | None, html: Path | None) -> list[Path]:
+    """Claim the files of a report before the work begins. Returns all the command's outputs so far."""
+    check_outputs(json, kind=Kind.JSON)
+    check_outputs(csv, kind=Kind.CSV)
+    return check_outputs(html, kind=Kind.HTML)
 
 
 @contextlib.contextmanager
