@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.naming import name_of
-from rally_agents.export.javascript.package import is_built_in, package_files, port_for
+from rally_agents.export.javascript.package import package_files, port_for
 from rally_agents.export.web_plain import describe_for_page
+from rally_agents.page import page_files
 from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame, find_engine
 from rally_env.support.files import check_writable, has_keys, write_together
 from rally_env.support.outputs import check_outputs
 
-PAGE = Path(__file__).parent.parent / "page"
 USUAL_BOTS = ("easy", "medium", "hard", "greedy", "random")
 _MARK = "rally-web.json"
 """Lists the files of an export, so that a later one knows which it may replace."""
@@ -39,12 +39,14 @@ def export_web(
     """
     folder, rules = Path(folder), dict(rules or {})
     variant = find_engine(game).variant(rules)
-    usual, always = (USUAL_BOTS, "greedy") if is_built_in(variant.engine) else ((), "random")
+    port = port_for(variant)
+    usual, always = (USUAL_BOTS, "greedy") if port.greedy else ((), "random")
     bots = list(bots or usual)
     if always not in (name_of(bot).lower() for bot in bots):
         bots.append(always)
     files = {f"bot/{name}": content for name, content in package_files(bots, variant).items()}
-    files |= {f"page/{file.relative_to(PAGE).as_posix()}": file.read_bytes() for file in PAGE.rglob("*.*")}
+    page = page_files({variant.engine.name: port.board} if port.board else {})
+    files |= {f"page/{name}": content for name, content in page.items()}
     files["page/backend.js"] = _backend(variant, rules, list(map(name_of, bots))).encode()
     files["index.html"] = files.pop("page/index.html")
     del files["page/backends/server.js"]

@@ -1,21 +1,19 @@
 // The ways into a game or a replay: the form, a file, and the address.
 
 import { backend } from "./backend.js";
+import * as boards from "./boards.js"; // written by `page_files`
 import { byId, complain, html, ignoreRepeats, keepKeysForTheGame } from "./dom.js";
 import { Gone, Refused, insist } from "./errors.js";
 import { playLive } from "./live.js";
-import { machbox } from "./machbox/game.js";
 import { fromAddress, recall, remember, toAddress } from "./memory.js";
 import { plainGame } from "./plain/game.js";
-import { rabbit } from "./rabbit/game.js";
 import { Setup } from "./setup.js";
 import { Stage } from "./stage.js";
 import { Table } from "./table.js";
 import { Timeline } from "./timeline.js";
 
-const OWN_BOARDS = { machbox, rabbit };
 const GAMES = Object.fromEntries(
-  Object.entries(backend.games).map(([name, { plain }]) => [name, plain ? plainGame(name, plain) : OWN_BOARDS[name]]),
+  Object.entries(backend.games).map(([name, { plain }]) => [name, plain ? plainGame(name, plain) : boards[name]]),
 );
 let stage = null;
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import ipaddress
 import json
-import mimetypes
 import os
 import socket
 import sys
@@ -16,16 +15,15 @@ import uvicorn
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 import rally_env
 from rally_agents.bots.base import BotError
-from rally_agents.bots.roster import built_in_bots
+from rally_agents.bots.roster import bots_module, built_in_bots
+from rally_agents.page import page_files
 from rally_agents.serving.advice import BotFailure, Question, advise
 from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.guard import Guard
@@ -33,13 +31,12 @@ from rally_agents.serving.messages import MoveRequest, Problem
 from rally_agents.serving.routes import stateless_routes, table_routes
 from rally_agents.serving.service import Service, standing
 from rally_env import GAMES, RallyError
-from rally_env.core.registry import find_engine
+from rally_env.core.registry import BUILT_IN, find_engine
 from rally_env.support.checks import checked_count
 from rally_env.support.schema import describe_fault
 
-PAGE = Path(__file__).parent.parent / "page"
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
-"""Windows takes these from its registry, where they may be wrong, and a browser then refuses the page."""
+"""Not from `mimetypes`, which reads Windows' registry: a browser refuses a script of the wrong type."""
 
 
 def create_app(
@@ -63,8 +60,6 @@ def create_app(
         An ASGI application.
     """
     service, executor = service or Service(), BotExecutor(checked_count("search_workers", search_workers))
-    for suffix, media_type in _MEDIA_TYPES.items():
-        mimetypes.add_type(media_type, suffix)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -85,8 +80,7 @@ def create_app(
     )  # for the docs; Guard checks
     app.include_router(stateless_routes(service, executor), **shared)
     app.include_router(table_routes(service, executor), **shared)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(PAGE / "index.html"))
-    app.mount("/page", StaticFiles(directory=PAGE))
+    _add_page(app)
     for failure in (RallyError, BotFailure, RequestValidationError, HTTPException):
         app.add_exception_handler(failure, _explain)
     app.add_middleware(Guard, token=token, hosts=hosts)
@@ -114,6 +108,18 @@ def serve(service: Service, host: str, port: int, **options: Any) -> None:
         Server(uvicorn.Config(create_app(service, hosts=hosts, **options), log_level="warning")).run(
             [listener]
         )
+
+
+def _add_page(app: FastAPI) -> None:
+    files = page_files({game: bots_module(game).PORT.board for game in BUILT_IN})
+
+    async def send_file(request: Request) -> Response:
+        if (name := request.path_params.get("name", "index.html")) not in files:
+            raise HTTPException(404)
+        return Response(files[name], media_type=_MEDIA_TYPES[Path(name).suffix])
+
+    for route in ("/", "/page/{name:path}"):
+        app.add_route(route, send_file, include_in_schema=False)
 
 
 def _bound(host: str, port: int) -> socket.socket:

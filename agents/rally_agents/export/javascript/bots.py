@@ -3,13 +3,13 @@
 from typing import Any
 
 from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.relative import AnyNetwork, RelativeNetwork, bare
 from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.networks.sparse import WIDTH, tiled
 from rally_agents.export.javascript.manifest import describe_observation
-from rally_agents.export.javascript.port import Port
 from rally_env import Variant
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from rally_agents.bots.analysis import pays_for_wins
+from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.export.javascript.port import Port
 from rally_env import GAMES, InvalidRules, Replay, Variant
 from rally_env.compiler.logged import LOG
 from rally_env.core import defaults

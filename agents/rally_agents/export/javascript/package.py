@@ -1,7 +1,6 @@
 """Putting the package together."""
 
 import functools
-import importlib
 import json
 import string
 from collections.abc import Mapping
@@ -12,13 +11,14 @@ import numpy as np
 
 from rally_agents.bots import kernels
 from rally_agents.bots.base import BotError
+from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
+from rally_agents.bots.roster import bots_module
 from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
 from rally_agents.export.javascript.plain import plain_port
-from rally_agents.export.javascript.port import KEY, MASK, NUMBERS, Port
 from rally_agents.export.javascript.typings import typings
 from rally_env import RallyError, Variant, __version__
 from rally_env.compiler import webassembly
@@ -103,7 +103,7 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
 
 def port_for(variant: Variant) -> Port:
     if is_built_in(variant.engine):
-        return importlib.import_module(f"{__package__}.{variant.engine.name}").PORT
+        return bots_module(variant).PORT
     return plain_port(variant)
 
 
@@ -186,7 +186,7 @@ def _readme(engine: Engine, bots: list[str]) -> str:
 
 def _sources(port: Port) -> dict[str, bytes]:
     """The files that are copied: the licence, the shared scripts, and the game's own in `rules/`."""
-    folders = {"": SOURCES, "rules/": SOURCES / port.scripts}
+    folders = {"": SOURCES, "rules/": port.scripts}
     files = {
         prefix + file.name: file for prefix, folder in folders.items() for file in folder.glob("*.[jt]s")
     }

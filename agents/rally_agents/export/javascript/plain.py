@@ -8,11 +8,12 @@ import contextlib
 import dataclasses
 import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rally_agents.export.javascript.port import Port
+from rally_agents.bots.games.port import Port
 from rally_env import InvalidRules, RallyError, Variant
 from rally_env.compiler.jit import as_rule
 from rally_env.core import defaults
@@ -32,7 +33,7 @@ def plain_port(variant: Variant) -> Port:
         exports={"resample": (as_rule(engine.resample), state, 0)} if engine.resample else {},
         records={"fields": state[fields]},
         constants={"TABLES": [_describe_table(table, layouts) for table in tables], "LAYOUTS": layouts},
-        scripts="plain",
+        scripts=Path(__file__).parent / "module" / "plain",
         state=state[[name for name, _ in COMMON_FIELDS]],
         schema=_position_schema(tables, state[fields]),
         tables=tables,

@@ -1,5 +1,6 @@
 // The back end of `rally serve`: its public API. A server with a token is opened as /#token=…, or asks for it.
 
+import * as boards from "../boards.js";
 import { Gone, Locked, Refused, Stale } from "../errors.js";
 import { fromAddress } from "../memory.js";
 
@@ -11,7 +12,10 @@ let token = fromAddress("token");
 const table = (id, route) => `tables/${encodeURIComponent(id)}${route}`;
 
 export const backend = {
-  games: { machbox: {}, rabbit: {} },
+  // A getter, because the boards import this module too.
+  get games() {
+    return Object.fromEntries(Object.keys(boards).map((name) => [name, {}]));
+  },
   botsFor: async (game, rules) => (await api("bots", { game, rules })).bots.map((bot) => bot.name),
   open: (request) => api("tables", request),
   look: (id, since) => api(table(id, `?since=${since}`)),

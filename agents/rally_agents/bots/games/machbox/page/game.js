@@ -53,7 +53,7 @@ class Board {
   }
 }
 
-export const machbox = {
+export default {
   name: "machbox",
   title: "Machbox Rally",
   blurb: "Race with a hidden hand of cards, and get in your rivals' way.",

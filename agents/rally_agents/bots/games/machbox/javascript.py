@@ -1,9 +1,11 @@
-"""What `module/machbox/` needs."""
+"""What the scripts in `module/` need of the rules."""
+
+from pathlib import Path
 
 import numpy as np
 
 from rally_agents.bots.games.machbox import focus, greedy
-from rally_agents.export.javascript.port import MASK, NUMBERS, Port
+from rally_agents.bots.games.port import MASK, NUMBERS, Port
 from rally_env.compiler.jit import rule
 from rally_env.games.machbox import actions, cards, position, road, schema
 from rally_env.games.machbox.placing import footprint
@@ -17,7 +19,8 @@ def put_placed_car(car: road.Car, kind: int, lane: int, row: int) -> None:
 
 
 PORT = Port(
-    scripts="machbox",
+    scripts=Path(__file__).with_name("module"),
+    board=Path(__file__).with_name("page"),
     state=STATE,
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),

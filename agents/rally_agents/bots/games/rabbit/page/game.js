@@ -110,7 +110,7 @@ function standings({ rabbits }) {
   });
 }
 
-export const rabbit = {
+export default {
   name: "rabbit",
   title: "Rabbit Rally",
   blurb: "Bridge a lake to the carrots, judging each gap by eye.",

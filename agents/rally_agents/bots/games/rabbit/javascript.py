@@ -1,9 +1,11 @@
-"""What `module/rabbit/` needs."""
+"""What the scripts in `module/` need of the rules."""
+
+from pathlib import Path
 
 import numpy as np
 
+from rally_agents.bots.games.port import MASK, NUMBERS, Port
 from rally_agents.bots.games.rabbit import greedy, weights
-from rally_agents.export.javascript.port import MASK, NUMBERS, Port
 from rally_env.games.rabbit import actions, field, observation, options, raw, reasons, rules, sight, table
 from rally_env.games.rabbit.geometry import Point, Shape
 from rally_env.games.rabbit.layout import LAYOUT
@@ -15,7 +17,8 @@ _POINT, _SHAPE = Point(0.0, 0.0), Shape(0.0, 0.0, 0.0, 0.0, 0.0)
 _LOGGED = EVENTS.with_log(np.zeros(1, STATE)).dtype
 
 PORT = Port(
-    scripts="rabbit",
+    scripts=Path(__file__).with_name("module"),
+    board=Path(__file__).with_name("page"),
     state=STATE,
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),

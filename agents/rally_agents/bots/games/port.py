@@ -1,7 +1,8 @@
-"""What a game must say to be exported."""
+"""A game's port to JavaScript: its own scripts, and the compiled rules that they call."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,10 @@ KEY, NUMBERS, MASK = np.uint64(0), np.zeros(0, np.float32), np.zeros(0, np.int8)
 
 @dataclass(frozen=True)
 class Port:
-    """What a game's scripts need. A built-in game has its own, as `PORT` in `<name>.py`."""
+    """A game's scripts and what they need. A built-in game has its own, as `PORT` in its `javascript.py`."""
 
-    scripts: str
-    """Their folder in `module/`."""
+    scripts: Path
+    """The folder that becomes the package's `rules/`."""
     exports: Mapping[str, Export]
     """The rules that the scripts call, beside those that every game has."""
     records: Mapping[str, np.dtype[Any]]
@@ -26,6 +27,8 @@ class Port:
     constants: Mapping[str, Any]
     state: np.dtype[Any]
     """The state, with those of its fields that the scripts know by name."""
+    board: Path | None = None
+    """The folder of the page's scripts for this game. Without one, the page draws the observation."""
     greedy: type | None = None
     """The bot that the export `greedy` plays."""
     schema: dict[str, Any] | None = None
