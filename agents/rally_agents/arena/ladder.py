@@ -17,7 +17,7 @@ from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
 from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
 from rally_agents.arena.scoring.ratings import choose_anchor, linked_groups, ratings
 from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows
-from rally_agents.bots.identity import known_fingerprints
+from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, as_text, name_of
 from rally_agents.bots.networks.neural import NeuralBot
@@ -191,16 +191,15 @@ class Ladder:
     def _enter(self, name: str, bot: Any) -> int:
         """Put a bot on the ladder and return its place. One that is there under any name keeps its place."""
         members, (run, steps), variant = self._stored.bots, place_in_run(name), self._stored.variant
-        fingerprints = known_fingerprints(bot, variant)
         newcomer = Member(
             name=f"{run} at {steps:,}" if steps else name_of(name),
             source=Spec.read(name).for_storing(),
             folder=Path(os.path.relpath(Path.cwd(), self._location.resolve().parent)).as_posix(),
-            fingerprint=fingerprints[0],
+            fingerprint=fingerprint(bot, variant),
             run=run,
             steps=steps,
         )
-        alike = (n for n, each in enumerate(members) if each.fingerprint in fingerprints)
+        alike = (n for n, each in enumerate(members) if each.fingerprint == newcomer.fingerprint)
         same = (n for n in alike if members[n].is_same_bot(newcomer, bot, variant, self._location))
         place = next(same, len(members))
         if place < len(members):

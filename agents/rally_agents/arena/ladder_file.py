@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, field_serializer, model_validator
 from rally_agents.arena.matches.match import MAX_BOTS
 from rally_agents.arena.matches.sealing import EXACT_IN_JSON
 from rally_agents.arena.scoring.tally import GROUPS, Tally
-from rally_agents.bots.identity import as_stored, code_files, fingerprint, known_fingerprints
+from rally_agents.bots.identity import code_files, fingerprint
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
@@ -40,25 +40,22 @@ class Member(Model):
     def load(self, variant: Variant, ladder: Path) -> Any:
         """Load the bot, or raise RallyError if its source now gives another."""
         with contextlib.chdir(self._home(ladder)):
-            bot = as_stored(load_player(self.source, variant).bot, variant, self.fingerprint)
-            if self.fingerprint not in known_fingerprints(bot, variant):
+            bot = load_player(self.source, variant).bot
+            if self.fingerprint != fingerprint(bot, variant):
                 raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
         return bot
 
     def is_same_bot(self, newcomer: Self, bot: Any, variant: Variant, ladder: Path) -> bool:
         """Whether a newcomer with this member's fingerprint, loaded as `bot`, really is this member.
 
-        The fingerprint is not always enough. Release 0.2 gave some different bots the same one, and
-        equal code in two folders may read different data. So the member is loaded again and compared.
+        Equal code in two folders may read different data, so the member is loaded again and compared.
         """
-        is_exact = self.fingerprint == newcomer.fingerprint
-        if is_exact and (self.source, self.folder) == (newcomer.source, newcomer.folder):
+        if (self.source, self.folder) == (newcomer.source, newcomer.folder):
             return True
         try:
-            own = self.load(variant, ladder)
+            return code_files(self.load(variant, ladder)) == code_files(bot)
         except (RallyError, OSError):
-            return is_exact or self.source == newcomer.source
-        return (fingerprint(own, variant), code_files(own)) == (newcomer.fingerprint, code_files(bot))
+            return True
 
     def has_changed(self, variant: Variant, ladder: Path) -> bool:
         """Whether the bot has changed or is gone. Showing a ladder runs no code, so code is not checked."""

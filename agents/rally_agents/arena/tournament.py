@@ -18,10 +18,9 @@ from rally_agents.arena.matches.transcripts import TranscriptFile
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
-from rally_agents.bots.identity import as_stored, fingerprints_in_play
+from rally_agents.bots.identity import fingerprints_in_play
 from rally_agents.bots.judge import Judge
 from rally_agents.bots.naming import name_of, source_of
-from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import is_yardstick
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
@@ -108,8 +107,7 @@ def run_arena(
         if transcripts is not None:
             chats = held.enter_context(contextlib.closing(TranscriptFile(Path(transcripts), resume)))
         seed, salt = _seed_and_salt(seed, sealed, journal)
-        logged = ((journal and journal.match) or {}).get("fingerprints")
-        players = _as_logged(entrants(variant, entries), names, logged)
+        players = entrants(variant, entries)
         loaded = [player.bot for player in players]
         yardsticks = _yardsticks(entries, loaded, variant)
         match = Match(
@@ -126,7 +124,7 @@ def run_arena(
             None if judge is None else Judge(judge, variant),
         )
         if journal:
-            fingerprints = held.enter_context(fingerprints_in_play(loaded, variant, logged))
+            fingerprints = held.enter_context(fingerprints_in_play(loaded, variant))
             description = _description(match, fingerprints, deals, until_decided, salt)
             journal.claim(description, match.numbers(range(deals)))
             journal.check_games(match.fixtures, names)
@@ -134,16 +132,6 @@ def run_arena(
         report = _play(match, deals, until_decided, workers, cluster, journal, chats, on_progress)
     judged_by = {} if judge is None else {"judge": name_of(judge)}
     return report | {"sources": list(map(source_of, entries))} | judged_by
-
-
-def _as_logged(players: list[Player], names: list[str], fingerprints: object) -> list[Player]:
-    """A match that release 0.2 began goes on with the shipped networks of that release."""
-    stored = fingerprints if isinstance(fingerprints, list) else []
-    for place, (player, fingerprint) in enumerate(zip(players, stored, strict=False)):
-        if (bot := as_stored(player.bot, player.variant, fingerprint)) is not player.bot:
-            warnings.warn(f"{names[place]} plays as in release 0.2, which began this log", stacklevel=1)
-            players[place] = bind(bot, player.variant)
-    return players
 
 
 def _yardsticks(entries: list[Any], loaded: list[Any], game: AnyGame) -> list[int]:

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,6 @@ from rally_env import Variant
 
 _PROGRAMS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".exe", ".zip", ".pt", *SUFFIXES}
 """Files of these kinds count as part of the bot if its command names them. Others may be its output."""
-_GUEST_0_2 = Path(__file__).parent / "external" / "guest_0_2.txt"
-"""Release 0.2 digested this text in place of a `module:Class` that a search plays `against`."""
 
 _before_play: dict[tuple[int, str], str] = {}
 """Maps the id and the new fingerprint of an object that changed by playing to its earlier fingerprint."""
@@ -38,31 +36,17 @@ def fingerprint(bot: Any, variant: Variant) -> str:
     return _before_play.get((id(bot), digest), digest)
 
 
-def known_fingerprints(bot: Any, variant: Variant) -> tuple[str, str]:
-    """Return the fingerprints that a stored file may hold for this bot: today's, and that of release 0.2."""
-    return fingerprint(bot, variant), _digest(_parts_in_0_2(getattr(bot, "__wrapped__", bot), variant))
-
-
-def as_stored(bot: Any, variant: Variant, stored: object) -> Any:
-    """Return the bot, or the one that its name meant in release 0.2 if only that has this fingerprint."""
-    earlier = bot.as_in_0_2() if isinstance(bot, BaseBot) else bot
-    if earlier is bot or stored in known_fingerprints(bot, variant):
-        return bot
-    return earlier if stored in known_fingerprints(earlier, variant) else bot
-
-
 @contextlib.contextmanager
-def fingerprints_in_play(bots: Sequence[Any], variant: Variant, stored: object) -> Iterator[list[str]]:
-    """Give the bots' fingerprints for a logged match, using those `stored` in its log wherever they fit.
+def fingerprints_in_play(bots: Sequence[Any], variant: Variant) -> Iterator[list[str]]:
+    """Give the bots' fingerprints for a logged match.
 
     What an object remembers of the games played inside this block does not make it another bot afterwards.
     """
-    known = [known_fingerprints(bot, variant) for bot in bots]
-    logged = dict(enumerate(stored if isinstance(stored, list) else ()))
+    before = [fingerprint(bot, variant) for bot in bots]
     try:
-        yield [old if logged.get(place) == old else new for place, (new, old) in enumerate(known)]
+        yield before
     finally:
-        for bot, (first, _) in zip(bots, known, strict=True):
+        for bot, first in zip(bots, before, strict=True):
             if not _is_ours(bot) and (now := _digest(_parts(bot, variant))) != first:
                 _before_play[id(bot), now] = first
 
@@ -78,7 +62,7 @@ def code_files(bot: Any) -> list[Path]:
 def _parts(bot: Any, variant: Variant) -> Parts:
     origin, bot = origin_of(bot), bot.bot if isinstance(bot, Guest) else bot
     if _is_ours(bot) or isinstance(bot, NeuralBot):
-        yield from _built_in_parts(bot, variant, _parts)
+        yield from _built_in_parts(bot, variant)
     if isinstance(bot, OutsideBot) and _is_ours(bot) and bot.name.startswith(MODEL_PREFIX):
         yield without_secrets(vars(bot)["_url"])
     if _is_ours(bot):
@@ -96,19 +80,7 @@ def _parts(bot: Any, variant: Variant) -> Parts:
     yield contents.attributes(bot), sources_of(inspect.getmodule(type(bot)))
 
 
-def _parts_in_0_2(bot: Any, variant: Variant) -> Parts:
-    """Release 0.2 knew a user's bot only by its class, and a language model without its endpoint."""
-    if isinstance(bot, Guest):
-        yield from ("Guest", _GUEST_0_2.read_text("latin-1"))
-    elif _is_ours(bot) or isinstance(bot, NeuralBot | OutsideBot):
-        yield from _built_in_parts(bot, variant, _parts_in_0_2)
-    else:
-        yield type(bot).__qualname__
-        with contextlib.suppress(OSError, TypeError):  # a class that was typed at a prompt has no file
-            yield Path(inspect.getfile(type(bot))).read_text("latin-1")
-
-
-def _built_in_parts(bot: Any, variant: Variant, parts_of: Callable[[Any, Variant], Parts]) -> Parts:
+def _built_in_parts(bot: Any, variant: Variant) -> Parts:
     if isinstance(bot, NeuralBot):
         yield from _settings_and_weights(bot.at(variant), variant)
     elif isinstance(bot, OutsideBot):
@@ -117,7 +89,7 @@ def _built_in_parts(bot: Any, variant: Variant, parts_of: Callable[[Any, Variant
     else:
         yield type(bot).__name__, bot.nodes
         for helper in filter(None, (getattr(bot, role, None) for role in ("guide", "against"))):
-            yield from parts_of(helper, variant)
+            yield from _parts(helper, variant)
         yield from _weights(bot.network) if hasattr(bot, "network") else ()
 
 

@@ -15,7 +15,6 @@ import pytest
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import Ladder, run_arena
-from rally_agents.arena.matches import sealing
 from rally_agents.bots.identity import fingerprint
 from rally_env import RallyError
 from tests import guests
@@ -119,50 +118,3 @@ def test_a_ladder_keeps_equal_code_in_two_folders_apart(monkeypatch):
         assert ladder.add(["two:last"]) == 0
     monkeypatch.chdir("..")
     assert column("source") == ["a/two.py:first", "two:last", "b/two.py:first"]
-
-
-@pytest.fixture
-def stored_bots(users_folder):
-    """Copies what release 0.2 stored, and gives the names of its bots: one of every kind."""
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
-    return column("source")
-
-
-def test_a_log_of_0_2_resumes_with_every_kind_of_bot(stored_bots):
-    bots = [*stored_bots, load_bot("two:last").bot]
-    with pytest.warns(UserWarning, match="plays as in release 0.2"):
-        assert run_arena("machbox_v1", bots, 2, log="log.jsonl", resume=True, max_rounds=1)["games"] == 90
-    assert Path("log.jsonl").read_bytes() == (STORED / "log.jsonl").read_bytes()
-    Path("two.py").write_text(Path("two.py").read_text() + "# edited")
-    with pytest.raises(RallyError, match="two:first has changed"):
-        run_arena("machbox_v1", bots, 2, log="log.jsonl", resume=True, max_rounds=1)
-
-
-def test_on_a_ladder_of_0_2_todays_ppo_is_a_newcomer_and_meets_the_earlier_one(stored_bots):
-    for member in (file := json.loads(Path("ladder.json").read_text()))["bots"][-2:]:
-        member["source"] = "gone"  # these two would call a server
-    Path("ladder.json").write_text(json.dumps(file))
-    with pytest.warns(UserWarning, match="Old games stay with ppo|plays no newcomer"):
-        assert Ladder("ladder.json").add(["ppo"], rivals=9) == 14
-    assert column("source") == [*stored_bots[:-2], "gone", "gone", "ppo"]
-
-
-def test_a_sealed_log_of_0_2_keeps_its_seed_of_64_bits(stored_bots, monkeypatch):
-    monkeypatch.setattr(sealing, "_users_key", lambda: b"0" * 64)
-    report = run_arena("rabbit_v0", ["greedy", "random"], 2, log="sealed.jsonl", resume=True, sealed=True)
-    assert report["seed"] == 16547372931022253429
-
-
-def test_a_ladder_of_0_2_knows_every_kind_of_bot_and_tells_a_second_factory_apart(stored_bots):
-    ladder = Ladder("ladder.json")
-    assert not any(bot["changed"] for bot in ladder.report()["bots"])
-    unchanged = [name for name in stored_bots if not name.startswith(("ppo", "easy", "search"))]
-    assert ladder.add(unchanged, rivals=1) == 0
-    assert column("source") == stored_bots
-    shutil.copy(STORED / "ladder.json", ".")
-    for member in (file := json.loads(Path("ladder.json").read_text()))["bots"][-2:]:
-        member["source"] = "gone"  # these two would call a server
-    Path("ladder.json").write_text(json.dumps(file))
-    with pytest.warns(UserWarning, match="plays no newcomer"):
-        assert Ladder("ladder.json").add(["two:last"], rivals=9) == 14
-    assert (column("source")[5], column("source")[-1]) == ("two:first", "two:last")
