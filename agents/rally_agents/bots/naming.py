@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BotError
+from rally_agents.bots.credentials import redacted
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import is_built_in_name
 
@@ -13,8 +15,8 @@ _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)\s*=\s*")
 _FILE_AND_NAME = re.compile(r"(.+\.py):\w+")
 _MODULE_AND_NAME = re.compile(r"[\w.]+:\w+")
-_PRIVATE = re.compile(r"url|key|token\b")
-"""Options whose values may hold a secret."""
+_CONNECTION = {"base_url", "key_variable"}
+"""The options that say how to reach a model. Reports leave them out."""
 
 
 class Spec(NamedTuple):
@@ -39,15 +41,20 @@ class Spec(NamedTuple):
         return cls(bot, label, options)
 
     def __str__(self) -> str:
-        """Return the name for a report, without its label or any option that may hold a secret."""
-        options = (f"{key}={value}" for key, value in self.options.items() if not _PRIVATE.search(key))
-        return ",".join([self.bot, *options])
+        """Return the name for a report, without its label, its secrets or the way to a model."""
+        return self._joined(key for key in self.options if key not in _CONNECTION)
 
     def for_storing(self) -> str:
-        """Return a name to load the bot by, without its label or a URL option with a password or query."""
-        options = self.options.items()
-        kept = (f"{key}={value}" for key, value in options if "url" not in key or not set(value) & set("@?"))
-        return ",".join([self.bot, *kept])
+        """Return a name to load the bot by, without its label or its secrets.
+
+        A `base_url` that holds one is left out, so `OPENAI_BASE_URL` can stand in for it.
+        """
+        url = self.options.get("base_url", "")
+        return self._joined(key for key in self.options if key != "base_url" or redacted(url) == url)
+
+    def _joined(self, keys: Iterable[str]) -> str:
+        options = "".join(f",{key}={self.options[key]}" for key in keys)
+        return (self.bot if is_path(self.bot) else redacted(self.bot)) + redacted(options)
 
 
 def _split_options(text: str) -> tuple[str, str]:

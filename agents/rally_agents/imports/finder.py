@@ -68,12 +68,16 @@ def is_installed(name: str) -> bool:
 
 def forget_if_edited(folder: Path) -> None:
     """Have a folder's modules imported anew if any has been edited since it was imported."""
-    loaders = {name: loader for name, loader in list(_loaders.items()) if loader.folder == folder}
-    if any(loader.is_stale() for loader in loaders.values()):
-        for name in list(sys.modules):
-            if (location := locations.get(name.partition(".")[0])) and _folder_of(location) == folder:
-                sys.modules.pop(name, None)
-                _loaders.pop(name, None)
+    if any(loader.is_stale() for loader in list(_loaders.values()) if loader.folder == folder):
+        forget(folder)
+
+
+def forget(folder: Path) -> None:
+    """Have a folder's modules imported anew."""
+    for name in list(sys.modules):
+        if (location := locations.get(name.partition(".")[0])) and _folder_of(location) == folder:
+            sys.modules.pop(name, None)
+            _loaders.pop(name, None)
 
 
 def adopt(parents: Mapping[str, Path]) -> None:

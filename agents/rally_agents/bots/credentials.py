@@ -1,0 +1,125 @@
+"""Passwords, keys and tokens: which host or program gets each, and keeping them out of what we write."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote, urlsplit
+
+from rally_agents.bots.base import BotError
+
+REDACTED = "REDACTED"
+TOKEN = "RALLY_BOT_TOKEN"
+SHORTEST_KEY = 8
+"""A shorter key is a stand-in, and may well be a part of a move's name."""
+
+_SECRET_NAME = re.compile(
+    r"(?:(?:_|api|app|access|auth|private|secret)(?<!cache_)key|(?<!os_)token|secret|password|passwd|passphrase"
+    r"|_credentials?|_auth|_authorization|_bearer|_jwt|_pass|_pw|_sig|_signature)_?\d*$"
+)
+"""The endings of a secret's name, in snake case. A `prompt_cache_key` or an `eos_token` is no secret."""
+_SECRET_IN_QUERY = {"code", "pwd", "session", "sessionid", "session_id", "sid", "ticket"}
+_END = r"""(?=,[\w-]+=|['"]*(?:\s|$))"""
+"""Where a value ends: at the next option of a bot's name, or with the word."""
+_VALUE = rf"""(?P<value>'[^']*'|"[^"]*"|\S+?{_END})"""
+_IN_QUERY = rf"[?&#](?P<name>[\w.%\[\]-]+)=(?P<value>[^&\s]+?)(?:&|{_END})"
+_AS_FLAG = rf"(?<![\w-])--?(?!no-)(?P<name>\w[\w-]*)(?:=|\s+(?!-)){_VALUE}"
+_AS_SETTING = rf"(?<![\w/?&#-])(?!key=)(?P<name>\w[\w-]*)=(?!\$\w+\s){_VALUE}"
+_IN_JSON = r'"(?P<name>[\w-]+)":\s*"(?P<value>[^"]+)"'
+_AS_HEADER = r"""['"](?P<name>[\w-]+):\s*(?:Bearer |Basic )?(?P<value>[^\s'"]+)"""
+_USER_INFO = re.compile(r"://([^\s/?#@:]*:(?!\d*[/?#,])[^\s@]*|[^\s/?#]*?)((?:@[^\s/?#@]*)*)@")
+"""A password may hold `@`, and even `/`, `?` or `#`, which make the URL invalid but the secret no less so."""
+_PATH_AND_QUERY = re.compile(r"""://[^\s/?]*([/?][^\s'"]*)""")
+_URL_PART = re.compile(r"(?<!bot=)(?<=[/?&=#])[\w.~%+:-]+(?![\w.~%+:-]|=\w)")
+_RANDOM = re.compile(r"(?=[^\W_]*\d)[^\W_]{20}|[\da-f]{8}(-[\da-f]{4}){3}", re.IGNORECASE)
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, flag or parameter is named as keys, tokens and passwords are."""
+    words = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_")
+    return bool(_SECRET_NAME.search(f"_{words.lower()}"))
+
+
+def redacted(text: str) -> str:
+    """Return a URL, a command or a bot's name with `REDACTED` in place of each secret. All else is kept.
+
+    A part of a URL that only looks like a key also gets a short digest, since it may tell two bots apart.
+    """
+    kept, end = "", 0
+    for start, stop, stand_in in sorted(_secret_spans(text), key=lambda span: (span[0], -span[1])):
+        kept += text[end:start] + stand_in if start >= end else ""
+        end = max(end, stop)
+    return kept + text[end:]
+
+
+def secrets_in(text: str) -> set[str]:
+    """Return what `redacted` hides, in the forms in which a server or a program may quote it."""
+    found = {text[start:stop].strip("'\"") for start, stop, _ in _secret_spans(text)}
+    found |= {part for each in found for part in each.split(":", 1)[1:]}  # a password without its user
+    return found | set(map(unquote, found))
+
+
+def masked(text: str, secrets: Iterable[str], shortest: int = 1) -> str:
+    """Return someone else's text without these secrets."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "…") if len(secret) >= shortest else text
+    return text
+
+
+def refuse_redacted(name: str) -> None:
+    """Refuse a name that was read back from a file, since that bot would only be turned away and forfeit."""
+    if REDACTED in name:
+        raise BotError(f"{redacted(name)} was stored without its password or key: name it in full")
+
+
+def token_variable(url: str) -> str:
+    """Return the name of the environment variable for a host's token: its port's own, if that is set.
+
+    A hyphen is doubled, so that `bots-example.org` does not get the token of `bots.example.org`.
+    """
+    parts = urlsplit(url)
+    host = str(parts.hostname).encode("idna").decode().replace("-", "__")
+    of_host = f"{TOKEN}_{re.sub('[.:]', '_', host).upper()}"
+    of_port = f"{of_host}_{origin(url)[2]}"
+    return of_port if of_port in os.environ else of_host
+
+
+def origin(url: str) -> tuple[str, str | None, int]:
+    """Return a URL's scheme, host and port."""
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def read_token(variable: str) -> str:
+    """Return the token in an environment variable, or "". Read it at each use, so that no copy holds it."""
+    token = os.environ.get(variable, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise BotError(f"{variable} should hold one line of ASCII")
+    return token
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """Return the environment for someone else's program."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not (is_secret_name(name) or name.startswith((TOKEN, "OPENAI_")))
+    }
+    if url := os.environ.get("OPENAI_BASE_URL"):  # without it, a key that it is handed would go to OpenAI
+        kept["OPENAI_BASE_URL"] = redacted(url)
+    return kept
+
+
+def _secret_spans(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield where each secret starts and stops, and what stands in for it."""
+    for found in _USER_INFO.finditer(text):
+        yield found.start(1), found.end(2), REDACTED
+    for pattern in (_IN_QUERY, _AS_FLAG, _AS_SETTING, _IN_JSON, _AS_HEADER):
+        for found in re.finditer(f"(?={pattern})", text):  # as a lookahead, it also looks inside each value
+            name = found["name"]
+            if is_secret_name(name) or (pattern is _IN_QUERY and name.lower() in _SECRET_IN_QUERY):
+                yield *found.span("value"), REDACTED
+    for url in _PATH_AND_QUERY.finditer(text):
+        for part in _URL_PART.finditer(text, *url.span(1)):
+            if _RANDOM.search(part[0]):
+                yield *part.span(), f"{REDACTED}-{hashlib.sha256(part[0].encode()).hexdigest()[:6]}"
