@@ -24,8 +24,9 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     bots: ExtraBots = None,
     token: Annotated[
-        str | None, typer.Option(envvar="RALLY_TOKEN", help="Require this bearer token.")
+        str | None, typer.Option(help="Require this bearer token; by default RALLY_TOKEN.")
     ] = None,
+    public: Annotated[bool, typer.Option("--public", help="Make up no token for a --host.")] = False,
     cors: Annotated[
         list[str] | None, typer.Option(metavar="ORIGIN", help="A site whose pages may call; repeatable.")
     ] = None,
@@ -37,7 +38,7 @@ def serve(
     from rally_agents.serving.service import Service
 
     app.serve(
-        Service(_named(bots)), host, port, token=token, origins=cors or (), search_workers=search_workers
+        Service(_named(bots)), host, port, token, public, origins=cors or (), search_workers=search_workers
     )
 
 

@@ -1,9 +1,10 @@
 """A bot's answer to one position."""
 
+import contextlib
 import json
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from rally_agents.bots.base import BotError, with_choice
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.networks.recurrent import RecurrentBot
-from rally_agents.bots.player import Player, bind
+from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
+from rally_agents.serving import memory
 from rally_agents.serving.messages import Advice, MoveRequest, Thought
 from rally_env import Game, View
 from rally_env.core.chance import checked_seed
@@ -33,12 +35,15 @@ class Question(NamedTuple):
     game: Game | None = None
     """The whole game, if the answer is to tell the outcome of the turn."""
     history: Sequence[str] = ()
-    state: Sequence[float] | np.ndarray | None = None
+    state: Sequence[float] | None = None
     """What a bot with memory remembers of the game so far."""
+    decision: int | None = None
+    """How many decisions the seat has made in this game, if the caller says."""
 
     @classmethod
     def read(cls, request: MoveRequest) -> "Question":
-        engine, told = engine_of(position := request.position), (request.history or (), request.state)
+        engine = engine_of(position := request.position)
+        told = request.history or (), request.state, request.decision
         if engine.turn_outcome and position.get("seat") is None:
             game = Game.read(engine, position, request.seed)
             return cls(cls.at(game).view, game, *told)
@@ -48,6 +53,12 @@ class Question(NamedTuple):
     def at(cls, game: Game) -> "Question":
         """The question for a game's mover, which holds only what that seat knows."""
         return cls(with_choice(game.variant.engine.read_view(game.position(game.to_move))))
+
+    @property
+    def lacks_state(self) -> bool:
+        """Whether a bot with memory would have to play as if the game had just begun, when it has not."""
+        is_late = self.view.position()["turn"] >= self.view.variant.players
+        return self.state is None and (is_late if self.decision is None else self.decision > 0)
 
 
 class Turn:
@@ -74,20 +85,37 @@ class Turn:
 
 
 def advise(player: Player, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
-    """The bot's whole turn. With no seed, the same view gives the same choices, but fresh luck."""
-    view, game, history, state = question
-    player = _in_state(player, state)
-    opinion = player.network and player.network.opinion(view)
-    extras: Any = {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance", "value")}
-    own_seed = zlib.crc32(json.dumps(view.position()).encode()) if seed is None else checked_seed(seed)
-    turn, states = _whole_turn(player.for_one_request(nodes), Turn(view), own_seed, history)
-    if states:
-        extras |= {"state": states[0].tolist(), "turn_state": states[-1].tolist()}
+    """The bot's whole turn. With no seed, a bot that samples draws afresh."""
+    view, game = question.view, question.game
+    seat = view.position()["seat"]
+    player = memory.given(player.for_one_request(nodes), question.state, seat, question.decision)
+    extras = opinion_of(player, view)
+    turn, states = _whole_turn(player, question, seed_for(player, view, seed))
     if game and (outcome := game.variant.engine.turn_outcome):
         for action in turn:
             game.play(action)
         extras |= outcome(game.position())
-    return Advice(action=turn[0], turn=turn, **extras)
+    return Advice(action=turn[0], turn=turn, state=states[0], turn_state=states[-1], **extras)
+
+
+def seed_for(player: Player, view: View, asked: int | None) -> int:
+    """The seed that was asked for, or else a fresh one. A search gives the same view the same answer."""
+    if asked is None and player.is_local and player.bot.nodes:
+        return zlib.crc32(json.dumps(view.position()).encode())
+    return checked_seed(asked)
+
+
+def opinion_of(player: Player, view: View) -> dict[str, Any]:
+    """The keys of an `Advice` that come from the bot's network, if it has one."""
+    opinion = player.network and player.network.opinion(view)
+    return {key: getattr(opinion, key, None) for key in ("probabilities", "win_chance", "value")}
+
+
+def opinion_at(game: Game, player: Player) -> dict[str, Any]:
+    """The same for a game's mover. A network's memory is worked out from the moves."""
+    if isinstance(player.bot, RecurrentBot):
+        player = memory.given(player, player.bot.state_after(game).tolist(), game.to_move, None)
+    return opinion_of(player, Question.at(game).view)
 
 
 def thought_at(game: Game, name: str, player: Player) -> Thought | None:
@@ -99,27 +127,48 @@ def thought_at(game: Game, name: str, player: Player) -> Thought | None:
     return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
 
 
-def _in_state(player: Player, state: Sequence[float] | np.ndarray | None) -> Player:
-    if isinstance(player.bot, RecurrentBot):
-        return bind(player.bot.given(state), player.variant)
-    if state is not None:
-        raise BotError("state: is only for a network with memory, which this bot is not")
-    return player
-
-
-def _whole_turn(
-    player: Player, turn: Turn, seed: int, history: Sequence[str]
-) -> tuple[list[str], list[np.ndarray]]:
-    """The actions, and the state after each if the bot is a network with memory."""
-    runner = Runner(turn, [player], lambda: () if turn.actions else history, copies=False)
-    seats, states = range(turn.variant.players), []
+@contextlib.contextmanager
+def failures_of(player: Player) -> Iterator[None]:
+    """Turn whatever someone else's bot raises into a BotFailure."""
     try:
-        runner.seat(0, [0 if seat == turn.to_move[0] else NOBODY for seat in seats], [seed for _ in seats])
-        while runner.step():
-            if isinstance(player.bot, RecurrentBot):
-                states.append(player.bot.state_of(0, turn.to_move[0]))
+        yield
     except Exception as error:
         if player.is_local:
             raise
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
-    return turn.actions, states
+
+
+def runner_for(player: Player, question: Question, seed: int, resets: bool = True) -> Runner:
+    """Seat the player at the question's `Turn`. Unless it `resets`, the bot goes on as it is."""
+    turn, make = Turn(question.view), Runner if resets else _GoingOn
+    runner = make(turn, [player], lambda: () if turn.actions else question.history, copies=False)
+    seats, mover = range(turn.variant.players), turn.to_move[0]
+    runner.seat(0, [0 if seat == mover else NOBODY for seat in seats], [seed for _ in seats])
+    runner.decisions[0, mover] = question.decision or 0
+    return runner
+
+
+class _GoingOn(Runner):
+    def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
+        pass
+
+
+def _whole_turn(player: Player, question: Question, seed: int) -> tuple[list[str], list[Any]]:
+    """The actions, and the bot's state after each."""
+    lacks_state, mover, states = question.lacks_state, question.view.position()["seat"], []
+    with failures_of(player):
+        runner = runner_for(player, question, seed)
+        blank = lacks_state and memory.attributes_of(player)
+        while runner.step():
+            states.append(memory.state_of(player, mover))
+    if lacks_state and any(states):
+        raise BotError(
+            "state: this bot has memory, and the game is under way: send the state of this seat's last "
+            "answer, or `decision`: 0 if it has had none"
+        )
+    if lacks_state and blank != memory.attributes_of(player):
+        raise BotError(
+            "bot: this one keeps state between its moves, and the game is under way: seat it at a hosted "
+            "game, or send each request's `decision`, from 0, and the `state` of the last answer"
+        )
+    return runner.games.actions, states

@@ -5,8 +5,8 @@ import contextlib
 import ipaddress
 import json
 import os
+import secrets
 import socket
-import sys
 from collections.abc import AsyncIterator, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ import rally_env
 from rally_agents.bots.base import BotError
 from rally_agents.bots.roster import bots_module, built_in_bots
 from rally_agents.page import page_files
-from rally_agents.serving.advice import BotFailure, Question, advise
+from rally_agents.serving.advice import BotFailure
 from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.guard import Guard
 from rally_agents.serving.messages import MoveRequest, Problem
@@ -51,7 +51,7 @@ def create_app(
 
     Args:
         service: Holds the bots; by default the built-in ones.
-        token: The bearer token that `/v1` requires.
+        token: The bearer token that `/v1` requires; by default that in `RALLY_TOKEN`, if it is set.
         origins: Other sites whose pages may call it.
         hosts: With these, it answers to no other name.
         search_workers: Processes for the searches.
@@ -60,6 +60,7 @@ def create_app(
         An ASGI application.
     """
     service, executor = service or Service(), BotExecutor(checked_count("search_workers", search_workers))
+    token = _checked_token(token)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -89,25 +90,35 @@ def create_app(
     return app
 
 
-def serve(service: Service, host: str, port: int, **options: Any) -> None:
-    """Run the server. On loopback it answers only to loopback names, which prevents DNS rebinding."""
-    listener = _bound(host, port)
+def serve(service: Service, host: str, port: int, token: str | None, is_public: bool, **options: Any) -> None:
+    """Run the server.
+
+    On loopback it answers only to loopback names, which prevents DNS rebinding. Anywhere else it makes up a
+    token if it has none, unless it `is_public`.
+    """
+    token, listener = _checked_token(token), _bound(host, port)
     address, port = listener.getsockname()[:2]
     is_local = ipaddress.ip_address(address).is_loopback
     hosts = dict.fromkeys(["localhost", "127.0.0.1", "::1", host]) if is_local else None
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    url, fragment = f"http://{f'[{host}]' if ':' in host else host}:{port}", ""
+    if not (is_local or token or is_public):
+        token = secrets.token_urlsafe()
+        fragment = f"#token={token}"
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: Any = None) -> None:
             await super().startup(sockets)
-            print(f"Play at {url}/ and read the API at {url}/docs. Ctrl-C stops.", flush=True)
+            print(f"Play at {url}/{fragment} and read the API at {url}/docs. Ctrl-C stops.", flush=True)
 
-    if not (is_local or options.get("token")):
-        print("Anyone who can reach this address can use it; --token would keep them out.", file=sys.stderr)
     with listener, contextlib.suppress(KeyboardInterrupt):
-        Server(uvicorn.Config(create_app(service, hosts=hosts, **options), log_level="warning")).run(
-            [listener]
-        )
+        app = create_app(service, token=token, hosts=hosts, **options)
+        Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _checked_token(token: str | None) -> str | None:
+    if token == "":
+        raise RallyError("token: is empty, which would let everyone in; give one, or leave it out")
+    return token or os.environ.get("RALLY_TOKEN") or None
 
 
 def _add_page(app: FastAPI) -> None:
@@ -140,12 +151,11 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
     for game in GAMES:
         find_engine(game).warm_up()
         dealt, known = rally_env.new_game(game), built_in_bots(game)
-        request = MoveRequest(position=dealt.position())
-        advise(service.player(dealt.variant, "ppo" if "ppo" in known else "random"), Question.read(request))
+        service.move(MoveRequest(position=dealt.position(), bot="ppo" if "ppo" in known else "random"))
         standing(dealt, dealt.play(dealt.legal_actions()[0]))
         with contextlib.suppress(BotError):  # the game cannot be determinized
-            search = service.player(dealt.variant, "search")
-            searches.append(executor.advise(search, Question.read(request), request))
+            work = service.work_for(MoveRequest(position=dealt.position(), bot="search"))
+            searches.append(executor.run(*work))
     await asyncio.gather(*searches)
 
 

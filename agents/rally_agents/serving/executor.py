@@ -3,15 +3,14 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 import loky
 
 from rally_agents.bots.player import Player
-from rally_agents.serving.advice import BotFailure, Question, advise
+from rally_agents.serving.advice import BotFailure
 from rally_agents.serving.hosting import Refusal
-from rally_agents.serving.messages import Advice, BotRequest
+from rally_agents.serving.memory import keeps_to_itself
 from rally_agents.workers import WorkerPool
 
 T = TypeVar("T")
@@ -28,8 +27,8 @@ class BotExecutor:
         self._pool = WorkerPool(workers, _ONE_THREAD)
         self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def advise(self, player: Player, asked: Question, request: BotRequest) -> Advice:
-        work = partial(advise, player, asked, request.seed, request.nodes)
+    async def run(self, player: Player, work: Callable[[], T]) -> T:
+        """Do work that takes one turn of a bot, and return its result."""
         return work() if player.is_quick and player.is_local else await self.wait_for(player, work)
 
     async def wait_for(self, player: Player, work: Callable[[], T]) -> T:
@@ -38,7 +37,7 @@ class BotExecutor:
             raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
         self._waiting += 1
         try:
-            if player.is_local:
+            if player.is_local and not keeps_to_itself(player):
                 return await self._in_worker(work)
             async with self._locks[id(player.bot)]:
                 return await asyncio.to_thread(work)

@@ -7,8 +7,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from rally_agents.bots.single import History
 from rally_agents.serving.messages import Frames, Step, TableState, Thought
+from rally_agents.serving.seats import SeatedBot
 from rally_env import Game, IllegalAction, RallyError, Replay
 
 MAX_TABLES = 1000
@@ -31,10 +31,13 @@ class Refusal(RallyError):
 
 
 class HostedGame:
-    def __init__(self, game: Game, seats: list[str | None], think: Think | None = None) -> None:
+    def __init__(
+        self, game: Game, seats: list[str | None], think: Think | None = None, seed: int = 0
+    ) -> None:
         self.id, self.game, self.seats = secrets.token_urlsafe(12), game, seats
         self.touched, self._previous, self._think = time.monotonic(), game, think
-        self.history = History(game)
+        self.seed, self.bots = seed, dict[int, SeatedBot]()
+        """The bots that have followed the game up to their last turn, by seat."""
         self.bot_lock = asyncio.Lock()
         """Held while a bot takes its turn, so that a repeat of that request waits for the result."""
         self._viewer = seats.index(None) if None in seats else None
@@ -76,6 +79,7 @@ class HostedGame:
         if not self._decisions:
             raise Refusal(409, "there is no move to undo")
         self._previous = self.game = self.after(self._decisions.pop())
+        self.bots.clear()
         self.undos += 1
 
     def is_past(self, moves: int | None) -> bool:
@@ -121,14 +125,18 @@ class HostedGame:
 
 
 class SessionStore:
-    """When it is full, the table that has been idle longest makes room."""
+    """When it is full, only a game that is over makes room."""
 
     def __init__(self) -> None:
         self._games: OrderedDict[str, HostedGame] = OrderedDict()
 
     def add(self, hosted: HostedGame) -> HostedGame:
-        self._games[hosted.id] = hosted
         self._sweep()
+        if len(self._games) >= MAX_TABLES:
+            if not (over := next((each for each in self._games.values() if each.game.is_over), None)):
+                raise Refusal(429, f"this server is full: {MAX_TABLES:,} games are being played; try later")
+            del self._games[over.id]
+        self._games[hosted.id] = hosted
         return hosted
 
     def find(self, table_id: str) -> HostedGame:
@@ -143,10 +151,8 @@ class SessionStore:
         del self._games[self.find(table_id).id]
 
     def _sweep(self) -> None:
-        while self._games:
-            idle = time.monotonic() - next(iter(self._games.values())).touched
-            if len(self._games) <= MAX_TABLES and idle <= MAX_IDLE_SECONDS:
-                return
+        expired = time.monotonic() - MAX_IDLE_SECONDS
+        while self._games and next(iter(self._games.values())).touched < expired:
             self._games.popitem(last=False)
 
 

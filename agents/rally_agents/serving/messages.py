@@ -47,6 +47,7 @@ Events = Annotated[list[dict[str, Any]], Field(description="What happened, in or
 Ids = Annotated[list[int], Field(description="The ids that events give the position's pieces, in its order.")]
 State = list[Annotated[Real, Field(ge=-1e30, le=1e30)]] | None
 _STATE = "For a bot with memory: its last answer's for this seat, or null at the seat's first move."
+_DECISION = "How many the seat has made. At 0, a bot with memory begins afresh, wherever the game stands."
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
 
 
@@ -81,7 +82,7 @@ class BotRequest(Request):
     bot: (
         Annotated[Name, Field(examples=["ppo"], description="A name from /v1/bots; by default ppo.")] | None
     ) = None
-    seed: Annotated[Seed, Field(description="Fixes all chance, that of the bot's hand included.")] = None
+    seed: Annotated[Seed, Field(description="Fixes all chance, which is otherwise drawn afresh.")] = None
     nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
 
 
@@ -120,6 +121,10 @@ class MoveRequest(BotRequest):
         Annotated[list[str], Field(description="What has happened, for a bot from elsewhere.")] | None
     ) = None
     state: Annotated[State, Field(description=_STATE)] = None
+    seat_seed: Annotated[Seed, Field(description="In place of `seed`: the seat's, for the whole game.")] = (
+        None
+    )
+    decision: Annotated[MoveCount, Field(lt=2**32, description=_DECISION)] | None = None
 
 
 class Advice(BaseModel):

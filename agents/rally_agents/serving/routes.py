@@ -8,12 +8,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
-from rally_agents.bots.networks.recurrent import RecurrentBot, refuse_memory
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.networks.recurrent import refuse_memory
+from rally_agents.bots.player import Player
 from rally_agents.bots.reviewing import review
 from rally_agents.serving import messages as m
-from rally_agents.serving.advice import Question
+from rally_agents.serving.advice import Question, opinion_at, seed_for
 from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.hosting import HostedGame, Refusal, SessionStore, check_length, frames_of
+from rally_agents.serving.seats import SeatedBot
 from rally_agents.serving.service import Service, variant_of
 from rally_env import Game, RallyError, Replay
 from rally_env.core.chance import checked_seed
@@ -31,8 +34,7 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     @router.post("/move")
     async def move(request: m.MoveRequest) -> m.Advice:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
-        question = Question.read(request)
-        return await executor.advise(service.player(question.view.variant, request.bot), question, request)
+        return await executor.run(*service.work_for(request))
 
     @router.get("/games")
     async def games() -> dict[str, Any]:
@@ -90,17 +92,11 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
 def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
     router, store = APIRouter(prefix="/tables", tags=["hosted games"]), SessionStore()
 
-    async def advice_at(hosted: HostedGame, name: str | None, request: m.BotRequest) -> m.Advice:
-        player = service.player((game := hosted.game).variant, name)
-        question = Question.at(game)
-        if player.needs.history:
-            question = question._replace(history=hosted.history.for_mover(game))
-        if isinstance(player.bot, RecurrentBot):  # worked out anew, so that undoing and hints need no care
-            question = question._replace(state=await run_in_threadpool(player.bot.state_after, game))
-        advice = await executor.advise(player, question, request)
+    async def turn_at(hosted: HostedGame, player: Player, bot: SeatedBot) -> list[str]:
+        turn = await executor.run(player, partial(bot.turn, game := hosted.game))
         if hosted.game is not game:
             raise Refusal(409, "the game moved on meanwhile")
-        return advice
+        return turn
 
     @router.post("", status_code=201)
     async def open_table(request: m.TableRequest) -> m.TableState:
@@ -111,8 +107,8 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         for name in request.seats:
             if name is not None:
                 service.player(variant, name)
-        game = Game.deal(variant, checked_seed(request.seed))
-        hosted = store.add(HostedGame(game, request.seats, partial(service.thought, request.seats)))
+        seed, think = checked_seed(request.seed), partial(service.thought, request.seats)
+        hosted = store.add(HostedGame(Game.deal(variant, seed), request.seats, think, seed))
         return hosted.state(hosted.viewer(None))
 
     @router.get("/{table_id}")
@@ -147,10 +143,12 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
                 return await look(table_id, seat, at)
             if hosted.mover is None:
                 raise Refusal(409, "it is a person's turn")
-            viewer = hosted.viewer(seat)
-            advice = await advice_at(hosted, hosted.mover, m.BotRequest())
-            played = len(hosted.game.moves)
-            hosted.play(advice.turn)
+            viewer, game = hosted.viewer(seat), hosted.game
+            player, mover, played = service.player(game.variant, hosted.mover), game.to_move, len(game.moves)
+            # A bot whose turn is not played has seen too much, so it is put back only afterwards.
+            bot = hosted.bots.pop(mover, None) or SeatedBot(player, game, seat_seed(hosted.seed, 0, mover))
+            hosted.play(await turn_at(hosted, player, bot))
+            hosted.bots[mover] = bot
         return hosted.state(viewer, played)
 
     @router.post("/{table_id}/undo")
@@ -171,7 +169,10 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
             raise Refusal(409, "the game moved on meanwhile")
         if hosted.mover is not None:
             raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
-        return await advice_at(hosted, request.bot, request)
+        player = service.player((game := hosted.game).variant, request.bot)
+        seed = seed_for(player, Question.at(game).view, request.seed)
+        turn = await turn_at(hosted, player, SeatedBot(player.for_one_request(request.nodes), game, seed))
+        return m.Advice(action=turn[0], turn=turn, **await run_in_threadpool(opinion_at, game, player))
 
     @router.get("/{table_id}/replay")
     async def replay(table_id: str) -> Replay:

@@ -1,7 +1,8 @@
 """The stateless requests. A request can name only the bots on the roster: never a path, module or URL."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import rally_env
@@ -11,6 +12,8 @@ from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving.advice import Question, advise, thought_at
 from rally_agents.serving.hosting import refusals
+from rally_agents.serving.keeping import KeptBots
+from rally_agents.serving.memory import keeps_to_itself
 from rally_agents.serving.messages import (
     Advice,
     ApplyRequest,
@@ -44,7 +47,7 @@ from rally_env.support.errors import did_you_mean
 class Service:
     def __init__(self, extra_bots: Mapping[str, Any] | None = None, default_bot: str = "ppo") -> None:
         """`extra_bots` gives names to bot objects, or to whatever `load_bot` takes."""
-        self.default_bot = default_bot
+        self.default_bot, self._kept = default_bot, KeptBots()
         self._roster = {game: {name: load_bot(name, game) for name in built_in_bots(game)} for game in GAMES}
         for name, given in (extra_bots or {}).items():
             if any(name.lower() in bots for bots in self._roster.values()):
@@ -58,7 +61,7 @@ class Service:
         game, key = variant.engine.name, (self.default_bot if name is None else name).strip().lower()
         if key not in (bots := self._roster.get(game, {})):
             raise BotError(f"bot: there is no {key!r}{did_you_mean(key, bots)}; {game} has {', '.join(bots)}")
-        return bind(bots[key], variant, batched=False)
+        return bind(bots[key], variant)
 
     def games(self) -> dict[str, Any]:
         return {"games": [_description(rally_env.variant(game)) for game in self._roster]}
@@ -85,8 +88,18 @@ class Service:
         return None
 
     def move(self, request: MoveRequest) -> Advice:
-        question = Question.read(request)
-        return advise(self.player(question.view.variant, request.bot), question, request.seed, request.nodes)
+        return self.work_for(request)[1]()
+
+    def work_for(self, request: MoveRequest) -> tuple[Player, Callable[[], Advice]]:
+        """The bot that a request names, and the call that gets its answer, which may be slow."""
+        question, seed = (
+            Question.read(request),
+            request.seed if request.seat_seed is None else request.seat_seed,
+        )
+        player = self.player(question.view.variant, request.bot)
+        if request.decision is not None and keeps_to_itself(player):
+            return player, partial(self._kept.advise, player, question, checked_seed(seed))
+        return player, partial(advise, player, question, seed, request.nodes)
 
     def new(self, request: NewRequest) -> Standing:
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))

@@ -74,13 +74,20 @@ def test_nobody_plays_out_of_turn(http):
     assert (http.delete(table).status_code, http.get(table).status_code) == (204, 404)
 
 
-def test_hosted_games_are_limited_in_number_and_age(monkeypatch):
+def test_a_full_server_refuses_the_newcomer_unless_a_game_is_over_or_abandoned(monkeypatch):
     monkeypatch.setattr(hosting, "MAX_TABLES", 2)
     store = hosting.SessionStore()
-    first, second, third = (hosting.HostedGame(rally_env.new_game("rabbit"), [None, None]) for _ in range(3))
-    store.add(first), store.add(second), store.find(first.id), store.add(third)
+    first, second, third, fourth = (
+        hosting.HostedGame(rally_env.new_game("rabbit", max_rounds=1), [None, None]) for _ in range(4)
+    )
+    store.add(first), store.add(second)
+    with pytest.raises(hosting.Refusal, match="is full") as refusal:
+        store.add(third)
+    assert (refusal.value.status, store.find(first.id), store.find(second.id)) == (429, first, second)
+    second.play(["call"]), second.play(["call"]), store.add(third)
     first.touched -= hosting.MAX_IDLE_SECONDS + 1
+    store.add(fourth)
     for table in (first, second):
         with pytest.raises(hosting.Refusal, match="no such table"):
             store.find(table.id)
-    assert store.find(third.id) is third
+    assert (store.find(third.id), store.find(fourth.id)) == (third, fourth)

@@ -1,0 +1,72 @@
+"""What a bot remembers between its decisions, which a position does not tell."""
+
+import zlib
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.external.remote import RemoteBot
+from rally_agents.bots.networks.recurrent import RecurrentBot
+from rally_agents.bots.player import Player
+
+_DEPTH = 8
+
+
+def remembers(player: Player) -> bool:
+    """Whether its moves may depend on what it was asked earlier in the game."""
+    if isinstance(player.bot, BaseBot) and not player.needs.context:
+        return type(player.bot).reset is not BaseBot.reset and not player.at_once
+    return player.needs.memory
+
+
+def keeps_to_itself(player: Player) -> bool:
+    """Whether it has memory that it cannot hand to the caller as numbers."""
+    has_memory = remembers(player) or bool(player.at_once)
+    return has_memory and not isinstance(player.bot, RecurrentBot | RemoteBot)
+
+
+def given(player: Player, state: Sequence[float] | None, seat: int, decision: int | None) -> Player:
+    """The player as it was when it answered with this `state`; with None, as at the start of a game."""
+    if isinstance(player.bot, RecurrentBot):
+        return replace(player, bot=(bot := player.bot.given(state)), network=bot)
+    if isinstance(player.bot, RemoteBot) and (state or decision):
+        return replace(player, bot=player.bot.given(state, seat, decision or 1))
+    if state is None:
+        return player
+    raise BotError("state: is only for a network with memory, a URL or a command, which this bot is not")
+
+
+def state_of(player: Player, seat: int) -> list[float] | None:
+    """What the caller must keep for the bot after its latest move, if anything."""
+    state = player.bot.state_of(0, seat) if isinstance(player.bot, RecurrentBot | RemoteBot) else None
+    return None if state is None else np.asarray(state).tolist()
+
+
+def attributes_of(player: Player) -> Any:
+    """A picture of what someone else's bot holds. If a move changes it, the bot keeps state.
+
+    A bot that has a `reset` only to seed its generator keeps none, since a generator's insides do not show.
+    """
+    return _picture(player.bot, _DEPTH) if remembers(player) and keeps_to_itself(player) else None
+
+
+def _picture(value: Any, depth: int) -> Any:
+    match value:
+        case str() | int() | float() | np.generic():
+            return repr(value)
+        case np.ndarray():
+            return zlib.crc32(value.tobytes())
+        case _ if not depth or isinstance(value, ModuleType | type):
+            return None
+        case BaseBot() if type(value).reset is BaseBot.reset and not isinstance(value, RecurrentBot):
+            return None  # one of ours that it asks for advice only counts its decisions
+        case Mapping():
+            return [(key, _picture(each, depth - 1)) for key, each in value.items()]
+        case list() | tuple() | set() | deque():
+            return [_picture(each, depth - 1) for each in value]
+    return id(value), _picture(getattr(value, "__dict__", {}), depth - 1)
