@@ -9,8 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from rally_agents.bots.external import completions
-
 KEY = "sk-Very-Secret-Key-1234"
 
 
@@ -34,8 +32,9 @@ class Handler(BaseHTTPRequestHandler):
         elif isinstance(answer, str | None):
             answer = completion(answer)
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Retry-After-Ms", "1")
+        usual = {"Content-Type": "application/json", "Retry-After-Ms": "1"}
+        for name, value in (usual | self.server.more_headers).items():
+            self.send_header(name, value)
         self.end_headers()
         with contextlib.suppress(ConnectionError):
             for chunk in answer if inspect.isgenerator(answer) else [json.dumps(answer).encode()]:
@@ -50,10 +49,10 @@ def endpoint(monkeypatch):
     """Its `answer` turns a request into a model's words, an HTTP status, a whole body or a body's chunks."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.answer = [], lambda request: f"Hmm, let me see.\nMOVE: {last_legal(request)}"
+        server.more_headers = {}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(completions, "FIRST_PAUSE", 0.001)
         yield server
         server.shutdown()

@@ -10,8 +10,7 @@ from rally_agents.bots.base import BotError
 
 REDACTED = "REDACTED"
 TOKEN = "RALLY_BOT_TOKEN"
-SHORTEST_KEY = 8
-"""A shorter key is a stand-in, and may well be a part of a move's name."""
+OPENAI_KEY, OPENAI_URL = "OPENAI_API_KEY", "OPENAI_BASE_URL"
 
 _SECRET_NAME = re.compile(
     r"(?:(?:_|api|app|access|auth|private|secret)(?<!cache_)key|(?<!os_)token|secret|password|passwd|passphrase"
@@ -72,22 +71,29 @@ def refuse_redacted(name: str) -> None:
         raise BotError(f"{redacted(name)} was stored without its password or key: name it in full")
 
 
+def is_whole_url(url: str) -> bool:
+    """Whether it is an HTTP URL with a host, in which any port is a number."""
+    try:
+        scheme, host, _ = _origin(url)
+    except ValueError:
+        return False
+    return scheme in ("http", "https") and bool(host) and url.isprintable() and " " not in url
+
+
 def token_variable(url: str) -> str:
     """Return the name of the environment variable for a host's token: its port's own, if that is set.
 
     A hyphen is doubled, so that `bots-example.org` does not get the token of `bots.example.org`.
     """
-    parts = urlsplit(url)
-    host = str(parts.hostname).encode("idna").decode().replace("-", "__")
-    of_host = f"{TOKEN}_{re.sub('[.:]', '_', host).upper()}"
-    of_port = f"{of_host}_{origin(url)[2]}"
-    return of_port if of_port in os.environ else of_host
+    _, host, port = _origin(url)
+    of_host = f"{TOKEN}_{re.sub('[.:]', '_', host.replace('-', '__')).upper()}"
+    return of_port if (of_port := f"{of_host}_{port}") in os.environ else of_host
 
 
-def origin(url: str) -> tuple[str, str | None, int]:
-    """Return a URL's scheme, host and port."""
-    parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+def is_openai_host(url: str) -> bool:
+    """Whether this is the host that the `OPENAI_…` variables are for."""
+    home = os.environ.get(OPENAI_URL, "").strip() or "https://api.openai.com"
+    return is_whole_url(home) and _origin(home) == _origin(url)
 
 
 def read_token(variable: str) -> str:
@@ -105,9 +111,16 @@ def environment_without_secrets() -> dict[str, str]:
         for name, value in os.environ.items()
         if not (is_secret_name(name) or name.startswith((TOKEN, "OPENAI_")))
     }
-    if url := os.environ.get("OPENAI_BASE_URL"):  # without it, a key that it is handed would go to OpenAI
-        kept["OPENAI_BASE_URL"] = redacted(url)
+    if url := os.environ.get(OPENAI_URL):  # without it, a key that it is handed would go to OpenAI
+        kept[OPENAI_URL] = redacted(url)
     return kept
+
+
+def _origin(url: str) -> tuple[str, str, int]:
+    """Return a URL's scheme, its host in ASCII, and its port."""
+    parts = urlsplit(url)
+    port = (443 if parts.scheme == "https" else 80) if parts.port is None else parts.port
+    return parts.scheme, (parts.hostname or "").encode("idna").decode(), port
 
 
 def _secret_spans(text: str) -> Iterator[tuple[int, int, str]]:

@@ -76,7 +76,7 @@ def names_code(bot: str) -> bool:
 
 def runs_code(bot: str) -> bool:
     """Whether loading this bot would import a module, start a command or reach a host."""
-    return ":" in bot and not is_path(bot)
+    return ":" in bot and not (is_path(bot) or bot.startswith("builtin:"))
 
 
 def is_path(text: str) -> bool:

@@ -9,23 +9,27 @@ from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.single import History
 from rally_agents.collecting.playing import Played, Source
 from rally_env import Game, RallyError, Variant
+from rally_env.support.file_kinds import Kind
+from rally_env.support.files import appending
 from rally_env.support.outputs import check_outputs
 
 
 def write_chats(source: Source, path: Path, prompter: Prompter) -> int:
     """Write a line of JSON for each decision, a whole game at a time. Returns the number of lines."""
-    check_outputs(path)
+    check_outputs(path, kind=Kind.CHATS)
     if path.is_file() and path.stat().st_size:
         raise RallyError(f"{path} is not empty: remove it, or write elsewhere")
-    path.parent.mkdir(parents=True, exist_ok=True)
     written = 0
-    with path.open("ab") as file:
+    with appending(path) as append:
         for played in chain.from_iterable(source.blocks):
             chats = _chats(source.variant, played, prompter)
             lines = [json.dumps({"messages": chat}) + "\n" for chat in chats]
-            file.write("".join(lines).encode())
-            file.flush()
+            append("".join(lines))
             written += len(lines)
+    if not written:
+        raise RallyError(
+            f"there are no decisions to write to {path}: the games were forfeited, or left no choice"
+        )
     return written
 
 

@@ -1,5 +1,5 @@
+import gzip
 import json
-import pickle
 import re
 import sys
 import threading
@@ -12,9 +12,8 @@ import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
 from rally_agents.bots.base import Outage
-from rally_agents.bots.external.language_model import LanguageModel
 from tests.endpoint import KEY, completion
-from tests.helpers import ROOT, untimed
+from tests.helpers import untimed
 
 START = rally_env.new_game("rabbit", seed=1).position(0)
 
@@ -131,6 +130,8 @@ def test_an_endpoint_that_is_down_is_no_loss(endpoint):
         (f"llm:m,api_key={KEY}", "unknown key 'api_key'"),
         (f"llm:m,base_url=http://127.0.0.1:1,key_variable={KEY}", "should name an environment variable"),
         (f'llm:m,extra_body={{"hf_token": "{KEY}"}}', "unknown key 'hf_token'"),
+        (f'llm:m,extra_headers={{"X": "{KEY}"}}', "unknown key 'extra_headers'"),
+        ("llm:m,base_url=http://REDACTED@127.0.0.1:1", "name it in full"),
         ("llm:m,temprature=0", "did you mean 'temperature'"),
         ("llm:m,stream=true", "stream: cannot be passed on"),
         ("llm:m,constrain=true,response_format={}", "response_format: cannot be passed on"),
@@ -153,7 +154,10 @@ def test_a_class_in_a_users_module_called_llm_still_loads(tmp_path, monkeypatch)
     del sys.modules["llm"]
 
 
-@pytest.mark.parametrize("reason", ["length", "content_filter", "MAX_TOKENS"])
+@pytest.mark.parametrize(
+    "reason",
+    ["length", "content_filter: SAFETY", "MAX_TOKENS", "repetition", "model_context_window_exceeded"],
+)
 def test_an_answer_that_was_cut_off_is_not_played(endpoint, reason):
     endpoint.answer = in_turn(completion("MOVE: heading:30", reason))
     assert ((bot := load_bot("llm:m")).choose(START), bot.usage["bad_answers"]) == ("heading:0", 1)
@@ -165,6 +169,7 @@ def test_an_answer_that_was_cut_off_is_not_played(endpoint, reason):
     [
         (completion("MOVE: heading:30", "error"), "finish reason 'error'"),
         (completion("MOVE: heading:30", "abort"), "finish reason 'abort'"),
+        (completion("MOVE: heading:30", "insufficient_system_resource"), "broke off"),
         ({"error": {"code": 502, "message": "overloaded"}}, "overloaded"),
         ({"choices": [{"message": {"content": ""}, "error": {"message": "overloaded"}}]}, "overloaded"),
     ],
@@ -210,6 +215,65 @@ def test_an_endpoint_with_its_own_key_gets_nothing_of_the_openai_account(endpoin
     )
     load_bot("llm:m").choose(START)
     assert endpoint.headers["OpenAI-Organization"] == "ours-org"
+
+
+@pytest.mark.parametrize(
+    "home", ["", "http://127.0.0.1:1/v1", "https://127.0.0.1:{}/v1", "http://localhost:{}"]
+)
+def test_openais_key_and_account_go_to_no_other_host(endpoint, monkeypatch, home):
+    port = endpoint.server_port
+    monkeypatch.setenv("OPENAI_BASE_URL", home.format(port))
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY", "API_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", "ours-secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: ours-secret\nAuthorization: ours-secret")
+    (bot := load_bot(name := f"llm:m,base_url=http://127.0.0.1:{port}/v1")).choose(START)
+    assert "ours-" not in str(endpoint.headers)
+    load_bot(f"{name},key_variable=OPENAI_API_KEY").choose(START)
+    assert str(endpoint.headers).count("ours-") == 1
+    monkeypatch.setenv(f"RALLY_BOT_TOKEN_127_0_0_1_{port}", "its-own")
+    bot.choose(START)
+    assert endpoint.headers["Authorization"] == "Bearer its-own"
+
+
+def test_openais_own_host_gets_its_key_unless_that_is_for_another(monkeypatch):
+    def sent():  # nothing is sent: this is only what a request would use
+        return load_bot("llm:m,base_url=https://api.openai.com/v1")._connection()[1:3]
+
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    assert sent() == ("OPENAI_API_KEY", True)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
+    assert sent() == ("RALLY_BOT_TOKEN_API_OPENAI_COM", False)
+
+
+@pytest.mark.parametrize(("status", "cause"), [(307, "redirects"), (401, "its key in OPENAI_API_KEY")])
+def test_a_redirect_or_a_refused_key_stops_at_once(endpoint, status, cause):
+    endpoint.answer, endpoint.more_headers = lambda request: status, {"Location": "/elsewhere"}
+    with pytest.raises(Outage, match=cause):
+        load_bot("llm:m").choose(START)
+    assert len(endpoint.requests) == 1
+
+
+def test_no_parameter_of_the_api_is_refused(endpoint):
+    from openai.types.chat.completion_create_params import CompletionCreateParamsBase
+
+    names = CompletionCreateParamsBase.__annotations__.keys() - {"model", "messages"}
+    values = dict.fromkeys([*names, "min_tokens", "top_k"], 1) | {"stream": False, "ban_eos_token": True}
+    values |= {"prompt_cache_key": "rally", "max_tokens": -1}
+    as_options = ",".join(f"{key}={json.dumps(value)}" for key, value in values.items())
+    for options in (as_options, f"extra_body={json.dumps(values)}"):
+        (bot := load_bot(f"llm:m,{options}")).choose(START)
+        assert (endpoint.requests[-1].items() >= values.items(), "REDACTED" in bot.name) == (True, False)
+
+
+def test_a_compressed_reply_is_read_and_an_endless_one_is_not(endpoint, monkeypatch):
+    endpoint.more_headers = {"Content-Encoding": "gzip"}
+    body = json.dumps(completion("MOVE: call")).encode()
+    endpoint.answer = lambda request: (each for each in [gzip.compress(b" " * 2**20 + body)])
+    bot = load_bot("llm:m,retries=0")
+    assert bot.choose(START) == "call"
+    monkeypatch.setattr("rally_agents.bots.external.completions.MAX_BODY_BYTES", 2**20)
+    with pytest.raises(Outage, match="longer than 1 MB"):
+        bot.choose(START)
 
 
 def test_the_query_of_a_base_url_is_sent_as_a_query_and_kept_secret(endpoint):
@@ -290,10 +354,3 @@ def test_constrain_asks_by_schema_for_one_of_the_legal_actions(endpoint):
     bot = run_arena("machbox", ["llm:m,constrain=true", "greedy"], 2, max_rounds=2)["bots"][0]
     assert (bot["first_foul"], bot["usage"]["bad_answers"], bot["usage"]["requests"] > 3) == (None, 0, True)
     assert "MOVE:" not in json.dumps(endpoint.requests)
-
-
-def test_one_that_was_pickled_by_0_2_plays(endpoint):
-    stored = pickle.loads((ROOT / "tests/data/formats/pickles_0_2.pkl").read_bytes())
-    (bot,) = (each for each in stored["others"] if isinstance(each, LanguageModel))
-    bot._url = f"http://127.0.0.1:{endpoint.server_port}/v1"
-    assert bot.choose(START) == "heading:180"

@@ -1,39 +1,31 @@
-"""Getting one chat completion from an OpenAI-compatible endpoint, within a time limit and with retries."""
+"""Getting one chat completion from an OpenAI-compatible endpoint. The `openai` client retries and waits."""
 
 import contextlib
 import functools
 import json
 import os
-import random
 import re
-import threading
 import time
-from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
 
 from rally_agents.bots.base import Outage
+from rally_agents.bots.credentials import masked, read_token, secrets_in
 from rally_env.support.text import printable
 
-OPENAI_KEY = "OPENAI_API_KEY"
 MAX_BODY_BYTES = 32 * 2**20
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
-"""Seconds before a retry. The pause doubles each time, unless the server names one."""
-FINISHED = {None, "stop", "eos", "eos_token", "end_turn", "stop_sequence"}
+FINISHED = {None, "stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed"}
 """The finish reasons of a reply that the model itself brought to an end."""
-UNFINISHED = {
-    "length",
-    "max_tokens",
-    "model_length",
-    "content_filter",
-    "refusal",
-    "tool_calls",
-    "function_call",
-}
-"""The finish reasons of a bad answer. Any reason in neither set is taken for a failure of the provider."""
-_PASSING_STATUSES = {408, 409, 429, *range(500, 600)}
-_SHORTEST_SECRET = 8
+_TOO_LONG = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "token_limit_reached"}
+_FILTERED = {"content_filter", "content_filtered", "guardrail_intervened", "refusal", "sensitive"}
+_FILTERED |= {"safety", "recitation", "blocklist", "prohibited_content", "spii"}
+_TOOL_CALLS = {"tool_calls", "tool_call", "tool_use", "function_call", "malformed_function_call"}
+UNFINISHED = {"repetition", *_TOO_LONG, *_FILTERED, *_TOOL_CALLS}
+"""The finish reasons of a bad answer. Any reason in neither set, such as `abort`, is the provider's fault."""
+_SHORTEST_KEY = 8
 """A shorter key is a stand-in, and may well be a part of a move's name."""
 
 
@@ -44,147 +36,126 @@ class Completion(NamedTuple):
     finish_reason: str | None
     tokens: dict[str, int]
 
-
-class _Failure(Exception):
-    """An attempt has failed through no fault of the model."""
-
-    def __init__(self, cause: object, may_pass: bool = True, pause: float | None = None) -> None:
-        super().__init__(cause)
-        self.may_pass, self.pause = may_pass, pause
+    @property
+    def is_cut_off(self) -> bool:
+        return self.finish_reason in UNFINISHED
 
 
-@dataclass(frozen=True, repr=False)
-class Connection:
-    """Where an endpoint is, and how patient to be with it."""
+class Connection(NamedTuple):
+    """Where an endpoint is, what it is sent, and how patient to be with it."""
 
     url: str
     key_variable: str
+    has_account: bool
+    """Whether it also gets the organisation, the project and the headers that `OPENAI_…` variables name."""
     timeout: float
     retries: int
 
     def complete(self, request: dict[str, Any]) -> Completion:
-        """Send a request, and again after a failure that may pass. Raises Outage if none succeeds."""
-        attempt = 0
-        while True:
-            try:
-                reply, reasoning, finish_reason, tokens = _read_completion(self._post_in_time(request))
-                return Completion(self._masked(reply), self._masked(reasoning), finish_reason, tokens)
-            except _Failure as failure:
-                if not failure.may_pass or attempt == self.retries:
-                    raise Outage(f"{printable(self._masked(str(failure), shortest=1)):.300}") from None
-                usual = FIRST_PAUSE * 2**attempt * random.SystemRandom().uniform(0.75, 1)
-                time.sleep(min(failure.pause or usual, LONGEST_PAUSE))
-            attempt += 1
-
-    @property
-    def _key(self) -> str:
-        """Read at each use, so that it does not travel with the bot. A local server takes any."""
-        return os.environ.get(self.key_variable, "").strip() or "no-key"
-
-    def _post_in_time(self, request: dict[str, Any]) -> bytes:
-        """The client's own time-out is for each read, so a server that trickles could outlast it."""
-        body: Future[bytes] = Future()
-        client = _client(self.url, self._key, is_openai_key=self.key_variable == OPENAI_KEY)
-
-        def post() -> None:
-            try:
-                body.set_result(_post(client, request, self.timeout))
-            except Exception as error:
-                body.set_exception(error)
-
-        threading.Thread(target=post, daemon=True).start()
+        """Send a request. Raises Outage if no attempt succeeds."""
+        key = read_token(self.key_variable)
+        secrets = {key, *secrets_in(self.url)}
+        create = _client(self, key, os.getpid()).chat.completions.with_raw_response.create
         try:
-            return body.result(self.timeout)
-        except TimeoutError:
-            raise _Failure(f"no whole reply within the timeout of {self.timeout:g} s") from None
+            response = create(model=request["model"], messages=request["messages"], extra_body=request)
+            reply, reasoning, finish_reason, tokens = _read_completion(response.content)
+        except openai.APIError as error:
+            raise Outage(f"{printable(masked(self._cause(error), secrets)):.400}") from None
+        reply, reasoning = (masked(text, secrets, _SHORTEST_KEY) for text in (reply, reasoning))
+        return Completion(reply, reasoning, finish_reason, tokens)
 
-    def _masked(self, text: str, shortest: int = _SHORTEST_SECRET) -> str:
-        """The text without our secrets, which a server may quote, and without halves of characters."""
-        url = urlsplit(self.url)
-        secrets = {self._key, url.query, url.password or "", unquote(url.password or "")}
-        secrets |= {value for _, value in parse_qsl(url.query) if len(value) >= _SHORTEST_SECRET}
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "…") if len(secret) >= shortest else text
-        return text.encode(errors="replace").decode()
+    def _cause(self, error: openai.APIError) -> str:
+        if isinstance(error, openai.APITimeoutError):
+            return f"no whole reply within the timeout of {self.timeout:g} s"
+        if isinstance(error, openai.AuthenticationError):
+            return f"it needs its key in {self.key_variable}, or in the key_variable that you name. {error}"
+        if isinstance(error, openai.APIStatusError) and error.response.is_redirect:
+            return "it redirects elsewhere, where its key must not follow: name the URL that answers"
+        return f"{error} {error.__cause__ or ''}".strip()
 
 
 @functools.lru_cache(maxsize=16)
-def _client(url: str, key: str, is_openai_key: bool) -> Any:
-    """A client that sends the headers of the user's OpenAI account only along with that account's key."""
-    import openai
-
+def _client(connection: Connection, key: str, process: int) -> openai.OpenAI:
+    """A forked process gets its own client, so that it shares no socket with its parent."""
+    key, parts = key or "no-key", urlsplit(connection.url)  # a local server takes any key
     headers: dict[str, Any] = {}
-    if not is_openai_key:
+    if not connection.has_account:
         custom = re.findall(r"^\s*([^:\n]*?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.MULTILINE)
         names = {"OpenAI-Organization", "OpenAI-Project", *custom}
         headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
         headers["Authorization"] = f"Bearer {key}"
-    parts = urlsplit(url)
     return openai.OpenAI(
         base_url=parts._replace(query="", fragment="").geturl(),
         api_key=key,
-        max_retries=0,
+        timeout=connection.timeout,
+        max_retries=connection.retries,
         default_headers=headers,
-        http_client=openai.DefaultHttpxClient(params=parts.query),
+        http_client=_WholeReplies(params=parts.query, follow_redirects=False),
     )
 
 
-def _post(client: Any, request: dict[str, Any], timeout: float) -> bytes:
-    import openai
+class _WholeReplies(openai.DefaultHttpxClient):
+    """Reads each reply to its end, so that the `openai` client also retries what fails after a status of 200.
 
-    deadline, body = time.monotonic() + timeout, bytearray()
-    create = client.chat.completions.with_streaming_response.create
-    try:
-        with create(
-            model=request["model"], messages=request["messages"], extra_body=request, timeout=timeout
-        ) as response:
+    A provider may send that status at once, then spaces for as long as it likes, and then an error.
+    """
+
+    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        deadline, body = time.monotonic() + request.extensions["timeout"]["read"], bytearray()
+        with contextlib.closing(super().send(request, **options | {"stream": True})) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if time.monotonic() > deadline:
-                    raise TimeoutError
+                    raise httpx2.ReadTimeout("the reply has not ended")
                 if len(body) > MAX_BODY_BYTES:
-                    raise _Failure(f"the reply is longer than {MAX_BODY_BYTES // 2**20} MB")
-    except openai.APIStatusError as error:
-        raise _Failure(
-            error, error.status_code in _PASSING_STATUSES, _pause(error.response.headers)
-        ) from None
-    except Exception as error:  # while a body is read, the client passes on its HTTP library's own errors
-        raise TimeoutError if time.monotonic() > deadline else _Failure(error) from None
-    return bytes(body)
+                    raise httpx2.ReadError(f"the reply is longer than {MAX_BODY_BYTES // 2**20} MB")
+        status, content = response.status_code, bytes(body)
+        if response.is_success and (failure := _providers_failure(content)):
+            status, content = httpx2.codes.BAD_GATEWAY, failure.encode(errors="replace")
+        response.headers.pop("Content-Encoding", None)  # the body has been decoded
+        whole = httpx2.Response(status, headers=response.headers, stream=httpx2.ByteStream(content))
+        whole.request = request
+        whole.read()
+        return whole
 
 
-def _pause(headers: Any) -> float | None:
-    """The seconds that a server asks us to wait."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with contextlib.suppress(ValueError):
-            if (seconds := float(headers.get(name, "")) * unit) > 0:
-                return seconds
+_MALFORMED = AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError
+
+
+def _providers_failure(body: bytes) -> str | None:
+    with contextlib.suppress(*_MALFORMED):
+        data = json.loads(body)
+        if error := data.get("error") or (choice := data["choices"][0]).get("error"):
+            return f"it answered with an error: {error}"
+        if (reason := _finish_reason(choice)) not in FINISHED | UNFINISHED:
+            return f"the reply broke off, with the finish reason {reason!r}"
     return None
 
 
 def _read_completion(body: bytes) -> Completion:
-    """Some providers send the status 200 before they know that they will fail, and then say so here."""
     try:
         data = json.loads(body)
-        if error := data.get("error") or (choice := data["choices"][0]).get("error"):
-            raise _Failure(error)
-        reason = (choice.get("finish_reason") or "").lower() or None
-        if reason not in FINISHED | UNFINISHED:
-            raise _Failure(f"the reply broke off, with the finish reason {reason!r}")
-        message, usage = choice["message"], data.get("usage") or {}
+        choice, usage = data["choices"][0], data.get("usage") or {}
+        message = choice["message"]
         reasoning = message.get("reasoning_content") or message.get("reasoning")
         return Completion(
             _text(message.get("content")),
             _text(reasoning) or _text(message.get("content"), "thinking"),
-            reason,
+            _finish_reason(choice),
             {name: int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")},
         )
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
-        raise _Failure("it gave no chat completion; check its URL and key", may_pass=False) from None
+    except _MALFORMED:
+        raise Outage("it gave no chat completion; check its URL and key") from None
+
+
+def _finish_reason(choice: dict[str, Any]) -> str | None:
+    """In lower case, and without any detail after a colon."""
+    return (choice.get("finish_reason") or "").partition(":")[0].lower() or None
 
 
 def _text(content: Any, kind: str = "text") -> str:
     """The text of one kind in a message's content, which is a string or a list of typed parts."""
     if isinstance(content, list):
         return "".join(_text(part[kind]) for part in content if part["type"] == kind)
-    return content if isinstance(content, str) and kind == "text" else ""
+    is_wanted = isinstance(content, str) and kind == "text"
+    return content.encode(errors="replace").decode() if is_wanted else ""  # without halves of characters

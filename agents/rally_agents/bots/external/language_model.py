@@ -8,38 +8,54 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, model_validator
 from pydantic_core import from_json
 
 from rally_agents.bots.base import BotError, NoLegalAnswer, Outage
+from rally_agents.bots.credentials import (
+    OPENAI_KEY,
+    OPENAI_URL,
+    is_openai_host,
+    is_secret_name,
+    is_whole_url,
+    redacted,
+    refuse_redacted,
+    token_variable,
+)
 from rally_agents.bots.external.answers import read_move
-from rally_agents.bots.external.completions import FINISHED, OPENAI_KEY, Completion, Connection
 from rally_agents.bots.external.prompts import Message, Prompter
-from rally_agents.bots.external.remote import OutsideBot, is_whole_url
-from rally_agents.bots.naming import MODEL_PREFIX, URL_PREFIXES
+from rally_agents.bots.external.remote import OutsideBot
+from rally_agents.bots.naming import MODEL_PREFIX
 from rally_env import View
 from rally_env.support.extras import require_extra
 from rally_env.support.files import read_text
 from rally_env.support.outputs import note_inputs
 from rally_env.support.schema import Real, Whole, require
 
-BASE_URL = "OPENAI_BASE_URL"
+if TYPE_CHECKING:
+    from rally_agents.bots.external.completions import Completion, Connection
+
 USAGE = "requests", "prompt_tokens", "completion_tokens", "bad_answers"
-_SECRET_NAME = re.compile(
-    r"(^|_)(api|apikey|key|secret|password|auth|authorization|headers?|url)($|_)|token$"
-)
-_SET_BY_US = "model", "messages", "stream", "n"
+_FOR_THE_CLIENT = {
+    "url",
+    "base_url",
+    "api_base",
+    "headers",
+    "default_headers",
+    "extra_headers",
+    "extra_query",
+}
 
 
 class Endpoint(Prompter):
     """The options of `llm:MODEL`. docs/language-models.md explains them."""
 
     base_url: str | None = None
-    key_variable: str = OPENAI_KEY
+    key_variable: str | None = None
     temperature: Annotated[Real, Field(ge=0)] | None = None
-    max_tokens: Annotated[Whole, Field(ge=1)] | None = None
+    max_tokens: Whole | None = None
     tries: Annotated[Whole, Field(ge=1, le=20)] = 3
     retries: Annotated[Whole, Field(ge=0, le=1000)] = 6
     timeout: Annotated[Real, Field(gt=0, le=10**5)] = 120
@@ -66,15 +82,15 @@ class Endpoint(Prompter):
 
     @model_validator(mode="after")
     def _check_parameters(self) -> Self:
-        """Parameters are shown in reports, so none may be a secret."""
-        for key in self.extra_body:
+        """Refuse a key that would be sent as a parameter, and whatever the player itself must decide."""
+        for key, value in self.extra_body.items():
             require(
-                not _SECRET_NAME.search(key.lower()),
+                not (key in _FOR_THE_CLIENT or (is_secret_name(key) and not isinstance(value, bool))),
                 f"unknown key {key!r}; name the endpoint with base_url, and its key with key_variable",
             )
-            is_ours = key in _SET_BY_US or (key == "response_format" and self.constrain)
+            is_ours = key in ("model", "messages") or (key == "response_format" and self.constrain)
+            is_ours |= key == "stream" and bool(value)
             require(not is_ours, f"{key}: cannot be passed on, since the player itself decides it")
-            require(key not in type(self).model_fields, f"{key}: is an option, so keep it out of extra_body")
         return self
 
     @property
@@ -90,10 +106,6 @@ class Endpoint(Prompter):
             options["system"] = hashlib.sha256(ascii(self.system).encode()).hexdigest()[:16]
         return [f"{key}={json.dumps(value, sort_keys=True)}" for key, value in options.items()]
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """An option that is newer than a pickle gets its default."""
-        super().__setstate__(state | {"__dict__": vars(Endpoint()) | state["__dict__"]})
-
 
 class LanguageModel(OutsideBot):
     """Asks a model for each move in a new chat, and asks again if the reply settles on no legal one."""
@@ -106,12 +118,12 @@ class LanguageModel(OutsideBot):
         if not model:
             raise BotError(f"{MODEL_PREFIX} needs a model's name after it")
         self.model, self.endpoint, self.at_once = model, endpoint, endpoint.at_once
-        self._url = _checked_url(model, endpoint.base_url or os.environ.get(BASE_URL, ""))
-        if "key_variable" in endpoint.model_fields_set and endpoint.key_variable not in os.environ:
+        self._url = _checked_url(model, endpoint.base_url or os.environ.get(OPENAI_URL, ""))
+        if endpoint.key_variable is not None and endpoint.key_variable not in os.environ:
             raise BotError(
                 f"{MODEL_PREFIX}{model}: key_variable: should name an environment variable that is set"
             )
-        self.name = ",".join([MODEL_PREFIX + model, *endpoint.options_of_play()])
+        self.name = redacted(",".join([MODEL_PREFIX + model, *endpoint.options_of_play()]))
         self.reset(0)
 
     def reset(self, seed: int) -> None:
@@ -136,18 +148,26 @@ class LanguageModel(OutsideBot):
             messages = self.endpoint.again(messages, completion.reply, exchange["error"], legal)
         raise NoLegalAnswer(f"no legal move in {len(exchanges)} answers; in the last, {exchange['error']}")
 
-    def _complete(self, messages: list[Message], legal: list[str]) -> Completion:
+    def _complete(self, messages: list[Message], legal: list[str]) -> "Completion":
         endpoint = self.endpoint
         request = {"model": self.model, "messages": messages, **endpoint.parameters}
         if endpoint.constrain:
             request["response_format"] = endpoint.response_format(legal)
-        connection = Connection(self._url, endpoint.key_variable, endpoint.timeout, endpoint.retries)
         try:
-            completion = connection.complete(request)
+            completion = self._connection().complete(request)
         except Outage as error:
             raise Outage(f"the endpoint of {self.name} failed: {error}") from None
         self.usage.update(completion.tokens, requests=1)
         return completion
+
+    def _connection(self) -> "Connection":
+        """OpenAI's key goes to no other host than its own, unless `key_variable` names it."""
+        from rally_agents.bots.external.completions import Connection  # only now: it needs the extra
+
+        endpoint, is_home, own = self.endpoint, is_openai_host(self._url), token_variable(self._url)
+        variable = endpoint.key_variable or (OPENAI_KEY if is_home and own not in os.environ else own)
+        has_account = is_home and variable == OPENAI_KEY
+        return Connection(self._url, variable, has_account, endpoint.timeout, endpoint.retries)
 
 
 def read_system_prompt(file: str | Path) -> str:
@@ -156,11 +176,11 @@ def read_system_prompt(file: str | Path) -> str:
     return read_text(path).strip()
 
 
-def _exchange(messages: list[Message], completion: Completion, view: View) -> dict[str, Any]:
+def _exchange(messages: list[Message], completion: "Completion", view: View) -> dict[str, Any]:
     """A request and its reply, with the `action` that was read or else the `error`."""
     action = error = None
     try:
-        if completion.finish_reason not in FINISHED:
+        if completion.is_cut_off:
             raise NoLegalAnswer(f"the answer was cut off ({completion.finish_reason})")
         action = read_move(completion.reply, view.legal_actions(), view.variant.action_names)
     except NoLegalAnswer as cause:
@@ -182,10 +202,10 @@ def _json_value(key: str, text: Any) -> Any:
 
 def _checked_url(model: str, url: str) -> str:
     """The URL, if it is a whole one. The error does not quote it, since it may hold a password."""
-    url = url.strip()
-    if url.lower().startswith(URL_PREFIXES) and is_whole_url(url) and url.isprintable():
+    refuse_redacted(url := url.strip())
+    if is_whole_url(url):
         return url
     raise BotError(
-        f"{MODEL_PREFIX}{model} needs the URL of its endpoint, for there is no default: set {BASE_URL}, "
+        f"{MODEL_PREFIX}{model} needs the URL of its endpoint, for there is no default: set {OPENAI_URL}, "
         f"or name it as {MODEL_PREFIX}{model},base_url=http://127.0.0.1:8080/v1"
     )

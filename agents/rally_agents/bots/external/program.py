@@ -4,30 +4,39 @@ import contextlib
 import json
 import os
 import queue
+import re
 import shlex
 import subprocess
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from rally_agents.bots.base import BotError
+from rally_agents.bots.credentials import (
+    environment_without_secrets,
+    is_secret_name,
+    masked,
+    redacted,
+    secrets_in,
+)
 from rally_env.support.text import printable
 
 MAX_ANSWER_BYTES = 2**20
 _KEEPER = ["/bin/sh", "-c", "read _; kill -9 0"]
 """A shell that leads the program's process group, and kills the group when our end of its pipe closes."""
+_SETTING = re.compile(r"""\s*(\w+)=("[^"]*"|'[^']*'|\S*)\s+""")
 
 
 class Program:
     """A process that is asked one thing at a time. If it fails to answer, it is stopped for good."""
 
     def __init__(self, command: str, folder: Path) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._secrets = threading.Lock(), secrets_of(command)
         self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._lines: queue.Queue[bytes] = queue.Queue(64)
         self._process, keeper = _start(command, folder)
@@ -36,7 +45,7 @@ class Program:
         for work in (
             partial(_feed, self._process.stdin, self._requests),
             partial(_relay, self._process.stdout, self._lines.put),
-            partial(_relay, self._process.stderr, _show),
+            partial(_relay, self._process.stderr, partial(_show, self._secrets)),
         ):
             threading.Thread(target=work, daemon=True).start()
 
@@ -72,7 +81,8 @@ class Program:
                     return line
                 if line.strip():
                     deadline = min(deadline, time.monotonic() + grace)
-                    cause = f"gave no action, but {quoted(line)}; other output belongs on standard error"
+                    other = quoted(line, self._secrets)
+                    cause = f"gave no action, but {other}; other output belongs on standard error"
         raise BotError(cause)
 
 
@@ -83,23 +93,42 @@ def json_object(text: bytes) -> dict[str, Any] | None:
     return None
 
 
-def quoted(text: bytes) -> str:
-    return printable(text.decode(errors="replace").strip()[:200])
+def quoted(text: bytes, secrets: Iterable[str]) -> str:
+    return printable(masked(text.decode(errors="replace").strip(), secrets)[:200])
 
 
-def _start(command: str, folder: Path) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes] | None]:
-    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+def split_settings(command: str) -> tuple[dict[str, str], str]:
+    """Split off the variables that a line sets at its start, as in `KEY=$OUR_KEY bot`, with their values."""
+    settings = {}
+    while found := _SETTING.match(command):
+        value = found[2].strip("'\"")
+        if value.startswith("$") and (value := os.path.expandvars(value)).startswith("$"):
+            raise BotError(f"{found[1]}: the environment variable that it names is not set")
+        settings[found[1]], command = value, command[found.end() :]
+    return settings, command
+
+
+def secrets_of(command: str) -> set[str]:
+    """The secrets that a program is given, and so may quote."""
+    settings = split_settings(command)[0]
+    return secrets_in(command) | {value for name, value in settings.items() if is_secret_name(name)}
+
+
+def _start(line: str, folder: Path) -> tuple[subprocess.Popen[bytes], subprocess.Popen[bytes] | None]:
+    settings, command = split_settings(line)
+    options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    options |= {"cwd": folder, "env": environment_without_secrets() | settings}
     keeper = None
     try:
         if os.name == "nt":
-            return subprocess.Popen(command, cwd=folder, **pipes), None
+            return subprocess.Popen(command, **options), None
         words = shlex.split(command)
         keeper = subprocess.Popen(_KEEPER, stdin=subprocess.PIPE, process_group=0)
-        return subprocess.Popen(words, cwd=folder, process_group=keeper.pid, **pipes), keeper
+        return subprocess.Popen(words, process_group=keeper.pid, **options), keeper
     except (OSError, ValueError, IndexError) as error:
         if keeper:
             keeper.communicate()
-        raise BotError(f"cannot start {command!r}: {error}") from None
+        raise BotError(f"cannot start {redacted(line)!r}: {redacted(str(error))}") from None
 
 
 def _feed(stream: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
@@ -117,9 +146,11 @@ def _relay(stream: IO[bytes], take: Callable[[bytes], None]) -> None:
     take(b"")
 
 
-def _show(line: bytes) -> None:
+def _show(secrets: Iterable[str], line: bytes) -> None:
     if line:
-        print(printable(line.decode(errors="replace").rstrip().expandtabs()), file=sys.stderr)
+        print(
+            printable(masked(line.decode(errors="replace").rstrip().expandtabs(), secrets)), file=sys.stderr
+        )
 
 
 def _end(process: subprocess.Popen[bytes], keeper: subprocess.Popen[bytes] | None, requests: Any) -> None:

@@ -1,43 +1,53 @@
 """Bots in other programs. They get the requests of `POST /v1/move`, with only their seat's view."""
 
 import contextlib
+import copy
 import functools
-import http.client
-import json
 import os
-import re
 import shlex
-import ssl
 import time
-import warnings
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from typing import Any, Self
+from urllib.parse import parse_qs, unquote, urlsplit
 
-from rally_agents.bots.base import BaseBot, BotError, movers_view
-from rally_agents.bots.external.program import MAX_ANSWER_BYTES, Program, json_object, quoted
+import urllib3
+
+from rally_agents.bots.base import BaseBot, BotError, Outage, movers_view
+from rally_agents.bots.credentials import (
+    is_whole_url,
+    masked,
+    read_token,
+    redacted,
+    refuse_redacted,
+    secrets_in,
+    token_variable,
+)
+from rally_agents.bots.external.program import (
+    MAX_ANSWER_BYTES,
+    Program,
+    json_object,
+    quoted,
+    secrets_of,
+    split_settings,
+)
 from rally_agents.bots.naming import COMMAND_PREFIX
 from rally_env import Game, Variant, View
 from rally_env.core.state import Position
-from rally_env.support.text import printable
 
 PATIENCE = 60.0
 """Seconds to wait for an answer."""
 GRACE, GRACE_AT_START = 2.0, 10.0
 """Seconds to wait for the answer after a program has printed something else."""
-TOKEN = "RALLY_BOT_TOKEN"
-
-_idle_connections: defaultdict[Any, list[http.client.HTTPConnection]] = defaultdict(list)
-_hosts_by_shared_token: defaultdict[str, set[str]] = defaultdict(set)
 
 
 class OutsideBot(BaseBot):
     """A bot that thinks in another program, and can be told what has happened."""
 
     name: str
+    """It holds no secret."""
     is_local = False
 
     @abstractmethod
@@ -48,119 +58,140 @@ class OutsideBot(BaseBot):
 
 
 class RemoteBot(OutsideBot):
+    """Each request has all that a server needs to play the bot as it plays in one process."""
+
     _states: Mapping[int, list[float]] = {}
     """For each seat, the `state` in the last answer, by which a stateless server plays a bot with memory."""
+    _start: tuple[int, Mapping[int, list[float]]] = 0, {}
+    """The count of decisions and the states that `reset` goes back to."""
 
     @abstractmethod
     def _ask(self, request: dict[str, Any]) -> bytes: ...
 
+    @abstractmethod
+    def _secrets(self) -> set[str]:
+        """What the other side is given and may quote, but no report may hold."""
+
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
-        request = _request(view, int(self._next_seeds()[0]) >> 32, history)
+        request = _request(view, history) | {"seat_seed": self._seed, "decision": self._decisions}
+        request["seed"] = int(self._next_seeds()[0]) >> 32
         if (seat := request["position"]["seat"]) in self._states:
             request["state"] = self._states[seat]
         answer = json_object(text := self._ask(request)) or {}
         if not isinstance(action := answer.get("action"), str):
-            raise BotError(f"{self.name} gave no action, but {quoted(text)}")
+            raise BotError(f"{self.name} gave no action, but {quoted(text, self._secrets())}")
         if isinstance(state := answer.get("state"), list):
             self._states = {**self._states, seat: state}
-        return action
+        return action if action in request["legal"] else masked(action, self._secrets())
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self._states = {}
+        self._decisions, self._states = self._start
+
+    def given(self, state: Sequence[float] | None, seat: int, decision: int = 1) -> Self:
+        """A copy that goes on from this decision of a seat, with this memory, even after `reset`."""
+        twin = copy.copy(self)
+        twin._start = decision, {} if state is None else {seat: list(state)}
+        twin.reset(self._seed)
+        return twin
+
+    def state_of(self, game: int, seat: int) -> list[float] | None:
+        """The `state` of its last answer for a seat. A copy plays one game at a time."""
+        return self._states.get(seat)
 
 
-def _request(view: View, seed: int, history: Sequence[str] = ()) -> dict[str, Any]:
+def _request(view: View, history: Sequence[str] = ()) -> dict[str, Any]:
     in_words = {"legal": view.legal_actions(), "text": view.text(), "history": list(history)}
-    return {"position": view.position(), "seed": seed, **in_words}
-
-
-def is_whole_url(url: str) -> bool:
-    """Whether it has a host, and any port is a number."""
-    try:
-        return bool((parts := urlsplit(url)).hostname) and parts.port != 0
-    except ValueError:
-        return False
+    return {"position": view.position(), "seed": 0, "seat_seed": 0, "decision": 0, **in_words}
 
 
 class HttpBot(RemoteBot):
     """A bot at `http://host:port?bot=NAME`. The path is /v1/move unless the URL has another."""
 
     def __init__(self, url: str) -> None:
-        self.name = url
-        if not is_whole_url(url):
-            raise BotError(f"{url} is no URL: it needs a host, and any port must be a number")
-        self._url = urlsplit(url)
-        self._bot = parse_qs(self._url.query).get("bot", [self._url.fragment or "ppo"])[0]
-        self._warn_of_shared_token()
+        refuse_redacted(url)
+        if not is_whole_url(url) or "#" in url:  # it is not quoted, since its password may be misread too
+            raise BotError(
+                "a bot's URL is http://host:port?bot=NAME, with no space or #, and a number as port"
+            )
+        self.name, self._url, parts = redacted(url), url, urlsplit(url)
+        self._user, _, host = parts.netloc.rpartition("@")
+        path = parts.path if parts.path.strip("/") else "/v1/move"
+        self._target = parts._replace(netloc=host, path=path).geturl()
+        names = parse_qs(parts.query).get("bot")
+        self._bot = {"bot": names[0]} if names else {}
 
-    def _token_variables(self) -> list[str]:
-        """The environment variables that may hold its token, the most particular first."""
-        host = re.sub(r"\W", "_", str(self._url.hostname)).upper()
-        return [f"{TOKEN}_{host}_{self._url.port}"] * bool(self._url.port) + [f"{TOKEN}_{host}", TOKEN]
+    def _secrets(self) -> set[str]:
+        return {*secrets_in(self._url), self._authorization().partition(" ")[2]}
 
-    def _token_variable(self) -> str:
-        return next((name for name in self._token_variables() if name in os.environ), TOKEN)
-
-    def _warn_of_shared_token(self) -> None:
-        if self._token_variable() == TOKEN and (token := os.environ.get(TOKEN)):
-            (hosts := _hosts_by_shared_token[token]).add(self._url.netloc.rpartition("@")[2].lower())
-            if len(hosts) > 1:
-                warnings.warn(
-                    f"{TOKEN} goes to more than one host: {', '.join(sorted(hosts))}. "
-                    f"Give each its own, as in {self._token_variables()[0]}",
-                    stacklevel=2,
-                )
+    def _authorization(self) -> str:
+        if token := read_token(token_variable(self._url)):
+            return f"Bearer {token}"
+        if not self._user:
+            return ""
+        user = unquote(self._user if ":" in self._user else f"{self._user}:")
+        return urllib3.make_headers(basic_auth=user, basic_auth_encoding="utf-8")["authorization"]
 
     def _ask(self, request: dict[str, Any]) -> bytes:
-        """Post the request on a connection that was kept, or on a new one if the server has closed that."""
-        url = self._url
-        idle = _idle_connections[os.getpid(), url.scheme, url.netloc]
-        connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        headers = {"Authorization": given} if (given := self._authorization()) else {}
         try:
-            with contextlib.suppress(IndexError, ConnectionError, ssl.SSLError):
-                return self._post(idle.pop(), request, idle)
-            return self._post(connect(str(url.hostname), url.port, timeout=PATIENCE), request, idle)
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
-            raise BotError(f"{self.name} does not answer: {printable(error)}") from None
-
-    def _post(
-        self, connection: http.client.HTTPConnection, request: dict[str, Any], idle: list[Any]
-    ) -> bytes:
-        url, token = self._url, os.environ.get(self._token_variable(), "").strip()
-        path = (url.path if url.path.strip("/") else "/v1/move") + (f"?{url.query}" if url.query else "")
-        headers = {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {token}"} if token else {}
-        )
-        with contextlib.ExitStack() as unless_kept:
-            unless_kept.callback(connection.close)
-            connection.request("POST", path, json.dumps({"bot": self._bot, **request}).encode(), headers)
-            response = connection.getresponse()
-            text = response.read(MAX_ANSWER_BYTES)
-            if response.isclosed():  # all of it has been read
-                unless_kept.pop_all()
-                idle.append(connection)
-        if response.status != http.HTTPStatus.OK:
-            raise BotError(f"{self.name} answered {response.status}: {quoted(text)}")
+            with _connections(os.getpid()).request(
+                "POST",
+                self._target,
+                json=self._bot | request,
+                headers=headers,
+                timeout=PATIENCE,
+                redirect=False,
+                preload_content=False,
+            ) as response:
+                text = response.read(MAX_ANSWER_BYTES)
+        except urllib3.exceptions.HTTPError as error:
+            cause = error.reason if isinstance(error, urllib3.exceptions.MaxRetryError) else error
+            raise BotError(
+                f"{self.name} does not answer: {quoted(str(cause).encode(), self._secrets())}"
+            ) from None
+        if response.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):  # our fault, so no forfeit
+            variable = token_variable(self._url)
+            raise Outage(f"{self.name} answered {response.status}: give its token in {variable}")
+        if response.status != HTTPStatus.OK:
+            raise BotError(f"{self.name} answered {response.status}: {quoted(text, self._secrets())}")
         return text
+
+
+class _RetryIfClosed(urllib3.Retry):
+    """A server may close a kept connection just as we use it. A bot that is too slow gets no second try."""
+
+    def increment(self, *arguments: Any, **options: Any) -> Self:
+        if isinstance(error := options.get("error"), urllib3.exceptions.TimeoutError):
+            raise error
+        return super().increment(*arguments, **options)
+
+
+@functools.cache
+def _connections(process: int) -> urllib3.PoolManager:
+    """A forked process gets its own pool, so that it shares no socket with its parent."""
+    retries = _RetryIfClosed(1, allowed_methods=None, respect_retry_after_header=False)
+    return urllib3.PoolManager(num_pools=256, maxsize=64, retries=retries)
 
 
 class CommandBot(RemoteBot):
     """A program that answers each JSON line with one. It gets no shell, and is restarted if it fails."""
 
     def __init__(self, command: str, folder: str = ".") -> None:
-        self.name, self.command = COMMAND_PREFIX + command, command
+        refuse_redacted(COMMAND_PREFIX + command)
+        self.name, self.command = redacted(COMMAND_PREFIX + command), command
         self.folder = Path(folder).absolute() if Path(folder).is_dir() else Path.cwd()
         self._runner = _Runner(command, self.folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CommandBot, (self.command, str(self.folder))
+        progress = {key: value for key, value in vars(self).items() if key not in ("folder", "_runner")}
+        return CommandBot, (self.command, str(self.folder)), progress
 
     @property
     def words(self) -> list[str]:
         """The program and its arguments, any of which may name a file. Of `--flag=value`, only the value."""
         with contextlib.suppress(ValueError):  # starting it will say what is wrong
-            words = shlex.split(self.command, posix=os.name != "nt")
+            words = shlex.split(split_settings(self.command)[1], posix=os.name != "nt")
             return [word.partition("=")[2] if word.startswith("-") else word.strip('"') for word in words]
         return []
 
@@ -170,7 +201,10 @@ class CommandBot(RemoteBot):
         return twin
 
     def prepare(self, variant: Variant) -> None:
-        self._runner.warm_up(_request(movers_view(Game.deal(variant, 0).position()), 0))
+        self._runner.warm_up(_request(movers_view(Game.deal(variant, 0).position())))
+
+    def _secrets(self) -> set[str]:
+        return secrets_of(self.command)
 
     def _ask(self, request: dict[str, Any]) -> bytes:
         try:
