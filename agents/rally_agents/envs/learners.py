@@ -7,11 +7,11 @@ import numpy as np
 
 from rally_agents.bots.base import draw
 from rally_agents.bots.runner import Runner
-from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, start_from
+from rally_agents.envs.setting import FORFEIT, MOST_SKIPS, RAISE, RANDOM, Setting, never_moved, start_from
 from rally_env import Batch, IllegalAction, RallyError
 from rally_env.core.batch import Flags, Seeds
 from rally_env.core.chance import checked_seed, derive
-from rally_env.core.state import Observation, Position
+from rally_env.core.state import Mask, Observation, Position
 from rally_env.support.checks import checked_count
 
 
@@ -24,10 +24,10 @@ class Stream(NamedTuple):
 
 
 class LearnerBatch:
-    """The games of many learners. Between calls, each is over or waits for its learner."""
+    """The games of many learners. Between calls, each is over or waits for its learner.
 
-    max_steps: int | None = None
-    """The learner's decisions after which its episode is truncated."""
+    An episode is truncated after `max_steps` of the learner's decisions.
+    """
 
     def __init__(self, setting: Setting, games: int, max_steps: int | None = None) -> None:
         self.max_steps = None if max_steps is None else checked_count("max_episode_steps", max_steps)
@@ -38,7 +38,7 @@ class LearnerBatch:
         self.seats = np.zeros(games, np.int64)
         self._runner = Runner(self.batch, setting.bots)
         self._streams: list[Stream | None] = [None] * games
-        self._games = np.arange(games)
+        self._games, self._forfeited = np.arange(games), np.zeros(games, bool)
 
     @property
     def has_dealt(self) -> bool:
@@ -47,7 +47,7 @@ class LearnerBatch:
     @property
     def is_done(self) -> Flags:
         """A fresh array of the slots whose episode has ended."""
-        return self.batch.is_over | self._is_out_of_steps()
+        return self.batch.is_over | self._forfeited | self._is_out_of_steps()
 
     def deal(
         self, where: Flags, seed: Seeds = None, positions: Mapping[int, Position] | None = None
@@ -67,6 +67,7 @@ class LearnerBatch:
             if skipped.max() == MOST_SKIPS:
                 raise never_moved()
             self.batch.reset(seed, where)
+            self._forfeited[where] = False
             for slot in np.flatnonzero(where).tolist():
                 self._arrange(slot, self._next_in_stream(slot, seed), positions.get(slot))
             self._play_rivals()
@@ -75,8 +76,7 @@ class LearnerBatch:
         return skipped
 
     def step(self, actions: Any, where: Flags) -> tuple[np.ndarray, Flags, Flags, Flags]:
-        """Play the learners' actions, then the rivals'. Returns rewards, terminated, truncated and
-        illegal."""
+        """Play the learners' actions, then the rivals'. Returns rewards, terminated, truncated, illegal."""
         if not self.has_dealt:
             raise RallyError("there are no games under way: call reset()")
         actions, progress = np.array(actions), self._progress()
@@ -84,21 +84,30 @@ class LearnerBatch:
             raise IllegalAction(f"actions must be {len(where)} whole numbers, not {actions!r:.60}")
         masks, exist = self.batch.masks, where & (actions >= 0) & (actions < self.batch.masks.shape[1])
         illegal = exist & (masks[self._games, actions * exist] == 0)
-        if (where & ~exist).any() or (illegal.any() and not self.setting.lenient):
+        if (where & ~exist).any() or (illegal.any() and self.setting.illegal == RAISE):
             self.batch.step(actions, where)  # raises, and says why
         seeds = self._runner.next_seeds(self._games[where])
-        if illegal.any():
+        if self.setting.illegal == RANDOM and illegal.any():
             actions[illegal] = draw(masks[illegal], seeds[illegal[where]])
-        rewards, terminated, truncated = self._play_rivals(self.batch.step(actions, where))
+        forfeits = illegal & (self.setting.illegal == FORFEIT)
+        self._forfeited |= forfeits
+        rewards, terminated, truncated = self._play_rivals(self.batch.step(actions, where & ~forfeits))
+        rewards[forfeits] = self.setting.worst_reward
         shaping = self.setting.progress_reward * (self._progress() - progress)
         truncated |= where & self._is_out_of_steps()
-        return rewards[self._games, self.seats] + shaping, terminated, truncated, illegal
+        return rewards[self._games, self.seats] + shaping, terminated | forfeits, truncated, illegal
 
     def observations(self) -> Observation:
         """A fresh array of what the learners see."""
         observations, over = self.batch.observations.copy(), np.flatnonzero(self.batch.is_over)
         observations[over] = self.batch.final_observations[over, self.seats[over]]
         return observations
+
+    def masks(self) -> Mask:
+        """A fresh array of the learners' legal actions."""
+        masks = self.batch.masks.copy()
+        masks[self._forfeited] = 0
+        return masks
 
     def _is_out_of_steps(self) -> Flags | bool:
         return (

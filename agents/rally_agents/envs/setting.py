@@ -12,7 +12,6 @@ import numpy as np
 import rally_env
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.loading import load_player
-from rally_agents.bots.player import Player
 from rally_agents.bots.roster import default_opponent
 from rally_env import Game, InvalidPosition, RallyError, Variant
 from rally_env.adapters.resetting import numbered_game
@@ -26,6 +25,8 @@ from rally_env.support.checks import is_whole
 from rally_env.support.errors import UnknownOption, did_you_mean
 
 MOST_SKIPS = 100
+FORFEIT, RANDOM, RAISE = "forfeit", "random", "raise"
+"""What a masked action does: it loses the game, is replaced by a legal one, or raises `IllegalAction`."""
 
 
 class Arrangement(NamedTuple):
@@ -35,12 +36,7 @@ class Arrangement(NamedTuple):
 
 
 class Setting:
-    seat: int | None
-    is_lineup: bool
-    lenient: bool
-    progress_reward: float
-    bots: list[Player]
-    actions = NUMBERED  # for pickles of earlier releases
+    """An environment's options, checked, with its bots loaded. docs/environments.md explains them."""
 
     def __init__(
         self,
@@ -48,9 +44,9 @@ class Setting:
         opponents: Any = None,
         lineup: Sequence[Any] | None = None,
         seat: int | None = None,
-        illegal: str = "random",
+        illegal: str = FORFEIT,
         progress_reward: float = 0.0,
-        actions: str = "numbered",
+        actions: str = NUMBERED,
         **rules: Any,
     ) -> None:
         _refuse_unknown(rules, find_engine(game))
@@ -58,13 +54,14 @@ class Setting:
         self.continuous, self.actions = is_continuous(variant, actions), actions
         self.observation_space = observation_box(variant)
         self.action_space = action_space(variant, self.continuous, actions)
-        if illegal not in ("random", "raise"):
-            raise RallyError(f"illegal: should be 'random' or 'raise', not {illegal!r}")
+        if illegal not in (FORFEIT, RANDOM, RAISE):
+            raise RallyError(f"illegal: should be 'forfeit', 'random' or 'raise', not {illegal!r}")
         if not (isinstance(progress_reward, Real) and math.isfinite(progress_reward)):
             raise RallyError(f"progress_reward: should be a finite number, not {progress_reward!r}")
         if seat is not None and not (is_whole(seat) and 0 <= seat < variant.players):
             raise RallyError(f"seat: should be None or from 0 to {variant.players - 1}, not {seat!r}")
-        self.lenient, self.progress_reward, self.seat = illegal == "random", float(progress_reward), seat
+        self.illegal, self.progress_reward, self.seat = illegal, float(progress_reward), seat
+        self.worst_reward = float(variant.engine.worst_reward(variant.players))
         self.is_lineup = lineup is not None
         self.bots = [load_player(bot, variant) for bot in self._entrants(opponents, lineup)]
 

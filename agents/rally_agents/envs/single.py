@@ -1,5 +1,6 @@
 """The Gymnasium environment for one game at a time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -8,10 +9,19 @@ import numpy as np
 from rally_agents.bots.base import decision_seeds, draw
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
-from rally_agents.envs.setting import MOST_SKIPS, Setting, never_moved, next_seed, start_from
+from rally_agents.envs.setting import (
+    FORFEIT,
+    MOST_SKIPS,
+    RAISE,
+    RANDOM,
+    Setting,
+    never_moved,
+    next_seed,
+    start_from,
+)
 from rally_env import Game, IllegalAction, RallyError
+from rally_env.adapters import spaces
 from rally_env.adapters.resetting import position_in
-from rally_env.adapters.spaces import continuous_move
 from rally_env.core.registry import AnyGame
 from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
@@ -42,7 +52,9 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = self.setting.observation_space, self.setting.action_space
         self.metadata = Display.metadata(self.setting.variant)
         self.render_mode, self._display = render_mode, Display(render_mode, self.metadata)
+        self.actions = self.setting.actions
         self._seed = self._dealt = 0
+        self._has_forfeited = False
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
@@ -56,11 +68,17 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         raise never_moved()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self._dealt or self.game.is_over:
+        if not self._dealt or self.game.is_over or self._has_forfeited:
             raise RallyError("there is no game under way: call reset()")
         game, setting = self.game, self.setting
         progress = self._progress()
-        move, illegal = self._continuous_move(action) if setting.continuous else self._numbered_move(action)
+        if setting.continuous:
+            move, illegal = self._continuous_move(action)
+        elif (illegal := self._is_masked(action)) and setting.illegal == FORFEIT:
+            self._has_forfeited = True
+            return game.observation(self.seat), setting.worst_reward, True, False, self._info(illegal)
+        else:
+            move = self._numbered(self._random_action() if illegal and setting.illegal == RANDOM else action)
         game.play(move)
         self._decisions += 1
         self._play_rivals()
@@ -68,6 +86,10 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         truncated = game.is_cut_off
         info = self._info(illegal=illegal)
         return game.observation(self.seat), reward, game.is_over and not truncated, truncated, info
+
+    def action_by(self, move: Callable[[Game], Any]) -> Any:
+        """What to pass to `step` for the move that a bot's `move` makes."""
+        return spaces.action_by(move, self.game, self.actions)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans, which sb3-contrib's MaskablePPO asks for."""
@@ -91,7 +113,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self._runner = Runner(games, self.setting.bots, games.history)
         self._runner.seat(0, holders, seeds)
         self._own_seed, self._decisions = np.array([seeds[self.seat]], np.uint64), 0
-        self._seed, self._dealt = seed, number + 1
+        self._seed, self._dealt, self._has_forfeited = seed, number + 1, False
         self._play_rivals()
 
     def _play_rivals(self) -> None:
@@ -101,25 +123,27 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
             self._runner.step()
             self._display.follow(game)
 
-    def _numbered_move(self, action: Any) -> tuple[Any, bool]:
+    def _is_masked(self, action: Any) -> bool:
         mask, index = self._mask(), action[()] if isinstance(action, np.ndarray) else action
         if isinstance(action, str):
             raise IllegalAction(f"an action is a whole number, not {action!r}")
-        is_replaced = self.setting.lenient and is_whole(index) and 0 <= index < len(mask) and not mask[index]
-        if is_replaced:
-            action = draw(mask[None], decision_seeds(self._own_seed, self._decisions))[0]
-        if self.setting.actions == RELATIVE:
-            action = Renumbering.of_game(self.game).checked(action)
-        return action, bool(is_replaced)
+        return bool(is_whole(index) and 0 <= index < len(mask) and not mask[index])
+
+    def _random_action(self) -> int:
+        return draw(self._mask()[None], decision_seeds(self._own_seed, self._decisions))[0]
+
+    def _numbered(self, action: Any) -> Any:
+        return Renumbering.of_game(self.game).checked(action) if self.actions == RELATIVE else action
 
     def _mask(self) -> Mask:
-        is_relative = self.setting.actions == RELATIVE
-        return Renumbering.of_game(self.game).masks[0] if is_relative else self.game.action_mask()
+        is_relative = self.actions == RELATIVE
+        mask = Renumbering.of_game(self.game).masks[0] if is_relative else self.game.action_mask()
+        return np.zeros_like(mask) if self._has_forfeited else mask
 
     def _continuous_move(self, action: Any) -> tuple[str, bool]:
         is_numbers = np.asarray(action).dtype.kind in "iuf"
-        allowed = np.clip(action, -1, 1) if self.setting.lenient and is_numbers else action
-        return continuous_move(self.setting.variant, allowed), not np.array_equal(allowed, action)
+        allowed = np.clip(action, -1, 1) if self.setting.illegal != RAISE and is_numbers else action
+        return spaces.continuous_move(self.setting.variant, allowed), not np.array_equal(allowed, action)
 
     def _progress(self) -> float:
         return float(self.game.progress()[self.seat]) if self.setting.progress_reward else 0.0

@@ -1,5 +1,6 @@
 """Gymnasium's vector interface."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from rally_agents.envs.learners import LearnerBatch
 from rally_agents.envs.setting import Setting, next_seed
 from rally_agents.envs.single import LearnerEnv
-from rally_env import RallyError
+from rally_env import Batch, RallyError
 from rally_env.adapters.resetting import position_in
 from rally_env.core.batch import Flags
 from rally_env.core.registry import AnyGame
@@ -33,8 +34,6 @@ class LearnerVectorEnv(VectorEnv):
         **options: As for `LearnerEnv`.
     """
 
-    autoreset_mode = AutoresetMode.NEXT_STEP
-
     def __init__(
         self,
         game: AnyGame,
@@ -51,6 +50,7 @@ class LearnerVectorEnv(VectorEnv):
         self.render_mode, self._display = render_mode, windowless_display(render_mode)
         self.num_envs = checked_count("num_envs", num_envs)
         self.tables = LearnerBatch(setting, num_envs, max_episode_steps)
+        self.batch = self.tables.batch
         self.single_observation_space = setting.observation_space
         self.single_action_space = setting.action_space
         self.observation_space = batch_space(setting.observation_space, num_envs)
@@ -79,11 +79,15 @@ class LearnerVectorEnv(VectorEnv):
         infos = self._infos(everywhere, illegal, learners.deal(over))
         return learners.observations(), rewards, terminated, truncated, infos | finals
 
+    def action_by(self, move: Callable[[Batch], Any]) -> Any:
+        """What to pass to `step` for the moves that a bot's `move` makes."""
+        return move(self.batch)
+
     def action_masks(self) -> np.ndarray:
-        return self.tables.batch.masks.astype(bool)
+        return self.tables.masks().astype(bool)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._display.render(self.tables.batch.game(slot)) for slot in range(self.num_envs))
+        return tuple(self._display.render(self.batch.game(slot)) for slot in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         """There is no process to stop or to wait for."""
@@ -95,7 +99,7 @@ class LearnerVectorEnv(VectorEnv):
         return where
 
     def _infos(self, where: Flags, illegal: Flags, skipped: np.ndarray) -> dict[str, Any]:
-        infos = {"seat": self.tables.seats.copy(), "action_mask": self.tables.batch.masks.copy()}
+        infos = {"seat": self.tables.seats.copy(), "action_mask": self.tables.masks()}
         infos |= {"illegal": illegal, "skipped": skipped}
         return infos | {f"_{key}": where.copy() for key in infos}
 

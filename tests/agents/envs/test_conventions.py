@@ -35,7 +35,7 @@ def test_sb3s_infos_have_the_keys_of_its_resets():
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 def test_a_vector_is_truncated_as_gymnasiums_time_limit_does_it(name, mode):
-    options = {"num_envs": 2, "max_episode_steps": 3}
+    options = {"num_envs": 2, "max_episode_steps": 3, "illegal": "random"}
     ours = gymnasium.make_vec(gymnasium_id(name), autoreset_mode=mode, **options)
     theirs = gymnasium.make_vec(
         gymnasium_id(name), vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options

@@ -45,7 +45,7 @@ def test_both_check_envs(name, options):
 
 def test_game_batch_aec_and_gymnasium_play_the_same_game(name):
     single = make(name, players=3, seat=1)
-    vector = gymnasium.make_vec(single.spec.id, 4, players=3, seat=1)
+    vector = gymnasium.make_vec(single.spec.id, 4, players=3, seat=1, illegal="random")
     (seen, info), (many, _) = single.reset(seed=5), vector.reset(seed=5)
     sights, rng = [], np.random.default_rng(0)
     while not single.unwrapped.game.is_over:
@@ -72,7 +72,7 @@ def test_game_batch_aec_and_gymnasium_play_the_same_game(name):
 
 
 def test_a_game_that_ends_in_the_opponents_turn_pays_the_learner():
-    rewards = play_out(make("machbox"), 0, choose=lambda mask: 1)  # only ever end_turn
+    rewards = play_out(make("machbox"), 0, choose=lambda mask: 1 if mask[1] else mask.argmax())  # end_turn
     assert rewards == [0] * (len(rewards) - 1) + [-1]
 
 
@@ -85,8 +85,32 @@ def test_the_progress_reward_adds_up_to_the_ground_covered(name):
     assert game.progress()[seat] != 0
 
 
-def test_an_illegal_action_is_replaced_and_reported_or_else_raises(name):
-    lenient, strict = make(name), make(name, illegal="raise")
+@pytest.mark.parametrize(
+    ("options", "worst"),
+    [({}, -1), ({"players": 3, "progress_reward": 1.0}, -0.5), ({"actions": "relative"}, -1)],
+)
+def test_an_illegal_action_loses_the_game(options, worst):
+    env = make("machbox", **options).unwrapped
+    seen, info = env.reset(seed=0)
+    after, *outcome, info = env.step(info["action_mask"].argmin())
+    assert (outcome, info["illegal"], info["action_mask"].any()) == ([worst, True, False], True, False)
+    assert np.array_equal(after, seen)
+    with pytest.raises(RallyError, match="call reset"):
+        env.step(1)
+    info = env.reset()[1]
+    assert not env.step(info["action_mask"].argmax())[4]["illegal"]
+
+
+def test_without_a_seed_no_environment_deals_the_arenas_games():
+    firsts = [
+        make("rabbit", seat=0).reset()[0],
+        gymnasium.make_vec("rally/Rabbit-v0", 1, seat=0).reset()[0][0],
+    ]
+    assert not any(np.array_equal(seen, rally_env.new_game("rabbit", 0).observation()) for seen in firsts)
+
+
+def test_on_request_an_illegal_action_is_replaced_and_reported_or_else_raises(name):
+    lenient, strict = make(name, illegal="random"), make(name, illegal="raise")
     illegal = lenient.reset(seed=0)[1]["action_mask"].argmin()
     assert lenient.step(illegal)[4]["illegal"]
     strict.reset(seed=0)

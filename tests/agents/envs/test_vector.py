@@ -94,3 +94,28 @@ def test_greedy_playing_ahead_in_its_kernel_plays_the_same_games(players):
         assert all(map(np.array_equal, one[:4], other[:4]))
         masks, ends = [step[4]["action_mask"] for step in (one, other)], ends + one[2].sum()
     assert ends > 20
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_an_illegal_action_loses_its_own_game_as_in_single_environments(mode):
+    ours = gymnasium.make_vec("rally/Machbox-v1", 3, autoreset_mode=mode)
+    singles = gymnasium.make_vec("rally/Machbox-v1", 3, "sync", vector_kwargs={"autoreset_mode": mode})
+    masks, _ = (each.reset(seed=[1, 2, 3])[1]["action_mask"] for each in (ours, singles))
+    for step in range(9):
+        actions = np.where([step % 3 == 0, False, step == 4], masks.argmin(axis=1), masks.argmax(axis=1))
+        (*got, info), (*wanted, single_info) = ours.step(actions), singles.step(actions)
+        assert all(map(np.array_equal, got, wanted))
+        masks = info["action_mask"]
+        assert np.array_equal(masks, single_info["action_mask"])
+        assert step % 3 or (got[1][0], got[2][0], info["illegal"][0]) == (-1, True, True)
+
+
+def test_for_sb3_an_illegal_action_loses_and_the_next_game_is_dealt():
+    envs = RallyVecEnv("rabbit", 2)
+    envs.seed(0)
+    envs.reset()
+    masks = envs.action_masks()
+    _, rewards, ended, infos = envs.step(np.array([masks[0].argmin(), masks[1].argmax()]))
+    assert (rewards[0], ended.tolist(), [info["illegal"] for info in infos]) == (-1, [1, 0], [1, 0])
+    assert not infos[0]["TimeLimit.truncated"]
+    assert envs.action_masks()[0].any()

@@ -1,6 +1,6 @@
 """Stable-Baselines3's vector interface, for people with their own training code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rally_agents.envs.learners import LearnerBatch
 from rally_agents.envs.setting import Setting
 from rally_agents.envs.vector import windowless_display
-from rally_env import Game, RallyError
+from rally_env import Batch, Game, RallyError
 from rally_env.adapters.resetting import position_in
 from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count
@@ -65,6 +65,7 @@ class RallyVecEnv(BatchVecEnv):
     ) -> None:
         setting = Setting(game, **options)
         self.tables = LearnerBatch(setting, checked_count("num_envs", num_envs), max_episode_steps)
+        self.batch = self.tables.batch
         self.render_mode, self.display = render_mode, windowless_display(render_mode)
         super().__init__(num_envs, setting.observation_space, setting.action_space)
         self.metadata["render_fps"] = self.display.METADATA["render_fps"]
@@ -98,8 +99,12 @@ class RallyVecEnv(BatchVecEnv):
             observations = learners.observations()
         return observations, rewards.astype(np.float32), ended, infos
 
+    def action_by(self, move: Callable[[Batch], Any]) -> Any:
+        """What to pass to `step` for the moves that a bot's `move` makes."""
+        return move(self.batch)
+
     def action_masks(self) -> np.ndarray:
-        return self.tables.batch.masks.astype(bool)
+        return self.batch.masks.astype(bool)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step
@@ -115,7 +120,7 @@ class RallyVecEnv(BatchVecEnv):
             *setting.variant.rules,
             "opponents",
             "lineup",
-            "illegal",
+            "batch",
         }:
             raise RallyError(f"set_attr: {attr_name} cannot be changed; make a new RallyVecEnv")
         if len(set(self._slots(indices))) < self.num_envs:
@@ -159,10 +164,10 @@ class _Slot:
 
     @property
     def game(self) -> Game:
-        return self._envs.tables.batch.game(self._index)
+        return self._envs.batch.game(self._index)
 
     def action_masks(self) -> np.ndarray:
-        return self._envs.tables.batch.masks[self._index].astype(bool)
+        return self._envs.batch.masks[self._index].astype(bool)
 
     def render(self) -> Any:
         return self._envs.display.render(self.game)
