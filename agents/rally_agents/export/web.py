@@ -6,19 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.naming import name_of
+from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.package import package_files, port_for
 from rally_agents.export.web_plain import describe_for_page
 from rally_agents.page import page_files
-from rally_env import RallyError, Variant
+from rally_env import Variant
 from rally_env.core.registry import AnyGame, find_engine
-from rally_env.support.files import check_writable, has_keys, write_together
-from rally_env.support.outputs import check_outputs
+from rally_env.support.outputs import sparing_inputs
 
 USUAL_BOTS = ("easy", "medium", "hard", "greedy", "random")
 _MARK = "rally-web.json"
 """Lists the files of an export, so that a later one knows which it may replace."""
 
 
+@sparing_inputs()
 def export_web(
     game: AnyGame, folder: str | Path, bots: Sequence[Any] = (), rules: Mapping[str, Any] | None = None
 ) -> Path:
@@ -50,7 +51,7 @@ def export_web(
     files["page/backend.js"] = _backend(variant, rules, list(map(name_of, bots))).encode()
     files["index.html"] = files.pop("page/index.html")
     del files["page/backends/server.js"]
-    _write(folder, files)
+    write_folder(folder, {_MARK: b"{}"} | files, dict, "files")
     return folder / "index.html"
 
 
@@ -69,16 +70,3 @@ def _backend(variant: Variant, presets: Mapping[str, Any], bots: list[str]) -> s
         'import { localBackend } from "./backends/local.js";\n\n'
         f"export const backend = localBackend({json.dumps(settings, indent=2)});\n"
     )
-
-
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Replace the files together. The list goes first, and index.html last."""
-    if folder.exists() and not folder.is_dir():
-        raise RallyError(f"{folder} is a file; a web page needs a folder")
-    mark = folder / _MARK
-    earlier = json.loads(mark.read_bytes())["files"] if has_keys(mark, "files") else []
-    listed = {_MARK: json.dumps({"files": sorted({_MARK, *earlier, *files})}).encode(), **files}
-    check_outputs(*(paths := [folder / name for name in listed]))
-    for path in paths:
-        check_writable(path, is_ours=lambda path: path.relative_to(folder).as_posix() in earlier)
-    write_together(dict(zip(paths, listed.values(), strict=True)))

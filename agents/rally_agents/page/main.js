@@ -33,6 +33,7 @@ function keepTable(id) {
 function leave() {
   stage?.close();
   keepTable(null);
+  setup.refresh(); // the server may have other bots by now
 }
 
 /** `state` has all the steps so far. */

@@ -6,6 +6,7 @@ import { Refused, insist } from "./errors.js";
 import { recall, remember } from "./memory.js";
 
 const PERSON = "";
+const NOBODY = " "; // no bot can have this name
 const LEVELS = ["easy", "medium", "hard", "search"];
 
 export class Setup {
@@ -27,8 +28,10 @@ export class Setup {
     byId("options").oninput = () => this.refresh();
     this.#form.onsubmit = async (event) => {
       event.preventDefault();
+      const shown = this.#seats();
       if (!(await this.refresh((call) => call()))) return;
-      const seats = [...byId("seats").querySelectorAll("select")].map((select) => select.value || null);
+      const seats = this.#seats();
+      if (shown.some((name, seat) => name && name !== NOBODY && name !== seats[seat])) return; // that bot has gone
       remember("form", (this.#last = { game: this.game.name, rules: this.#rules(), seats }));
       await start(this.#last);
     };
@@ -49,9 +52,10 @@ export class Setup {
     const absent = range(Number(byId("players").value)).map((seat) => this.#wish(seat)).filter((name) => name && !this.#bots.includes(name));
     const lacking = absent.length ? `Not on offer under these rules: ${[...new Set(absent)].join(", ")}.` : "";
     byId("fit").textContent = fault || [lacking, this.game.warning?.(this.#rules())].filter(Boolean).join(" ");
-    byId("fit").classList.toggle("fault", Boolean(fault));
-    byId("start").disabled = Boolean(fault);
-    return !fault;
+    const isReady = !fault && !this.#seats().includes(NOBODY);
+    byId("fit").classList.toggle("fault", !isReady);
+    byId("start").disabled = !isReady;
+    return isReady;
   }
 
   async #botsThatFit(ask) {
@@ -92,10 +96,18 @@ export class Setup {
     const rows = seats.map((seat) => {
       const select = html("select", { name: `seat${seat}`, onchange: () => ((this.#wishes[seat] = select.value), this.refresh()) });
       select.append(...names.map((name) => html("option", { value: name }, name ? `bot: ${name}` : "a person")));
-      select.value = [this.#wish(seat), "greedy", "random", PERSON].find((name) => names.includes(name));
+      // A bot that was chosen is never replaced by another: the seat stays empty until it is chosen again.
+      const standIns = this.#wishes[seat] ? [] : ["greedy", "random", PERSON];
+      const name = [this.#wish(seat), ...standIns].find((each) => names.includes(each)) ?? NOBODY;
+      if (name === NOBODY) select.prepend(html("option", { value: NOBODY, disabled: true }, "choose…"));
+      select.value = name;
       return html("label", {}, chip(seat), SEATS[seat].name, select);
     });
     byId("seats").replaceChildren(...rows);
+  }
+
+  #seats() {
+    return [...byId("seats").querySelectorAll("select")].map((select) => select.value || null);
   }
 
   #inputs() {

@@ -117,9 +117,14 @@ class Service:
         return WhyNot(why_not=game.why_not(request.action))
 
     def apply(self, request: ApplyRequest) -> Standing:
-        position: Any = request.position
-        game = request.saved.game() if request.saved else rally_env.from_position(position, request.seed)
+        game = request.saved.game() if request.saved else _game_at(request.position, request.seed)
         return standing(game, game.play(request.action).seen_by(request.viewer))
+
+
+def _game_at(position: Any, seed: int | None) -> Game:
+    """The turn is added to a seed, or a caller who sends the same one each time would get the same luck."""
+    game = rally_env.from_position(position, seed)
+    return game if seed is None else rally_env.from_position(position, (seed + game.turn) % 2**64)
 
 
 def _view_after(request: LegalRequest) -> View:

@@ -65,9 +65,9 @@ def need(*programs):
 @contextlib.contextmanager
 def firefox(folder):
     """Marionette carries WebDriver's commands over a socket, each as JSON after its length and a colon."""
-    need("firefox-esr")
+    need(program := shutil.which("firefox-esr") or "firefox")
     (folder / "user.js").write_text(f'user_pref("marionette.port", {(port := free_port())});')
-    command = ["firefox-esr", "--headless", "--marionette", "--no-remote", "--profile", folder]
+    command = [program, "--headless", "--marionette", "--no-remote", "--profile", folder]
     with (
         running(command, env=os.environ | {"HOME": str(folder)}, **QUIET),
         until(lambda: socket.create_connection(("127.0.0.1", port), PATIENCE)) as connection,

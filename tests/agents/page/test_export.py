@@ -1,5 +1,6 @@
 """What only the static export has to show."""
 
+import json
 import shutil
 
 import pytest
@@ -88,3 +89,25 @@ def test_the_small_example_can_be_played_on_a_phone(page, static):
         last.click()
     assert all(words in told for words in ("Red boosts", "spreads sand on the road", "brings on"))
     expect(page.locator("#status")).to_contain_text("win")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_kept_game_of_any_version_goes_on_and_no_newer_game_pushes_it_out(page, static, version):
+    (stored,) = json.loads((ROOT / f"tests/data/formats/kept_games_{version}.json").read_text())
+    page.clock.set_fixed_time(stored.get("touched", 0) / 1000)
+    page.goto(f"{static.url('rabbit')}page.txt")
+    kept = page.evaluate(
+        """async (stored) => {
+            const { recall, remember } = await import("./page/memory.js");
+            const { backend } = await import("./page/backend.js");
+            remember("games", [{ ...stored, id: "over", version: 2, isOver: true }, stored]);
+            for (let count = 0; count < 25; count++) await backend.open({ rules: {}, seats: [null, "greedy"], seed: "1" });
+            return recall("games").map(({ id }) => id);
+        }""",
+        stored,
+    )
+    assert (len(kept), kept[-1]) == (26, stored["id"])
+    page.goto(f"{static.url('rabbit')}#table={stored['id']}")
+    press(page, "Undo")
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    assert static.moves(page, stored["id"]) == []

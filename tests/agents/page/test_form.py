@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.page.helpers import is_over, press
+from tests.agents.page.helpers import is_over, on_the_server, press
 
 pytestmark = pytest.mark.slow
 
@@ -48,3 +48,19 @@ def test_turning_recovery_off_brings_a_warning(visit):
     page.uncheck("[name=recovery]")
     expect(page.locator("#fit")).to_contain_text("you may miss dozens of turns")
     assert page.is_enabled("#start")
+
+
+@on_the_server
+def test_a_chosen_bot_that_is_gone_after_a_restart_is_not_replaced_by_another(visit):
+    page = visit()
+    page.select_option("[name=seat1]", "thief")
+    expect(page.locator("#start")).to_be_enabled()
+    page.route("**/v1/bots", lambda call: call.fulfill(json={"bots": [{"name": "greedy"}, {"name": "easy"}]}))
+    page.dispatch_event("#setup", "submit")
+    expect(page.locator("#fit")).to_contain_text("thief")
+    expect(page.locator("[name=seat1] option:checked")).to_have_text("choose…")
+    expect(page.locator("#start")).to_be_disabled()
+    assert page.is_hidden("#table")
+    page.select_option("[name=seat1]", "easy")
+    page.click("#start")
+    expect(page.locator("#racers")).to_contain_text("(easy)")

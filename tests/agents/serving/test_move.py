@@ -66,6 +66,19 @@ def test_a_front_end_without_an_engine_plays_a_whole_game(http, name):
     assert sorted(state["rewards"]) == [-1, 1]
 
 
+def test_one_seed_for_a_whole_game_repeats_but_does_not_roll_one_plank_forever(http):
+    def planks():
+        position = lake()
+        for _ in range(12):
+            position = http.post(
+                "/v1/apply", json={"position": position, "action": "call", "seed": 1}
+            ).json()["position"]
+            yield position["plank"]
+
+    assert len(set(rolled := list(planks()))) > 2
+    assert rolled == list(planks())
+
+
 @pytest.mark.parametrize(
     ("request_", "complaint"),
     [

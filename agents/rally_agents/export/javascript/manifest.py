@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, NoDefault
 from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.botfile import first_difference
+from rally_agents.export.javascript.migrations import MANIFEST_FORMAT
 from rally_env import GAMES, InvalidRules, Replay, Variant
 from rally_env.compiler.logged import LOG
 from rally_env.core import defaults
@@ -18,8 +19,6 @@ from rally_env.core.events import EventFormat, names_of
 from rally_env.core.state import Status
 from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.schema import EachSeat
-
-FORMAT_VERSION = 1
 
 
 def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
@@ -31,8 +30,8 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
     tables = port.tables or [engine.variant({"players": players}) for players in engine.seat_counts]
     by_players = {table.players: table for table in tables}
     return {
-        "format": "rally-js",
-        "version": FORMAT_VERSION,
+        "format": MANIFEST_FORMAT.tag,
+        "version": MANIFEST_FORMAT.version,
         "game": engine.id,
         "names": [engine.id, *[engine.name] * (GAMES[engine.name] == engine.id)],
         "rules": variant.rules,

@@ -16,28 +16,23 @@ from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
 from rally_agents.bots.roster import bots_module
+from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
+from rally_agents.export.javascript.migrations import MANIFEST_FORMAT
 from rally_agents.export.javascript.plain import plain_port
 from rally_agents.export.javascript.typings import typings
-from rally_env import RallyError, Variant, __version__
+from rally_env import Variant, __version__
 from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
 from rally_env.core.engine import FEATURES, Engine
 from rally_env.core.registry import BUILT_IN
 from rally_env.core.relative import RELATIVE
-from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_together
-from rally_env.support.outputs import check_outputs, sparing_inputs
+from rally_env.support.outputs import sparing_inputs
 
 SOURCES = Path(__file__).parent / "module"
 MANIFEST = "rally.json"
-_FILES_OF_0_2 = [
-    *(MANIFEST, "package.json", "index.d.ts", "positions.d.ts", "weights.bin", "rules.wasm"),
-    *(f"{name}.js" for name in ("bot", "engine", "errors", "game", "index", "network", "records", "schema")),
-    *(f"{name}.js" for name in ("table", "wasm")),
-]
-"""The files that release 0.2 exported. Later manifests list their own."""
 
 
 @sparing_inputs()
@@ -57,14 +52,8 @@ def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
         RallyError: The game or a bot cannot be exported, or a file is in the way.
     """
     folder, files = Path(folder), package_files(bot, table)
-    if folder.exists() and not folder.is_dir():
-        raise RallyError(f"{folder} is a file; a JavaScript package needs a folder")
     files = {name: content for name, content in files.items() if not _is_own_notice(folder / name)}
-    check_outputs(*(paths := [folder / name for name in files]))
-    earlier = _exported_earlier(folder)
-    for path in paths:
-        check_writable(path, is_ours=earlier.__contains__)
-    write_together(dict(zip(paths, files.values(), strict=True)))
+    write_folder(folder, files, MANIFEST_FORMAT.upgraded, "format", "game", "records")
     return folder / "index.js"
 
 
@@ -109,15 +98,6 @@ def port_for(variant: Variant) -> Port:
 
 def is_built_in(engine: Engine) -> bool:
     return engine.version in BUILT_IN.get(engine.name, ())
-
-
-def _exported_earlier(folder: Path) -> set[Path]:
-    """The files of an earlier export in a folder. `rules/` may also hold those of another game's."""
-    if not has_keys(folder / MANIFEST, "format", "game", "records"):
-        return set()
-    names = parse_json(read_text(folder / MANIFEST)).get("files")
-    listed = {folder / str(name) for name in (names if isinstance(names, list) else _FILES_OF_0_2)}
-    return listed | set(folder.glob("rules/*"))
 
 
 def _is_own_notice(path: Path) -> bool:

@@ -2,10 +2,15 @@
 
 import { Gone, Stale } from "../errors.js";
 import { recall, remember } from "../memory.js";
+import { VERSION, upgraded } from "./migrations.js";
 import { rally } from "./package.js";
 
 const MOST_GAMES = 20;
+/** Beyond that number, a game stays until it is over or has lain idle for so many milliseconds. */
+const MOST_IDLE = 30 * 24 * 3600 * 1000;
 const GONE = "This game is gone. A browser keeps only its own latest games.";
+
+const keptGames = () => (recall("games") ?? []).map(upgraded);
 
 /** A game and its seats. Each change is stored at once, so that a reload or another tab goes on from it. */
 export class HostedGame {
@@ -26,7 +31,7 @@ export class HostedGame {
 
   /** With `at`, the game must have had just so many moves. */
   static find(id, at) {
-    const [record, latest] = [recall("games")?.find((it) => it.id === id), HostedGame.#latest];
+    const [record, latest] = [keptGames().find((it) => it.id === id), HostedGame.#latest];
     if (!record) throw new Gone(GONE);
     if (at !== undefined && at !== record.saved.moves.length) throw new Stale("The game has moved on in another tab.");
     const isLatest = latest?.id === id && latest.undos === record.undos && latest.game.moves.length === record.saved.moves.length;
@@ -83,8 +88,9 @@ export class HostedGame {
 
   #store() {
     const { game, ...record } = this;
-    const others = (recall("games") ?? []).filter(({ id }) => id !== this.id);
-    remember("games", [{ ...record, saved: game.save() }, ...others].slice(0, MOST_GAMES));
+    const latest = { ...record, version: VERSION, touched: Date.now(), isOver: game.isOver, saved: game.save() };
+    const stays = ({ isOver, touched }, index) => index < MOST_GAMES || (!isOver && latest.touched - touched < MOST_IDLE);
+    remember("games", [latest, ...keptGames().filter(({ id }) => id !== this.id)].filter(stays));
     return this;
   }
 }

@@ -99,6 +99,22 @@ def test_a_call_may_have_its_own_seed_and_temperature(exported, name):
     assert node(exported(name), body, positions) == ours
 
 
+def test_a_bot_that_samples_draws_afresh_in_each_load_unless_it_is_given_a_seed(exported, name):
+    body = """const actions = async (options) => new Set(await Promise.all(
+            Array.from({ length: 30 }, async () => (await load(options)).choose(given)))).size;
+        return [await actions() > 1, await actions({ seed: 3 })]"""
+    assert node(exported(name, "ppo,temperature=20"), body, rally_env.new_game(name).position(0)) == [True, 1]
+
+
+def test_a_game_that_is_rebuilt_from_its_position_has_fresh_luck(exported):
+    body = """return new Set(Array.from({ length: 30 }, () => {
+        const game = rally.fromPosition(given);
+        game.play("call");
+        return game.position().plank;
+    })).size"""
+    assert node(exported("rabbit"), body, rally_env.new_game("rabbit").position()) > 1
+
+
 def check_analyses(package, bot, positions):
     analyses = node(package, "return given.map((view) => rally.analyse(view))", positions)
     for view, theirs in zip(positions, analyses, strict=True):

@@ -6,7 +6,7 @@ import { Network } from "./network.js";
 export class Bot {
   #decisions = 0;
 
-  constructor(engine, description, weights, { seed = 0, temperature = description.temperature ?? 0 }) {
+  constructor(engine, description, weights, { seed = null, temperature = description.temperature ?? 0 }) {
     Object.assign(this, {
       engine,
       description,

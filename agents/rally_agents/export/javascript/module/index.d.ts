@@ -11,7 +11,7 @@ export type Viewer = number | "spectator" | "all";
 export type Seed = number | bigint | null;
 
 export interface BotOptions {
-  /** Of the bot's own chance. */
+  /** Of the bot's own chance. By default a random one. */
   seed?: Seed;
   /** Above 0, a network samples its moves. By default that of the exported bot. */
   temperature?: number;
@@ -134,7 +134,7 @@ export interface Rally {
   botsFor(rules?: Rules): string[];
   /** The same deal as Python's. The seed is 0 by default, and the rules are those of the export. */
   newGame(options?: Rules & { seed?: Seed }): Game;
-  /** The seed deals what the position does not name, and all later chance. To keep a game, use `save`. */
+  /** The seed deals what the position does not name, and all later chance. By default it is a random one. */
   fromPosition(position: Position, seed?: Seed): Game;
   /** The game after the last move of a save or a replay, from either language. Every move is checked. */
   restore(saved: Replay): Game;

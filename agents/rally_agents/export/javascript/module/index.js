@@ -37,7 +37,7 @@ export async function load(options = {}) {
       return names.filter((_, index) => bots[index].plays(variant));
     },
     newGame: (given = {}) => new Game(engine, ...engine.deal(given)),
-    fromPosition: (position, seed = 0) => new Game(engine, ...engine.read(position, seed)),
+    fromPosition: (position, seed = null) => new Game(engine, ...engine.read(position, seed)),
     restore: (saved) => readReplay(saved, engine, Game),
     legalActions(position) {
       const { variant, mask } = engine.view(position);
