@@ -17,6 +17,7 @@ from rally_agents.config import Config
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.chance import checked_seed
 from rally_env.support.errors import did_you_mean
+from rally_env.support.file_kinds import Kind
 from rally_env.support.outputs import check_outputs
 from rally_env.support.text import printable
 
@@ -48,7 +49,7 @@ def play(
     holders = [*range(seat), NOBODY, *range(seat, rivals)]
     runner.seat(0, holders, [seat_seed(seed, 0, each) for each in range(rivals + 1)])
     names.insert(seat, "you")
-    check_outputs(record)
+    check_outputs(record, kind=Kind.REPLAY)
     try:
         _play_out(dealt.game, seat, runner, names)
     finally:

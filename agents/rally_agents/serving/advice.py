@@ -35,7 +35,7 @@ class Question(NamedTuple):
     game: Game | None = None
     """The whole game, if the answer is to tell the outcome of the turn."""
     history: Sequence[str] = ()
-    state: Sequence[float] | None = None
+    state: list[Any] | None = None
     """What a bot with memory remembers of the game so far."""
     decision: int | None = None
     """How many decisions the seat has made in this game, if the caller says."""

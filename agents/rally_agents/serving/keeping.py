@@ -2,7 +2,6 @@
 
 import copy
 import secrets
-from collections.abc import Sequence
 
 from rally_agents.bots.base import BotError
 from rally_agents.bots.player import Player
@@ -16,23 +15,23 @@ class KeptBots:
     """A copy of the bot for each seat of each game. Its `state` is a ticket that is good for one move."""
 
     def __init__(self) -> None:
-        self._by_ticket: dict[tuple[float, ...], Player] = {}
+        self._by_ticket: dict[str, Player] = {}
 
     def advise(self, player: Player, question: Question, seed: int) -> Advice:
         """One action. The bot is not asked for the rest of its turn, which it would remember."""
-        kept = self._take(question.state or ()) if question.decision else None
+        kept = self._take(str(question.state)) if question.decision else None
         opinion = opinion_of(player, question.view)
         with failures_of(player):
             runner = runner_for(player := kept or copy.deepcopy(player), question, seed, resets=not kept)
             runner.step()
-        ticket, turn = [float(secrets.randbits(52))], runner.games.actions
-        self._by_ticket[tuple(ticket)] = player
+        ticket, turn = [secrets.token_urlsafe(12)], runner.games.actions
+        self._by_ticket[str(ticket)] = player
         for oldest in list(self._by_ticket)[:-MAX_KEPT]:
             self._by_ticket.pop(oldest, None)
         return Advice(action=turn[0], turn=turn, state=ticket, turn_state=ticket, **opinion)
 
-    def _take(self, ticket: Sequence[float]) -> Player:
-        if kept := self._by_ticket.pop(tuple(ticket), None):
+    def _take(self, ticket: str) -> Player:
+        if kept := self._by_ticket.pop(ticket, None):
             return kept
         raise BotError(
             "state: should be that of this seat's last answer, from this server; "

@@ -2,19 +2,25 @@
 
 import zlib
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from rally_agents.bots.base import BaseBot, BotError
 from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.bots.player import Player
+from rally_env.support.schema import Model, Real
 
 _DEPTH = 8
+
+
+class _NetworkState(Model):
+    state: list[Annotated[Real, Field(ge=-1e30, le=1e30)]] | None
 
 
 def remembers(player: Player) -> bool:
@@ -30,21 +36,23 @@ def keeps_to_itself(player: Player) -> bool:
     return has_memory and not isinstance(player.bot, RecurrentBot | RemoteBot)
 
 
-def given(player: Player, state: Sequence[float] | None, seat: int, decision: int | None) -> Player:
+def given(player: Player, state: list[Any] | None, seat: int, decision: int | None) -> Player:
     """The player as it was when it answered with this `state`; with None, as at the start of a game."""
     if isinstance(player.bot, RecurrentBot):
-        return replace(player, bot=(bot := player.bot.given(state)), network=bot)
-    if isinstance(player.bot, RemoteBot) and (state or decision):
+        bot = player.bot.given(_NetworkState.read({"state": state}).state)
+        return replace(player, bot=bot, network=bot)
+    if isinstance(player.bot, RemoteBot) and (state is not None or decision):
         return replace(player, bot=player.bot.given(state, seat, decision or 1))
     if state is None:
         return player
     raise BotError("state: is only for a network with memory, a URL or a command, which this bot is not")
 
 
-def state_of(player: Player, seat: int) -> list[float] | None:
+def state_of(player: Player, seat: int) -> list[Any] | None:
     """What the caller must keep for the bot after its latest move, if anything."""
-    state = player.bot.state_of(0, seat) if isinstance(player.bot, RecurrentBot | RemoteBot) else None
-    return None if state is None else np.asarray(state).tolist()
+    if isinstance(player.bot, RecurrentBot):
+        return player.bot.state_of(0, seat).tolist()
+    return player.bot.state_of(0, seat) if isinstance(player.bot, RemoteBot) else None
 
 
 def attributes_of(player: Player) -> Any:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, model_validat
 from rally_env import Replay
 from rally_env.core.registry import find_engine, game_ids
 from rally_env.core.replay import Forfeit
-from rally_env.support.schema import Model, Real, Whole, require
+from rally_env.support.schema import Model, Whole, require
 
 MAX_BODY_BYTES = 2**18
 MAX_NODES = 100_000
@@ -45,7 +45,6 @@ _FOR_OTHERS = "The arena sends this to any URL. Our bots work it out from the po
 _SAVED = "The whole game, its luck included. Send the last answer's back with the next action."
 Events = Annotated[list[dict[str, Any]], Field(description="What happened, in order. Each has a `type`.")]
 Ids = Annotated[list[int], Field(description="The ids that events give the position's pieces, in its order.")]
-State = list[Annotated[Real, Field(ge=-1e30, le=1e30)]] | None
 _STATE = "For a bot with memory: its last answer's for this seat, or null at the seat's first move."
 _DECISION = "How many the seat has made. At 0, a bot with memory begins afresh, wherever the game stands."
 Seed = Annotated[Whole, Field(ge=0, lt=2**64)] | None
@@ -120,7 +119,7 @@ class MoveRequest(BotRequest):
     history: (
         Annotated[list[str], Field(description="What has happened, for a bot from elsewhere.")] | None
     ) = None
-    state: Annotated[State, Field(description=_STATE)] = None
+    state: Annotated[list[Any] | None, Field(description=_STATE)] = None
     seat_seed: Annotated[Seed, Field(description="In place of `seed`: the seat's, for the whole game.")] = (
         None
     )
@@ -137,8 +136,8 @@ class Advice(BaseModel):
         None, description="Rabbit, from a whole position: where the stone went."
     )
     bridge: dict[str, Any] | None = Field(None, description="The same turn's `last_bridge`.")
-    state: list[float] | None = Field(None, description="A bot with memory: its state after `action`.")
-    turn_state: list[float] | None = Field(None, description="Its state after all of `turn`.")
+    state: list[Any] | None = Field(None, description="A bot with memory: its state after `action`.")
+    turn_state: list[Any] | None = Field(None, description="Its state after all of `turn`.")
 
 
 class NewRequest(Request):

@@ -101,7 +101,8 @@ def test_a_kept_game_of_any_version_goes_on_and_no_newer_game_pushes_it_out(page
             const { recall, remember } = await import("./page/memory.js");
             const { backend } = await import("./page/backend.js");
             remember("games", [{ ...stored, id: "over", version: 2, isOver: true }, stored]);
-            for (let count = 0; count < 25; count++) await backend.open({ rules: {}, seats: [null, "greedy"], seed: "1" });
+            const request = { rules: {}, seats: [null, "greedy"], seed: "1" };
+            for (let count = 0; count < 25; count++) await backend.open(request);
             return recall("games").map(({ id }) => id);
         }""",
         stored,

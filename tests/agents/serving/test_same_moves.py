@@ -17,7 +17,8 @@ from rally_agents.bots.base import seat_seed
 from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.botfile import write_bot_file
-from rally_agents.bots.networks.mlp import GATES, Cell, Layer, Network
+from rally_agents.bots.networks.layers import GATES, Cell, Layer
+from rally_agents.bots.networks.mlp import Network
 from rally_agents.serving.app import create_app
 from rally_agents.serving.lines import answer_lines
 from rally_agents.serving.service import Service
@@ -42,7 +43,8 @@ import json, sys
 for line in sys.stdin:
     request = json.loads(line)
     total = request.get("state", [0])[0] + len("".join(request["history"])) + request["seed"] % 97
-    print(json.dumps({"action": request["legal"][total % len(request["legal"])], "state": [total]}), flush=True)
+    action = request["legal"][total % len(request["legal"])]
+    print(json.dumps({"action": action, "state": [total]}), flush=True)
 """
 
 
@@ -95,6 +97,9 @@ class Behind(RemoteBot):
 
     def __init__(self, name, send):
         self.name, self._send = name, send
+
+    def _secrets(self):
+        return set()
 
     def _ask(self, request):
         return self._send(json.dumps(request | {"bot": self.name}).encode())
