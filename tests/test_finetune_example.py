@@ -1,5 +1,6 @@
 """The fine-tuning example, on a tiny model that is made here."""
 
+import json
 import re
 import runpy
 import sys
@@ -7,10 +8,18 @@ import sys
 import pytest
 
 import rally_env
+from rally_agents import collect
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.slow
 TEMPLATE = "{% for m in messages %}{{ m.content }} END {% endfor %}"
+
+
+@pytest.fixture(autouse=True)
+def _offline(tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    save_tiny_model(tmp_path / "tiny")
 
 
 def save_tiny_model(folder):
@@ -34,8 +43,6 @@ def save_tiny_model(folder):
 
 
 def test_a_model_that_only_forfeits_learns_to_play_legal_moves(tmp_path, monkeypatch, capsys):
-    import datasets
-
     def forfeits_after(steps):
         (folder := tmp_path / f"after_{steps}").mkdir()
         monkeypatch.chdir(folder)
@@ -44,6 +51,17 @@ def test_a_model_that_only_forfeits_learns_to_play_legal_moves(tmp_path, monkeyp
         assert (folder / "rabbit-model" / "model.safetensors").is_file()
         return int(re.search(r"It beats random .* forfeits (\d+)", capsys.readouterr().out)[1])
 
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    save_tiny_model(tmp_path / "tiny")
     assert (forfeits_after(1), forfeits_after(150)) == (4, 0)
+
+
+def test_the_manuals_call_trains_on_the_answer_of_every_chat_however_long(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    collect("rabbit", ["greedy"], 1, "chats.jsonl", format="chat", max_rounds=1, system="Win. " * 1100)
+    manual = (ROOT / "docs/language-models.md").read_text(encoding="utf-8")
+    code, defined = re.search(r"# finetune.py\n(.*?)```", manual, re.DOTALL)[1], {}
+    exec(code.replace("HuggingFaceTB/SmolLM2-135M-Instruct", "tiny"), defined)
+    trainer, lines = defined["trainer"], (tmp_path / "chats.jsonl").read_text().splitlines()
+    learnt = [[token for token in labels if token >= 0] for labels in trainer.train_dataset["labels"]]
+    answers = [json.loads(line)["messages"][-1]["content"] + " END" for line in lines]
+    assert trainer.processing_class.batch_decode(learnt) == answers
+    assert (tmp_path / "tuned" / "model.safetensors").is_file()

@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   check:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04  # .ci/run names its packages, and relies on its Chromium and Firefox
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4

@@ -35,6 +35,8 @@ def test_a_path_names_that_file_whatever_it_is_called(stem):
         ("helper.py", "from helper import mark"),
         ("helper/__init__.py", "from helper import mark"),
         ("helper/deep.py", "import helper.deep; mark = helper.deep.mark"),
+        ("helper.py", "import importlib.util; mark = importlib.import_module('helper').mark"),
+        ("helper/deep.py", "from importlib import import_module; mark = import_module('helper.deep').mark"),
         ("helper/deep.py", "from helper import deep; mark = deep.mark"),
     ],
 )
@@ -47,10 +49,14 @@ def test_each_file_gets_its_own_siblings_even_if_it_imports_them_late(sibling, s
     assert [first(), second(), first()] == ["a", "b", "a"]
 
 
-def test_a_file_may_unpickle_an_object_of_its_sibling():
+def test_a_file_may_unpickle_an_object_of_its_sibling_and_never_gets_another_folders():
     late = "import pickle\ndef late(): return pickle.loads(b'chelper\\nBot\\n.').mark"
-    write_files({"a/mine.py": late, "a/helper.py": BOT.format("a")})
-    assert named("a/mine.py:late")() == "a"
+    for folder in "ab":
+        write_files({f"{folder}/mine.py": late, f"{folder}/helper.py": BOT.format(folder)})
+    first, second = named("a/mine.py:late"), named("b/mine.py:late")
+    assert first() == "a"
+    with pytest.raises(ImportError, match="rename one"):
+        second()
 
 
 def test_a_module_is_that_of_the_working_directory(monkeypatch):
@@ -70,10 +76,11 @@ def test_a_folder_that_was_used_once_is_not_searched_again():
     assert named("game:mark") == 3
 
 
-def test_an_installed_module_wins_over_a_local_file_with_a_warning():
-    write_files({"json.py": "raise SystemExit"})
-    with pytest.warns(UserWarning, match="name the file by its path"):
-        assert named("json:dumps") is json.dumps
+def test_a_name_that_is_both_installed_and_a_local_file_is_refused():
+    write_files({"json.py": "dumps = 1"})
+    with pytest.raises(RallyError, match="give the file's path"):
+        named("json:dumps")
+    assert named("json.py:dumps") == 1
 
 
 def test_an_edited_file_is_imported_anew():

@@ -30,6 +30,8 @@ class TextOptions(Prompter):
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "TextOptions":
         """Remove these options from an environment's, and read them."""
+        if options.get("illegal") == "forfeit":
+            del options["illegal"]
         for key in options.keys() & _FOR_NUMBERED_ACTIONS:
             raise UnknownOption(f"a text environment has no option {key!r}; `tries` governs bad replies")
         return cls.read({key: options.pop(key) for key in cls.model_fields if key in options})
@@ -72,8 +74,12 @@ class Dialogue:
 
     @property
     def rewards(self) -> list[float]:
-        """Each seat's result, with a forfeit counted."""
-        return self.forfeit.rewards(self.game.players) if self.forfeit else self.game.rewards
+        """Each seat's result. A forfeit never pays more than the worst way to play the game out."""
+        if self.forfeit is None:
+            return self.game.rewards
+        players = self.game.players
+        stake = max(1.0, -self.game.variant.engine.worst_reward(players))
+        return [-stake if seat == self.forfeit.seat else 1 / (players - 1) for seat in range(players)]
 
     def ask(self) -> None:
         """Begin a new chat, for the decision that is now due."""

@@ -1,11 +1,12 @@
 """The Gymnasium environment whose observations are prompts and whose actions are a model's replies."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rally_agents.bots.judge import Judge
 from rally_agents.envs.dialogue import AnyText, Dialogue, TextOptions, outcome
 from rally_agents.envs.single import LearnerEnv
-from rally_env import RallyError
+from rally_env import Game, RallyError
 from rally_env.core.registry import AnyGame
 
 
@@ -51,6 +52,10 @@ class TextEnv(LearnerEnv):
             reward, terminated, truncated = dialogue.rewards[self.seat], dialogue.is_over, False
         info = dialogue.info(self.seat) | read
         return dialogue.prompt(self.seat), reward - read["cost"], terminated, truncated, info
+
+    def action_by(self, move: Callable[[Game], str]) -> str:
+        """The reply to pass to `step` for a bot's `move`."""
+        return self._options.reply(move(self.game))
 
     def _play_rivals(self) -> None:
         """Also plays those of the learner's moves that have no alternative."""

@@ -1,13 +1,13 @@
 """The PettingZoo environment in which every seat reads prompts and writes replies, for self-play."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from gymnasium import spaces
 
 from rally_agents.bots.judge import Judge
 from rally_agents.envs.dialogue import AnyText, Dialogue, Prompt, TextOptions, outcome
-from rally_env import RallyError
+from rally_env import Game, RallyError
 from rally_env.adapters.aec import RallyEnv
 from rally_env.core.registry import AnyGame
 
@@ -61,6 +61,10 @@ class TextAECEnv(RallyEnv):
         if agent not in self._seats:
             raise RallyError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")
         return Prompt(self._dialogue.prompt(self._seats[agent]))
+
+    def action_by(self, move: Callable[[Game], str]) -> str | None:
+        """The reply to pass to `step` for a bot's `move`. It is None once the game is over."""
+        return None if self._is_over() else self._options.reply(move(self.game))
 
     def _is_over(self) -> bool:
         return self.game.is_over or self._dialogue.is_over

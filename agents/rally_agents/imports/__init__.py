@@ -2,7 +2,6 @@
 
 import importlib
 import symtable
-import warnings
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -43,8 +42,8 @@ def module_named(name: str) -> ModuleType:
     if not (local or usual) and top in finder.locations.keys() - _imported_on_request:
         raise ModuleNotFoundError(f"No module named {top!r} is installed or in {folder}")
     if local and local.is_file() and local != usual and top != "__main__" and finder.is_installed(top):
-        warnings.warn(
-            f"{top} means the installed module. For {local}, name the file by its path", stacklevel=2
+        raise ImportError(
+            f"{top} is both an installed module and {local}: give the file's path, or rename it"
         )
     return importlib.import_module(finder.resolve(name, folder))
 

@@ -5,6 +5,8 @@ its own name while that is free, and otherwise gets a suffix. Its `import` state
 """
 
 import builtins
+import functools
+import importlib
 import sys
 import traceback
 import zlib
@@ -106,6 +108,8 @@ class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         """Skip the bytecode cache, which misses an edit of the same length within the same second."""
         self._source, _loaders[fullname] = self.get_data(self.path), self
+        if any(loader.folder != self.folder for loader in list(_loaders.values())):
+            _watch_pickles()
         return self.source_to_code(self._source, self.path)
 
     def exec_module(self, module: ModuleType) -> None:
@@ -119,14 +123,42 @@ class _Loader(SourceFileLoader):
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         actual = name if level else resolve(name, self.folder)
-        return builtins.__import__(actual, globals, locals, fromlist, level)
+        module = builtins.__import__(actual, globals, locals, fromlist, level)
+        return _Importlib(self.folder) if module is importlib else module
+
+
+class _Importlib(ModuleType):
+    """What a user's file gets for `importlib`. Its `import_module` looks where an `import` statement does."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__("importlib")
+        self._folder = folder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib, name)
+
+    def import_module(self, name: str, package: str | None = None) -> ModuleType:
+        return importlib.import_module(name if name.startswith(".") else resolve(name, self._folder), package)
+
+
+@functools.cache
+def _watch_pickles() -> None:
+    """Refuse to unpickle a class from another folder's module, which `pickle` would take by its name."""
+
+    def check(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "pickle.find_class" and (taken := locations.get(top := arguments[0].partition(".")[0])):
+            own = (folder := _callers_folder()) and location_in(folder, top)
+            if own and own != taken:
+                raise ImportError(f"a pickle names {top}, which is both {taken} and {own}: rename one")
+
+    sys.addaudithook(check)
 
 
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
         if top not in locations and path is None and (folder := _callers_folder()):
-            resolve(name, folder)  # pickle and importlib ask by name, and not through an `import` statement
+            resolve(name, folder)  # pickle asks by name, and not through an `import` statement
         if (location := locations.get(top)) is None or not location.exists():
             return None
         if name != top:

@@ -28,6 +28,8 @@ WRAPPINGS = [
     [
         ("forward", "forward"),
         ("… MOVE: forward", "forward"),
+        ("MOVE: forward<|im_end|>\n<|endoftext|>", "forward"),
+        ('{"action": "forward"}</s><pad>', "forward"),
         ("I could go forward, but no.\r\n\r\n**Move:** `END_TURN`.\r\n", "end_turn"),
         ("Action: weigh the lanes\nThe left is free. Final answer: MOVE: <forward>", "forward"),
         ("MOVE: forward\nYes, I am sure.\n```\nMOVE: forward\n```", "forward"),

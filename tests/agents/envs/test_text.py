@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from unittest import mock
 
 import gymnasium
 import pytest
@@ -120,6 +121,15 @@ def test_a_forfeit_costs_the_whole_win_chance():
     env = TextEnv("rabbit", judge="ppo", tries=1, seat=0)
     env.reset(seed=0)
     assert -1.8 < env.step("I give up.")[1] < -1.3
+
+
+@pytest.mark.parametrize("worst", [-0.5, -1, -7])
+def test_a_model_that_only_answers_illegally_gets_no_more_than_the_worst_reward(worst):
+    env = TextEnv("rabbit", opponents=["random"], illegal="forfeit")
+    info = env.reset(seed=0)[1]
+    with mock.patch.dict(vars(env.game.variant.engine), worst_reward=lambda players: worst):
+        steps = to_the_end(env, info, lambda info: "MOVE: aim:20")
+    assert [step[1] for step in steps] == [0, 0, min(worst, -1)]
 
 
 def test_a_prompt_holds_no_hidden_card():

@@ -23,6 +23,8 @@ _LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 """`MOVE:` or the like at the start of a line or a sentence, so that "Worst move:" is no label."""
+_END_TOKEN = re.compile(r"<[|\uff5c][^<>\s]{1,30}[|\uff5c]>|</s>|<(?:eos|pad|end_of_turn|turn\|)>")
+"""A tokenizer's special token, which ends a reply that was decoded with them."""
 _MARKUP = str.maketrans("−–", "--", "*`'\"“”‘’\\")  # noqa: RUF001 (models write these quotation marks)
 _SEPARATORS = re.compile(r"[\s:_]+\+?")
 
@@ -44,7 +46,7 @@ def read_move(reply: str, legal: Sequence[str], actions: Sequence[str] = ()) -> 
     Raises:
         NoLegalAnswer: The reply settles on no legal move. The message is fit to be sent to the model.
     """
-    answer, names = split_thinking(reply)[1], (*legal, *actions)
+    answer, names = _END_TOKEN.sub("\n", split_thinking(reply)[1]).strip(), (*legal, *actions)
     stated = _json_actions(answer) or _labelled(answer)
     *earlier, move = _actions_named(stated or [answer], names)
     if move is None:

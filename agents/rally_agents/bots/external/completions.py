@@ -67,11 +67,13 @@ class Connection(NamedTuple):
     def _cause(self, error: openai.APIError) -> str:
         if isinstance(error, openai.APITimeoutError):
             return f"no whole reply within the timeout of {self.timeout:g} s"
-        if isinstance(error, openai.AuthenticationError):
-            return f"it needs its key in {self.key_variable}, or in the key_variable that you name. {error}"
-        if isinstance(error, openai.APIStatusError) and error.response.is_redirect:
+        if not isinstance(error, openai.APIStatusError):
+            return f"{error} {error.__cause__ or ''}".strip()
+        if error.response.is_redirect:
             return "it redirects elsewhere, where its key must not follow: name the URL that answers"
-        return f"{error} {error.__cause__ or ''}".strip()
+        if isinstance(error, openai.AuthenticationError):
+            return f"give its key in {self.key_variable}, or name a key_variable (status 401: {error.body})"
+        return f"status {error.status_code}: {error.body}"
 
 
 @functools.lru_cache(maxsize=16)
@@ -111,12 +113,9 @@ class _WholeReplies(openai.DefaultHttpxClient):
                     raise httpx2.ReadError(f"the reply is longer than {MAX_BODY_BYTES // 2**20} MB")
         status, content = response.status_code, bytes(body)
         if response.is_success and (failure := _providers_failure(content)):
-            status, content = httpx2.codes.BAD_GATEWAY, failure.encode(errors="replace")
+            status, content = httpx2.codes.BAD_GATEWAY.value, failure.encode(errors="replace")
         response.headers.pop("Content-Encoding", None)  # the body has been decoded
-        whole = httpx2.Response(status, headers=response.headers, stream=httpx2.ByteStream(content))
-        whole.request = request
-        whole.read()
-        return whole
+        return httpx2.Response(status, headers=response.headers, content=content, request=request)
 
 
 _MALFORMED = AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError
