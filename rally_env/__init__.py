@@ -1,6 +1,6 @@
 """Reinforcement-learning environments for two tabletop races."""
 
-from rally_env import compat  # noqa: F401 (it forwards the old names)
+from rally_env import migrations  # noqa: F401 (old pickles need it before they are read)
 from rally_env.adapters.aec import register_with_pettingzoo
 from rally_env.core.batch import Batch
 from rally_env.core.checker import check_game

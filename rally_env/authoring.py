@@ -3,7 +3,7 @@
 from rally_env.compiler.checked import big_rule, rule
 from rally_env.compiler.intrinsics import record_at
 from rally_env.core.chance import normal, roll, uniform
-from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat
+from rally_env.core.engine import Continuous, Encoding, PositionFormat
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.relative import Relative
@@ -19,7 +19,6 @@ __all__ = [
     "Feature",
     "Layout",
     "Mask",
-    "Mirror",
     "Model",
     "Observation",
     "PositionFormat",

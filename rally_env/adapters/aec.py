@@ -1,7 +1,7 @@
 """The PettingZoo AEC environment of any game."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +11,11 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from rally_env.adapters.resetting import numbered_game, position_in
-from rally_env.adapters.spaces import action_space, continuous_move, is_continuous, observation_box
+from rally_env.adapters.spaces import action_by, action_space, continuous_move, is_continuous, observation_box
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.game import Game
 from rally_env.core.registry import BUILT_IN, variant
-from rally_env.core.relative import NUMBERED, RELATIVE
+from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask
 from rally_env.rendering.display import Display
@@ -46,7 +46,6 @@ class RallyEnv(AECEnv):
 
     metadata: dict[str, Any] = Display.METADATA | {"is_parallelizable": False}
     game: Game
-    _lenient, _actions = False, NUMBERED  # for pickles of earlier releases
 
     def __init__(
         self,
@@ -125,6 +124,10 @@ class RallyEnv(AECEnv):
         if seat != game.to_move:
             mask.fill(0)
         return {"observation": game.observation(seat), "action_mask": mask}
+
+    def action_by(self, move: Callable[[Game], str]) -> Any:
+        """What to pass to `step` for a bot's `move`. It is None once the game is over."""
+        return None if self._is_over() else action_by(move, self.game, self._actions)
 
     def state(self) -> np.ndarray:
         """For a centralised critic: every seat's observation, one after another from seat 0."""

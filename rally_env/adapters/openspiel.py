@@ -77,15 +77,6 @@ class RallyState(pyspiel.State):
         self._recalled: dict[int, tuple[Game, int, str]] = {}
         """For each seat, how far `recollection` has come: the game then, its moves, and the digest."""
 
-    @property
-    def table(self) -> Game | None:
-        """The name that `game` has in programs and pickles of release 0.2."""
-        return self.game
-
-    @table.setter
-    def table(self, game: Game | None) -> None:
-        self.game = game
-
     def current_player(self) -> int:
         if self.game is None:
             return pyspiel.PlayerId.CHANCE

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rally_env.core import migrations
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
@@ -40,11 +41,8 @@ class Batch:
         RallyError: An argument is not valid, or the games would not fit in memory.
     """
 
-    skip_forced = False
-    renumbering: Renumbering | None = None
+    renumbering: Renumbering | None
     """With relative actions, what those mean in each game."""
-    _final_observations_are_stale = False
-    """Copying games sets this, and leaves `final_observations` to be computed if anyone asks for them."""
 
     def __init__(
         self,
@@ -58,10 +56,10 @@ class Batch:
         actions: str = NUMBERED,
         **rules: Any,
     ) -> None:
-        chosen, self.skip_forced = variant(game, **rules), bool(skip_forced)
-        games = checked_count("games", games)
+        chosen, games = variant(game, **rules), checked_count("games", games)
         check_memory(f"{games:,} games", games * bytes_a_game(chosen))
         self._set_up(chosen, chosen.blank_states(games), seed, autoreset, threads)
+        self.skip_forced = bool(skip_forced)
         self.reset()
         self._use_actions(actions)
 
@@ -141,13 +139,14 @@ class Batch:
     ) -> None:
         games, size = len(states), variant.layout.size
         self.variant, self.players, self.autoreset = variant, variant.players, bool(autoreset)
-        self.threads = checked_count("threads", threads)
+        self.threads, self.skip_forced, self.renumbering = checked_count("threads", threads), False, None
         self._states = states
         self._slots = np.zeros(games, SLOT)
         self._observations = np.zeros((games, size), np.float32)
         self._masks = np.zeros((games, len(variant.action_names)), np.int8)
         self._final_observations = np.zeros((games, variant.players, size), np.float32)
         self._final_states = np.zeros(games, states.dtype)
+        self._final_observations_are_stale = False  # after a copy, they are worked out only if asked for
         self._seed(np.arange(games), derive(checked_seed(seed), np.arange(games)))
 
     def _use_actions(self, actions: str) -> None:
@@ -156,17 +155,10 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         self._fresh_final_observations()
-        return vars(self)
+        return migrations.pickled(migrations.BATCH, vars(self))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self._states = self.variant.upgraded(self._states)
-        if "_final_states" in attributes:
-            self._final_states = self.variant.upgraded(self._final_states)
-        else:  # release 0.1 kept only the final observations
-            self._final_states = np.zeros(len(self), self._states.dtype)
-            self._note_finished_games()
-            self._final_observations_are_stale = False
+        vars(self).update(migrations.unpickled(migrations.BATCH, attributes))
 
     def __copy__(self) -> Self:
         return self.take(np.arange(len(self)))
@@ -189,8 +181,22 @@ class Batch:
 
     @property
     def numbered_masks(self) -> Mask:
-        """`masks` for the numbered actions, which bots use, even in a batch that takes relative ones."""
+        """`masks` for the numbered actions, even in a batch that takes relative ones."""
         return _read_only(self._masks)
+
+    def renumbered(self, games: ArrayLike) -> Renumbering:
+        """What the relative actions mean in some games, whichever kind the batch takes.
+
+        Args:
+            games: Their slots.
+
+        Returns:
+            A copy, with a row for each.
+        """
+        slots = self._checked_slots(games)
+        if self.renumbering:
+            return self.renumbering.take(slots)
+        return Renumbering(self.variant, self._states.take(slots), self._masks.take(slots, axis=0))
 
     @property
     def to_move(self) -> NDArray[np.int64]:
@@ -370,7 +376,7 @@ class Batch:
             setattr(twin, name, getattr(self, name).take(slots, axis=0))
         twin._final_observations = np.empty((len(slots), *self._final_observations.shape[1:]), np.float32)
         twin._final_observations_are_stale = True
-        twin._use_actions(RELATIVE if self.renumbering else NUMBERED)
+        twin.renumbering = self.renumbering and self.renumbering.take(slots)
         return twin
 
     def put(self, index: ArrayLike, game: "Game | Batch") -> None:
@@ -412,10 +418,6 @@ class Batch:
         )
         chance = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checked_seed(seed))
         twin, engine = self.take(np.arange(len(self)).repeat(copies)), self.variant.engine
-        if engine.redeal:
-            engine.redeal(twin._states.reshape(len(self), copies), chance)
-            twin._note_finished_games()
-            return twin
         seeds = chance.integers(2**63, size=copies)
         if engine.resample:
             keys = np.tile(seeds.astype(np.uint64), len(self))

@@ -8,12 +8,12 @@ import numpy as np
 
 from rally_env.core.batch import Batch
 from rally_env.core.chance import checked_seed
-from rally_env.core.engine import FEATURES, Variant
+from rally_env.core.engine import Variant
 from rally_env.core.game import Game, from_position
 from rally_env.core.leaks import check_forgetting, check_resampling
 from rally_env.core.registry import AnyGame, variant
 from rally_env.core.relative import RELATIVE
-from rally_env.core.renumbering import translate
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.replay import Replay
 from rally_env.core.state import MOST_MOVES
 from rally_env.core.view import read_view
@@ -126,14 +126,15 @@ def _check_view(game: Game, seat: int) -> None:
 
 
 def _check_relative(game: Game) -> None:
-    relative, features = game.variant.relative, game.observation(None, FEATURES)[None]
-    observations, indices = translate(game.variant, features)
-    _expect(not (fault := relative.layout.fault_in(observations[0])), f"the relative observation: {fault}")
+    fault = game.variant.relative.layout.fault_in(game.observation(None, RELATIVE))
+    _expect(not fault, f"the relative observation: {fault}")
+    if game.is_over:
+        return
+    places = np.arange(len(game.variant.relative.action_names))[None]
+    indices = Renumbering.of_game(game).in_numbered_order(places)
     _expect(len(set(indices[0])) == indices.size, "`renumber` must not give two actions the same index")
-    _expect(
-        np.array_equal(observations[0], game.observation(None, RELATIVE)),
-        "of the state, the relative encoding may read only the options",
-    )
+    seen = read_view(game.position(game.to_move)).renumbering().in_numbered_order(places)
+    _expect(np.array_equal(indices, seen), "`renumber` must read only what the mover knows")
 
 
 def _check_end(game: Game) -> None:

@@ -14,9 +14,8 @@ from pydantic import Field
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, PositionFormat, Variant
 from rally_env.core.game import Game
-from rally_env.core.relative import RELATIVE
 from rally_env.core.state import Mask, Observation, Position, State, Status
-from rally_env.core.view import View, relative_view
+from rally_env.core.view import View
 from rally_env.support.errors import InvalidPosition, RallyError
 from rally_env.support.records import fill_record, plain
 from rally_env.support.schema import PositionModel, Real
@@ -116,8 +115,6 @@ class ObservationView(View):
 
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         variant = self.variant.observing(observation)
-        if variant.observation == RELATIVE and variant.engine.relative:
-            return relative_view(self)
         mask = np.isin(variant.action_names, self._given.legal).astype(np.int8)
         if variant.observation == FEATURES:
             return np.array(self._given.observation, np.float32).reshape(variant.layout.shape), mask

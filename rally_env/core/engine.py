@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Encoding:
     """Gives the layout for a set of rule options."""
     observe: Callable[[State, int, Observation], None]
     """A rule that writes a seat's observation into a flat array of zeros."""
+    actions: str = NUMBERED
+    """The kind of actions that goes with it: "relative" if it counts from where those do."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,8 @@ class Continuous:
 
     size: int
     move_name: Callable[[list[float]], str]
-
-
-@dataclass(frozen=True)
-class Mirror:
-    """A symmetry of a game, such as left for right. Applied twice, it changes nothing."""
-
-    NONE: ClassVar[int] = -1
-    observation: np.ndarray
-    """A square matrix. Times the `features` with a 1 appended, it gives those of the mirrored position."""
-    actions: np.ndarray
-    """For each action, the index of its mirror image, or NONE if it has none."""
+    numbers: Callable[[list[str]], list[float]] | None = None
+    """The numbers for a turn of numbered actions, by which a bot can move in this space."""
 
 
 def _common_keys(position: Position) -> Position:
@@ -84,7 +77,6 @@ class Engine:
     kernels: Kernels
     worst_reward: Callable[[int], float]
     positions: PositionFormat
-    redeal: Callable[[np.ndarray, np.random.Generator], None] | None
     render_text: Callable[[State, "Variant", int | None], str]
     narrate: Callable[[Position, str, Position], str]
     draw: Callable[[Position], np.ndarray] | None
@@ -96,7 +88,6 @@ class Engine:
     averages: Mapping[str, tuple[str, str]]
     explain: Callable[[Any], str]
     warm_up: Callable[[], None]
-    mirror: Callable[["Variant"], Mirror] | None
     max_turn_length: int = 1
     events: EventFormat | None = None
     relative: Relative | None = None
@@ -235,16 +226,6 @@ class Variant:
 
     def blank_states(self, count: int) -> np.ndarray:
         return self._blank.repeat(count)
-
-    def upgraded(self, states: np.ndarray) -> np.ndarray:
-        """Add any missing fields to states that an earlier release has pickled."""
-        if states.dtype == self._blank.dtype:
-            return states
-        from numpy.lib.recfunctions import assign_fields_by_name  # slow to import
-
-        upgraded = self.blank_states(len(states))
-        assign_fields_by_name(upgraded, states, zero_unassigned=False)
-        return upgraded
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine.variant, (self.engine, self.rules, self.observation)

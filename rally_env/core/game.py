@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rally_env.core import migrations
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import Engine, Variant
 from rally_env.core.events import Viewer
@@ -306,11 +307,11 @@ class Game:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_journal"}
+        kept = {name: value for name, value in vars(self).items() if name != "_journal"}
+        return migrations.pickled(migrations.GAME, kept)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self._states, self._start = map(self.variant.upgraded, (self._states, self._start))
+        vars(self).update(migrations.unpickled(migrations.GAME, attributes))
         self._journal = Journal(self.variant, self._start, self._moves)
 
     def __str__(self) -> str:

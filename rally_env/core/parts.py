@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rally_env.core import defaults
-from rally_env.core.engine import Continuous, Encoding, Mirror, PositionFormat, Variant
+from rally_env.core.engine import Continuous, Encoding, PositionFormat, Variant
 from rally_env.core.events import EventFormat
 from rally_env.core.relative import Relative
 from rally_env.core.state import Position, State
@@ -20,8 +20,7 @@ class Encodings:
     Attributes:
         observations: More kinds of observation by name, beside the "features" of `layout` and `observe`.
         relative: Observations and actions with the same shapes under all options. `rally train` then uses
-            them, and its networks play under any options.
-        mirror: A symmetry, which lets a `symmetric` run learn from each position twice over.
+            them, and its networks play under any options. It needs a `resample` rule.
         continuous: For environments with `actions="continuous"`.
         play_unnumbered: Checks and plays a move that is not in `action_names`, on an array of one state.
             It returns False if the name is no such move.
@@ -29,7 +28,6 @@ class Encodings:
 
     observations: Mapping[str, Encoding] = field(default_factory=dict)
     relative: Relative | None = None
-    mirror: Callable[[Variant], Mirror] | None = None
     continuous: Continuous | None = None
     play_unnumbered: Callable[[np.ndarray, str], bool] | None = None
 

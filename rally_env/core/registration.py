@@ -1,6 +1,5 @@
 """Adding a game, or a new version of one. docs/new-games.md walks through an example."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,13 +16,9 @@ from rally_env.core.registry import add_engine
 from rally_env.core.relative import RELATIVE
 from rally_env.core.state import COMMON_FIELDS, MOST_SEATS, Mask, Observation, State
 from rally_env.support.checks import is_whole
-from rally_env.support.errors import InvalidGame, InvalidRules, did_you_mean
+from rally_env.support.errors import InvalidGame, InvalidRules
 from rally_env.support.ids import split_id
 from rally_env.support.schema import Model
-
-_GROUPS = {"encodings": Encodings, "presentation": Presentation, "serving": Serving}
-UNGROUPED = ("redeal", *(part.name for group in _GROUPS.values() for part in dataclasses.fields(group)))
-"""The keywords that `register_game` takes beside those that it names."""
 
 
 def register_game(
@@ -48,7 +43,6 @@ def register_game(
     encodings: Encodings | None = None,
     presentation: Presentation | None = None,
     serving: Serving | None = None,
-    **ungrouped: Any,
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
@@ -74,11 +68,9 @@ def register_game(
         worst_reward: A number, or a function from the number of players to it.
         is_zero_sum: Whether the rewards always add up to 0. By default 1,024 random games decide.
         max_turn_length: The most decisions that one turn can take. OpenSpiel bounds a game's length by it.
-        encodings: More kinds of observation and action, and symmetries.
+        encodings: More kinds of observation and action.
         presentation: Words and pictures.
         serving: A format for positions, and what the server and front-ends are told.
-        **ungrouped: Any part of those three groups, by its own name. Also `redeal(states, generator)`, which
-            `Batch.determinize` uses in place of `resample`, on an array of games × copies.
 
     Returns:
         The game's engine, which can be passed in place of its id.
@@ -87,13 +79,17 @@ def register_game(
         InvalidGame: A part is malformed, or the id is that of a built-in game.
     """
     _check_parts(name, version, state, options)
-    parts = _optional_parts(
-        {"encodings": encodings, "presentation": presentation, "serving": serving}, ungrouped
+    parts = (
+        _parts_of("encodings", encodings, Encodings)
+        | _parts_of("presentation", presentation, Presentation)
+        | _parts_of("serving", serving, Serving)
     )
     layout = Layout(((layout, 1),)) if isinstance(layout, Block) else layout
     observations = {FEATURES: Encoding(_as_function(layout), observe), **parts.pop("observations")}
     if relative := parts["relative"]:
-        observations[RELATIVE] = Encoding(_as_function(relative.layout), relative.from_state(observe))
+        if resample is None and parts["positions"] is defaults.POSITIONS:
+            raise InvalidGame("relative: needs a `resample` rule, by which a view gives every observation")
+        observations[RELATIVE] = Encoding(_as_function(relative.layout), relative.observe, RELATIVE)
     engine = Engine(
         name=name,
         version=version,
@@ -111,20 +107,11 @@ def register_game(
     return add_engine(engine)
 
 
-def _optional_parts(groups: dict[str, Any], ungrouped: dict[str, Any]) -> dict[str, Any]:
-    """Every optional part by its own name, whether it was given in its group, by itself or not at all."""
-    for name in ungrouped.keys() - UNGROUPED:
-        raise TypeError(f"register_game has no keyword {name!r}{did_you_mean(name, UNGROUPED)}")
-    parts = {"redeal": ungrouped.get("redeal")}
-    for keyword, kind in _GROUPS.items():
-        if not isinstance(group := groups[keyword] or kind(), kind):
-            raise InvalidGame(f"{keyword}: should be a rally_env.authoring.{kind.__name__}")
-        for name, usual in vars(kind()).items():
-            part, alone = getattr(group, name), ungrouped.get(name)
-            if alone is not None and part != usual:
-                raise InvalidGame(f"{name}: is given twice, by itself and in {keyword}")
-            parts[name] = part if alone is None else alone
-    return parts
+def _parts_of(keyword: str, group: object, kind: type) -> dict[str, Any]:
+    """A group's parts by their names, or their defaults if it was not given."""
+    if not isinstance(group := group or kind(), kind):
+        raise InvalidGame(f"{keyword}: should be a rally_env.authoring.{kind.__name__}")
+    return dict(vars(group))
 
 
 def _check_parts(name: str, version: int, state: Any, options: Any) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import cloudpickle
 
+from rally_env.core import migrations
 from rally_env.core.engine import Engine, Variant
 from rally_env.support.errors import InvalidGame, InvalidPosition, RallyError
 from rally_env.support.ids import game_id, split_id
@@ -131,7 +132,7 @@ def _pickled(engine: Engine) -> tuple[Any, ...]:
 
 def _unpickled(wanted: str, packed: bytes) -> Engine:
     parts = {} if wanted in _engines else pickle.loads(packed)  # this may import the game's module
-    return _engines.get(wanted) or add_engine(Engine(**parts))
+    return _engines.get(wanted) or add_engine(Engine(**migrations.engine_parts(parts)))
 
 
 def _discover() -> None:

@@ -1,28 +1,18 @@
 """Going between a game's numbered actions and its relative ones."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
 
 from rally_env.compiler.jit import kernel
-from rally_env.core.engine import FEATURES, Variant
+from rally_env.core.engine import Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import ILLEGAL, PASS
-from rally_env.core.relative import Indices, RelativeKernels, relative_kernels
-from rally_env.core.state import Mask, Observation
+from rally_env.core.relative import Indices, renumbering_kernel
+from rally_env.core.state import Mask
 from rally_env.support.checks import is_whole
-from rally_env.support.errors import IllegalAction, RallyError, did_you_mean
-
-
-def translate(variant: Variant, features: Observation) -> tuple[Observation, Indices]:
-    """For rows of `features`, the relative observations, and each numbered action's relative index."""
-    features, size = np.ascontiguousarray(features, np.float32), variant.observing(FEATURES).layout.size
-    if features.shape[1:] != (size,):
-        raise RallyError(f"these rules have n × {size} observations, not {features.shape}")
-    observations = np.zeros((len(features), variant.relative.layout.size), np.float32)
-    indices = np.empty((len(features), len(variant.action_names)), np.int16)
-    _kernels(variant).translate(variant.blank_states(1), features, observations, indices)
-    return observations, indices
+from rally_env.support.errors import IllegalAction, did_you_mean
 
 
 class Renumbering:
@@ -40,8 +30,25 @@ class Renumbering:
 
     def refresh(self, states: np.ndarray, numbered_masks: Mask, played: np.ndarray) -> None:
         """Catch up with a step, in the games for which `played` is not LEAVE."""
-        features = np.empty(self.variant.relative.most_features, np.float32)
-        _kernels(self.variant).refresh(states, played, numbered_masks, features, self._indices, self.masks)
+        renumber_all = renumbering_kernel(self.variant.engine.name, self.variant.relative)
+        renumber_all(states, played, numbered_masks, self._indices, self.masks)
+
+    def take(self, slots: np.ndarray) -> Self:
+        """A copy with only these games."""
+        twin = copy.copy(self)
+        twin.masks, twin._indices = self.masks.take(slots, axis=0), self._indices.take(slots, axis=0)
+        return twin
+
+    def in_numbered_order(self, scores: np.ndarray) -> np.ndarray:
+        """From a score for each relative action of each game, the score of each numbered action."""
+        _gather(scores, self._indices, ordered := np.empty(self._indices.shape, scores.dtype))
+        return ordered
+
+    def in_relative_order(self, scores: np.ndarray) -> np.ndarray:
+        """The reverse, with 0 for a relative action that is off the table."""
+        ordered = np.zeros(self.masks.shape, scores.dtype)
+        np.put_along_axis(ordered, self._indices, scores, axis=1)
+        return ordered
 
     def to_relative(self, numbered: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """For one numbered action in each of some games, the relative action; ILLEGAL if there is none."""
@@ -69,11 +76,6 @@ class Renumbering:
         return int((self._indices[slot] == index).argmax())
 
 
-def _kernels(variant: Variant) -> RelativeKernels:
-    usual = variant.engine.kernels
-    return relative_kernels(usual.name, variant.relative, usual.rules.observe)
-
-
 @kernel("shared")
 def _find_each(indices: Indices, wanted: np.ndarray, places: np.ndarray) -> None:
     for row in range(len(wanted)):
@@ -81,3 +83,10 @@ def _find_each(indices: Indices, wanted: np.ndarray, places: np.ndarray) -> None
         for place in range(indices.shape[1]):
             found = place if indices[row, place] == wanted[row] else found
         places[row] = found
+
+
+@kernel("shared")
+def _gather(scores: np.ndarray, indices: Indices, ordered: np.ndarray) -> None:
+    for row in range(len(indices)):
+        for action in range(indices.shape[1]):
+            ordered[row, action] = scores[row, indices[row, action]]

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.registry import engine_of
-from rally_env.core.renumbering import translate
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 from rally_env.support.errors import IllegalAction, RallyError
 
@@ -51,6 +51,10 @@ class View(ABC):
         """
         raise RallyError(f"{self.variant.engine.id} cannot determinize: its View has no such method")
 
+    def renumbering(self) -> Renumbering:
+        """What the mover's relative actions mean, in a game that has those."""
+        return Renumbering.of_game(self.determinize())
+
     def text(self) -> str:
         """What the seat knows, in words, for a person or a language model."""
         if type(self).determinize is View.determinize:
@@ -76,12 +80,6 @@ class View(ABC):
         if action not in (legal := self.legal_actions()):
             raise IllegalAction(f"{action!r:.60} is not legal here; legal: {', '.join(legal) or 'nothing'}")
         return self._foresee(action)
-
-
-def relative_view(view: View) -> tuple[Observation, Mask]:
-    """`View.observe` for the relative observation, in a view that can give only `features` itself."""
-    features, mask = view.observe()
-    return translate(view.variant, features[None])[0][0], mask
 
 
 def read_view(position: Position) -> View:

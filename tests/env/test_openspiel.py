@@ -89,7 +89,7 @@ def test_games_and_states_that_were_pickled_by_0_2_go_on():
     assert [game.new_initial_state().variant.players for game in kept["games"]] == [3, 2]
     for state, information, observation in kept["states"]:
         assert (state.information_state_string(0), state.observation_tensor(0)) == (information, observation)
-        assert state.observation_string(0) == state.table.render(0)
+        assert state.observation_string(0) == state.game.render(0)
         assert state.child(state.legal_actions()[0]).information_state_string(0) != information
 
 

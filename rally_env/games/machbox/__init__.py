@@ -6,12 +6,11 @@ from rally_env.core.engine import Encoding, PositionFormat
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
 from rally_env.core.relative import Relative
-from rally_env.games.machbox import relative, relative_arrays, relative_layout
+from rally_env.games.machbox import relative, relative_layout
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
-from rally_env.games.machbox.mirror import mirror
 from rally_env.games.machbox.narration import EVENTS, narrate
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
@@ -48,15 +47,7 @@ _register = partial(
             "raw": Encoding(raw_layout, observe_raw),
             "planes": Encoding(planes_layout, observe_planes),
         },
-        relative=Relative(
-            relative_layout.LAYOUT,
-            relative_layout.NAMES,
-            relative.observe,
-            relative.renumber,
-            relative.MOST_FEATURES,
-            relative_arrays.in_arrays,
-        ),
-        mirror=mirror,
+        relative=Relative(relative_layout.LAYOUT, relative_layout.NAMES, relative.observe, relative.renumber),
     ),
     presentation=Presentation(
         title="Machbox Rally",

@@ -29,20 +29,16 @@ IN_NINES = (_ROWS / 9).clip(0, 3).astype(np.float32)
 @big_rule
 @noalias
 def observe(state: State, seat: int, observation: Observation) -> None:
-    own = record_at(observation, 0, OWN_FIELDS)
-    leader, reach = leading_rival(state, seat), reach_of(state, seat)
-    see_racer(state, state.cars[seat], own)
-    see_turn(state, seat, own)
-    see_cards(state, seat, reach, own)
+    leader, reach, roads = leading_rival(state, seat), reach_of(state, seat), scratch(ROADS)
+    lanes_start = RIVALS_START + max(MIN_RIVALS, state.players - 1) * RIVAL_SIZE
+    see_lanes(state, state.cars[seat], state.cars[leader], roads, observation, lanes_start)
+    see_own(state, seat, reach, roads, record_at(observation, 0, OWN_FIELDS))
     for index in range(state.players, state.first_traffic):
         seen = record_at(observation, POLICE_START + (index - state.players) * POLICE_SIZE, POLICE_FIELDS)
         see_police(state, seat, leader, index, reach, seen)
     for places in range(1, state.players):
         block = record_at(observation, RIVALS_START + (places - 1) * RIVAL_SIZE, RIVAL_FIELDS)
         see_rival(state, seat, seat_after(state, seat, places), reach, block)
-    roads = scratch(ROADS)
-    see_lanes(state, state.cars[seat], state.cars[leader], roads, observation)
-    see_around(state.cars[seat], roads, reach, own)
 
 
 @rule
@@ -85,6 +81,14 @@ def would_swipe(state: State, car: Car, target: Car) -> bool:
     """Whether a turn or drift toward `target` would hit it."""
     beside = (abs(target.lane - car.lane) == 1) & (target.tail <= car.row + 1) & (car.tail <= target.row)
     return beside & can_hit(state, car, target)
+
+
+@rule
+def see_own(state: State, seat: int, reach: int, roads: Any, own: Any) -> None:
+    see_racer(state, state.cars[seat], own)
+    see_turn(state, seat, own)
+    see_cards(state, seat, reach, own)
+    see_around(state.cars[seat], roads, reach, own)
 
 
 @rule
@@ -139,8 +143,8 @@ def see_around(racer: Car, roads: Any, reach: int, own: Any) -> None:
 
 
 @rule
-def see_lanes(state: State, racer: Car, leader: Car, roads: Any, observation: Observation) -> None:
-    start = RIVALS_START + max(MIN_RIVALS, state.players - 1) * RIVAL_SIZE
+def see_lanes(state: State, racer: Car, leader: Car, roads: Any, observation: Observation, start: int) -> None:
+    """Write a block for each lane from `start` on, and note each lane's clear road in `roads`."""
     for lane in range(state.lanes):
         seen = record_at(observation, start + lane * LANE_SIZE, LANE_FIELDS)
         clear = roads.clear[lane + AROUND] = clear_road(state, racer, lane)

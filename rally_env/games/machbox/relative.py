@@ -1,11 +1,11 @@
-"""The relative encoding, worked out from `features`. `relative_layout` says what its numbers mean."""
+"""The relative observation and actions. `relative_layout` says what their numbers mean."""
 
 from typing import Any
 
 from rally_env.compiler.intrinsics import record_at, scratch
 from rally_env.compiler.jit import big_rule, noalias, rule
 from rally_env.core.relative import Indices
-from rally_env.core.state import Observation, State, record
+from rally_env.core.state import Observation, State, record, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox import observation as usual
 from rally_env.games.machbox import relative_layout as shown
@@ -13,25 +13,17 @@ from rally_env.games.machbox.frame import (
     Frame,
     clear_run,
     frame_of,
-    free_rows,
-    lane_in,
-    lane_of,
-    own_in,
+    free_ahead,
     police_behind,
-    police_in,
     rank_of,
-    rival_blocks,
-    rival_in,
-    row_of,
     rows_behind_leader,
 )
-from rally_env.games.machbox.layout import LANE_UNIT
+from rally_env.games.machbox.layout import LANE_UNIT, MIN_RIVALS
 from rally_env.games.machbox.observation import clipped
-from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH, MAX_PLAYERS
+from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH
 from rally_env.games.machbox.placing import POLICE_MIN_GAP
 from rally_env.games.machbox.state import MAX_POLICE, Kind, Step
 
-MOST_FEATURES = usual.RIVALS_START + (MAX_PLAYERS - 1) * usual.RIVAL_SIZE + MAX_LANES * usual.LANE_SIZE
 TABLE, OWN, POLICE, RIVAL = (block.dtype for block in (shown.TABLE, shown.OWN, shown.POLICE, shown.RIVAL))
 OWN_LANE, LEADERS_LANE = shown.OWN_LANE.dtype, shown.LEADERS_LANE.dtype
 POLICE_SIZE, OWN_LANE_SIZE, LEADERS_LANE_SIZE = (
@@ -43,135 +35,145 @@ RIVALS_START = POLICE_START + MAX_POLICE * POLICE_SIZE
 OWN_LANES_START = RIVALS_START + shown.RIVALS * usual.RIVAL_SIZE
 LEADERS_LANES_START = OWN_LANES_START + shown.WINDOW * OWN_LANE_SIZE
 UNMIRRORED = record([("numbers", "f4", (shown.LAYOUT.size,))])
+ALL_LANES = record([("numbers", "f4", (MAX_LANES * usual.LANE_SIZE,))])
 
 
 @big_rule
 @noalias
-def observe(table: State, features: Observation, observation: Observation) -> None:
-    frame, seen = frame_of(table, features), scratch(UNMIRRORED).numbers
-    see_table(table, features, frame, record_at(seen, 0, TABLE))
-    see_own(table, features, frame, seen)
-    see_police(features, frame, seen)
-    see_rivals(table, features, frame, seen)
-    see_windows(table, features, frame, seen)
+def observe(state: State, seat: int, observation: Observation) -> None:
+    frame, reach = frame_of(state, seat), usual.reach_of(state, seat)
+    seen, lanes, roads = scratch(UNMIRRORED).numbers, scratch(ALL_LANES).numbers, scratch(usual.ROADS)
+    usual.see_lanes(state, state.cars[seat], state.cars[frame.leader], roads, lanes, 0)
+    see_table(state, frame, record_at(seen, 0, TABLE))
+    see_own(state, frame, reach, roads, seen)
+    see_police(state, frame, reach, seen)
+    see_rivals(state, frame, reach, seen)
+    see_windows(state, frame, lanes, seen)
     if frame.is_mirrored:
         for index in range(len(seen)):
             observation[index] = seen[shown.IMAGE_SOURCES[index]] * shown.IMAGE_SIGNS[index]
     else:
-        copy(seen, observation, len(seen))
+        for index in range(len(seen)):
+            observation[index] = seen[index]
 
 
 @big_rule
 @noalias
-def renumber(table: State, features: Observation, indices: Indices) -> None:
-    frame, placing = frame_of(table, features), own_in(features).placing
+def renumber(state: State, indices: Indices) -> None:
+    frame = frame_of(state, state.to_move)
     for action in range(actions.LANE):
         indices[action] = shown.FIXED_IMAGES[action] if frame.is_mirrored else action
-    for rival in range(rival_blocks(table)):
-        indices[actions.STEAL + rival] = actions.STEAL + rank_of(table, features, frame, rival)
+    for places in range(1, state.players):
+        indices[actions.STEAL + places - 1] = actions.STEAL + rank_of(state, frame, places)
     for police in range(MAX_POLICE):
         indices[actions.DRIVE + police] = actions.DRIVE + (police != frame.first_police)
-    for lane in range(table.lanes):
-        nose = (lane + 1) % table.lanes if placing[Kind.CROSSING_RIGHT.value] else lane
-        offset = nose - frame.leaders_lane
+    for lane in range(state.lanes):
+        nose = (lane + 1) % state.lanes if is_placing(state, Kind.CROSSING_RIGHT) else lane
+        offset = nose - state.cars[frame.leader].lane
         indices[actions.LANE + lane] = shown.LEADERS + (-offset if frame.is_mirrored else offset)
-    renumber_distances(table, features, frame, indices[actions.LANE + table.lanes :])
+    renumber_distances(state, frame, indices[actions.LANE + state.lanes :])
 
 
 @rule
-def renumber_distances(table: State, features: Observation, frame: Frame, indices: Indices) -> None:
+def renumber_distances(state: State, frame: Frame, indices: Indices) -> None:
     """`indices` begin at the distance of 1. Those on the wrong side of 0 spare rows count down from 99."""
-    own = own_in(features)
-    if own.step[Step.NITRO.value]:
-        longest, free = clear_run(table, features, frame), free_rows(features, frame)
-        alongside = rows_behind_leader(table, features, frame) - 1
-        for distance in range(1, table.length + 1):
-            indices[distance - 1] = shown.SPARE + (longest - distance) % MAX_LENGTH
-        if 0 < alongside < min(longest, table.length):
+    if state.step == Step.NITRO:
+        longest, free = clear_run(state, frame), free_ahead(state, frame)
+        alongside = rows_behind_leader(state, frame) - 1
+        for distance in range(1, state.length + 1):
+            indices[distance - 1] = shown.SPARE + wrapped(longest - distance)
+        if 0 < alongside < min(longest, state.length):
             indices[alongside - 1] = shown.ALONGSIDE
-        if 0 <= free < table.length:
+        if 0 <= free < state.length:
             indices[free] = shown.HIT
     else:
-        is_crossing = own.placing[Kind.CROSSING_LEFT.value] + own.placing[Kind.CROSSING_RIGHT.value] > 0
-        is_police = own.placing[Kind.POLICE.value] > 0
-        least = POLICE_MIN_GAP if is_police else table.crossing_min_gap if is_crossing else 1
-        for distance in range(1, table.length + 1):
-            indices[distance - 1] = shown.SPARE + (distance - least) % MAX_LENGTH
+        is_crossing = is_placing(state, Kind.CROSSING_LEFT) or is_placing(state, Kind.CROSSING_RIGHT)
+        least = POLICE_MIN_GAP if is_placing(state, Kind.POLICE) else state.crossing_min_gap if is_crossing else 1
+        for distance in range(1, state.length + 1):
+            indices[distance - 1] = shown.SPARE + wrapped(distance - least)
 
 
 @rule
-def copy(source: Observation, target: Observation, size: int) -> None:
-    for index in range(size):
-        target[index] = source[index]
+def wrapped(spare: int) -> int:
+    return spare + MAX_LENGTH * (spare < 0)
 
 
 @rule
-def to_go(table: State, racer: Any) -> float:
-    return clipped(table.length - row_of(table, racer), shown.HORIZON)
+def is_placing(state: State, kind: int) -> bool:
+    return (state.placing == kind) & ((state.step == Step.LANE) | (state.step == Step.GAP))
 
 
 @rule
-def see_table(table: State, features: Observation, frame: Frame, seen: Any) -> None:
-    seen.recovery, seen.crossing_min_gap = table.recovery, (table.crossing_min_gap - 1) / 9
-    seen.unseen_rivals, seen.mirrored = (rival_blocks(table) - shown.RIVALS) / 4, frame.is_mirrored
-    front = max(row_of(table, own_in(features)), row_of(table, rival_in(features, frame.leader)))
-    seen.started, seen.clear_run = clipped(front, shown.RUN_UP), clear_run(table, features, frame) / 9
+def to_go(state: State, seat: int) -> float:
+    return clipped(state.length - state.cars[seat].row, shown.HORIZON)
 
 
 @rule
-def see_own(table: State, features: Observation, frame: Frame, seen: Observation) -> None:
-    copy(features, seen[OWN_START:], usual.POLICE_START)
-    own = record_at(seen, OWN_START, OWN)
-    own.to_go = to_go(table, own_in(features))
-    own.edge = clipped(table.lanes - 1 - frame.lane if frame.is_mirrored else frame.lane, LANE_UNIT)
+def see_table(state: State, frame: Frame, seen: Any) -> None:
+    seen.recovery, seen.crossing_min_gap = state.recovery, (state.crossing_min_gap - 1) / 9
+    seen.unseen_rivals, seen.mirrored = max(0, state.players - 1 - MIN_RIVALS) / 4, frame.is_mirrored
+    front = max(state.cars[frame.seat].row, state.cars[frame.leader].row)
+    seen.started, seen.clear_run = clipped(front, shown.RUN_UP), clear_run(state, frame) / 9
 
 
 @rule
-def see_police(features: Observation, frame: Frame, seen: Observation) -> None:
-    for index in range(MAX_POLICE):
-        police, start = police_in(features, index), POLICE_START + (index != frame.first_police) * POLICE_SIZE
-        if police.present:
-            copy(features[usual.POLICE_START + index * usual.POLICE_SIZE :], seen[start:], usual.POLICE_SIZE)
-            behind = police_behind(police, rival_in(features, frame.leader))
-            record_at(seen, start, POLICE).behind_leader = clipped(behind, 8)
+def see_own(state: State, frame: Frame, reach: int, roads: Any, seen: Observation) -> None:
+    usual.see_own(state, frame.seat, reach, roads, record_at(seen, OWN_START, usual.OWN_FIELDS))
+    own, lane = record_at(seen, OWN_START, OWN), state.cars[frame.seat].lane
+    own.to_go = to_go(state, frame.seat)
+    own.edge = clipped(state.lanes - 1 - lane if frame.is_mirrored else lane, LANE_UNIT)
 
 
 @rule
-def see_rivals(table: State, features: Observation, frame: Frame, seen: Observation) -> None:
-    for index in range(rival_blocks(table)):
-        rival, rank = rival_in(features, index), rank_of(table, features, frame, index)
-        if rival.present and rank < shown.RIVALS:
+def see_police(state: State, frame: Frame, reach: int, seen: Observation) -> None:
+    for index in range(state.players, state.first_traffic):
+        police = record_at(
+            seen, POLICE_START + (index - state.players != frame.first_police) * POLICE_SIZE, POLICE
+        )
+        usual.see_police(state, frame.seat, frame.leader, index, reach, police)
+        police.behind_leader = clipped(police_behind(state, frame, state.cars[index]), 8)
+
+
+@rule
+def see_rivals(state: State, frame: Frame, reach: int, seen: Observation) -> None:
+    for places in range(1, state.players):
+        rank, seat = rank_of(state, frame, places), seat_after(state, frame.seat, places)
+        if rank < shown.RIVALS:
             start = RIVALS_START + rank * usual.RIVAL_SIZE
-            copy(features[usual.RIVALS_START + index * usual.RIVAL_SIZE :], seen[start:], usual.RIVAL_SIZE)
-            block = record_at(seen, start, RIVAL)
-            block.order, block.to_go = 1 / (index + 1), to_go(table, rival)
-            block.offset = clipped(lane_of(table, rival) - frame.lane, LANE_UNIT)
+            usual.see_rival(state, frame.seat, seat, reach, record_at(seen, start, usual.RIVAL_FIELDS))
+            rival = record_at(seen, start, RIVAL)
+            rival.order, rival.to_go = 1 / places, to_go(state, seat)
+            rival.offset = clipped(state.cars[seat].lane - state.cars[frame.seat].lane, LANE_UNIT)
 
 
 @rule
-def see_windows(table: State, features: Observation, frame: Frame, seen: Observation) -> None:
-    is_rightward = own_in(features).placing[Kind.CROSSING_RIGHT.value] > 0
+def see_windows(state: State, frame: Frame, lanes: Observation, seen: Observation) -> None:
+    """Pick the lanes round the observer and round the leader out of all `lanes`."""
     for place in range(shown.WINDOW):
-        lane = frame.lane + place - shown.AROUND
-        if 0 <= lane < table.lanes:
-            see_lane(
-                table, features, lane, record_at(seen, OWN_LANES_START + place * OWN_LANE_SIZE, OWN_LANE)
-            )
-        lane = frame.leaders_lane + place - shown.AROUND
-        if 0 <= lane < table.lanes:
+        lane = state.cars[frame.seat].lane + place - shown.AROUND
+        if 0 <= lane < state.lanes:
+            see_lane(state, lanes, lane, record_at(seen, OWN_LANES_START + place * OWN_LANE_SIZE, OWN_LANE))
+        lane = state.cars[frame.leader].lane + place - shown.AROUND
+        if 0 <= lane < state.lanes:
             block = record_at(seen, LEADERS_LANES_START + place * LEADERS_LANE_SIZE, LEADERS_LANE)
-            see_lane(table, features, lane, block)
-            given, leftmost = lane_in(table, features, lane), lane - is_rightward
+            see_lane(state, lanes, lane, block)
+            given, leftmost = lane_in(lanes, lane), lane - is_placing(state, Kind.CROSSING_RIGHT)
             block.near, block.leader_near = given.near, given.leader_near
-            block.chosen = lane_in(table, features, leftmost).chosen if leftmost >= 0 else 0
+            block.chosen = lane_in(lanes, leftmost).chosen if leftmost >= 0 else 0
 
 
 @rule
-def see_lane(table: State, features: Observation, lane: int, seen: Any) -> None:
-    """`features` have a crossing car in its leftmost lane, which is the tail of one that heads right."""
-    given = lane_in(table, features, lane)
+def see_lane(state: State, lanes: Observation, lane: int, seen: Any) -> None:
+    """`lanes` have a crossing car in its leftmost lane, which is the tail of one that heads right."""
+    given = lane_in(lanes, lane)
     seen.on_road, seen.stalled = 1, given.stalled
-    copy(given.traffic, seen.traffic, Kind.CROSSING_RIGHT)
-    arriving = lane_in(table, features, lane - 1).traffic[Kind.CROSSING_RIGHT.value] if lane > 0 else 0
-    leaving = given.traffic[Kind.CROSSING_RIGHT.value] if lane == table.lanes - 1 else 0
+    for kind in range(Kind.CROSSING_RIGHT.value):
+        seen.traffic[kind] = given.traffic[kind]
+    arriving = lane_in(lanes, lane - 1).traffic[Kind.CROSSING_RIGHT.value] if lane > 0 else 0
+    leaving = given.traffic[Kind.CROSSING_RIGHT.value] if lane == state.lanes - 1 else 0
     seen.traffic[Kind.CROSSING_RIGHT.value] = max(arriving, leaving)
+
+
+@rule
+def lane_in(lanes: Observation, lane: int) -> Any:
+    return record_at(lanes, lane * usual.LANE_SIZE, usual.LANE_FIELDS)

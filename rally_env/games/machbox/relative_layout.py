@@ -4,12 +4,14 @@ All are as in `layout` and `actions`, but the road is mirrored where needed so t
 to the observer's left. Where they share a lane, the wider part of the road is to the right.
 """
 
+import re
+
 import numpy as np
 
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.games.machbox import actions, layout
-from rally_env.games.machbox.mirror import flipped, image_within
 from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH, MAX_PLAYERS
+from rally_env.games.machbox.position import CARD_NAMES, KIND_NAMES
 from rally_env.games.machbox.state import MAX_POLICE
 
 RIVALS = layout.MIN_RIVALS
@@ -83,6 +85,21 @@ NAMES = (
     *(f"spare:{rows}" for rows in range(MAX_LENGTH)),
 )
 
+_FROM_LEFT_TO_RIGHT = ("near", "run", "side", "can_swipe")
+_SIGNED = ("leader_side", "own_side", "offset")
+_BY_NAME = {"hand": CARD_NAMES, "discards": CARD_NAMES, "placing": KIND_NAMES, "traffic": KIND_NAMES}
+
+
+def flipped(name: str) -> str:
+    return re.sub("left|right", lambda side: "right" if side[0] == "left" else "left", name)
+
+
+def _image_within(feature: str, size: int) -> tuple[list[int], int]:
+    """The order of a feature's numbers in the mirror, and their sign."""
+    if names := _BY_NAME.get(feature):
+        return [names.index(flipped(name)) for name in names[:size]], 1
+    return list(range(size))[:: -1 if feature in _FROM_LEFT_TO_RIGHT else 1], -1 if feature in _SIGNED else 1
+
 
 def _images() -> tuple[np.ndarray, np.ndarray]:
     names, sizes = zip(*LAYOUT.description, strict=True)
@@ -92,7 +109,7 @@ def _images() -> tuple[np.ndarray, np.ndarray]:
         block, _, feature = name.partition(".")
         kind, _, index = block.rstrip("]").partition("[")
         opposite = f"{kind}[{WINDOW - 1 - int(index)}].{feature}" if kind.endswith("_lane") else name
-        order, sign = image_within(feature, len(places[name]))
+        order, sign = _image_within(feature, len(places[name]))
         sources += places[opposite][order].tolist()
         signs += [sign] * len(order)
     return np.array(sources, np.uint16), np.array(signs, np.float32)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 from rally_env.core.view import View
 from rally_env.games.machbox.reading import read_position
@@ -26,6 +27,9 @@ class MachboxView(View):
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         game = self._game
         return game.observation(self._seat, observation), game.action_mask() * (self._seat == game.to_move)
+
+    def renumbering(self) -> Renumbering:
+        return Renumbering.of_game(self._game)
 
     def determinize(self, seed: int | None = 0) -> Game:
         return Game.read(self.variant.engine, self.position(), seed)

@@ -5,11 +5,11 @@ from rally_env.core.game import Game
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
 from rally_env.core.relative import Relative
-from rally_env.games.rabbit import relative, relative_arrays
-from rally_env.games.rabbit.actions import NAMES, action_names, continuous_move
+from rally_env.games.rabbit import relative
+from rally_env.games.rabbit.actions import NAMES, action_names, continuous_move, continuous_numbers
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
-from rally_env.games.rabbit.layout import LAYOUT, layout
+from rally_env.games.rabbit.layout import layout
 from rally_env.games.rabbit.narration import EVENTS, narrate
 from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
@@ -52,15 +52,8 @@ ENGINE: Engine = register_game(
     max_turn_length=2,
     encodings=Encodings(
         observations={"raw": Encoding(raw_layout, observe_raw)},
-        relative=Relative(
-            relative.LAYOUT,
-            NAMES,
-            relative.observe,
-            relative.renumber,
-            LAYOUT.size,
-            relative_arrays.in_arrays,
-        ),
-        continuous=Continuous(3, continuous_move),
+        relative=Relative(relative.LAYOUT, NAMES, relative.observe, relative.renumber),
+        continuous=Continuous(3, continuous_move, continuous_numbers),
         play_unnumbered=play_unnumbered,
     ),
     presentation=Presentation(

@@ -26,3 +26,11 @@ def continuous_move(numbers: list[float]) -> str:
     call, heading, aim = numbers
     least, most = int(AIMS[0]), int(AIMS[-1])
     return "call" if call > 0 else f"place:{heading * 180}:{least + (most - least) * (aim + 1) / 2}"
+
+
+def continuous_numbers(turn: list[str]) -> list[float]:
+    """The three numbers that make the same move as a turn of numbered actions."""
+    if turn == ["call"]:
+        return [1, 0, 0]
+    (degrees, percent), least, most = (int(name.partition(":")[2]) for name in turn), AIMS[0], AIMS[-1]
+    return [-1, degrees / 180, 2 * (percent - least) / (most - least) - 1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from rally_env.compiler.jit import kernel
 from rally_env.core.state import Observation
+from rally_env.games.rabbit import relative
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.observation import encode
@@ -36,6 +37,11 @@ def encode_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation:
 @kernel("rabbit")
 def encode_raw_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
     encode_raw(states[0], seat, sights[0], observation)
+
+
+@kernel("rabbit")
+def encode_relative_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
+    relative.encode(states[0], seat, sights[0], observation)
 
 
 @kernel("rabbit")

@@ -72,12 +72,18 @@ def see_turn(state: State, seat: int, own: Any) -> None:
 
 @rule
 def see_planks(state: State, island: float, own: Any) -> None:
-    plank, long_enough = plank_in_mind(state), 0
     for index in range(PLANKS):
         own.planks[index] = state.planks[index] / SHORT
         own.rolled[index] = index == state.plank
+    own.plank = plank_in_mind(state) / SHORT
+    see_call(state, island, own)
+
+
+@rule
+def see_call(state: State, island: float, own: Any) -> None:
+    plank, long_enough = plank_in_mind(state), 0
+    for index in range(PLANKS):
         long_enough += island <= state.planks[index]
-    own.plank = plank / SHORT
     own.planks_away, own.call_margin = min(island / plank, 3.0), within(4 * (1 - island / plank), 1.0)
     own.call_chance = long_enough / PLANKS if state.plank == NONE else island <= plank
 

@@ -1,4 +1,4 @@
-"""The relative encoding, worked out from `features`.
+"""The relative observation.
 
 Lengths are measured in the longest plank, and far things all look alike, so that a network carries over
 to other planks and longer lakes. The actions are relative to the island and the plank already.
@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rally_env.compiler.intrinsics import record_at
-from rally_env.compiler.jit import big_rule, noalias, rule
+from rally_env.compiler.intrinsics import record_at, scratch
+from rally_env.compiler.jit import big_rule, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.relative import Indices
-from rally_env.core.state import Observation, State
+from rally_env.core.state import Observation, State, seat_after
 from rally_env.games.rabbit import layout as usual
 from rally_env.games.rabbit.layout import LONG, NEAREST_OBSTACLES, SHORT
 from rally_env.games.rabbit.observation import (
@@ -22,10 +22,16 @@ from rally_env.games.rabbit.observation import (
     RIVAL_FIELDS,
     RIVAL_SIZE,
     RIVALS_START,
+    see_call,
+    see_obstacles,
+    see_rabbit,
+    see_turn,
+    see_ways,
     within,
 )
 from rally_env.games.rabbit.options import MAX_PLAYERS, PLANKS, STONE_RADIUS
-from rally_env.games.rabbit.sight import WAYS
+from rally_env.games.rabbit.rules import plank_in_mind
+from rally_env.games.rabbit.sight import SIGHT, WAYS, look
 
 HORIZON = 8
 """In longest planks. An island that is further away looks as far as this."""
@@ -60,54 +66,58 @@ OWN_FIELDS, SCALE_START = OWN.dtype, usual.LAYOUT.size
 
 
 @big_rule
-@noalias
-def observe(table: State, features: Observation, observation: Observation) -> None:
-    """The blocks are where `features` have them, so it copies those and changes the lengths."""
-    for index in range(SCALE_START):
-        observation[index] = features[index]
-    own, unit = record_at(observation, 0, OWN_FIELDS), 1 / SHORT
-    for index in range(PLANKS):
-        unit = max(unit, own.planks[index])
-    unit *= SHORT
-    for index in range(MAX_PLAYERS - 1):
-        rival = record_at(observation, RIVALS_START + index * RIVAL_SIZE, RIVAL_FIELDS)
-        rival.lead = within((own.island - rival.island) * LONG / (2 * unit), 1.0) * rival.present
-        rival.island = min(rival.island * LONG / (HORIZON * unit), 1.0)
-    for index in range(NEAREST_OBSTACLES):
-        rescale_obstacle(
-            record_at(observation, OBSTACLES_START + index * OBSTACLE_SIZE, OBSTACLE_FIELDS), unit
-        )
-    rescale_planks(own, unit)
-    rescale_surroundings(own, unit)
+def observe(state: State, seat: int, observation: Observation) -> None:
+    sight = scratch(SIGHT)
+    look(state, seat, sight)
+    encode(state, seat, sight, observation)
+
+
+@big_rule
+def encode(state: State, seat: int, sight: Any, observation: Observation) -> None:
+    """Of `state` this reads only what a view holds too."""
+    own, unit, water = record_at(observation, 0, OWN_FIELDS), state.longest_plank, sight.water_left
+    see_rabbit(state, seat, sight, own)
+    own.island = min(water[seat] / (HORIZON * unit), 1.0)
+    see_turn(state, seat, own)
+    see_planks(state, water[seat], own)
+    see_surroundings(state, seat, sight, own)
+    for places in range(1, state.players):
+        other = seat_after(state, seat, places)
+        rival = record_at(observation, RIVALS_START + (places - 1) * RIVAL_SIZE, RIVAL_FIELDS)
+        see_rabbit(state, other, sight, rival)
+        rival.island = min(water[other] / (HORIZON * unit), 1.0)
+        rival.present, rival.lead = 1, within((water[seat] - water[other]) / (2 * unit), 1.0)
+    see_obstacles(sight, observation)
+    for index in range(min(sight.obstacle_count, NEAREST_OBSTACLES)):
+        start = OBSTACLES_START + index * OBSTACLE_SIZE
+        rescale_obstacle(record_at(observation, start, OBSTACLE_FIELDS), unit)
     observation[SCALE_START] = min(STONE_RADIUS / unit, 1.0)
 
 
 @rule
-def renumber(table: State, features: Observation, indices: Indices) -> None:
+def renumber(state: State, indices: Indices) -> None:
     for action in range(len(indices)):
         indices[action] = action
 
 
 @rule
-def rescale_planks(own: Any, unit: float) -> None:
-    planks = own.planks
-    for end in range(PLANKS, 1, -1):  # a bubble sort
-        for index in range(1, end):
-            shorter, longer = min(planks[index - 1], planks[index]), max(planks[index - 1], planks[index])
-            planks[index - 1], planks[index] = shorter, longer
+def see_planks(state: State, island: float, own: Any) -> None:
     for index in range(PLANKS):
-        own.spans[index] = within(4 * (1 - own.island * LONG / (planks[index] * SHORT)), 1.0)
-        planks[index] *= SHORT / unit
-    own.plank *= SHORT / unit
+        length, rank = state.planks[index], 0
+        for other in range(PLANKS):
+            rank += (state.planks[other] < length) | ((state.planks[other] == length) & (other < index))
+        own.planks[rank], own.spans[rank] = length / state.longest_plank, within(4 * (1 - island / length), 1.0)
+    own.plank = plank_in_mind(state) / state.longest_plank
+    see_call(state, island, own)
 
 
 @rule
-def rescale_surroundings(own: Any, unit: float) -> None:
-    own.island = min(own.island * LONG / (HORIZON * unit), 1.0)
-    reach = min(SURROUNDINGS * unit, LONG)
-    own.side = min(own.side * LONG / reach, 1.0)
+def see_surroundings(state: State, seat: int, sight: Any, own: Any) -> None:
+    see_ways(state, seat, sight, own)
+    reach = min(SURROUNDINGS * state.longest_plank, LONG)
+    own.side = min(sight.side / reach, 1.0)
     for way in range(WAYS):
-        own.ways[way] = max(1 - (1 - own.ways[way]) * LONG / reach, 0.0)
+        own.ways[way] = max(1 - sight.ways[way] / reach, 0.0)
 
 
 @rule

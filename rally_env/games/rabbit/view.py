@@ -15,12 +15,13 @@ from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import PASS
 from rally_env.core.relative import RELATIVE
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
-from rally_env.core.view import View, relative_view
+from rally_env.core.view import View
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.guessing import guess_game
-from rally_env.games.rabbit.kernels import encode_raw_sight, encode_sight, take_look
+from rally_env.games.rabbit.kernels import encode_raw_sight, encode_relative_sight, encode_sight, take_look
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.reading import set_table, set_turn
 from rally_env.games.rabbit.render import view_text
@@ -28,7 +29,7 @@ from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.support.errors import InvalidPosition
 
-_ENCODERS = {FEATURES: encode_sight, "raw": encode_raw_sight}
+_ENCODERS = {FEATURES: encode_sight, "raw": encode_raw_sight, RELATIVE: encode_relative_sight}
 _TRUTHS: Any = {
     "rules": {"obstacles"},
     "rabbits": {"__all__": {"at"}},
@@ -60,19 +61,24 @@ class RabbitView(View):
 
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         variant = self.variant.observing(observation)
-        if variant.observation == RELATIVE:
-            return relative_view(self)
-        numbers, mask = np.zeros(variant.layout.size, np.float32), np.zeros(len(NAMES), np.int8)
+        numbers = np.zeros(variant.layout.size, np.float32)
         _ENCODERS[variant.observation](self._states, self._seat, self._sights, numbers)
-        if self._seat == self._given.to_move:
-            self.variant.engine.kernels.play_one(self._states, PASS, mask)
-        return numbers, mask
+        return numbers, self._mask()
+
+    def renumbering(self) -> Renumbering:
+        return Renumbering(self.variant, self._states, self._mask()[None])
 
     def determinize(self, seed: int | None = 0) -> Game:
         return guess_game(self.variant.engine, self.position(), checked_seed(seed))
 
     def text(self) -> str:
         return view_text(self.position())
+
+    def _mask(self) -> Mask:
+        mask = np.zeros(len(NAMES), np.int8)
+        if self._seat == self._given.to_move:
+            self.variant.engine.kernels.play_one(self._states, PASS, mask)
+        return mask
 
     def _foresee(self, action: str) -> bool:
         verb, _, degrees = action.partition(":")
