@@ -2,7 +2,6 @@
 
 import gymnasium
 
-from rally_agents import compat  # noqa: F401 (it forwards the old names)
 from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_bot, register_bot
 from rally_agents.bots.base import NoLegalAnswer
 from rally_agents.bots.external.answers import read_move

@@ -207,6 +207,11 @@ class Batch:
         return _read_only(self._states["turn"])
 
     @property
+    def deals(self) -> NDArray[np.uint64]:
+        """For each slot, a number that changes when a new game is dealt in it."""
+        return self._slots["key"] + self._slots["dealt"].astype(np.uint64)
+
+    @property
     def is_over(self) -> Flags:
         return _read_only(self._slots["is_over"])
 

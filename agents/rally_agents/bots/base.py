@@ -1,34 +1,24 @@
 """What a bot is, as users and the built-in bots write one. `Player` is what the rest of the package sees."""
 
-import contextlib
 import copy
-import functools
 import hashlib
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.asking import Actions, Context, Request, Seeds, ask, takes
+from rally_agents.bots.errors import BotError, NoLegalAnswer, blamed_on, nothing_to_choose  # noqa: F401
 from rally_agents.bots.kernels import NO_ACTION, for_each_row, pick_by_weight
-from rally_env import Batch, IllegalAction, RallyError, Variant, View, read_view
+from rally_agents.bots.moving import Mover
+from rally_env import Batch, RallyError, Variant, View, read_view
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, Engine
+from rally_env.core.relative import NUMBERED
 from rally_env.core.state import Mask, Observation, Position
-
-Actions = NDArray[np.int64]
-Seeds = NDArray[np.uint64]
-
-
-class BotError(RallyError):
-    """A bot cannot be loaded, or cannot play what it was given."""
-
-
-class NoLegalAnswer(BotError, IllegalAction):
-    """A bot has not answered with a legal action."""
 
 
 class Outage(RallyError):
@@ -45,42 +35,33 @@ class Bot(Protocol):
     def choose(self, position: Position) -> str: ...
 
 
-class Context(NamedTuple):
-    """Whose decision each row is. An `act` that has a parameter called `context` is given one.
-
-    A bot that keeps memory files it under game and seat, and forgets it where `is_first` is true.
-    """
-
-    games: NDArray[np.int64]
-    """The row's slot, from 0. A slot plays one game after another."""
-    seats: NDArray[np.int64]
-    is_first: NDArray[np.bool_]
-    """Whether this is the seat's first decision in a new game."""
-
-    @classmethod
-    def alone(cls, seat: int, is_first: bool) -> Self:
-        return cls(np.zeros(1, np.int64), np.array([seat], np.int64), np.array([is_first]))
-
-
-class BaseBot(ABC):
-    """What the package's own bots have in common."""
+class BaseBot(Mover, ABC):
+    """What the package's own bots have in common. Each declares its abilities by these attributes."""
 
     game: str | None = None
     """The name or id of the game that it plays, in all versions; None for any game."""
+    observation: str | None = None
+    """The kind of observation that `act` takes; None if it has no `act`, and decides from a view."""
+    actions = NUMBERED
+    """The kind of action of the masks that `act` takes, and of its answers."""
     is_quick = False
     """Whether it always answers within about a millisecond."""
-
     is_local = True
     """Whether it thinks in this process."""
     nodes = 0
     """The budget of a bot that searches."""
+    guide: Any = None
+    """The network's bot that guides its search."""
+    against: Any = None
+    """The bot that its search expects in the other seats."""
+    can_foresee = False
+    """Whether its search can be given such a bot."""
+    temperature: float | None = None
+    """How freely a network samples its moves; None for any other bot."""
     at_once: int | None = None
     """How many games it may play at once, if it only waits for an endpoint. It has no time limit then."""
     usage: Mapping[str, int] = MappingProxyType({})
     """What it has spent in this game, such as tokens, for the arena's report."""
-
-    _seed = 0
-    _decisions = 0
 
     @abstractmethod
     def decide(self, view: View) -> str:
@@ -107,13 +88,9 @@ class BaseBot(ABC):
         if not plays(self, variant.engine):
             raise BotError(f"this bot plays {self.game}, not {variant.engine.id}")
 
-    def at(self, variant: Variant) -> Self:
-        """The bot to use under these rules. Most bots return themselves; `ppo` picks a network."""
-        return self
-
-    def as_in_0_2(self) -> Self:
-        """The bot that its name meant in release 0.2, which logs and ladders of that release go on with."""
-        return self
+    def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis | None:
+        """Its opinion of a position, if it gives one. It need weigh only `among` and its own choice."""
+        return None
 
     def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
         """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
@@ -125,12 +102,13 @@ class BaseBot(ABC):
             return False
         return True
 
+    @property
+    def remembers(self) -> bool:  # type: ignore[override]
+        """A bot that has a `reset` of its own has something to forget."""
+        return type(self).reset is not BaseBot.reset
+
     def reset(self, seed: int) -> None:
         self._seed, self._decisions = checked_seed(seed), 0
-
-    def _next_seeds(self) -> Seeds:
-        self._decisions += 1
-        return decision_seeds(np.array([self._seed], np.uint64), self._decisions - 1)
 
     def __deepcopy__(self, memo: Any) -> Self:
         """A copy has its own seed and counts, and shares costly parts such as weights, which never change."""
@@ -144,16 +122,15 @@ class BatchBot(BaseBot):
     """A bot that decides from observations alone, and so can move in many games at once."""
 
     is_quick = True
-    observation = FEATURES
-    """The kind of observation that `act` is given, whatever the other seats get."""
+    observation: str = FEATURES
 
     @abstractmethod
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         """Move in many games at once.
 
         Args:
-            observations: A row for each decision.
-            masks: Likewise, with 1 for each legal action.
+            observations: A row for each decision, of the kind that `observation` names.
+            masks: Likewise, with 1 for each legal action of the kind that `actions` names.
             seeds: A row's seed is the only source of its randomness.
 
         Returns:
@@ -165,23 +142,26 @@ class BatchBot(BaseBot):
         return None
 
     def decide(self, view: View) -> str:
-        observation, mask = view.observe(self.observation)
-        more = {}
+        bot = self.at(view.variant)
+        request = bot._request(view, self._next_seeds())
         if takes(self.act, "context"):
-            more["context"] = Context.alone(view.position()["seat"], not self._decisions)
-        (action,) = self.at(view.variant).act(observation[None], mask[None], self._next_seeds(), **more)
-        return view.variant.action_names[action]
+            request = request._replace(context=Context.alone(view.position()["seat"], self._decisions == 1))
+        return view.variant.action_names[ask(bot, request)[0]]
 
+    def _request(self, view: View, seeds: Seeds) -> Request:
+        """The one decision of a view."""
+        observation, mask = view.observe(self.observation)
+        renumbering = None if self.actions == NUMBERED else view.renumbering()
+        return Request(np.zeros(1, int), mask[None], seeds, observation[None], renumbering=renumbering)
 
-def takes(method: Any, parameter: str) -> bool:
-    """Whether a method has a parameter of this name."""
-    function = getattr(method, "__func__", method)
-    return inspect.isfunction(function) and parameter in _parameters(function)
-
-
-@functools.lru_cache(maxsize=256)
-def _parameters(function: Any) -> Mapping[str, Any]:
-    return inspect.signature(function).parameters
+    def _other_kind(self, observations: Observation, masks: Mask | None = None) -> BotError:
+        """The error for arrays whose shapes are not those of the bot's own kinds."""
+        shapes = " and ".join(str(np.shape(each)) for each in (observations, masks) if each is not None)
+        return BotError(
+            f"this bot takes rows of observation={self.observation!r} and actions={self.actions!r}, which "
+            f"arrays of shape {shapes} are not. Call bot.move(game, env or batch), which takes any kind; "
+            "or make the batch with observation=bot.observation, actions=bot.actions"
+        )
 
 
 def raise_if_all_masks_empty(actions: Actions) -> Actions:
@@ -212,23 +192,6 @@ def masked_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float) ->
     return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
 
 
-def nothing_to_choose() -> BotError:
-    return BotError(
-        "there is nothing to choose: the mask is empty, as a waiting seat's or a finished game's is"
-    )
-
-
-@contextlib.contextmanager
-def blamed_on(bot: str) -> Iterator[None]:
-    """Turn any exception from someone else's bot into a BotError of one line that names the bot."""
-    try:
-        yield
-    except RallyError:
-        raise
-    except Exception as error:
-        raise BotError(f"{bot} failed: {type(error).__name__}: {error}") from error
-
-
 def plays(bot: Any, engine: Engine) -> bool:
     """Whether a bot is for this game, as far as it says."""
     game = getattr(bot, "game", None)
@@ -241,7 +204,7 @@ def movers_view(position: Position) -> View:
 
 def with_choice(view: View) -> View:
     if not view.legal_actions():
-        raise BotError("there is nothing to choose: the game is over, or this is a waiting seat's view")
+        raise nothing_to_choose()
     return view
 
 
@@ -268,18 +231,19 @@ def draw(weights: np.ndarray, seeds: Seeds) -> Actions:
 
 
 class CompiledBot(BatchBot):
-    """A bot whose `policy` is a compiled rule that reads up to `inputs` numbers and `actions` mask bits."""
+    """A bot whose `policy` is a compiled rule, which checks no index."""
 
     policy: ClassVar[Callable[[Observation, Mask], int]]
-    inputs: int
-    actions: int
+
+    @abstractmethod
+    def takes_sizes(self, inputs: int, choices: int) -> bool:
+        """Whether its game has `features` and numbered actions of these sizes, under any rules."""
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
         seen, legal = np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.int8)
         are_rows = seen.ndim == legal.ndim == 2 and len(seen) == len(legal)
-        if not (are_rows and seen.shape[1] >= self.inputs and legal.shape[1] >= self.actions):
-            name = str(self.game).capitalize()
-            raise BotError(f"these are not {name}'s observations and masks: {seen.shape}, {legal.shape}")
+        if not (are_rows and self.takes_sizes(seen.shape[1], legal.shape[1])):
+            raise self._other_kind(seen, legal)
         choices = np.empty(len(legal), np.int64)
         for_each_row(type(self).policy)(seen, legal, choices)
         return raise_if_all_masks_empty(choices)

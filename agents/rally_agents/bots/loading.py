@@ -2,7 +2,7 @@
 
 import math
 import os
-import warnings
+from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,7 +10,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
-from rally_agents.bots.external.guest import import_guest
+from rally_agents.bots.credentials import redacted
+from rally_agents.bots.external.user_bot import load_user_bot
 from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
@@ -24,18 +25,16 @@ from rally_agents.bots.naming import (
 )
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.recurrent import RecurrentBot, bot_class, refuse_memory
-from rally_agents.bots.networks.relative import RelativeNetwork
+from rally_agents.bots.networks.recurrent import bot_class, refuse_memory
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
-from rally_agents.bots.networks.shipped import shipped_names
+from rally_agents.bots.networks.shipped import Shipped, shipped_files
 from rally_agents.bots.player import Player, bind
-from rally_agents.bots.roster import bots_module, built_in_bots
+from rally_agents.bots.roster import BUILT_IN_PREFIX, built_in_bots, offer_of
 from rally_agents.config import note_input_or_run
 from rally_agents.imports import module_defines
-from rally_env import InvalidRules, Variant, variant
+from rally_env import Variant, variant
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
-from rally_env.core.relative import RELATIVE
 from rally_env.support import schema
 from rally_env.support.errors import did_you_mean
 from rally_env.support.outputs import note_inputs
@@ -54,7 +53,7 @@ class SearchOptions(schema.Model):
 
 
 def load_bot(
-    name: str | os.PathLike[str], game: AnyGame | None = None, seed: int | None = 0, temperature: float = 0
+    name: str | os.PathLike[str], game: AnyGame | None = None, seed: int | None = 0, temperature: float | None = None
 ) -> Any:
     """Load a bot.
 
@@ -64,27 +63,27 @@ def load_bot(
             `mine=search,guide=runs/a,nodes=2000`.
         game: A name, an id or a `Variant`. Without one, a file plays its own game and a name plays Machbox.
         seed: Seeds the bot's own random choices.
-        temperature: Above 0, a network samples its moves. At 0 it keeps the temperature of its file or name.
+        temperature: Above 0, a network samples its moves. By default its file or name decides.
 
     Returns:
-        An object whose `choose(position)` gives an action's name.
+        A bot. Its `move` takes a game, a batch or an environment, and its `choose` a position.
 
     Raises:
         BotError: There is no such bot, its file is damaged, or it plays another game.
     """
     if not isinstance(name, str | os.PathLike):
         raise BotError(f"a bot is named by a string or a path, not {name!r}")
-    if not isinstance(temperature, Real) or not 0 <= temperature < math.inf:
+    if not (temperature is None or (isinstance(temperature, Real) and 0 <= temperature < math.inf)):
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
     engine = find_engine(DEFAULT_GAME if game is None else game)
     rules = game if isinstance(game, Variant) else engine
     bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
-        raise BotError(f"{name} plays {bot.game}, not {engine.id}")
-    if isinstance(game, Variant) and type(bot) in (NeuralBot, RecurrentBot) and bot.fits(game):
-        bot = bot.at(game)
-    if temperature and isinstance(bot, NeuralBot):
+        raise BotError(f"{name_of(name)} plays {bot.game}, not {engine.id}")
+    if temperature is not None and isinstance(bot, NeuralBot):
         bot.temperature = float(temperature)
+    elif temperature:
+        raise BotError(f"temperature: {name_of(name)} is not a network")
     note_inputs(*(bot.words if isinstance(bot, CommandBot) else ()))  # and any module that it has imported
     if hasattr(bot, "reset"):
         bot.reset(checked_seed(seed))
@@ -109,7 +108,7 @@ def load_player(bot: Any, variant: Variant) -> Player:
         prefix, bot = f"{name_of(bot)}: ", load_bot(bot, variant)
     try:
         return bind(bot.bot if isinstance(bot, Player) else bot, variant)
-    except (BotError, InvalidRules) as error:
+    except BotError as error:
         raise BotError(f"{prefix}{error}") from None
 
 
@@ -125,21 +124,21 @@ def _named(spec: Spec, game: AnyGame) -> Any:
         bot.temperature = _options(NetworkOptions, spec).temperature
         return bot
     if not (isinstance(bot, BaseBot) and bot.nodes):
-        raise BotError(f"{spec.bot} takes no options; networks, search and {MODEL_PREFIX}MODEL do")
+        raise BotError(f"{redacted(spec.bot)} takes no options; networks, search and {MODEL_PREFIX}MODEL do")
     options = _options(SearchOptions, spec)
     guide = None if options.guide is None or runs_code(options.guide) else _find(options.guide, game)
     if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):
-        raise BotError(f"{spec.bot}: guide: {options.guide} is not a network for {find_engine(game).name}")
+        raise BotError(f"{spec.bot}: guide: {redacted(options.guide)} is not a network for {find_engine(game).name}")
     refuse_memory(guide, f"{spec.bot}: guide: {options.guide}", "guide a search")
     make: Any = type(bot)
     if options.against is None:
         return make(guide, options.nodes or bot.nodes)
-    if not hasattr(bot, "against"):
+    if not bot.can_foresee:
         raise BotError(
             f"{spec.bot}: against: {find_engine(game).name}'s search does not play its rivals' moves"
         )
     rival = _find(options.against, game)
-    refuse_memory(rival, f"{spec.bot}: against: {options.against}", "be foreseen by a search")
+    refuse_memory(rival, f"{spec.bot}: against: {redacted(options.against)}", "be foreseen by a search")
     return make(guide, options.nodes or bot.nodes, rival)
 
 
@@ -159,14 +158,11 @@ def _is_language_model(spec: Spec) -> bool:
 
 
 def _from_sb3(path: Path, game: AnyGame) -> BatchBot:
-    model = read_sb3_zip(path, [variant(each) for each in (game, *BUILT_IN)])
-    if model.is_continuous:
-        game = next(game for game in BUILT_IN if find_engine(game).continuous)
-        return bots_module(game).CONTINUOUS(model.network)
-    bot = SB3Bot(model, table := variant(game))
-    if bot.observation == RELATIVE and model.network.actions == len(table.names_of(RELATIVE)):
-        return NeuralBot(RelativeNetwork(model.network, table), table)
-    return bot
+    tables = [variant(each) for each in (game, *BUILT_IN)]
+    model = read_sb3_zip(path, tables)
+    if not model.is_continuous:
+        return SB3Bot(model, tables)
+    return next(make for game in BUILT_IN if (make := offer_of(game).continuous))(model.network)
 
 
 def _from_bot_file(path: Path) -> NeuralBot:
@@ -191,28 +187,33 @@ def _file_of(path: Path) -> Path | None:
     return file
 
 
+def _built_in(name: str, known: dict[str, Callable[[], Any]]) -> Any:
+    """The built-in bot or shipped network of this name, if any. A bot file of the same name is a clash."""
+    plain = name.strip().lower().removeprefix(BUILT_IN_PREFIX)
+    if plain not in known and plain not in shipped_files():
+        return None
+    if _bot_file(Path(name)):
+        raise BotError(
+            f"{name} is both a built-in bot and one in this folder: write {BUILT_IN_PREFIX}{plain} or ./{name}"
+        )
+    return known[plain]() if plain in known else Shipped(plain)
+
+
 def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     known = built_in_bots(game)
-    if isinstance(name, str) and name.strip().lower() in known:
-        if _bot_file(Path(name)):
-            warnings.warn(
-                f"{name} means the built-in bot. For the one in this folder, write ./{name}", stacklevel=1
-            )
-        return known[name.strip().lower()]()
+    if isinstance(name, str) and (bot := _built_in(name, known)):
+        return bot
     if isinstance(name, str) and name.lower().startswith(URL_PREFIXES):
         return HttpBot(name)
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
         return CommandBot(name.removeprefix(COMMAND_PREFIX))
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
-        return _from_sb3(file, find_engine(game)) if is_zip(file) else _from_bot_file(file)
-    if isinstance(name, str) and (stem := name.strip().lower()) in shipped_names():
-        family = stem.partition("_")[0]
-        return bots_module(family).SHIPPED(stem, game if find_engine(game).name == family else family)
+        return _from_sb3(file, game) if is_zip(file) else _from_bot_file(file)
     if isinstance(name, str) and names_code(name):
-        return import_guest(name)
+        return load_user_bot(name)
     raise BotError(
-        f"there is no bot or file {str(name)!r}{did_you_mean(name, known)}; "
+        f"there is no bot or file {redacted(str(name))!r}{did_you_mean(name, known)}; "
         f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, "
         "file.py:Class, a URL, cmd:… or llm:MODEL"
     )

@@ -3,51 +3,19 @@
 import copy
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from rally_agents.bots.analysis import Analysis
-from rally_agents.bots.base import Actions, BaseBot, BatchBot, BotError, Context, NoLegalAnswer, Seeds, takes
+from rally_agents.bots.asking import Actions, Needs, Request, ask, checked, takes
+from rally_agents.bots.base import BaseBot, BatchBot
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.recurrent import RecurrentBot, refuse_memory
-from rally_env import Batch, Variant, View
-from rally_env.core.engine import FEATURES
-from rally_env.core.state import Mask, Observation, Position
+from rally_env import Batch, RallyError, Variant, View
+from rally_env.core.state import Position
 from rally_env.support.checks import is_whole
-
-
-class Needs(NamedTuple):
-    """What a bot must be given for a decision."""
-
-    observation: str | None
-    """The kind that it decides from, in many games at once. None if it takes one view at a time."""
-    history: bool
-    context: bool
-    memory: bool
-    """Whether it keeps state between decisions, so that other games must not share the bot."""
-
-    @classmethod
-    def of(cls, bot: Any, batched: bool = True) -> Self:
-        if not (batched and hasattr(bot, "act")):
-            history = takes(getattr(bot, "__wrapped__", bot).choose, "history")
-            return cls(None, history, context=False, memory=hasattr(bot, "reset"))
-        kind, context = getattr(bot, "observation", None), takes(bot.act, "context")
-        return cls(kind if isinstance(kind, str) else FEATURES, False, context, memory=context)
-
-
-class Request(NamedTuple):
-    """The decisions that are due in some slots of a batch, with what the player `Needs` for them."""
-
-    slots: np.ndarray
-    masks: Mask
-    seeds: Seeds
-    observations: Observation | None = None
-    context: Context | None = None
-    view: Position | View | None = None
-    """A `View` if the games have one at hand, which saves the package's own bots from reading it again."""
-    history: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -61,23 +29,19 @@ class Player:
     """The bot itself or its search's guide, which offers probabilities and perhaps values."""
     is_quick: bool
     """Whether it always answers within about a millisecond."""
+    remembers: bool = False
+    """Whether its moves depend on what it was asked earlier in the game."""
     is_local: bool = False
     """Whether it is a `BaseBot` that thinks in this process."""
     at_once: int | None = None
     """How many games it may play at once, if it only waits for an endpoint."""
 
     def act(self, request: Request) -> Actions:
-        """A legal action for each row of the request; else NoLegalAnswer."""
-        if request.view is not None:
-            answer = self._choice(request.view, request.history)
-            actions = np.array([self._index_of(answer)])
-        else:
-            more = {"context": request.context} if self.needs.context else {}
-            answer = self.bot.act(request.observations, request.masks.copy(), request.seeds, **more)
-            actions = _whole_numbers(answer, len(request.masks))
-        if not are_legal(request.masks, actions):
-            raise NoLegalAnswer(f"the bot chose {answer!r:.60}, which is not legal")
-        return actions
+        """A legal numbered action for each row of the request; else NoLegalAnswer."""
+        if request.view is None:
+            return ask(self.bot, request)
+        answer = self._choice(request.view, request.history)
+        return checked(np.array([self._index_of(answer)]), request.masks, answer)
 
     def reset(self, seed: int) -> None:
         """Tell the bot that a game begins."""
@@ -132,25 +96,31 @@ def bind(bot: Any, variant: Variant, batched: bool = True) -> Player:
     """Unless it is `batched`, a bot that has a `choose` of its own is asked that way, and not by `act`."""
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
-    if is_ours := isinstance(bot, BaseBot):
-        bot.check(variant)
-        bot = bot.at(variant)
-        batched |= isinstance(bot, RecurrentBot)
-        batched |= (type(bot).choose, type(bot).decide) == (BatchBot.choose, BatchBot.decide)
-    needs, guide = Needs.of(bot, batched), getattr(bot, "guide", bot)
-    if guide is not bot:
-        refuse_memory(guide, "the guide", "guide a search")
-    variant.observing(needs.observation)  # refuses a kind that the game lacks
-    network = guide.at(variant) if isinstance(guide, NeuralBot) and guide.fits(variant) else None
-    traits = (bot.is_local, bot.at_once) if is_ours else ()
-    return Player(bot, variant, needs, network, getattr(bot, "is_quick", False), *traits)
+    if isinstance(bot, BaseBot):
+        return _bound(bot, variant, batched)
+    needs, guide = _checked_needs(bot, variant, batched), getattr(bot, "guide", None)
+    remembers = needs.context or hasattr(bot, "reset")
+    return Player(bot, variant, needs, _network(guide, variant), getattr(bot, "is_quick", False), remembers)
 
 
-def _whole_numbers(answer: Any, rows: int) -> Actions:
+def _bound(bot: BaseBot, variant: Variant, batched: bool) -> Player:
+    bot.check(variant)
+    bot = bot.at(variant)
+    batched |= isinstance(bot, NeuralBot) and bot.has_memory
+    batched |= (type(bot).choose, type(bot).decide) == (BatchBot.choose, BatchBot.decide)
+    needs, network = _checked_needs(bot, variant, batched), _network(bot.guide or bot, variant)
+    remembers = needs.context or bot.remembers
+    return Player(bot, variant, needs, network, bot.is_quick, remembers, bot.is_local, bot.at_once)
+
+
+def _checked_needs(bot: Any, variant: Variant, batched: bool) -> Needs:
+    needs = Needs.of(bot, batched)
     try:
-        actions = np.atleast_1d(np.asarray(answer))
-    except (ValueError, TypeError):
-        actions = np.zeros(0)
-    if actions.shape != (rows,) or actions.dtype.kind not in "iu":
-        raise NoLegalAnswer(f"act must return {rows} whole numbers, not {answer!r:.60}")
-    return actions.astype(np.int64)
+        variant.observing(needs.observation).checked_actions(needs.actions)
+    except RallyError as error:
+        raise BotError(str(error)) from None
+    return needs
+
+
+def _network(bot: object, variant: Variant) -> NeuralBot | None:
+    return bot.at(variant) if isinstance(bot, NeuralBot) and bot.fits(variant) else None

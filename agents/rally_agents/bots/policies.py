@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, draw
+from rally_agents.bots.asking import Actions, Request
+from rally_agents.bots.base import draw
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.recurrent import RecurrentBot
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.player import Player
 
 
 def act_with_probabilities(player: Player, request: Request) -> tuple[Actions, np.ndarray | float]:
@@ -20,13 +20,11 @@ def act_with_probabilities(player: Player, request: Request) -> tuple[Actions, n
     if not (isinstance(bot, NeuralBot) and is_ours):
         return player.act(request), 0
     # These are the moves that `act` would choose, which saves a second pass through the network.
-    if isinstance(bot, RecurrentBot) and request.context:
-        policy = bot.next_policy(observations, request.masks, request.context)
-    else:
-        policy = bot.probabilities(observations, request.masks, bot.temperature or 1)
+    policy = bot.next_policy(observations, request.own_masks, request.context)
     if not np.isfinite(policy).all():
         raise ValueError("its network's outputs are not finite")
-    return draw(policy, request.seeds) if bot.temperature else policy.argmax(axis=1), policy
+    actions = draw(policy, request.seeds) if bot.temperature else policy.argmax(axis=1)
+    return request.numbered(actions), request.in_numbered_order(policy)
 
 
 def _analysed(player: Player, request: Request) -> np.ndarray | float:

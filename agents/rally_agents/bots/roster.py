@@ -7,10 +7,14 @@ from functools import partial
 from typing import Any
 
 from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.games.offer import Offer
+from rally_agents.bots.networks.shipped import Level
 from rally_agents.bots.search import TreeSearch
-from rally_env.core.registry import BUILT_IN, AnyGame, find_engine
+from rally_env.core.registry import BUILT_IN, AnyGame, find_engine, variant
 
 YARDSTICK = "greedy"
+BUILT_IN_PREFIX = "builtin:"
+"""Before a name, this says that no file of that name is meant."""
 LEVELS = {"ppo": "hard", "easy": "easy", "medium": "medium", "hard": "hard"}
 
 _registered: defaultdict[str, dict[str, Callable[[], Any]]] = defaultdict(dict)
@@ -44,8 +48,9 @@ def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
     """Return the function that makes each of a game's named bots, registered ones included."""
     family, bots = find_engine(game).name, dict[str, Callable[[], Any]](random=RandomBot)
     if family in BUILT_IN:
-        module = bots_module(game)
-        bots |= module.BOTS | {name: partial(module.SHIPPED, level, game) for name, level in LEVELS.items()}
+        offer = offer_of(game)
+        bots |= offer.bots
+        bots |= {name: partial(_level, level, game, offer) for name, level in LEVELS.items()}
     bots.setdefault("search", TreeSearch)
     return bots | _registered[family]
 
@@ -53,14 +58,14 @@ def built_in_bots(game: AnyGame) -> dict[str, Callable[[], Any]]:
 def is_built_in_name(name: str, game: AnyGame | None = None) -> bool:
     """Whether this game, or by default any game, has a bot of this name."""
     known = [built_in_bots(game)] if game else [*map(built_in_bots, BUILT_IN), *_registered.values()]
-    return any(name.strip().lower() in bots for bots in known)
+    return any(name.strip().lower().removeprefix(BUILT_IN_PREFIX) in bots for bots in known)
 
 
 def is_yardstick(bot: Any, game: AnyGame) -> bool:
     """Whether an object, or a name without its label, is the game's own `greedy`."""
     make = built_in_bots(game).get(YARDSTICK)
     if isinstance(bot, str):
-        return make is not None and bot.strip().lower() == YARDSTICK
+        return make is not None and bot.strip().lower().removeprefix(BUILT_IN_PREFIX) == YARDSTICK
     return type(getattr(bot, "__wrapped__", bot)) is make
 
 
@@ -68,6 +73,10 @@ def default_opponent(game: AnyGame) -> str:
     return YARDSTICK if YARDSTICK in built_in_bots(game) else "random"
 
 
-def bots_module(game: AnyGame) -> Any:
-    """Import the package that holds a built-in game's bots."""
-    return importlib.import_module(f"{__package__}.games.{find_engine(game).name}")
+def offer_of(game: AnyGame) -> Offer:
+    """What a built-in game offers. Its folder is imported when it is first asked for."""
+    return importlib.import_module(f"{__package__}.games.{find_engine(game).name}").OFFER
+
+
+def _level(level: str, game: AnyGame, offer: Offer) -> Level:
+    return Level(level, variant(game), offer.pick)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, Context, Seeds
+from rally_agents.bots.asking import Actions, Context, Request, Seeds
 from rally_agents.bots.kernels import NO_ACTION, NOBODY, find_movers, take_seeds
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.player import Player
 from rally_env.core.state import Mask
 
 
@@ -111,7 +111,7 @@ class Runner:
         return kept[1]
 
     def _answer(self, player: Player, slots: np.ndarray) -> Actions:
-        """Players use the numbered actions, even where the games take relative ones."""
+        """A `Player` answers with numbered actions, even where the games take relative ones."""
         if renumbering := getattr(self.games, "renumbering", None):
             actions = self.ask(player, self._request(player, slots, self.games.numbered_masks))
             return renumbering.to_relative(actions, slots)
@@ -126,4 +126,6 @@ class Runner:
         if needs.context:
             seats = games.to_move[slots]
             context = Context(slots.copy(), seats, self.decisions[slots, seats] == 1)
-        return Request(slots, masks, seeds, games.observe(None, needs.observation, slots), context)
+        observations = games.observe(None, needs.observation, slots)
+        renumbering = games.renumbered(slots) if needs.is_relative else None
+        return Request(slots, masks, seeds, observations, context, renumbering=renumbering)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rally_env import Game
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 
 
@@ -57,6 +58,9 @@ class SingleGame:
 
     def observe(self, seats: None, observation: str, slots: np.ndarray) -> Observation:
         return self.game.observation(None, observation)[None]
+
+    def renumbered(self, slots: np.ndarray) -> Renumbering:
+        return Renumbering.of_game(self.game)
 
     def view(self, slot: int) -> Position:
         return self.game.position(self.game.to_move)

@@ -12,10 +12,9 @@ from onnx import checker, load_model
 from rally_agents.bots.base import BotError
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_graph import PRODUCER, for_front_ends, model_of
-from rally_agents.bots.networks.relative import RelativeNetwork
-from rally_agents.export.onnx_relative import translating_model
 from rally_env import RallyError, Variant
 from rally_env.support.files import check_writable, has_keys, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
@@ -39,7 +38,7 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     player, path = load_player(bot, table).bot, Path(path)
     if not isinstance(player, NeuralBot):
         raise BotError(
-            f"{name_of(bot)} is not a network with numbered actions, so there is nothing to export"
+            f"{name_of(bot)} is not a network with discrete actions, so there is nothing to export"
         )
     if path.suffix.lower() != ".onnx":
         raise RallyError(f"{path}: the model's name should end in .onnx")
@@ -47,11 +46,9 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
     if "format_version" in _header(path)[1]:
         raise RallyError(f"{path} is a bot file, which an export cannot stand in for: write elsewhere")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))
-    variant = table.observing(player.observation)
-    network = player.network_for(variant)
-    model = translating_model(network) if isinstance(network, RelativeNetwork) else model_of(network, variant)
-    checker.check_model(model := for_front_ends(model, player.temperature or 1))
-    explained = _legend(variant) | ({"state_size": network.state_size} if network.state_size else {})
+    network, interface = player.network, player.interface.at(table)
+    checker.check_model(model := for_front_ends(model_of(network, interface.variant), player.temperature))
+    explained = _legend(interface) | ({"state_size": network.state_size} if network.state_size else {})
     write_together({legend: json.dumps(explained, indent=2) + "\n", path: model.SerializeToString()})
     return legend
 
@@ -70,15 +67,16 @@ def _header(path: Path) -> tuple[str | None, list[str]]:
     return None, []
 
 
-def _legend(variant: Variant) -> dict[str, Any]:
-    features, start = [], 0
+def _legend(interface: Interface) -> dict[str, Any]:
+    variant, features, start = interface.variant, [], 0
     for name, feature in variant.layout:
         features.append({**asdict(feature), "name": name, "start": start})
         start += feature.size
     return {
         "game": variant.engine.id,
         "rules": variant.rules,
-        "actions": variant.action_names,
+        "actions": interface.action_names,
+        "action_kind": interface.actions,
         "observation": features,
         "observation_kind": variant.observation,
         "observation_shape": variant.layout.shape,

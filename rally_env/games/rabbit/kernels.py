@@ -1,17 +1,24 @@
 """The kernels for positions, views and unnumbered moves, beside those that every game has."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from rally_env.compiler.jit import kernel
+from rally_env.core.engine import FEATURES
+from rally_env.core.relative import RELATIVE
 from rally_env.core.state import Observation
-from rally_env.games.rabbit import relative
+from rally_env.games.rabbit import observation as features
+from rally_env.games.rabbit import raw, relative
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
-from rally_env.games.rabbit.observation import encode
-from rally_env.games.rabbit.raw import encode_raw
 from rally_env.games.rabbit.reasons import why_not_place, why_not_stone
 from rally_env.games.rabbit.rules import place_stone, place_toward
 from rally_env.games.rabbit.sight import look
+
+ENCODERS = {FEATURES: features.encode, RELATIVE: relative.encode, "raw": raw.encode_raw}
+"""For each kind of observation, the rule that writes it from a state's public facts and a seat's sight."""
 
 
 @kernel("rabbit")
@@ -29,19 +36,15 @@ def take_look(states: np.ndarray, seat: int, sights: np.ndarray) -> None:
     look(states[0], seat, sights[0])
 
 
-@kernel("rabbit")
-def encode_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
-    encode(states[0], seat, sights[0], observation)
+@functools.cache
+def sight_encoder(kind: str) -> Callable[..., None]:
+    encode = ENCODERS[kind]
 
+    @kernel("rabbit")
+    def encode_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
+        encode(states[0], seat, sights[0], observation)
 
-@kernel("rabbit")
-def encode_raw_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
-    encode_raw(states[0], seat, sights[0], observation)
-
-
-@kernel("rabbit")
-def encode_relative_sight(states: np.ndarray, seat: int, sights: np.ndarray, observation: Observation) -> None:
-    relative.encode(states[0], seat, sights[0], observation)
+    return encode_sight
 
 
 @kernel("rabbit")

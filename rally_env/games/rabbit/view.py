@@ -14,14 +14,13 @@ from rally_env.core.chance import checked_seed
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import PASS
-from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 from rally_env.core.view import View
 from rally_env.games.rabbit.actions import NAMES
 from rally_env.games.rabbit.geometry import FAR
 from rally_env.games.rabbit.guessing import guess_game
-from rally_env.games.rabbit.kernels import encode_raw_sight, encode_relative_sight, encode_sight, take_look
+from rally_env.games.rabbit.kernels import sight_encoder, take_look
 from rally_env.games.rabbit.position import write_position
 from rally_env.games.rabbit.reading import set_table, set_turn
 from rally_env.games.rabbit.render import view_text
@@ -29,7 +28,6 @@ from rally_env.games.rabbit.schema import RabbitPosition, Seen
 from rally_env.games.rabbit.sight import SIGHT
 from rally_env.support.errors import InvalidPosition
 
-_ENCODERS = {FEATURES: encode_sight, "raw": encode_raw_sight, RELATIVE: encode_relative_sight}
 _TRUTHS: Any = {
     "rules": {"obstacles"},
     "rabbits": {"__all__": {"at"}},
@@ -62,7 +60,7 @@ class RabbitView(View):
     def observe(self, observation: str = FEATURES) -> tuple[Observation, Mask]:
         variant = self.variant.observing(observation)
         numbers = np.zeros(variant.layout.size, np.float32)
-        _ENCODERS[variant.observation](self._states, self._seat, self._sights, numbers)
+        sight_encoder(variant.observation)(self._states, self._seat, self._sights, numbers)
         return numbers, self._mask()
 
     def renumbering(self) -> Renumbering:

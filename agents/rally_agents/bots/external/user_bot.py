@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rally_agents.bots.base import BotError
+from rally_agents.bots.moving import Mover
 from rally_agents.imports import module_named
 from rally_agents.imports.sources import sources_of
 from rally_env import read_view
@@ -28,7 +29,7 @@ class Origin(NamedTuple):
     """The text of its code when it was loaded."""
 
 
-class UserBot:
+class UserBot(Mover):
     """Wraps a bot so that it gets only its seat's view, whatever position the caller passes."""
 
     def __init__(self, bot: Any, origin: Origin) -> None:
@@ -47,6 +48,10 @@ class UserBot:
     @property
     def __wrapped__(self) -> Any:
         return self.bot
+
+    @property
+    def remembers(self) -> bool:  # type: ignore[override]
+        return hasattr(self.bot, "reset")
 
     def choose(self, position: Position, **more: Any) -> str:
         return self.bot.choose(read_view(position).position(), **more)

@@ -1,9 +1,7 @@
 """The bot file: one safetensors or ONNX file that says what it is for. docs/formats.md describes it."""
 
-import contextlib
 import json
-from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -12,22 +10,18 @@ import safetensors
 import safetensors.numpy
 from pydantic import Field
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
+from rally_agents.bots.networks.interface import Interface
+from rally_agents.bots.networks.migrations import FORMAT
 from rally_agents.bots.networks.layers import GATES, Cell, Layer, Memory
 from rally_agents.bots.networks.mlp import Activation, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.relative import AnyNetwork as AnyNetwork
-from rally_agents.bots.networks.relative import BareNetwork, Interface, bare
-from rally_agents.config import RUN_VERSIONS, read_run_config
-from rally_env import RallyError, Variant
-from rally_env.core.engine import FEATURES
+from rally_env import RallyError
 from rally_env.core.registry import find_engine
-from rally_env.core.relative import NUMBERED
 from rally_env.support.files import parse_json, write_atomically
 from rally_env.support.schema import Model, Real, Whole
-from rally_env.support.stored import StoredFormat
 
-FORMAT = StoredFormat("bot file", "format_version")
+AnyNetwork = Network | OnnxNetwork
 MAX_BYTES = 256 * 2**20
 SUFFIXES = ".safetensors", ".onnx"
 RUN_BOT, RUN_ONNX_BOT = (f"bot{suffix}" for suffix in SUFFIXES)
@@ -52,13 +46,13 @@ class Contents(Model):
     layout: list[tuple[str, Whole]]
     actions: list[str]
     architecture: Architecture | None = None
-    value: Literal["reward", "other"] | None = None
+    value: Literal["reward", "other"]
     temperature: Annotated[Real, Field(ge=0)] = 0.0
 
 
 class BotFile(NamedTuple):
     network: AnyNetwork
-    trained_for: Variant
+    interface: Interface
     value_is_reward: bool
     """Whether the value head predicts the game's own reward, with no discount and no shaping."""
     temperature: float = 0.0
@@ -68,13 +62,12 @@ class BotFile(NamedTuple):
 def write_bot_file(
     path: Path,
     network: AnyNetwork,
-    trained_for: Variant,
+    interface: Interface,
     value_is_reward: bool = True,
     temperature: float = 0.0,
 ) -> None:
-    interface, network = Interface.of(network, trained_for), bare(network)
     contents: dict[str, Any] = {
-        "rules": trained_for.rules,
+        "rules": interface.variant.rules,
         "layout": interface.layout.description,
         "actions": interface.action_names,
         "value": "reward" if value_is_reward else "other",
@@ -84,7 +77,7 @@ def write_bot_file(
     if isinstance(network, Network):
         contents["architecture"] = Architecture.of(network).model_dump(exclude_none=True)
     metadata = {key: json.dumps(value) for key, value in contents.items()}
-    metadata |= {"format_version": str(FORMAT.version), "game": trained_for.engine.id}
+    metadata |= {"format_version": str(FORMAT.version), "game": interface.variant.engine.id}
     metadata |= {"observation": interface.variant.observation, "action_kind": interface.actions}
     if isinstance(network, Network):
         write_atomically(path, safetensors.numpy.save(network.tensors(), metadata))
@@ -95,7 +88,7 @@ def write_bot_file(
 
 
 def suffix_for(network: AnyNetwork) -> str:
-    return SUFFIXES[isinstance(bare(network), OnnxNetwork)]
+    return SUFFIXES[isinstance(network, OnnxNetwork)]
 
 
 def read_bot_file(path: Path) -> BotFile:
@@ -107,59 +100,33 @@ def read_bot_file(path: Path) -> BotFile:
         raise BotError(f"{path}: {error}") from None
 
 
-def first_difference(
-    layout: list[tuple[str, int]], actions: Sequence[str], variant: Variant | Interface
-) -> str | None:
-    """Why a network with these inputs and outputs cannot play under these rules; None if it can."""
-    comparisons: list[tuple[str, Sequence[Any], Sequence[Any]]] = [
-        ("observation layout", layout, variant.layout.description),
-        ("action list", actions, variant.action_names),
-    ]
-    for what, ours, theirs in comparisons:
-        for our, their in zip_longest(ours, theirs, fillvalue="nothing"):
-            if our != their:
-                return f"its {what} has {our} where the game's has {their}"
-    return None
-
-
 def _read(path: Path) -> BotFile:
     if path.stat().st_size > MAX_BYTES:
         raise BotError(f"a bot file may be at most {MAX_BYTES // 2**20} MB")
-    network: BareNetwork
+    network: AnyNetwork
     if path.suffix.lower() == ".onnx":
         network = OnnxNetwork(path.read_bytes())
-        contents, interface = _described_by(network.metadata)
+        contents, interface = _described_by(path, network.metadata)
         if (network.inputs, network.actions) != (interface.layout.size, len(interface.action_names)):
             raise BotError("its inputs are not the size that its metadata say")
     else:
         with safetensors.safe_open(path, "numpy") as file:
-            contents, interface = _described_by(file.metadata() or {})
+            contents, interface = _described_by(path, file.metadata() or {})
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if contents.architecture is None:
             raise BotError("architecture: is required")
         network = network_from(tensors, contents.architecture, interface)
-    value_is_reward = contents.value == "reward" if contents.value else _run_learnt_reward(path)
-    return BotFile(interface.for_bot(network), interface.bots_variant, value_is_reward, contents.temperature)
+    return BotFile(network, interface, contents.value == "reward", contents.temperature)
 
 
-def _run_learnt_reward(path: Path) -> bool:
-    """Files of 0.1 and 0.2 do not say what their value is of, but the config of their run does."""
-    folder = path.parent.parent if path.parent.name == "checkpoints" else path.parent
-    with contextlib.suppress(RallyError):
-        return not (folder / RUN_VERSIONS).exists() or read_run_config(folder).ppo.value_is_reward(1)
-    return True
-
-
-def _described_by(metadata: dict[str, str]) -> tuple[Contents, Interface]:
-    metadata = FORMAT.upgraded(metadata)
+def _described_by(path: Path, metadata: dict[str, str]) -> tuple[Contents, Interface]:
     if "game" not in metadata:
         raise BotError("not a bot file: its metadata name no game")
-    contents = Contents.read(
-        {key: parse_json(metadata[key]) for key in Contents.model_fields if key in metadata}
-    )
-    variant = find_engine(metadata["game"]).variant(contents.rules, metadata.get("observation", FEATURES))
-    interface = Interface.checked(variant, metadata.get("action_kind", NUMBERED))
-    if difference := first_difference(contents.layout, contents.actions, interface):
+    today = FORMAT.upgraded({**metadata, "path": path})
+    contents = Contents.read({key: parse_json(today[key]) for key in Contents.model_fields if key in today})
+    variant = find_engine(today["game"]).variant(contents.rules, today.get("observation", "missing"))
+    interface = Interface.checked(variant, today.get("action_kind"))
+    if difference := interface.first_difference(contents.layout, tuple(contents.actions)):
         raise BotError(difference)
     return contents, interface
 

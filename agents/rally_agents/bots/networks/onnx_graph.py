@@ -90,11 +90,23 @@ def state_port(name: str, size: int) -> ValueInfoProto:
 
 
 def for_front_ends(model: ModelProto, temperature: float) -> ModelProto:
-    """Remove the `logits` output and the metadata that make a model a bot file, and set its temperature."""
+    """Remove the `logits` output and the metadata that make a model a bot file, and set its temperature.
+
+    Above 0, its `action` is drawn from its `probabilities`.
+    """
     model.graph.output.pop()
     model.ClearField("metadata_props")
     constant = next(tensor for tensor in model.graph.initializer if tensor.name == _TEMPERATURE)
-    constant.CopyFrom(numpy_helper.from_array(np.array(temperature, np.float32), _TEMPERATURE))
+    constant.CopyFrom(numpy_helper.from_array(np.array(temperature or 1, np.float32), _TEMPERATURE))
+    if temperature:
+        model.graph.node.remove(next(node for node in model.graph.node if "action" in node.output))
+        model.graph.node.extend(
+            [
+                _node("Multinomial", ["choice.masked"], ["choice.drawn"], dtype=TensorProto.INT64),
+                _node("Constant", [], ["choice.column"], value_ints=[1]),
+                _node("Squeeze", ["choice.drawn", "choice.column"], ["action"]),
+            ]
+        )
     return model
 
 
@@ -113,7 +125,7 @@ def with_weights(network: OnnxNetwork, weights: Mapping[str, Any]) -> ModelProto
 
 
 def weights_in(network: OnnxNetwork) -> dict[str, np.ndarray]:
-    """The network's weights by name. Files from 0.2 hold equal tensors once, and Identity nodes copy them."""
+    """The network's weights by name. An exporter may store equal ones once, and copy them by Identity."""
     graph = load_model_from_string(network.model).graph
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     copies = (node for node in graph.node if node.op_type == "Identity" and node.input[0] in weights)

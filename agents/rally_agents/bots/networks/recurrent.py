@@ -6,18 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from rally_agents.bots.base import (
-    Actions,
-    BotError,
-    Context,
-    Seeds,
-    draw,
-    masked_softmax,
-    where_legal,
-)
+from rally_agents.bots.asking import Actions, Context, Seeds, ask
+from rally_agents.bots.base import draw, masked_softmax, where_legal
+from rally_agents.bots.errors import BotError
+from rally_agents.bots.moving import refuse_late_start
+from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.relative import AnyNetwork
-from rally_env import Game, Variant, View
+from rally_env import Game, View
 from rally_env.core.state import Mask, Observation
 
 
@@ -27,15 +23,15 @@ class RecurrentBot(NeuralBot):
     A move that leaves no choice does not change the state, since the trainer never shows it one.
     """
 
-    def __init__(self, network: AnyNetwork, trained_for: Variant | None, temperature: float = 0.0) -> None:
-        super().__init__(network, trained_for, temperature)
+    def __init__(self, network: AnyNetwork, interface: Interface, temperature: float = 0.0) -> None:
+        super().__init__(network, interface, temperature)
         self._given_state: np.ndarray | None = None
         self._states = np.zeros((0, 0, network.state_size), np.float32)  # games × seats × numbers
-        self._turn = 0
+        self._turn, self._seats = 0, frozenset[int]()  # what `choose` has been asked in this game
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _states=self._states.copy())
+        vars(twin).update(vars(self), _states=self._states.copy(), _last_seen=self._last_seen.copy())
         return twin
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -69,24 +65,33 @@ class RecurrentBot(NeuralBot):
 
     def decide(self, view: View) -> str:
         """A new game begins at `reset`, and also when the turns start again."""
-        self.network, position = self.network_for(view.variant), view.position()
+        position = view.position()
         if not self._decisions or position["turn"] < self._turn:
-            self._states = self._states[:0]
-        self._turn, (observation, mask) = position["turn"], view.observe(self.observation)
+            self._states, self._seats = self._states[:0], frozenset()
+        if position["seat"] not in self._seats and self._given_state is None:
+            refuse_late_start(view.variant, position["turn"])
+        self._turn, self._seats = position["turn"], self._seats | {position["seat"]}
         context = Context.alone(position["seat"], is_first=False)
-        (action,) = self.act(observation[None], mask[None], self._next_seeds(), context)
+        (action,) = ask(self, self._request(view, self._next_seeds())._replace(context=context))
         return view.variant.action_names[action]
+
+    def _move_in_game(self, game: Game) -> str:
+        """A game holds its moves, from which the state follows, whatever the bot has been asked before."""
+        refuse_late_start(game.variant, game.rewound().turn)
+        twin = self.given(self.state_after(game))
+        twin.reset(int(self._next_seeds()[0]))
+        return twin.choose(game.position(game.to_move))
 
     def act(
         self, observations: Observation, masks: Mask, seeds: Seeds, context: Context | None = None
     ) -> Actions:
-        if context is None:
-            raise BotError("this bot has memory, so act needs a `context`: seat it with a Runner")
         policy = self.next_policy(observations, masks, context)
         return draw(policy, seeds) if self.temperature else where_legal(masks, policy.argmax(axis=1))
 
-    def next_policy(self, observations: Observation, masks: Mask, context: Context) -> np.ndarray:
+    def next_policy(self, observations: Observation, masks: Mask, context: Context | None) -> np.ndarray:
         """The probability of each action. The bot remembers these decisions, so ask once for each."""
+        if context is None:
+            raise BotError("this bot has memory, so act needs a `context`: call move, or seat it in a Runner")
         self._check_shapes(observations, masks)
         self._make_room(context)
         states = self._states[context.games, context.seats]
@@ -99,6 +104,7 @@ class RecurrentBot(NeuralBot):
     def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
         if self._given_state is None:
             raise BotError("this bot has memory, so it cannot judge a position without the game before it")
+        self._check_shapes(observations)
         states = np.tile(self._given_state, (len(observations), 1))
         logits, values, _ = self.network.step(observations, states)
         return logits, values  # type: ignore[return-value]
@@ -126,5 +132,5 @@ def bot_class(network: AnyNetwork) -> type[NeuralBot]:
 
 def refuse_memory(bot: Any, name: str, use: str) -> None:
     """Raise BotError if the bot has memory, for a use that gives it positions out of their order."""
-    if isinstance(bot, RecurrentBot):
+    if isinstance(bot, NeuralBot) and bot.has_memory:
         raise BotError(f"{name} has memory, so it cannot {use}")

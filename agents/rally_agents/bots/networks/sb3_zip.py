@@ -6,14 +6,15 @@ import json
 import pickle
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.botfile import MAX_BYTES, read_layer
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Activation, Layer, Network
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.sb3_spaces import TrainedSpaces
@@ -53,14 +54,31 @@ class SB3Bot(NeuralBot):
     """A model from an SB3 .zip. It names no game, and plays wherever the spaces match those of its
     training."""
 
-    def __init__(self, model: SB3Model, variant: Variant) -> None:
-        super().__init__(model.network, None)
-        self._spaces, self.observation = model.spaces, model.spaces.check(variant)
+    def __init__(self, model: SB3Model, variants: Sequence[Variant]) -> None:
+        """Its kinds are those under which the first of the `variants` that fits it does so."""
+        fitting = (each for variant in variants if (each := _interface(model, variant)))
+        super().__init__(model.network, next(fitting, Interface(variants[0])))
+        self._model, self.game = model, None
+        self._checked: Variant | None = None
 
     def check(self, variant: Variant) -> None:
-        if variant != self._fits:
-            self.observation, self._fits = self._spaces.check(variant), None
-            super().check(variant)
+        if self._checked == variant:
+            return
+        if (interface := _interface(self._model, variant)) is None:
+            sizes = self.network.inputs, self.network.actions
+            needed = variant.observing(self._model.spaces.check(variant)).layout.size, len(variant.action_names)
+            raise BotError(f"this network's inputs and outputs are {sizes}; these rules need {needed}")
+        self.interface, self.observation, self.actions = interface, interface.variant.observation, interface.actions
+        self._checked = variant
+
+
+def _interface(model: SB3Model, variant: Variant) -> Interface | None:
+    """The kinds of observation and action that a model has learnt on, if these rules have them."""
+    seen = variant.observing(model.spaces.check(variant))
+    for interface in (Interface.checked(seen, None), Interface(seen)):
+        if (model.network.inputs, model.network.actions) == (seen.layout.size, len(interface.action_names)):
+            return interface
+    return None
 
 
 def is_zip(path: Path) -> bool:

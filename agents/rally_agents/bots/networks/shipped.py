@@ -1,97 +1,79 @@
-"""The networks that come with the package."""
+"""The networks that come with the package, in the `weights` folder of each game."""
 
 import functools
 import json
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from rally_agents.bots.base import BotError, plays
-from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, read_bot_file
+from rally_agents.bots.base import plays
+from rally_agents.bots.errors import BotError
+from rally_agents.bots.networks.botfile import BotFile, read_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_env import Game, Variant
-from rally_env.core.state import Mask, Observation
-
-FOLDER = Path(__file__).parent.parent / "weights"
+from rally_env import Variant
 
 
-@dataclass(frozen=True)
-class Weights:
-    """A game's shipped networks, each named after its recipe in configs/."""
+class Pick(NamedTuple):
+    """A shipped network, named after its file and its recipe in configs/, and how it samples."""
 
-    names: tuple[str, ...]
-    levels: dict[str, float]
-    """The temperatures of `easy`, `medium` and `hard`."""
-    pick: Callable[[Observation], np.ndarray] | None = None
-    """For each observation, the index of the network for the rules that it shows."""
+    name: str
+    temperature: float = 0.0
 
 
 class Shipped(NeuralBot):
-    def __init__(self, weights: Weights, temperature: float = 0.0) -> None:
-        self.weights, self.members = weights, [NeuralBot.of_file(_read(name)) for name in weights.names]
-        network, trained_for, self.value_is_reward, _ = _read(weights.names[0])
-        super().__init__(network, trained_for, temperature)
+    """A shipped network by its name."""
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def __init__(self, name: str, temperature: float = 0.0) -> None:
+        file, self.name = _read(name), name
+        super().__init__(file.network, file.interface, temperature)
+        self.value_is_reward = file.value_is_reward
+
+    def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no weights, since another process has the files too."""
-        return Shipped, (self.weights, self.temperature), {"_seed": self._seed, "_decisions": self._decisions}
+        return {name: value for name, value in vars(self).items() if name != "network"}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, network=_read(attributes["name"]).network)
 
     def check(self, variant: Variant) -> None:
-        if self._fits and variant.has_rules_of(self._fits):
-            return
-        if not plays(self, variant.engine):
-            super().check(variant)
         try:
             super().check(variant)
         except BotError as error:
-            cause = str(error).partition(": ")[0]
-            raise BotError(f"no shipped network fits: {cause}. To train one: {_command(variant)}") from None
-
-    def at(self, variant: Variant) -> Self:
-        if (twin := super().at(variant)) is not self:
-            twin.members = [member.at(variant) for member in self.members]
-        return twin
-
-    def network_for(self, variant: Variant) -> AnyNetwork:
-        self.check(variant)
-        first_look = Game.deal(variant, 0).observation(None, self.observation)
-        return self.members[self._pick(first_look[None])[0]].network_for(variant)
-
-    def heads(self, observations: Observation) -> tuple[np.ndarray, np.ndarray]:
-        outputs = self._gather(observations, lambda member: np.column_stack(member.heads(observations)))
-        return outputs[:, :-1], outputs[:, -1]
-
-    def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
-        return self._gather(observations, lambda member: member._logits(observations, masks))
-
-    def _pick(self, observations: Observation) -> np.ndarray:
-        fits = observations.shape[1:] == (self.network.inputs,)
-        return self.weights.pick(observations) if self.weights.pick and fits else np.zeros(1, int)
-
-    def _gather(self, observations: Observation, ask: Callable[[NeuralBot], np.ndarray]) -> np.ndarray:
-        """Ask each network that some row needs, and merge the answers row by row."""
-        if len(self.members) == 1:
-            return ask(self.members[0])
-        picks = self._pick(observations)
-        answers = {pick: ask(self.members[pick]) for pick in set(picks.tolist()) or {0}}
-        merged = answers.popitem()[1]
-        for pick, answer in answers.items():
-            merged[picks == pick] = answer[picks == pick]
-        return merged
+            if not plays(self, variant.engine):
+                raise
+            cause = str(error).removeprefix("this network").partition(": ")[0]
+            raise BotError(f"{self.name}{cause}. Use ppo, or train one: {_command(variant)}") from None
 
 
-def shipped_names() -> list[str]:
-    """The names of all the files, of this release and of earlier ones."""
-    return sorted(file.stem for file in FOLDER.glob("*.safetensors"))
+class Level(Shipped):
+    """`easy`, `medium` or `hard`: under any rules, the network that `pick` names for them."""
+
+    def __init__(self, level: str, variant: Variant, pick: Callable[[str, Variant], Pick]) -> None:
+        self.level, self._pick, self._picked = level, pick, pick(level, variant)
+        super().__init__(*self._picked)
+
+    def at(self, variant: Variant) -> "Level":
+        if not plays(self, variant.engine) or self._pick(self.level, variant) == self._picked:
+            return self
+        other = Level(self.level, variant, self._pick)
+        if self.temperature != self._picked.temperature:  # the user has set it
+            other.temperature = self.temperature
+        return other
+
+    def check(self, variant: Variant) -> None:
+        Shipped.check(self.at(variant), variant)
+
+
+@functools.cache
+def shipped_files() -> dict[str, Path]:
+    """Each shipped network's file, by its name."""
+    return {file.stem: file for file in sorted(Path(__file__).parents[1].glob("games/*/weights/*.safetensors"))}
 
 
 @functools.cache
 def _read(name: str) -> BotFile:
-    return read_bot_file(FOLDER / f"{name}.safetensors")
+    return read_bot_file(shipped_files()[name])
 
 
 def _command(variant: Variant) -> str:

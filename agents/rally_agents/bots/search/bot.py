@@ -3,6 +3,7 @@
 import functools
 import json
 import zlib
+from collections.abc import Container
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class TreeSearch(BaseBot):
         legal = view.legal_actions()
         return legal[0] if len(legal) == 1 else _best(view, self._search(view, self.nodes))
 
-    def analyse(self, position: Position) -> Analysis:
+    def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """An action's score and value are its mean reward. The `policy` is its share of the visits."""
         view = movers_view(position)
         self.check(view.variant)
@@ -81,7 +82,7 @@ def _are_alike(worlds: np.ndarray) -> bool:
 
 
 def _worlds(view: View, chance: np.random.Generator) -> np.ndarray:
-    if view.variant.engine.resample or view.variant.engine.redeal:
+    if view.variant.engine.resample:
         one = Batch.from_games([view.determinize(0)], autoreset=False)
         return one.determinize(WORLDS, chance)._states
     seeds = chance.integers(2**63, size=SLOW_WORLDS)

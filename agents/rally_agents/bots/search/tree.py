@@ -6,6 +6,8 @@ from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.search.kernels import EDGE, LEAF, NODE, ROOT, STEP, TREE, back_up, search_kernels
 from rally_env import Variant, View
 from rally_env.core.payoffs import is_zero_sum
+from rally_env.core.relative import RELATIVE
+from rally_env.core.renumbering import Renumbering
 
 MOST_DEPTH, MOST_AT_ONCE = 128, 128
 ROOT_SHARE = 1 / 16
@@ -51,7 +53,7 @@ class Tree:
         self._nodes = np.zeros(simulations + 1, NODE)
         self._edges = np.zeros((simulations + 1, len(self._legal)), EDGE)
         self._outcomes = np.zeros((simulations + 1, variant.players))
-        self._expand_root(observation)
+        self._expand_root(worlds[:1], observation)
         done = 0
         while count := min(simulations - done, MOST_AT_ONCE, 8 + done // 8):
             self._simulate(worlds, count)
@@ -77,9 +79,9 @@ class Tree:
             return np.where(solved == solved.max(), edges["visits"], 0)
         return weights
 
-    def _expand_root(self, observation: np.ndarray) -> None:
+    def _expand_root(self, states: np.ndarray, observation: np.ndarray) -> None:
         leaves, masks, zeros = np.zeros(1, LEAF), self._legal[None].astype(np.int8), self._outcomes[:1].copy()
-        logits = self._ask_guide(observation[None], masks)[0]
+        logits = self._ask_guide(states, observation[None], masks)[0]
         paths = np.empty((1, 0), STEP)
         back_up(self._nodes, self._edges, self._outcomes, leaves, paths, masks, logits, zeros, zeros)
 
@@ -92,22 +94,26 @@ class Tree:
         self._kernels.descend(
             self._tree, self._index, *tree, worlds, states, leaves, paths, observations, masks, rewards
         )
-        logits, values = self._ask_guide(observations, masks)
+        logits, values = self._ask_guide(states, observations, masks)
         judged = None if values is None else self._for_all_seats(values, states, leaves["seat"])
         self._kernels.play_out(self._tree, states, masks[0].copy(), estimates := np.empty_like(rewards))
         if judged is not None:
             estimates += (1 - PLAYOUT_SHARE) * (judged - estimates)
         back_up(*tree, leaves, paths, masks, logits, estimates, rewards)
 
-    def _ask_guide(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The logits, and the movers' values if there are any."""
+    def _ask_guide(
+        self, states: np.ndarray, observations: np.ndarray, masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The logits of the numbered actions, and the movers' values if there are any."""
         if (guide := self._guide) is None:
             return np.zeros(masks.shape, np.float32), None
         observations = observations.reshape(-1, *self._variant.layout.shape)
         if guide.network.has_value and guide.value_is_reward:
             logits, values = guide.heads(observations)
         else:
-            logits, values = np.log(guide.probabilities(observations, masks) + 1e-30), None
+            logits, values = guide.network.logits(observations), None
+        if guide.actions == RELATIVE:
+            logits = Renumbering(self._variant, states, masks).in_numbered_order(logits)
         return np.ascontiguousarray(logits, np.float32), values
 
     def _for_all_seats(self, values: np.ndarray, states: np.ndarray, movers: np.ndarray) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""Bots written for Machbox Rally."""
+"""Machbox Rally's bots, weights, rewards for training, JavaScript and board."""
 
 from rally_agents.bots.games.machbox.greedy import Greedy
 from rally_agents.bots.games.machbox.javascript import PORT
+from rally_agents.bots.games.machbox.levels import pick
 from rally_agents.bots.games.machbox.search import Search
-from rally_agents.bots.games.machbox.weights import WEIGHTS, Driver
+from rally_agents.bots.games.offer import Offer
 
-BOTS = {"greedy": Greedy, "search": Search}
-SHIPPED = Driver
+OFFER = Offer(bots={"greedy": Greedy, "search": Search}, pick=pick, port=PORT)
 
-__all__ = ["BOTS", "PORT", "WEIGHTS", "Search"]
+__all__ = ["Search"]

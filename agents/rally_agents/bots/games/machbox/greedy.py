@@ -10,8 +10,9 @@ from rally_env.compiler.intrinsics import record_at
 from rally_env.compiler.jit import rule
 from rally_env.core.state import Mask, Observation
 from rally_env.games.machbox import actions
-from rally_env.games.machbox.layout import LANE_UNIT, RIVAL
+from rally_env.games.machbox.layout import LANE, LANE_UNIT, MIN_RIVALS, RIVAL
 from rally_env.games.machbox.observation import OWN_FIELDS, RIVAL_FIELDS, RIVALS_START, nearness
+from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH, MAX_PLAYERS, MIN_LANES, MIN_LENGTH
 from rally_env.games.machbox.state import Step
 
 _STEERING = ["drift:right", "drift:left", "drift_right", "drift_left"]
@@ -28,6 +29,12 @@ _ORDER = np.array([actions.FIXED_NAMES.index(name) for name in _PREFERENCES])
 _MOVES = actions.STEERING[_ORDER[: len(_STEERING)] - actions.STEER]
 _OWN_LANE = 2  # the middle of `near`
 _ROOM_TO_DRIFT = 6
+_LANES_BY_SIZE = {
+    RIVALS_START + rivals * RIVAL.size + lanes * LANE.size: lanes
+    for rivals in range(MIN_RIVALS, MAX_PLAYERS)
+    for lanes in range(MIN_LANES, MAX_LANES + 1)
+}
+"""For each size that `features` can have, the road's lanes."""
 
 
 @rule
@@ -56,4 +63,7 @@ def _is_worth_steering(own: Any, move: Any) -> bool:
 
 
 class Greedy(CompiledBot):
-    game, policy, inputs, actions = "machbox", choose, RIVALS_START + RIVAL.size, actions.LANE + 1
+    game, policy = "machbox", choose
+
+    def takes_sizes(self, inputs: int, choices: int) -> bool:
+        return choices - actions.LANE - _LANES_BY_SIZE.get(inputs, choices) in range(MIN_LENGTH, MAX_LENGTH + 1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions
+from rally_agents.bots.asking import Actions, Request
 from rally_agents.bots.games.machbox.turns import Plans
 from rally_agents.bots.kernels import NOBODY
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_env import Batch
 

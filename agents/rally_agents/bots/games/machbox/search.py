@@ -4,17 +4,21 @@ import copy
 import json
 import zlib
 from collections.abc import Container
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+import rally_env
 from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.asking import Needs
 from rally_agents.bots.base import BaseBot, BotError, movers_view
+from rally_agents.bots.games.machbox.levels import pick
 from rally_agents.bots.games.machbox.playouts import evaluate_plans
 from rally_agents.bots.games.machbox.turns import Plans, find_plans
-from rally_agents.bots.games.machbox.weights import Driver
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.player import Needs, Player, bind
+from rally_agents.bots.networks.recurrent import refuse_memory
+from rally_agents.bots.networks.shipped import Level
+from rally_agents.bots.player import Player, bind
 from rally_env import Batch, Game, Variant, View
 from rally_env.core.batch import bytes_a_game
 from rally_env.core.state import Position
@@ -48,13 +52,15 @@ class Search(BaseBot):
     """
 
     game = "machbox"
-    against: Any = None
+    can_foresee, remembers = True, False  # a plan follows from the position and the seed alone
     _compiled_for: ClassVar[set[str]] = set()
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES, against: Any = None) -> None:
         if against is not None and ((needs := Needs.of(against)).memory or not needs.observation):
             raise BotError("against: search can foresee only a bot that has an `act` and keeps no memory")
-        self.guide, self.nodes, self.against = guide or Driver(), checked_count("nodes", nodes), against
+        refuse_memory(guide, "the guide", "guide a search")
+        self.guide = guide or Level("hard", rally_env.variant(self.game), pick)
+        self.nodes, self.against = checked_count("nodes", nodes), against
         self._plan: dict[str, str] = {}
 
     def check(self, variant: Variant) -> None:
@@ -64,18 +70,12 @@ class Search(BaseBot):
             bind(self.against, variant)
         if not self.guide.network.has_value:
             raise BotError("search needs a network with a value head")
-        seen = variant.observing(self.guide.observation)
+        seen = variant.observing(self.guide.at(variant).observation)
         check_memory(f"a search of {self.nodes:,} nodes", self.nodes * bytes_a_game(seen) // _NODES_A_GAME)
 
-    def as_in_0_2(self) -> Self:
-        twin = copy.copy(self)
-        twin.guide = self.guide.as_in_0_2()
-        twin.against = self.against.as_in_0_2() if isinstance(self.against, BaseBot) else self.against
-        return twin
-
     def prepare(self, variant: Variant) -> None:
-        if self.guide.observation not in Search._compiled_for:
-            Search._compiled_for.add(self.guide.observation)
+        if (kind := self.guide.at(variant).observation) not in Search._compiled_for:
+            Search._compiled_for.add(kind)
             self._best_plan(Game.deal(variant, 0), np.random.default_rng(0), nodes=300)
 
     def reset(self, seed: int) -> None:
@@ -140,7 +140,7 @@ class Search(BaseBot):
     ) -> tuple[Plans, np.ndarray, Plans]:
         """All plans found, how far each was behind the leader when it dropped out, and the best of them."""
         policies = self._rollout_policies(game.variant)
-        start = Batch.from_games([game], autoreset=False, observation=self.guide.observation)
+        start = Batch.from_games([game], autoreset=False, observation=policies[0].needs.observation)
         plans = found = find_plans(start, policies[0].bot, max(2, nodes // 150), first)
         values, left, regrets = plans.values, np.arange(len(plans.paths)), np.zeros(len(plans.paths))
         for count, share, rounds in (*STAGES, Stage(1, 0, 0)):

@@ -9,6 +9,7 @@ import numpy as np
 from rally_agents.bots.base import masked_log_softmax
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch
+from rally_env.core.relative import RELATIVE
 from rally_env.games.machbox import actions
 
 VALUE_WEIGHT = 10.0
@@ -49,6 +50,8 @@ def find_plans(start: Batch, network: NeuralBot, width: int, first: int | None =
     paths: list[tuple[int, ...]] = [()]
     while True:
         legal, (logits, values) = batch.masks.astype(bool), network.heads(batch.observations)
+        if network.actions == RELATIVE:
+            logits = batch.renumbered(np.arange(len(batch))).in_numbered_order(logits)
         onward = log_chances[:, None] + np.maximum(masked_log_softmax(logits, legal), LEAST_LOG_CHANCE)
         if first is not None and batch is start:
             legal &= np.arange(legal.shape[1]) == first

@@ -20,6 +20,8 @@ class Rounded(BatchBot):
         self.network = network
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        if np.shape(observations)[1:] != LAYOUT.shape:
+            raise self._other_kind(observations, masks)
         # The policy has only ever seen the start of a turn.
         as_at_start = np.array(observations, np.float32)
         own = as_at_start[:, : OWN.size].view(OWN.dtype)[:, 0]

@@ -11,7 +11,7 @@ from rally_env.compiler.jit import kernel, rule
 from rally_env.core.kernels import count_legal
 from rally_env.core.state import Mask, Observation
 from rally_env.games.rabbit import actions
-from rally_env.games.rabbit.layout import LONG, OWN, SHORT
+from rally_env.games.rabbit.layout import LAYOUT, LONG, SHORT
 from rally_env.games.rabbit.observation import OWN_FIELDS
 from rally_env.games.rabbit.options import PLANKS, STONE_RADIUS
 
@@ -34,7 +34,10 @@ def choose(observation: Observation, mask: Mask) -> int:
 
 
 class Greedy(CompiledBot):
-    game, policy, inputs, actions = "rabbit", choose, OWN.size, len(actions.NAMES)
+    game, policy = "rabbit", choose
+
+    def takes_sizes(self, inputs: int, choices: int) -> bool:
+        return (inputs, choices) == (LAYOUT.size, len(actions.NAMES))
 
 
 @rule

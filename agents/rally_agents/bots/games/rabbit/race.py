@@ -1,19 +1,17 @@
 """Scoring the mover's moves by the number of rivals that it can then expect to beat."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
 from rally_agents.bots.games.rabbit.maps import Maps
 from rally_agents.bots.games.rabbit.optimum import grid_for, solve
-from rally_agents.bots.games.rabbit.trials import see_after, try_moves
+from rally_agents.bots.games.rabbit.trials import SEERS, try_moves
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Variant
-from rally_env.core.state import Observation, Position
+from rally_env.core.state import Position
 from rally_env.games.rabbit.actions import AIMS, HEADINGS
-from rally_env.games.rabbit.layout import LAYOUT
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS
 
 SPREAD = 0.55
@@ -43,10 +41,9 @@ class Race:
         return float((self._rivals_beaten(turns, self._turns_from(self._rivals)) + HASTE * turns)[0])
 
     def gains(
-        self, maps: Maps, variant: Variant, values: Callable[[Observation], Any] | None
+        self, maps: Maps, variant: Variant, guide: NeuralBot | None
     ) -> tuple[float, np.ndarray]:
-        """The gain over staying put of the call, and of each heading and aim. `values` is a network's
-        head."""
+        """The gain over staying put of the call, and of each heading and aim. A `guide`'s values count too."""
         shares, by_aim = _bands(self.eye, tuple(self.planks / self.planks[-1]))
         states = maps.states(variant)
         stones = np.empty((len(states), len(HEADINGS), len(shares)), complex)
@@ -54,9 +51,9 @@ class Race:
         try_moves(states, shares, stones, spans, calls)
         holds, (call, hops) = self._chance(spans), self._by_route(maps, stones)
         placing = (holds * hops).mean(axis=0) @ by_aim
-        if values:
+        if guide:
             asked = np.argsort(-placing.max(axis=1), kind="stable")[:HEADINGS_TO_ASK_ABOUT]
-            its_call, its_hops = self._by_network(states, stones[:, asked], holds[:, asked] > 0, values)
+            its_call, its_hops = self._by_network(states, stones[:, asked], holds[:, asked] > 0, guide)
             change = TRUST * ((holds[:, asked] * its_hops).mean(axis=0) @ by_aim - placing[asked])
             changes = np.tile(change.min(axis=0), (len(placing), 1))
             changes[asked] = change
@@ -73,20 +70,20 @@ class Race:
         return self._rivals_beaten(np.zeros(1), theirs) - stay, (onward - stay[:, None]).reshape(stones.shape)
 
     def _by_network(
-        self, states: np.ndarray, stones: np.ndarray, wanted: np.ndarray, values: Callable[[Observation], Any]
+        self, states: np.ndarray, stones: np.ndarray, wanted: np.ndarray, guide: NeuralBot
     ) -> tuple[np.ndarray, np.ndarray]:
         """The gains of `_by_route` as the network's value judges them, for the stones that are wanted."""
         count, rivals = len(states), states["players"][0] - 1
         guesses = np.concatenate([np.arange(count), wanted.nonzero()[0]])
-        observations = np.zeros((len(guesses), LAYOUT.size), np.float32)
-        see_after(
+        observations = np.zeros((len(guesses), guide.network.inputs), np.float32)
+        SEERS[guide.observation](
             states,
             guesses,
             np.append(np.full(count, np.nan), stones[wanted]),
             states[:1].copy(),
             observations,
         )
-        beaten, hops = (values(observations) + 1) / 2 * rivals, np.zeros(stones.shape)
+        beaten, hops = (guide.heads(observations)[1] + 1) / 2 * rivals, np.zeros(stones.shape)
         hops[wanted] = beaten[count:] - beaten[guesses[count:]]
         return len(self._rivals) - beaten[:count], hops
 

@@ -1,18 +1,20 @@
 """The Rabbit bot that plans routes, and plays for the win and not for the fewest turns."""
 
 import json
+from collections.abc import Container
 
 import numpy as np
 
+import rally_env
 from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import BaseBot, movers_view
+from rally_agents.bots.games.rabbit.levels import pick
 from rally_agents.bots.games.rabbit.maps import Maps
 from rally_agents.bots.games.rabbit.race import Race
-from rally_agents.bots.games.rabbit.weights import WEIGHTS
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.shipped import Shipped
+from rally_agents.bots.networks.recurrent import refuse_memory
+from rally_agents.bots.networks.shipped import Level
 from rally_env import Game, Variant, View
-from rally_env.core.engine import FEATURES
 from rally_env.core.state import Position
 from rally_env.games.rabbit import actions
 from rally_env.support.checks import check_memory, checked_count
@@ -35,7 +37,9 @@ class Search(BaseBot):
     game = "rabbit"
 
     def __init__(self, guide: NeuralBot | None = None, nodes: int = NODES) -> None:
-        self.guide, self.nodes = guide or Shipped(WEIGHTS), checked_count("nodes", nodes)
+        refuse_memory(guide, "the guide", "guide a search")
+        self.guide = guide or Level("hard", rally_env.variant(self.game), pick)
+        self.nodes = checked_count("nodes", nodes)
         self._last: tuple[str, float, np.ndarray] | None = None
         self._prepared: Variant | None = None
 
@@ -53,7 +57,7 @@ class Search(BaseBot):
     def decide(self, view: View) -> str:
         return actions.NAMES[self._scores(view).argmax()]
 
-    def analyse(self, position: Position) -> Analysis:
+    def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """An action's score is how many more rivals it can expect to beat than by staying put, with the
         network's preference added. The `policy` is a softmax of the scores, at a temperature equal to the
         weight of that preference."""
@@ -89,19 +93,17 @@ class Search(BaseBot):
         )
 
     def _scores(self, view: View) -> np.ndarray:
-        scores, (observation, mask) = self._gains(view), view.observe(self.guide.observation)
+        scores, (_, mask) = self._gains(view), view.observe()
         if self.guide.fits(view.variant):
             scores += (PRIOR_ON_GIVEN_FIELDS if _is_laid_out(view.position()) else PRIOR) * np.log(
-                self.guide.probabilities(observation[None], mask[None])[0] + LEAST_CHANCE
+                self.guide.at(view.variant).policy_in(view) + LEAST_CHANCE
             )
         return np.where(mask, scores, -np.inf)
 
     def _weigh(self, view: Position, variant: Variant) -> tuple[float, np.ndarray]:
-        guide, maps = self.guide, Maps(view, max(1, self.nodes // _NODES_A_MAP))
-        has_values = guide.fits(variant) and guide.observation == FEATURES and guide.network.has_value
-        return Race(view).gains(
-            maps, variant, guide.values if has_values and not _is_laid_out(view) else None
-        )
+        guide, maps = self.guide.at(variant), Maps(view, max(1, self.nodes // _NODES_A_MAP))
+        has_values = guide.fits(variant) and guide.network.has_value
+        return Race(view).gains(maps, variant, guide if has_values and not _is_laid_out(view) else None)
 
 
 def _is_laid_out(view: Position) -> bool:

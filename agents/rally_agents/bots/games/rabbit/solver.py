@@ -9,7 +9,7 @@ from rally_agents.bots.games.rabbit.optimum import grid_for, solve
 from rally_env import Game, Variant
 from rally_env.core.state import Mask, Observation
 from rally_env.games.rabbit import actions
-from rally_env.games.rabbit.layout import EYE_UNIT, LONG, OWN, SHORT
+from rally_env.games.rabbit.layout import EYE_UNIT, LAYOUT, LONG, OWN, SHORT
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS
 
 _ERRORS = ndtri((np.arange(41) + 0.5) / 41)
@@ -31,10 +31,12 @@ class Solver(BatchBot):
     def prepare(self, variant: Variant) -> None:
         if variant != self._prepared:
             self._prepared, game = variant, Game.deal(variant, 0)
-            seen = np.array([game.observation(seat) for seat in range(game.players)])
+            seen = np.array([game.observation(seat, self.observation) for seat in range(game.players)])
             self.act(seen, np.tile(game.action_mask(), (len(seen), 1)), np.zeros(len(seen), np.uint64))
 
     def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+        if np.shape(observations)[1:] != LAYOUT.shape:
+            raise self._other_kind(observations, masks)
         own = OWN.read(observations)
         costs = np.empty((len(own), 1 + len(actions.AIMS)))
         is_far = own["island"] * LONG > _HORIZONS[0] / 2

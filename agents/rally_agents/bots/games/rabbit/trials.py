@@ -1,6 +1,6 @@
 """Trying moves on maps, by the game's own rules."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from rally_env.core.state import Observation, State
 from rally_env.games.rabbit.actions import COSINES, SINES
 from rally_env.games.rabbit.bridges import bridge_holds
 from rally_env.games.rabbit.geometry import Point, along, between, turned
-from rally_env.games.rabbit.observation import encode
+from rally_env.games.rabbit.kernels import ENCODERS
 from rally_env.games.rabbit.options import ISLAND_RADIUS, STONE_RADIUS
 from rally_env.games.rabbit.rules import end_turn, plank_in_mind
 from rally_env.games.rabbit.sight import SIGHT, look
@@ -47,25 +47,26 @@ def _span(state: State, goal: Point, radius: float) -> float:
     return between(Point(bridge.x0, bridge.y0), Point(bridge.x1, bridge.y1))
 
 
-@kernel("rabbit-search")
-def see_after(
-    states: np.ndarray, guesses: np.ndarray, stones: np.ndarray, spare: np.ndarray, observations: Observation
-) -> None:
-    """Write the mover's observation after it has hopped to each stone, or stayed put where that is NaN."""
-    for index in range(len(stones)):
-        spare[0], stone = states[guesses[index]], stones[index]
-        seat = spare[0].to_move
-        rabbit = spare[0].rabbits[seat]
-        if not np.isnan(stone.real):
-            rabbit.x, rabbit.y, rabbit.on_stone = stone.real, stone.imag, True
-        end_turn(spare[0])
-        _see_truly(spare[0], seat, rabbit, observations[index])
+def _seer(encode: Callable[..., None]) -> Callable[..., None]:
+    @kernel("rabbit-search")
+    def see_after(
+        states: np.ndarray, guesses: np.ndarray, stones: np.ndarray, spare: np.ndarray, observations: Observation
+    ) -> None:
+        """Write the mover's observation after it has hopped to each stone, or stayed put where that is NaN."""
+        for index in range(len(stones)):
+            spare[0], stone = states[guesses[index]], stones[index]
+            seat, sight = spare[0].to_move, scratch(SIGHT)
+            rabbit = spare[0].rabbits[seat]
+            if not np.isnan(stone.real):
+                rabbit.x, rabbit.y, rabbit.on_stone = stone.real, stone.imag, True
+            end_turn(spare[0])
+            eye, rabbit.eye = rabbit.eye, 0.0  # the maps hold the look's errors already; more would be noise
+            look(spare[0], seat, sight)
+            rabbit.eye = eye
+            encode(spare[0], seat, sight, observations[index])
+
+    return see_after
 
 
-@big_rule
-def _see_truly(state: State, seat: int, rabbit: Any, observation: Observation) -> None:
-    """Observe with a perfect eye: the maps hold the look's errors already, and more would only be noise."""
-    sight, eye, rabbit.eye = scratch(SIGHT), rabbit.eye, 0.0
-    look(state, seat, sight)
-    rabbit.eye = eye
-    encode(state, seat, sight, observation)
+SEERS = {kind: _seer(encode) for kind, encode in ENCODERS.items()}
+"""For each kind of observation, the kernel that shows a network the outcome of each hop."""

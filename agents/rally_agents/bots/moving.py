@@ -1,0 +1,143 @@
+"""`bot.move`, which gives a bot's move in a game, a batch or an environment."""
+
+import functools
+import zlib
+from typing import Any, Self
+
+import numpy as np
+from gymnasium.vector import SyncVectorEnv
+from pettingzoo import ParallelEnv
+
+from rally_agents.bots.asking import Actions, Context, Needs, Request, Seeds, ask, checked
+from rally_agents.bots.errors import BotError, nothing_to_choose
+from rally_agents.bots.single import History, SingleGame
+from rally_env import Batch, Game, Variant
+from rally_env.core.chance import derive
+from rally_env.core.state import MOST_SEATS
+
+_MOST_STEPS = 1000
+
+
+class Mover:
+    """Gives `move` to a bot that has a `choose`, and perhaps an `act`."""
+
+    choose: Any
+    remembers = False
+    """Whether its moves depend on what it was asked earlier in the game."""
+
+    _seed = 0
+    _decisions = 0
+    _last_seen = np.zeros((0, MOST_SEATS, 2), np.uint64)
+    """Slots × seats: the deal and the turn at which `move` last asked a bot that takes a `Context`."""
+
+    def move(self, where: Any) -> Any:
+        """Choose the mover's action, in the form that `where` takes.
+
+        Args:
+            where: A `Game`, a `Batch`, or one of this package's environments, wrapped or not.
+
+        Returns:
+            What to pass to its `play` or `step`: a name for a game, an index for each game of a batch, and
+            an element of its action space for an environment.
+
+        Raises:
+            BotError: The bot cannot play under these rules, or the game is over.
+        """
+        if isinstance(where, Game):
+            if where.is_over:
+                raise nothing_to_choose()
+            return self._move_in_game(where)
+        if isinstance(where, Batch):
+            return self._moves_in_batch(where)
+        env = getattr(where, "unwrapped", None)
+        if isinstance(env, SyncVectorEnv):
+            return np.array([self.move(each) for each in env.envs])
+        if not hasattr(env, "action_by"):
+            raise BotError(
+                f"move takes a Game, a Batch or one of rally-env's environments, not {where!r:.60}. "
+                "For a position, call choose"
+            )
+        action = env.action_by(self.move)  # type: ignore[union-attr]
+        return dict.fromkeys(where.agents, action) if isinstance(where, ParallelEnv) else action
+
+    def at(self, variant: Variant) -> Self:
+        """The bot to use under these rules. Most bots return themselves; a level picks its network."""
+        return self
+
+    def check(self, variant: Variant) -> None:
+        """Raise BotError unless the bot can play under these rules."""
+
+    def _move_in_game(self, game: Game) -> str:
+        if (needs := Needs.of(self)).observation:
+            deals = np.array([zlib.crc32(game._start.tobytes()) + 1], np.uint64)
+            (action,) = self._acted(SingleGame(game), np.zeros(1, int), game.action_mask()[None], deals)
+            return game.action_names[action]
+        more = {"history": History(game).for_mover(game)} if needs.history else {}
+        return self.choose(game.position(game.to_move), **more)
+
+    def _moves_in_batch(self, batch: Batch) -> Actions:
+        """A game that is over gets 0, which its batch ignores."""
+        needs, slots, actions = Needs.of(self), np.flatnonzero(~batch.is_over), np.zeros(len(batch), np.int64)
+        masks = batch.numbered_masks[slots]
+        if not len(slots):
+            return actions
+        if needs.observation:
+            numbered = self._acted(batch, slots, masks, batch.deals[slots])
+        elif needs.history or self.remembers:
+            raise BotError("this bot follows one game at a time: call move with a Game, or seat it in a Runner")
+        else:
+            names = [self.choose(batch.view(slot)) for slot in slots]
+            numbered = checked(np.array([batch.variant.action_indices.get(n, -1) for n in names]), masks, names)
+        actions[slots] = batch.renumbering.to_relative(numbered, slots) if batch.renumbering else numbered
+        return actions
+
+    def _acted(self, games: Any, slots: np.ndarray, masks: np.ndarray, deals: np.ndarray) -> Actions:
+        self.check(games.variant)
+        needs = Needs.of(bot := self.at(games.variant))
+        request = Request(
+            slots,
+            masks,
+            self._next_seeds(len(slots)),
+            games.observe(None, needs.observation, slots),
+            self._context(games, slots, deals) if needs.context else None,
+            renumbering=games.renumbered(slots) if needs.is_relative else None,
+        )
+        return ask(bot, request)
+
+    def _context(self, games: Any, slots: np.ndarray, deals: np.ndarray) -> Context:
+        """A seat's game is new if its deal differs from the last time, or its turns have started again."""
+        seats, turns = games.to_move[slots], games.turns[slots].astype(np.uint64)
+        if (missing := len(games.turns) - len(self._last_seen)) > 0:
+            refuse_late_start(games.variant, int(turns.max()))
+            self._last_seen = np.pad(self._last_seen, ((0, missing), (0, 0), (0, 0)))
+        last_deals, last_turns = self._last_seen[slots, seats].T
+        self._last_seen[slots, seats] = np.column_stack([deals, turns])
+        return Context(slots, seats, (deals != last_deals) | (turns < last_turns))
+
+    def _next_seeds(self, count: int = 1) -> Seeds:
+        self._decisions += count
+        return derive(np.array([self._seed], np.uint64), np.arange(self._decisions - count, self._decisions))
+
+
+def refuse_late_start(variant: Variant, turn: int) -> None:
+    """Raise BotError if a bot that has no memory of a game yet is asked too late to begin from a blank one."""
+    if turn > last_first_turn(variant):
+        raise BotError(
+            f"this bot has memory, and has not seen the game before turn {turn}. Ask it from the game's start, "
+            "call move with a Game that holds its moves, or give it its state"
+        )
+
+
+@functools.lru_cache(maxsize=256)
+def last_first_turn(variant: Variant) -> int:
+    """The latest turn at which a seat has its first choice, in a thousand random games."""
+    batch, latest = Batch(variant, 1024, autoreset=False, skip_forced=True), 0
+    is_waiting, slots = np.ones((len(batch), variant.players), bool), np.arange(len(batch))
+    for _ in range(_MOST_STEPS):
+        is_waiting[batch.is_over] = False
+        if not is_waiting.any():
+            break
+        latest = batch.turns[is_waiting[slots, batch.to_move]].max(initial=latest)
+        is_waiting[slots, batch.to_move] = False
+        batch.step(batch.random_actions())
+    return int(latest)
