@@ -15,7 +15,9 @@ from rally_env import games
 from rally_env.core.engine import Variant
 from rally_env.core.registry import find_engine
 
-_MOVED = {f"rally_env.{module}": f"rally_env.core.{module}" for module in ("batch", "engine", "game", "registry")}
+_MOVED = {
+    f"rally_env.{module}": f"rally_env.core.{module}" for module in ("batch", "engine", "game", "registry")
+}
 """The modules that the pickles of 0.1 and 0.2 name, and where their contents are now."""
 
 

@@ -8,7 +8,7 @@ from rally_agents.bots.base import BotError
 from rally_agents.bots.networks.botfile import write_bot_file
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.recurrent import RecurrentBot
-from rally_agents.bots.networks.relative import Interface, bare
+from rally_agents.bots.networks.interface import Interface
 from rally_env import RallyError, Variant, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.extras import require_extra

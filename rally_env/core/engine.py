@@ -93,6 +93,7 @@ class Engine:
     relative: Relative | None = None
     resample: Callable[[State, int], None] | None = None
     is_zero_sum: bool | None = None
+    pays_by_place: bool | None = None
     title: str = ""
 
     @cached_property

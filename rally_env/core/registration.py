@@ -39,6 +39,7 @@ def register_game(
     set_options: Callable[[State, Any], None] = defaults.set_options,
     worst_reward: float | Callable[[int], float] = -1.0,
     is_zero_sum: bool | None = None,
+    pays_by_place: bool | None = None,
     max_turn_length: int = 1,
     encodings: Encodings | None = None,
     presentation: Presentation | None = None,
@@ -67,6 +68,8 @@ def register_game(
         set_options: Writes the options into a new record. By default each goes to the field of its name.
         worst_reward: A number, or a function from the number of players to it.
         is_zero_sum: Whether the rewards always add up to 0. By default 1,024 random games decide.
+        pays_by_place: Whether a reward depends only on the order of finish. If not, as in poker, matches are
+            judged by the reward. By default random games decide.
         max_turn_length: The most decisions that one turn can take. OpenSpiel bounds a game's length by it.
         encodings: More kinds of observation and action.
         presentation: Words and pictures.
@@ -101,6 +104,7 @@ def register_game(
         resample=resample,
         worst_reward=_as_function(worst_reward),
         is_zero_sum=is_zero_sum,
+        pays_by_place=pays_by_place,
         max_turn_length=max_turn_length,
         **parts,
     )

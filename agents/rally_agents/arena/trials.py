@@ -7,7 +7,7 @@ import numpy as np
 
 from rally_agents.bots.base import Actions, BatchBot, Seeds
 from rally_agents.bots.games.rabbit.optimum import least_turns
-from rally_agents.bots.networks.shipped import Shipped, Weights
+from rally_agents.bots.networks.shipped import Shipped
 from rally_env.core.state import Mask, Observation
 
 
@@ -18,7 +18,7 @@ class Pinned(NamedTuple):
     temperature: float = 0.0
 
     def load(self) -> Shipped:
-        return Shipped(Weights((self.name,), {}), self.temperature)
+        return Shipped(self.name, self.temperature)
 
 
 class Trial(NamedTuple):

@@ -84,6 +84,13 @@ class Request(NamedTuple):
         """The masks in the bot's own kind of action."""
         return self.renumbering.masks if self.renumbering else self.masks
 
+    def row(self, row: int) -> "Request":
+        """The request for one of the decisions that were asked for by observations."""
+        rows = np.array([row])
+        context = self.context and Context._make(column[rows] for column in self.context)
+        arrays = (np.asarray(each)[rows] for each in (self.slots, self.masks, self.seeds, self.observations))
+        return Request(*arrays, context, renumbering=self.renumbering and self.renumbering.take(rows))
+
     def numbered(self, actions: Actions) -> Actions:
         """The numbered actions for some of the bot's own kind."""
         return self.renumbering.to_numbered(actions) if self.renumbering else actions

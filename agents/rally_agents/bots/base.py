@@ -92,7 +92,7 @@ class BaseBot(Mover, ABC):
         """Its opinion of a position, if it gives one. It need weigh only `among` and its own choice."""
         return None
 
-    def prepare(self, variant: Variant) -> None:  # noqa: B027 (most bots have nothing to do)
+    def prepare(self, variant: Variant) -> None:
         """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
 
     def fits(self, variant: Variant) -> bool:

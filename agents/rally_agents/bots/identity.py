@@ -17,9 +17,10 @@ from rally_agents.bots.naming import MODEL_PREFIX
 from rally_agents.bots.networks.botfile import SUFFIXES, AnyNetwork
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.relative import bare
 from rally_agents.imports.sources import sources_of
 from rally_env import Variant
+from rally_env.core.engine import FEATURES
+from rally_env.core.relative import NUMBERED
 
 _PROGRAMS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".exe", ".zip", ".pt", *SUFFIXES}
 """Files of these kinds count as part of the bot if its command names them. Others may be its output."""
@@ -94,7 +95,7 @@ def _built_in_parts(bot: Any, variant: Variant) -> Parts:
 
 
 def _settings_and_weights(bot: NeuralBot, variant: Variant) -> Parts:
-    yield float(bot.temperature), bot.observation
+    yield float(bot.temperature), bot.observation if bot.actions == NUMBERED else FEATURES
     try:
         yield from _weights(bot.network_for(variant))
     except BotError:
@@ -102,7 +103,7 @@ def _settings_and_weights(bot: NeuralBot, variant: Variant) -> Parts:
 
 
 def _weights(network: AnyNetwork) -> Parts:
-    if isinstance(network := bare(network), Network):
+    if isinstance(network, Network):
         yield network.activation
         yield from (tensor.tobytes() for tensor in network.tensors().values())
     else:

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
 from rally_agents.bots.credentials import redacted
-from rally_agents.bots.external.user_bot import load_user_bot
 from rally_agents.bots.external.remote import CommandBot, HttpBot
+from rally_agents.bots.external.user_bot import load_user_bot
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
     MODEL_PREFIX,
@@ -53,7 +53,10 @@ class SearchOptions(schema.Model):
 
 
 def load_bot(
-    name: str | os.PathLike[str], game: AnyGame | None = None, seed: int | None = 0, temperature: float | None = None
+    name: str | os.PathLike[str],
+    game: AnyGame | None = None,
+    seed: int | None = 0,
+    temperature: float | None = None,
 ) -> Any:
     """Load a bot.
 
@@ -128,7 +131,9 @@ def _named(spec: Spec, game: AnyGame) -> Any:
     options = _options(SearchOptions, spec)
     guide = None if options.guide is None or runs_code(options.guide) else _find(options.guide, game)
     if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):
-        raise BotError(f"{spec.bot}: guide: {redacted(options.guide)} is not a network for {find_engine(game).name}")
+        raise BotError(
+            f"{spec.bot}: guide: {redacted(options.guide)} is not a network for {find_engine(game).name}"
+        )
     refuse_memory(guide, f"{spec.bot}: guide: {options.guide}", "guide a search")
     make: Any = type(bot)
     if options.against is None:
@@ -194,7 +199,7 @@ def _built_in(name: str, known: dict[str, Callable[[], Any]]) -> Any:
         return None
     if _bot_file(Path(name)):
         raise BotError(
-            f"{name} is both a built-in bot and one in this folder: write {BUILT_IN_PREFIX}{plain} or ./{name}"
+            f"{name} is both built in and a bot in this folder: write {BUILT_IN_PREFIX}{plain} or ./{name}"
         )
     return known[plain]() if plain in known else Shipped(plain)
 

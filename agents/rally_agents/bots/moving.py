@@ -84,10 +84,14 @@ class Mover:
         if needs.observation:
             numbered = self._acted(batch, slots, masks, batch.deals[slots])
         elif needs.history or self.remembers:
-            raise BotError("this bot follows one game at a time: call move with a Game, or seat it in a Runner")
+            raise BotError(
+                "this bot follows one game at a time: call move with a Game, or seat it in a Runner"
+            )
         else:
             names = [self.choose(batch.view(slot)) for slot in slots]
-            numbered = checked(np.array([batch.variant.action_indices.get(n, -1) for n in names]), masks, names)
+            numbered = checked(
+                np.array([batch.variant.action_indices.get(n, -1) for n in names]), masks, names
+            )
         actions[slots] = batch.renumbering.to_relative(numbered, slots) if batch.renumbering else numbered
         return actions
 
@@ -120,10 +124,10 @@ class Mover:
 
 
 def refuse_late_start(variant: Variant, turn: int) -> None:
-    """Raise BotError if a bot that has no memory of a game yet is asked too late to begin from a blank one."""
+    """Raise BotError if it is too late in a game for a bot with memory to begin from a blank one."""
     if turn > last_first_turn(variant):
         raise BotError(
-            f"this bot has memory, and has not seen the game before turn {turn}. Ask it from the game's start, "
+            f"this bot has memory, and has not seen the game before turn {turn}. Ask it from the start, "
             "call move with a Game that holds its moves, or give it its state"
         )
 

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import rally_env
 from rally_agents.bots.base import BotError
-from rally_agents.bots.roster import bots_module, built_in_bots
+from rally_agents.bots.roster import built_in_bots, offer_of
 from rally_agents.page import page_files
 from rally_agents.serving.advice import BotFailure
 from rally_agents.serving.executor import BotExecutor
@@ -122,7 +122,7 @@ def _checked_token(token: str | None) -> str | None:
 
 
 def _add_page(app: FastAPI) -> None:
-    files = page_files({game: bots_module(game).PORT.board for game in BUILT_IN})
+    files = page_files({game: offer_of(game).port.board for game in BUILT_IN})
 
     async def send_file(request: Request) -> Response:
         if (name := request.path_params.get("name", "index.html")) not in files:

@@ -41,6 +41,7 @@ _register = partial(
     set_options=set_options,
     worst_reward=lambda players: -1 / (players - 1),
     is_zero_sum=True,
+    pays_by_place=True,
     max_turn_length=22,
     encodings=Encodings(
         observations={

@@ -143,7 +143,9 @@ def see_around(racer: Car, roads: Any, reach: int, own: Any) -> None:
 
 
 @rule
-def see_lanes(state: State, racer: Car, leader: Car, roads: Any, observation: Observation, start: int) -> None:
+def see_lanes(
+    state: State, racer: Car, leader: Car, roads: Any, observation: Observation, start: int
+) -> None:
     """Write a block for each lane from `start` on, and note each lane's clear road in `roads`."""
     for lane in range(state.lanes):
         seen = record_at(observation, start + lane * LANE_SIZE, LANE_FIELDS)

@@ -88,7 +88,9 @@ def renumber_distances(state: State, frame: Frame, indices: Indices) -> None:
             indices[free] = shown.HIT
     else:
         is_crossing = is_placing(state, Kind.CROSSING_LEFT) or is_placing(state, Kind.CROSSING_RIGHT)
-        least = POLICE_MIN_GAP if is_placing(state, Kind.POLICE) else state.crossing_min_gap if is_crossing else 1
+        least = (
+            POLICE_MIN_GAP if is_placing(state, Kind.POLICE) else state.crossing_min_gap if is_crossing else 1
+        )
         for distance in range(1, state.length + 1):
             indices[distance - 1] = shown.SPARE + wrapped(distance - least)
 

@@ -49,6 +49,7 @@ ENGINE: Engine = register_game(
     progress=progress,
     set_options=set_checked_options,
     is_zero_sum=True,
+    pays_by_place=True,
     max_turn_length=2,
     encodings=Encodings(
         observations={"raw": Encoding(raw_layout, observe_raw)},

@@ -106,7 +106,10 @@ def see_planks(state: State, island: float, own: Any) -> None:
         length, rank = state.planks[index], 0
         for other in range(PLANKS):
             rank += (state.planks[other] < length) | ((state.planks[other] == length) & (other < index))
-        own.planks[rank], own.spans[rank] = length / state.longest_plank, within(4 * (1 - island / length), 1.0)
+        own.planks[rank], own.spans[rank] = (
+            length / state.longest_plank,
+            within(4 * (1 - island / length), 1.0),
+        )
     own.plank = plank_in_mind(state) / state.longest_plank
     see_call(state, island, own)
 

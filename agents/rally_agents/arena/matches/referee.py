@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, Context, NoLegalAnswer, Outage
+from rally_agents.bots.asking import Actions, Request
+from rally_agents.bots.base import NoLegalAnswer, Outage
 from rally_agents.bots.kernels import NO_ACTION, NOBODY
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_env.core.replay import Forfeit
 from rally_env.support.text import printable
@@ -47,7 +48,7 @@ class Referee(Runner):
             return self._call(player, player.act, request)
         except Foul as foul:
             if len(slots := request.slots) > 1:
-                return np.concatenate([self.ask(player, _row(request, row)) for row in range(len(slots))])
+                return np.concatenate([self.ask(player, request.row(row)) for row in range(len(slots))])
             self._forfeit(player, int(slots[0]), int(self.games.to_move[slots[0]]), foul)
             return np.array([NO_ACTION])
 
@@ -81,12 +82,6 @@ class Referee(Runner):
         self.forfeits[slot] = Forfeit(seat=seat, cause=foul.args[0], detail=printable(foul.args[1]))
         self.holders[slot] = NOBODY
         player.prepare()  # a program that was stopped starts again before its next move is timed
-
-
-def _row(request: Request, row: int) -> Request:
-    rows, (slots, masks, seeds, observations, context, *_) = slice(row, row + 1), request
-    context = context and Context._make(column[rows] for column in context)
-    return Request(slots[rows], masks[rows], seeds[rows], np.asarray(observations)[rows], context)
 
 
 def _within(seconds: float, function: Callable[[Any], Any], argument: Any) -> Any:

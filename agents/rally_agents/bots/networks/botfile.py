@@ -11,9 +11,9 @@ import safetensors.numpy
 from pydantic import Field
 
 from rally_agents.bots.errors import BotError
-from rally_agents.bots.networks.interface import Interface
-from rally_agents.bots.networks.migrations import FORMAT
+from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.bots.networks.layers import GATES, Cell, Layer, Memory
+from rally_agents.bots.networks.migrations import FORMAT
 from rally_agents.bots.networks.mlp import Activation, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_env import RallyError
@@ -126,7 +126,7 @@ def _described_by(path: Path, metadata: dict[str, str]) -> tuple[Contents, Inter
     contents = Contents.read({key: parse_json(today[key]) for key in Contents.model_fields if key in today})
     variant = find_engine(today["game"]).variant(contents.rules, today.get("observation", "missing"))
     interface = Interface.checked(variant, today.get("action_kind"))
-    if difference := interface.first_difference(contents.layout, tuple(contents.actions)):
+    if difference := first_difference(contents.layout, contents.actions, interface):
         raise BotError(difference)
     return contents, interface
 

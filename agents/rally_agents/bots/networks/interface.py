@@ -1,5 +1,6 @@
 """What a network takes and gives."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
@@ -23,7 +24,8 @@ class Interface(NamedTuple):
         if actions == RELATIVE != usual:
             kinds = " or ".join(kind for kind, each in observations.items() if each.actions == RELATIVE)
             raise RallyError(
-                f"actions: a bot with {RELATIVE} actions needs the {kinds} observation, not {variant.observation}"
+                f"actions: a bot with {RELATIVE} actions needs the {kinds} observation, "
+                f"not {variant.observation}"
             )
         return cls(variant, actions)
 
@@ -46,13 +48,17 @@ class Interface(NamedTuple):
     def batch(self, games: int, **options: Any) -> Batch:
         return Batch(self.variant, games, actions=self.actions, **options)
 
-    def first_difference(self, layout: list[tuple[str, int]], actions: tuple[str, ...]) -> str | None:
-        """Why a network with these inputs and outputs does not fit; None if it does."""
-        for what, its, games in (
-            ("observation layout", layout, self.layout.description),
-            ("action list", actions, self.action_names),
-        ):
-            for one, other in zip_longest(its, games, fillvalue="nothing"):
-                if one != other:
-                    return f"its {what} has {one} where the game's has {other}"
-        return None
+
+def first_difference(
+    layout: list[tuple[str, int]], actions: Sequence[str], wanted: Variant | Interface
+) -> str | None:
+    """Why a network with these inputs and outputs does not fit; None if it does."""
+    comparisons: list[tuple[str, Sequence[Any], Sequence[Any]]] = [
+        ("observation layout", layout, wanted.layout.description),
+        ("action list", actions, wanted.action_names),
+    ]
+    for what, ours, theirs in comparisons:
+        for our, their in zip_longest(ours, theirs, fillvalue="nothing"):
+            if our != their:
+                return f"its {what} has {our} where the game's has {their}"
+    return None

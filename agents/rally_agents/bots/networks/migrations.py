@@ -15,7 +15,9 @@ from rally_env.support.stored import StoredFormat
 def _from_1(metadata: dict[str, Any]) -> dict[str, Any]:
     """Version 2 always names its kinds of observation and action, and what its value is of."""
     if "value" not in metadata:
-        metadata = metadata | {"value": json.dumps("reward" if _run_learnt_reward(metadata["path"]) else "other")}
+        metadata = metadata | {
+            "value": json.dumps("reward" if _run_learnt_reward(metadata["path"]) else "other")
+        }
     return {"observation": FEATURES, "action_kind": NUMBERED} | metadata
 
 

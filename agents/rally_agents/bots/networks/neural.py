@@ -13,7 +13,7 @@ from rally_agents.bots.base import BatchBot, masked_softmax
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.networks.botfile import AnyNetwork, BotFile
-from rally_agents.bots.networks.interface import Interface
+from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_env import Variant, View
 from rally_env.core.state import Mask, Observation, Position
 
@@ -49,10 +49,14 @@ class NeuralBot(BatchBot):
             return
         super().check(variant)
         trained, ours = self.trained_for, self.interface
-        if difference := ours.at(variant).first_difference(ours.layout.description, ours.action_names):
-            changed = [name for name, value in trained.rules.items() if value != variant.rules.get(name, value)]
+        if difference := first_difference(ours.layout.description, ours.action_names, ours.at(variant)):
+            changed = [
+                name for name, value in trained.rules.items() if value != variant.rules.get(name, value)
+            ]
             if not changed:
-                raise BotError(f"this network plays {trained.engine.id}, not {variant.engine.id}: {difference}")
+                raise BotError(
+                    f"this network plays {trained.engine.id}, not {variant.engine.id}: {difference}"
+                )
             then, now = (", ".join(f"{name}={v.rules[name]}" for name in changed) for v in (trained, variant))
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant
@@ -98,7 +102,9 @@ class NeuralBot(BatchBot):
         """The probability of each numbered action of a view's mover."""
         request = self._request(view, np.zeros(1, np.uint64))
         assert request.observations is not None
-        return request.in_numbered_order(self.probabilities(request.observations, request.own_masks, temperature))[0]
+        return request.in_numbered_order(
+            self.probabilities(request.observations, request.own_masks, temperature)
+        )[0]
 
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)

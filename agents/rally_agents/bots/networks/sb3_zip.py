@@ -66,9 +66,16 @@ class SB3Bot(NeuralBot):
             return
         if (interface := _interface(self._model, variant)) is None:
             sizes = self.network.inputs, self.network.actions
-            needed = variant.observing(self._model.spaces.check(variant)).layout.size, len(variant.action_names)
+            needed = (
+                variant.observing(self._model.spaces.check(variant)).layout.size,
+                len(variant.action_names),
+            )
             raise BotError(f"this network's inputs and outputs are {sizes}; these rules need {needed}")
-        self.interface, self.observation, self.actions = interface, interface.variant.observation, interface.actions
+        self.interface, self.observation, self.actions = (
+            interface,
+            interface.variant.observation,
+            interface.actions,
+        )
         self._checked = variant
 
 

@@ -68,7 +68,9 @@ class Level(Shipped):
 @functools.cache
 def shipped_files() -> dict[str, Path]:
     """Each shipped network's file, by its name."""
-    return {file.stem: file for file in sorted(Path(__file__).parents[1].glob("games/*/weights/*.safetensors"))}
+    return {
+        file.stem: file for file in sorted(Path(__file__).parents[1].glob("games/*/weights/*.safetensors"))
+    }
 
 
 @functools.cache

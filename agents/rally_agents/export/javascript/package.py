@@ -15,7 +15,7 @@ from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
-from rally_agents.bots.roster import bots_module
+from rally_agents.bots.roster import offer_of
 from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
@@ -92,7 +92,7 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
 
 def port_for(variant: Variant) -> Port:
     if is_built_in(variant.engine):
-        return bots_module(variant).PORT
+        return offer_of(variant).port
     return plain_port(variant)
 
 

@@ -66,4 +66,6 @@ class Greedy(CompiledBot):
     game, policy = "machbox", choose
 
     def takes_sizes(self, inputs: int, choices: int) -> bool:
-        return choices - actions.LANE - _LANES_BY_SIZE.get(inputs, choices) in range(MIN_LENGTH, MAX_LENGTH + 1)
+        return choices - actions.LANE - _LANES_BY_SIZE.get(inputs, choices) in range(
+            MIN_LENGTH, MAX_LENGTH + 1
+        )

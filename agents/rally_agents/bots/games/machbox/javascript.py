@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rally_agents.bots.games.machbox import focus, greedy
+from rally_agents.bots.games.machbox import greedy
 from rally_agents.bots.games.port import MASK, NUMBERS, Port
 from rally_env.compiler.jit import rule
 from rally_env.games.machbox import actions, cards, position, road, schema
@@ -28,9 +28,6 @@ PORT = Port(
         "overlap": (road.overlap, CAR, CAR),
         "chart_cars": (road.chart_cars, STATE),
         "steering_count": (cards.steering_count, np.zeros(0, np.int8)),
-        "observation_size": (focus.observation_size, focus.USUAL),
-        "focus": (focus.focus, focus.USUAL, NUMBERS, NUMBERS, MASK),
-        "value_among": (focus.value_among, 0, 0.0),
     },
     records={},
     constants={
@@ -42,8 +39,6 @@ PORT = Port(
         "STEERING_CARDS": cards.STEERING_CARDS,
         "NITRO_PRODUCTS": sorted(schema.NITRO_PRODUCTS),
         "FIXED_NAMES": actions.FIXED_NAMES,
-        "USUAL": focus.USUAL._asdict(),
-        "UNSEEN_LOGIT": focus.UNSEEN_LOGIT,
     },
     greedy=greedy.Greedy,
 )

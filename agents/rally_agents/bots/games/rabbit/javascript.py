@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rally_agents.bots.games.port import MASK, NUMBERS, Port
-from rally_agents.bots.games.rabbit import greedy, weights
+from rally_agents.bots.games.rabbit import greedy
 from rally_env.games.rabbit import actions, field, observation, options, raw, reasons, rules, sight, table
 from rally_env.games.rabbit.geometry import Point, Shape
 from rally_env.games.rabbit.layout import LAYOUT
@@ -37,7 +37,6 @@ PORT = Port(
         "look": (sight.look, STATE, 0, SIGHT),
         "encode": (observation.encode, STATE, 0, SIGHT, NUMBERS),
         "encode_raw": (raw.encode_raw, STATE, 0, SIGHT, NUMBERS),
-        "network_for": (weights.network_for, NUMBERS),
     },
     records={"sight": SIGHT},
     constants={

@@ -13,4 +13,6 @@ def pick(level: str, variant: Variant) -> Pick:
     rules = variant.options
     if rules.planks != Options().planks or rules.distance > FARTHEST:
         return Pick("rabbit_ppo_relative", TEMPERATURES[level])
-    return Pick("rabbit_ppo" + "_risk" * rules.risk + "_obstacles" * bool(rules.random_obstacles), TEMPERATURES[level])
+    return Pick(
+        "rabbit_ppo" + "_risk" * rules.risk + "_obstacles" * bool(rules.random_obstacles), TEMPERATURES[level]
+    )

@@ -40,10 +40,8 @@ class Race:
         turns = self._turns_from(np.array([water]))
         return float((self._rivals_beaten(turns, self._turns_from(self._rivals)) + HASTE * turns)[0])
 
-    def gains(
-        self, maps: Maps, variant: Variant, guide: NeuralBot | None
-    ) -> tuple[float, np.ndarray]:
-        """The gain over staying put of the call, and of each heading and aim. A `guide`'s values count too."""
+    def gains(self, maps: Maps, variant: Variant, guide: NeuralBot | None) -> tuple[float, np.ndarray]:
+        """The gain over staying put of the call, and of each heading and aim, by route and by `guide`."""
         shares, by_aim = _bands(self.eye, tuple(self.planks / self.planks[-1]))
         states = maps.states(variant)
         stones = np.empty((len(states), len(HEADINGS), len(shares)), complex)

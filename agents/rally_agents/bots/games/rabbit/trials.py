@@ -50,9 +50,13 @@ def _span(state: State, goal: Point, radius: float) -> float:
 def _seer(encode: Callable[..., None]) -> Callable[..., None]:
     @kernel("rabbit-search")
     def see_after(
-        states: np.ndarray, guesses: np.ndarray, stones: np.ndarray, spare: np.ndarray, observations: Observation
+        states: np.ndarray,
+        guesses: np.ndarray,
+        stones: np.ndarray,
+        spare: np.ndarray,
+        observations: Observation,
     ) -> None:
-        """Write the mover's observation after it has hopped to each stone, or stayed put where that is NaN."""
+        """Write the mover's observation after a hop to each stone, or after none where that is NaN."""
         for index in range(len(stones)):
             spare[0], stone = states[guesses[index]], stones[index]
             seat, sight = spare[0].to_move, scratch(SIGHT)
