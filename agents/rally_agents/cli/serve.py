@@ -81,7 +81,7 @@ def export(
     ] = Format.ONNX,
 ) -> None:
     """Write a network as an ONNX model, or the rules and some bots as a JavaScript package or a web page."""
-    require_extra(*(("export", "onnx", "ndonnx") if kind == Format.ONNX else ("js", "ziglang")))
+    require_extra(*(("export", "onnx") if kind == Format.ONNX else ("js", "ziglang")))
     variant = variant_in(given := gather_config(game, config, players, rule))
     if kind == Format.WEB:
         from rally_agents.export.web import export_web

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import BotError, with_choice
+from rally_agents.bots.base import with_choice
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.bots.player import Player
@@ -19,6 +20,7 @@ from rally_agents.serving.messages import Advice, MoveRequest, Thought
 from rally_env import Game, View
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import engine_of
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation
 
 LIKELIEST = 4
@@ -74,6 +76,9 @@ class Turn:
 
     def observe(self, seats: None, observation: str, slots: np.ndarray) -> Observation:
         return self._view.observe(observation)[0][None]
+
+    def renumbered(self, slots: np.ndarray) -> Renumbering:
+        return self._view.renumbering()
 
     def view(self, slot: int) -> View:
         return self._view

@@ -21,7 +21,7 @@ from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 import rally_env
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.roster import built_in_bots, offer_of
 from rally_agents.page import page_files
 from rally_agents.serving.advice import BotFailure

@@ -3,7 +3,7 @@
 import copy
 import secrets
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.player import Player
 from rally_agents.serving.advice import Question, failures_of, opinion_of, runner_for
 from rally_agents.serving.messages import Advice

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.base import BaseBot
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.bots.player import Player
@@ -23,17 +24,9 @@ class _NetworkState(Model):
     state: list[Annotated[Real, Field(ge=-1e30, le=1e30)]] | None
 
 
-def remembers(player: Player) -> bool:
-    """Whether its moves may depend on what it was asked earlier in the game."""
-    if isinstance(player.bot, BaseBot) and not player.needs.context:
-        return type(player.bot).reset is not BaseBot.reset and not player.at_once
-    return player.needs.memory
-
-
 def keeps_to_itself(player: Player) -> bool:
     """Whether it has memory that it cannot hand to the caller as numbers."""
-    has_memory = remembers(player) or bool(player.at_once)
-    return has_memory and not isinstance(player.bot, RecurrentBot | RemoteBot)
+    return player.remembers and not isinstance(player.bot, RecurrentBot | RemoteBot)
 
 
 def given(player: Player, state: list[Any] | None, seat: int, decision: int | None) -> Player:
@@ -60,7 +53,7 @@ def attributes_of(player: Player) -> Any:
 
     A bot that has a `reset` only to seed its generator keeps none, since a generator's insides do not show.
     """
-    return _picture(player.bot, _DEPTH) if remembers(player) and keeps_to_itself(player) else None
+    return _picture(player.bot, _DEPTH) if keeps_to_itself(player) and not player.at_once else None
 
 
 def _picture(value: Any, depth: int) -> Any:
@@ -71,7 +64,7 @@ def _picture(value: Any, depth: int) -> Any:
             return zlib.crc32(value.tobytes())
         case _ if not depth or isinstance(value, ModuleType | type):
             return None
-        case BaseBot() if type(value).reset is BaseBot.reset and not isinstance(value, RecurrentBot):
+        case BaseBot() if not (value.remembers or isinstance(value, RecurrentBot)):
             return None  # one of ours that it asks for advice only counts its decisions
         case Mapping():
             return [(key, _picture(each, depth - 1)) for key, each in value.items()]

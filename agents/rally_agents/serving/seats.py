@@ -9,7 +9,6 @@ from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
 from rally_agents.serving.advice import Question, failures_of
-from rally_agents.serving.memory import remembers
 from rally_env import Game
 
 
@@ -41,7 +40,7 @@ class SeatedBot:
 
     def _catch_up(self) -> None:
         """Take the bot through a decision that was made without it, as for a hint or after an undo."""
-        if remembers(self.player):
+        if self.player.remembers and not self.player.at_once:
             self._runner.choose()
             return
         self._runner.next_seeds(np.array([0]))

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 import rally_env
-from rally_agents.bots.base import BotError, plays
+from rally_agents.bots.base import plays
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots

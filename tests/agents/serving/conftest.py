@@ -4,7 +4,6 @@ import sys
 import httpx
 import pytest
 
-from rally_agents.bots.networks.shipped import FOLDER
 from tests.helpers import running
 
 
@@ -12,7 +11,7 @@ from tests.helpers import running
 def server():
     """The address of a real `rally serve`."""
     extra = "--bot", "first=tests.guests:First", "--bot", "raises=tests.guests:Raises"
-    extra += "--bot", f"narrow={FOLDER / 'machbox_v1_easy.safetensors'}"  # it plays only the usual road
+    extra += "--bot", "narrow=machbox_v1_easy"  # it plays only the usual road
     command = [sys.executable, "-m", "rally_agents", "serve", "--port", 0, *extra]
     with running(command, stdout=subprocess.PIPE, text=True) as process:
         yield process.stdout.readline().split()[2].rstrip("/")

@@ -15,6 +15,7 @@ import rally_env
 from rally_agents import BotError, load_bot
 from rally_agents.arena import run_arena
 from rally_agents.bots.external import remote
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Network
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.export.onnx import export_onnx
@@ -114,8 +115,12 @@ def check_agreement(path, bot, batch):
 )
 def test_the_onnx_model_agrees_with_the_bot(rally, tmp_path, name, rules):
     assert rally("export", name, "ppo", *(f"--rule={key}={value}" for key, value in rules.items()))[0] == 0
-    batch, legend = rally_env.Batch(name, 64, **rules), json.loads((tmp_path / f"{name}.json").read_text())
-    check_agreement(tmp_path / f"{name}.onnx", load_bot("ppo", name), batch)
+    bot, legend = (
+        load_bot("ppo", rally_env.variant(name, **rules)),
+        json.loads((tmp_path / f"{name}.json").read_text()),
+    )
+    batch = rally_env.Batch(name, 64, observation=bot.observation, actions=bot.actions, **rules)
+    check_agreement(tmp_path / f"{name}.onnx", bot, batch)
     assert tuple(legend["actions"]) == batch.action_names
     assert (
         legend["observation"][-1]["start"] + legend["observation"][-1]["size"] == batch.observations.shape[1]
@@ -126,6 +131,8 @@ def test_the_onnx_model_agrees_with_the_bot(rally, tmp_path, name, rules):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation_exports(tmp_path, activation):
     trained, batch = load_bot("machbox_v1_easy").network, rally_env.Batch("machbox", 64)
-    bot = NeuralBot(Network(trained.hidden, activation, trained.policy, trained.value), None)
+    bot = NeuralBot(
+        Network(trained.hidden, activation, trained.policy, trained.value), Interface(batch.variant)
+    )
     export_onnx(bot, batch.variant, tmp_path / "m.onnx")
     check_agreement(tmp_path / "m.onnx", bot, batch)

@@ -9,9 +9,15 @@ import numpy as np
 
 from rally_env import Variant
 from rally_env.compiler.webassembly import Export
+from rally_env.core.engine import FEATURES
 
 KEY, NUMBERS, MASK = np.uint64(0), np.zeros(0, np.float32), np.zeros(0, np.int8)
 """Examples of arguments, for an `Export`."""
+
+
+def export_name(verb: str, kind: str) -> str:
+    """The name of the rule that writes a kind of observation, such as `observe` or `observe_raw`."""
+    return verb if kind == FEATURES else f"{verb}_{kind}"
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.base import RandomBot
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.relative import AnyNetwork, RelativeNetwork, bare
-from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.networks.sparse import WIDTH, tiled
-from rally_agents.export.javascript.manifest import describe_observation
+from rally_agents.export.javascript.manifest import fitting_options
 from rally_env import Variant
 
 
@@ -19,28 +18,26 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
         return {"kind": kind, "observation": bot.observation}
     if not isinstance(bot, NeuralBot):
         raise BotError("cannot be exported to JavaScript; ppo, the levels, greedy, random and networks can")
-    if bot.network.state_size:
+    if bot.has_memory:
         raise BotError("has memory, which the JavaScript package cannot play: export it with --format onnx")
-    members = bot.members if isinstance(bot, Shipped) and not port.tables else []
-    networks = [member.network for member in members] or [bot.network_for(variant)]
-    fits = describe_observation(variant.observing(bot.observation), port)["fits"]
-    return {
-        "kind": "shipped" if members else "network",
-        "temperature": bot.temperature,
-        "value_is_reward": bot.value_is_reward,
-        "observation": bot.observation,
-        "fits": {} if isinstance(bot.network, RelativeNetwork) else fits,
-        "tables": [index for index, table in enumerate(port.tables) if bot.fits(table)] or None,
-        "networks": [_add(network, weights) for network in networks],
-    }
-
-
-def _add(given: AnyNetwork, weights: bytearray) -> dict[str, Any]:
-    if not isinstance(network := bare(given), Network):
+    if not isinstance(bot.network, Network):
         raise BotError(
             "is an ONNX model, which onnxruntime-web runs: export it with --format onnx, "
             "and the rules with `random --format js`"
         )
+    return {
+        "kind": "network",
+        "temperature": bot.temperature,
+        "value_is_reward": bot.value_is_reward,
+        "observation": bot.observation,
+        "actions": bot.actions,
+        "fits": fitting_options(bot.interface.at(variant), port),
+        "tables": [index for index, table in enumerate(port.tables) if bot.fits(table)] or None,
+        "network": _add(bot.network, weights),
+    }
+
+
+def _add(network: Network, weights: bytearray) -> dict[str, Any]:
     layers = []
     for layer in network.layers:
         packed = tiled(*layer).astype("<f4")
@@ -52,7 +49,6 @@ def _add(given: AnyNetwork, weights: bytearray) -> dict[str, Any]:
         "inputs": network.inputs,
         "activation": network.activation,
         "has_value": network.has_value,
-        "is_relative": isinstance(given, RelativeNetwork),
         "tile": WIDTH,
         "layers": layers,
     }

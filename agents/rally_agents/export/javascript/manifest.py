@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, NoDefault
 
 from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.games.port import Port
-from rally_agents.bots.networks.botfile import first_difference
+from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.export.javascript.migrations import MANIFEST_FORMAT
 from rally_env import GAMES, InvalidRules, Replay, Variant
 from rally_env.compiler.logged import LOG
@@ -38,7 +38,7 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
         "chosen_rules": _chosen_rules(variant),
         "actions": variant.action_names,
         "observations": {
-            kind: describe_observation(variant.observing(kind), port) for kind in engine.observations
+            kind: _describe_observation(variant.observing(kind), port) for kind in engine.observations
         },
         "blank_state": list(blank.tobytes()),
         "records": {name: _layout(each) for name, each in records.items()},
@@ -72,22 +72,28 @@ def _describe_events(events: EventFormat) -> dict[str, Any]:
     }
 
 
-def describe_observation(variant: Variant, port: Port) -> dict[str, Any]:
-    """An observation's shape and, in `fits`, the values of options under which it means the same."""
+def _describe_observation(variant: Variant, port: Port) -> dict[str, Any]:
+    return {"shape": variant.layout.shape, "fits": fitting_options(Interface.checked(variant, None), port)}
+
+
+def fitting_options(interface: Interface, port: Port) -> dict[str, list[int]]:
+    """For each option that changes an interface's layout or actions, the values that leave them alone."""
     fits = {}
-    for name, (least, most) in () if port.tables else _bounds(variant.engine).items():
-        if False in (_fits(variant, name, least), _fits(variant, name, most)) or name == "players":
-            fits[name] = [value for value in range(least, most + 1) if _fits(variant, name, value)]
-    return {"shape": variant.layout.shape, "fits": fits}
+    for name, (least, most) in () if port.tables else _bounds(interface.variant.engine).items():
+        values = range(least, most + 1)
+        tried = values if name == "players" else (least, most)  # the most players may need other rules too
+        if any(_fits(interface, name, value) is False for value in tried):
+            fits[name] = [value for value in values if _fits(interface, name, value)]
+    return fits
 
 
-def _fits(variant: Variant, name: str, value: int) -> bool | None:
+def _fits(interface: Interface, name: str, value: int) -> bool | None:
     """Whether the layout and the actions stay the same if one option changes. None if it is not valid."""
-    fields = variant.engine.options.model_fields
+    variant, fields = interface.variant, interface.variant.engine.options.model_fields
     rules = {key: each for key, each in variant.rules.items() if EachSeat not in fields[key].metadata}
     with contextlib.suppress(InvalidRules):
-        other = variant.engine.variant(rules | {name: value}, variant.observation)
-        return first_difference(variant.layout.description, list(variant.action_names), other) is None
+        other = interface.at(variant.engine.variant(rules | {name: value}))
+        return first_difference(interface.layout.description, interface.action_names, other) is None
     return None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rally_agents.bots import kernels
 from rally_agents.bots.base import BotError
-from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port
+from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port, export_name
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks import sparse
@@ -26,9 +26,8 @@ from rally_env import Variant, __version__
 from rally_env.compiler import webassembly
 from rally_env.compiler.jit import as_rule
 from rally_env.core import chance
-from rally_env.core.engine import FEATURES, Engine
+from rally_env.core.engine import Engine
 from rally_env.core.registry import BUILT_IN
-from rally_env.core.relative import RELATIVE
 from rally_env.support.outputs import sparing_inputs
 
 SOURCES = Path(__file__).parent / "module"
@@ -138,19 +137,12 @@ def rules_module(engine: Engine) -> bytes:
         **port_for(usual).exports,
     }
     for kind, encoding in engine.observations.items():
-        if kind != RELATIVE or not engine.relative:
-            exports["observe" + f"_{kind}" * (kind != FEATURES)] = (
-                as_rule(encoding.observe),
-                state,
-                0,
-                NUMBERS,
-            )
+        exports[export_name("observe", kind)] = as_rule(encoding.observe), state, 0, NUMBERS
     if events := engine.events:
         exports["play_logged"] = rules.play, events.with_log(usual.blank_states(1)).dtype, 0
         exports["why_not"] = as_rule(events.why_not), state, 0, events.facts
     if relative := engine.relative:
-        exports["relate"] = as_rule(relative.observe), state, NUMBERS, NUMBERS
-        exports["renumber"] = as_rule(relative.renumber), state, NUMBERS, np.zeros(0, np.int16)
+        exports["renumber"] = as_rule(relative.renumber), state, np.zeros(0, np.int16)
     return webassembly.build(exports, checks_all=not is_built_in(engine))
 
 

@@ -10,8 +10,8 @@ import pytest
 import rally_env
 from rally_agents import load_bot
 from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Layer, Network
-from rally_agents.bots.networks.shipped import FOLDER
 from tests.agents.export.javascript.helpers import HERE, NEEDS_NODE, is_close, node
 from tests.helpers import random_walk, running
 
@@ -41,9 +41,9 @@ def unpacked(text, kind):
     return np.frombuffer(base64.b64decode(text), kind)
 
 
-def compare(game, record, tolerance):
-    """Play JavaScript's moves. Returns the movers' observations and masks."""
-    seen = []
+def compare(game, record, tolerance, bot):
+    """Play JavaScript's moves. Returns those that the bot would have made."""
+    choices = []
     for step in record["steps"]:
         ours = game.position(step["position"].get("seat"))
         assert ours == step["position"] or is_close(ours, step["position"], tolerance)
@@ -52,10 +52,10 @@ def compare(game, record, tolerance):
             np.abs(game.observation(step["seat"]) - unpacked(step["observation"], "<f4")).max() <= tolerance
         )
         if "move" in step:
-            seen.append((game.observation(), game.action_mask()))
+            choices.append(bot.move(game))
             game.play(step["move"])
     assert (game.is_over, game.is_cut_off, game.rewards) == (True, record["isCutOff"], record["rewards"])
-    return map(np.array, zip(*seen, strict=True))
+    return choices
 
 
 def test_a_thousand_games(exported, name):
@@ -70,9 +70,9 @@ def test_a_thousand_games(exported, name):
     with running(command, stdout=subprocess.PIPE) as games:
         for seed, record in enumerate(map(json.loads, games.stdout)):
             game = rally_env.new_game(name, seed, **tables[seed % len(tables)])
-            choices = load_bot("ppo", game.variant).act(*compare(game, record, ROUNDING[name]), np.zeros(1))
+            choices = compare(game, record, ROUNDING[name], load_bot("ppo", game.variant))
             pairs = zip(choices, record["steps"][:-1], strict=True)
-            agreements += [game.action_names[ours] == step["choice"] for ours, step in pairs]
+            agreements += [ours == step["choice"] for ours, step in pairs]
     print(f"{name}: the bots agree in {sum(agreements)} of {len(agreements)} decisions")
     assert seed == 999
     assert np.mean(agreements) >= 0.999
@@ -139,12 +139,15 @@ def test_the_analyses_agree(exported, name):
 @pytest.mark.parametrize(
     ("game", "bot", "more"),
     [
-        ("machbox", str(FOLDER / "machbox_v1_easy_relative.safetensors"), []),
-        ("machbox", "machbox_v1_ppo", []),
-        ("rabbit", "ppo", [{"distance": 400}, {"planks": [9, 3, 30, 4, 4, 12], "random_obstacles": 3}]),
+        ("machbox", "machbox_v1_easy_relative", []),
+        (
+            "rabbit",
+            "rabbit_ppo_relative",
+            [{"distance": 400}, {"planks": [9, 3, 30, 4, 4, 12], "random_obstacles": 3}],
+        ),
     ],
 )
-def test_relative_networks_and_observations_and_older_weights_agree_at_any_table(exported, game, bot, more):
+def test_relative_networks_and_observations_agree_at_any_table(exported, game, bot, more):
     positions, package = views(game, TABLES[game] + more), exported(game, bot)
     check_analyses(package, load_bot(bot, game), positions)
     body = "return given.map((view) => [...rally.observe(view, 'relative').observation])"
@@ -168,7 +171,7 @@ def test_a_bot_file_plays_with_any_activation_and_observation(exported, tmp_path
     write_bot_file(
         file := tmp_path / "a.safetensors",
         Network(hidden, activation, layer(len(table.action_names), 9), value),
-        table,
+        Interface(table),
     )
     check_analyses(exported(game, str(file)), load_bot(file), views(game, [{}, {"players": 4}]))
 

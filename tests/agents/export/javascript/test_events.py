@@ -6,7 +6,6 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.export.javascript import export_js, package_files
 from rally_env import RallyError, Replay
 from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node
@@ -119,7 +118,7 @@ def test_each_bot_of_a_package_chooses_as_in_python(exported, name):
 
 
 def test_a_package_says_which_bots_play_some_rules(exported):
-    bots = "easy", f"narrow={FOLDER / 'machbox_v1_easy.safetensors'}", "greedy"
+    bots = "easy", "narrow=machbox_v1_easy", "greedy"
     body = "return [rally.botsFor().length, rally.botsFor({ length: 20 })]"
     assert node(exported("machbox", bots), body) == [3, ["easy", "greedy"]]
 

@@ -8,7 +8,6 @@ import pytest
 
 import rally_env
 from rally_agents import save_bot
-from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.export.javascript import export_js
 from rally_env import RallyError
 from tests import fuzz
@@ -141,7 +140,7 @@ def test_junk_in_any_call_is_refused_and_changes_nothing(exported, name):
         ("rabbit", "ppo", "rally.newGame().play('stone:1:1')", "does not fit: it overlaps the start island"),
         (
             "machbox",
-            str(FOLDER / "machbox_ppo.safetensors"),
+            "machbox_ppo",
             "rally.choose(rally.newGame({ length: 30 }).position())",
             "this network was trained for length=50, not 30",
         ),

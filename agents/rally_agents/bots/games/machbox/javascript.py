@@ -8,6 +8,8 @@ from rally_agents.bots.games.machbox import greedy
 from rally_agents.bots.games.port import MASK, NUMBERS, Port
 from rally_env.compiler.jit import rule
 from rally_env.games.machbox import actions, cards, position, road, schema
+from rally_env.games.machbox.layout import MIN_RIVALS
+from rally_env.games.machbox.observation import LANE_SIZE, RIVAL_SIZE, RIVALS_START
 from rally_env.games.machbox.placing import footprint
 from rally_env.games.machbox.state import CAR, STATE, Step
 
@@ -39,6 +41,8 @@ PORT = Port(
         "STEERING_CARDS": cards.STEERING_CARDS,
         "NITRO_PRODUCTS": sorted(schema.NITRO_PRODUCTS),
         "FIXED_NAMES": actions.FIXED_NAMES,
+        "FEATURE_SIZES": {"fixed": RIVALS_START, "rival": RIVAL_SIZE, "lane": LANE_SIZE},
+        "MIN_RIVALS": MIN_RIVALS,
     },
     greedy=greedy.Greedy,
 )

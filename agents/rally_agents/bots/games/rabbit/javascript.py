@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rally_agents.bots.games.port import MASK, NUMBERS, Port
+from rally_agents.bots.games.port import MASK, NUMBERS, Port, export_name
 from rally_agents.bots.games.rabbit import greedy
-from rally_env.games.rabbit import actions, field, observation, options, raw, reasons, rules, sight, table
+from rally_env.games.rabbit import actions, field, options, reasons, rules, sight, table
 from rally_env.games.rabbit.geometry import Point, Shape
+from rally_env.games.rabbit.kernels import ENCODERS
 from rally_env.games.rabbit.layout import LAYOUT
 from rally_env.games.rabbit.narration import EVENTS
 from rally_env.games.rabbit.sight import SIGHT
@@ -35,8 +36,7 @@ PORT = Port(
         "lay_obstacles": (field.lay_obstacles, STATE),
         "look_afresh": (rules.look_afresh, STATE, 0),
         "look": (sight.look, STATE, 0, SIGHT),
-        "encode": (observation.encode, STATE, 0, SIGHT, NUMBERS),
-        "encode_raw": (raw.encode_raw, STATE, 0, SIGHT, NUMBERS),
+        **{export_name("encode", kind): (rule, STATE, 0, SIGHT, NUMBERS) for kind, rule in ENCODERS.items()},
     },
     records={"sight": SIGHT},
     constants={

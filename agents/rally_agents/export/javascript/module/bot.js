@@ -13,14 +13,13 @@ export class Bot {
       seed: checkedSeed(seed),
       temperature: checkedTemperature(temperature),
     });
-    this.networks = description.networks?.map((each) => new Network(engine.wasm, each, weights));
+    this.network = description.network && new Network(engine.wasm, description.network, weights);
   }
 
   /** Whether it can play under a set of rules. */
   plays(variant) {
     try {
-      if (this.networks)
-        this.#heads({ variant, observe: (kind) => new Float32Array(sizeOf(variant.shape(kind))) });
+      if (this.network) this.#checkFit(variant);
       return true;
     } catch (error) {
       if (error instanceof RallyError) return false;
@@ -35,18 +34,19 @@ export class Bot {
   }
 
   analyse(position, options) {
-    if (!this.networks)
+    if (!this.network)
       return { action: this.choose(position, options), probabilities: null, value: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
-    const [{ variant, mask }, { logits, value }] = [view, this.#heads(view)];
-    const chances = softmax(logits, mask, temperature || 1).filter((_, action) => mask[action]);
+    const [{ variant }, { logits, value, mask, indices }] = [view, this.#heads(view)];
+    const chances = softmax(logits, mask, temperature || 1);
+    const legal = indices.filter((_, action) => view.mask[action]);
     const { worst_rewards, pays_for_wins } = this.engine.manifest;
     const worst = worst_rewards[variant.rules.players];
     const reward =
       value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
     return {
-      action: variant.actionNames[this.engine.wasm.best_action(logits, mask)],
-      probabilities: Object.fromEntries(variant.named(mask).map((name, index) => [name, chances[index]])),
+      action: variant.actionNames[indices.indexOf(this.engine.wasm.best_action(logits, mask))],
+      probabilities: Object.fromEntries(variant.named(view.mask).map((name, at) => [name, chances[legal[at]]])),
       value: reward,
       winChance:
         reward !== null && pays_for_wins[variant.rules.players] ? (reward - worst) / (1 - worst) : null,
@@ -79,24 +79,26 @@ export class Bot {
     if (this.description.kind === "random") return draw(view.mask);
     if (this.description.kind === "greedy")
       return this.engine.wasm.greedy(view.observe("features"), view.mask);
-    const { logits } = this.#heads(view);
-    return temperature
-      ? draw(softmax(logits, view.mask, temperature))
-      : this.engine.wasm.best_action(logits, view.mask);
+    const { logits, mask, indices } = this.#heads(view);
+    return indices.indexOf(temperature ? draw(softmax(logits, mask, temperature)) : this.engine.wasm.best_action(logits, mask));
   }
 
-  #heads({ variant, observe }) {
-    const { kind, fits, observation, tables } = this.description;
-    if (kind === "shipped") return this.engine.game.askShipped(this.networks, variant, observe(observation));
-    variant.checkFit(fits, "this network was trained");
+  /** The network's outputs and mask, in its own kind of action. `indices` has that of each numbered action. */
+  #heads({ variant, state, observe, mask: numbered }) {
+    this.#checkFit(variant);
+    const { logits, value } = this.network.heads(observe(this.description.observation));
+    const indices = this.description.actions === "relative" ? variant.renumbering(state) : [...numbered.keys()];
+    const mask = new Int8Array(logits.length);
+    indices.forEach((index, action) => (mask[index] = numbered[action]));
+    return { logits, value, mask, indices };
+  }
+
+  #checkFit(variant) {
+    const { name, fits, tables } = this.description;
+    variant.checkFit(fits, `${name}: this network was trained`);
     const isListed = !tables || tables.includes(this.engine.game.tableOf(variant.rules));
-    check(isListed, "this network was trained for rules with other observations or actions");
-    return this.networks[0].heads(observe(observation), variant);
+    check(isListed, `${name}: this network was trained for rules with other observations or actions`);
   }
-}
-
-function sizeOf(shape) {
-  return shape.reduce((one, other) => one * other);
 }
 
 function checkedTemperature(temperature) {

@@ -55,7 +55,7 @@ export class Engine {
     const [variant, position] = this.#parse(given);
     const [state, seat] = [variant.blankState(), position.seat ?? position.to_move];
     const { observe, mask } = this.game.view(state, position, variant, seat);
-    return { variant, observe, mask: mask ?? variant.mask(state, seat) };
+    return { variant, state, observe, mask: mask ?? variant.mask(state, seat) };
   }
 
   write(variant, state, seat) {

@@ -28,8 +28,8 @@ export class Weights {
 }
 
 export class Network {
-  constructor(wasm, { inputs, activation, has_value: hasValue, is_relative: isRelative, tile, layers }, weights) {
-    Object.assign(this, { wasm, inputs, hasValue, isRelative, activate: ACTIVATIONS[activation] });
+  constructor(wasm, { inputs, activation, has_value: hasValue, tile, layers }, weights) {
+    Object.assign(this, { wasm, hasValue, activate: ACTIVATIONS[activation] });
     this.layers = layers.map(({ start, rows, outputs }) => {
       const sums = new Float32Array(Math.ceil(outputs / tile) * tile);
       return {
@@ -42,14 +42,8 @@ export class Network {
     this.terms = wasm.keep(new Uint8Array(terms * TERM_BYTES), terms);
   }
 
-  /** A logit for each of the variant's actions, and the value. */
-  heads(observation, variant) {
-    if (!this.isRelative) return this.#forward(observation);
-    const { logits, value } = this.#forward(variant.relative(observation));
-    return { logits: Float32Array.from(variant.relativeActions(observation), (index) => logits[index]), value };
-  }
-
-  #forward(observation) {
+  /** A logit for each of its own kind of action, and the value. */
+  heads(observation) {
     let numbers = observation;
     for (const { weights, sums, outputs } of this.layers) {
       if (numbers !== observation) {

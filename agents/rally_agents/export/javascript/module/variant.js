@@ -64,7 +64,7 @@ export class Variant {
     return this.actionNames.filter((_, action) => mask[action]);
   }
 
-  /** The shape of an observation. For `raw` and `planes`, the rules must be like the export's. */
+  /** The shape of an observation. Some kinds exist only under rules that are like the export's. */
   shape(kind) {
     const { game, manifest } = this.#engine;
     const kinds = Object.keys(manifest.observations);
@@ -72,30 +72,21 @@ export class Variant {
       refuse(`observation: should be one of ${kinds.join(", ")} (got ${shown(kind)})`);
     if (game.shapes) return [...game.shapes(this.rules)[kind]];
     if (kind === "features") return [game.observationSize(this.rules)];
-    if (kind !== "relative")
-      this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
+    this.checkFit(manifest.observations[kind].fits, `the observation ${kind} was exported`);
     return [...manifest.observations[kind].shape];
   }
 
   /** `write` is the rule for that kind, and takes `given` and then the numbers. */
   observation(kind, write, ...given) {
-    if (kind === "relative") return this.relative(this.observation("features", write, ...given));
     const numbers = new Float32Array(this.shape(kind).reduce((one, other) => one * other));
     this.#engine.wasm[kind === "features" ? write : `${write}_${kind}`](...given, numbers);
     return numbers;
   }
 
-  /** The relative observation, from a seat's features. */
-  relative(features) {
-    const numbers = new Float32Array(this.shape("relative").reduce((one, other) => one * other));
-    this.#engine.wasm.relate(this.#blank, features, numbers);
-    return numbers;
-  }
-
-  /** For each action, the index of the relative action that it is for a mover with these features. */
-  relativeActions(features) {
+  /** For each numbered action, the index of the relative action that it is for the state's mover. */
+  renumbering(state) {
     const indices = new Int16Array(this.actionNames.length);
-    this.#engine.wasm.renumber(this.#blank, features, indices);
+    this.#engine.wasm.renumber(state, indices);
     return indices;
   }
 

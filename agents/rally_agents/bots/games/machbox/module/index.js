@@ -5,9 +5,8 @@ import { reader } from "./reading.js";
 import { writer } from "./writing.js";
 
 export function makeGame(parts) {
-  const { FIXED_NAMES, KINDS, UNSEEN_LOGIT, USUAL, wasm } = parts;
+  const { FIXED_NAMES, KINDS, FEATURE_SIZES, MIN_RIVALS } = parts;
   const read = reader(parts);
-  const size = ({ lanes, length, players }) => [lanes, length, Math.max(USUAL.rivals, players - 1)];
   const numbered = (verb, first, length) => Array.from({ length }, (_, index) => `${verb}:${first + index}`);
 
   return {
@@ -17,7 +16,8 @@ export function makeGame(parts) {
       ...numbered("lane", 0, rules.lanes),
       ...numbered("distance", 1, rules.length),
     ],
-    observationSize: (rules) => wasm.observation_size(...size(rules)),
+    observationSize: ({ lanes, players }) =>
+      FEATURE_SIZES.fixed + Math.max(MIN_RIVALS, players - 1) * FEATURE_SIZES.rival + lanes * FEATURE_SIZES.lane,
     write: writer(parts),
     forSpectators: ({ deck, ...position }) => ({
       ...position,
@@ -49,20 +49,6 @@ export function makeGame(parts) {
         `racers[${seat}].hand: the observer's own cards must be named, not counted`,
       );
       return { observe: (kind) => variant.observation(kind, "observe", state, seat) };
-    },
-
-    /** A network that knows only the usual road is shown the part of any other that matters. */
-    askShipped([network], variant, observation) {
-      const [lanes, length, rivals] = size(variant.rules);
-      if (network.isRelative || (lanes === USUAL.lanes && length === USUAL.length && rivals === USUAL.rivals))
-        return network.heads(observation, variant);
-      const [shown, sources] = [new Float32Array(network.inputs), new Int8Array(variant.actionNames.length)];
-      wasm.focus(lanes, length, rivals, observation, shown, sources);
-      const { logits, value } = network.heads(shown);
-      return {
-        logits: Float32Array.from(sources, (source) => logits[source] ?? UNSEEN_LOGIT),
-        value: wasm.value_among(rivals, value),
-      };
     },
   };
 }

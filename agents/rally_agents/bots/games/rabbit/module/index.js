@@ -91,8 +91,5 @@ export function makeGame(parts) {
       if (numbers && verb === "stone") return wasm.why_not_stone(state, ...numbers, facts);
       if (numbers && verb === "place") return wasm.why_not_place(state, ...numbers);
     },
-
-    askShipped: (networks, variant, observation) =>
-      networks[networks.length > 1 ? wasm.network_for(observation) : 0].heads(observation, variant),
   };
 }

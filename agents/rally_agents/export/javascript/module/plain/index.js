@@ -44,7 +44,6 @@ export function makeGame({ LAYOUTS, STATUS, TABLES, manifest, wasm }) {
     return {
       mask: Int8Array.from(variant.actionNames, (name) => legal.includes(name)),
       observe(kind) {
-        if (kind === "relative" && variant.shape(kind)) return variant.relative(features);
         check(kind === "features", `a view without a guess holds only the seat's features, not ${shown(kind)}`);
         return features.slice();
       },
