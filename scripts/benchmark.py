@@ -20,7 +20,6 @@ RATIOS = AGAINST_PEERS | {
     "options": engines.options,
     "threads": engines.threads,
     "scaling": learning.scaling,
-    "busy": learning.busy,
     "extras": learning.extras,
     "datasets": collecting.datasets,
 }

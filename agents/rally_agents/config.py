@@ -2,25 +2,25 @@
 
 import os
 import tomllib
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from rally_agents.run_migrations import RUN
 from rally_agents.values import is_mistyped, read_value
 from rally_env import RallyError
-from rally_env.core.engine import FEATURES
 from rally_env.support.checks import MAX_COUNT
-from rally_env.support.files import read_text
-from rally_env.support.ids import game_id, split_id
+from rally_env.support.files import parse_json, read_text
 from rally_env.support.outputs import note_inputs
 from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
 """Some of the files in a run's folder."""
+FREE_TO_CHANGE = {"minutes", "steps", "device", "threads", "ranks"}
+"""The config keys that may be given new values when a run is resumed."""
 _RUN_FILES = (
     RUN_CONFIG,
     RUN_VERSIONS,
@@ -56,43 +56,31 @@ def _importable(name: str) -> str:
     return name.strip()
 
 
-def _leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Yield each single value inside nested lists and TOML tables, with its dotted key."""
     if isinstance(value, dict) and all(isinstance(inner, str) for inner in value):
         for inner, each in value.items():
-            yield from _leaves(f"{key}.{inner}", each)
+            yield from leaves(f"{key}.{inner}", each)
     elif isinstance(value, list | tuple):
         for each in value:
-            yield from _leaves(key, each)
+            yield from leaves(key, each)
     else:
         yield key, value
 
 
 def _check_options(options: dict[str, Any]) -> None:
     """A module's options reach it unconverted, and must come back the same from the run's config file."""
-    for key, value in _leaves("options", options):
+    for key, value in leaves("options", options):
         require(
             isinstance(value, str | int | float),
             f"{key}: should be only numbers, text, lists and tables, which TOML can store, not {value!r:.60}",
         )
-        if isinstance(value, str) and isinstance(read_value(value), int | float):
-            warnings.warn(
-                f"network.{key} is in quotes, so the module gets the text {value!r:.60}", stacklevel=1
-            )
 
 
 Importable = Annotated[str, AfterValidator(_importable)]
 
 
-class _Section(Model):
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A model that SB3 saved under an earlier release lacks the keys that have been added since."""
-        super().__setstate__(state)
-        for name, field in type(self).model_fields.items():
-            self.__dict__.setdefault(name, field.get_default(call_default_factory=True))
-
-
-class NetworkConfig(_Section):
+class NetworkConfig(Model):
     hidden: Annotated[tuple[Annotated[Count, Field(le=4096)], ...], Field(min_length=1, max_length=8)] = (
         256,
         128,
@@ -112,7 +100,7 @@ class NetworkConfig(_Section):
         return self
 
 
-class PPOConfig(_Section):
+class PPOConfig(Model):
     games: Annotated[Count, Field(le=65_536)] = 1024
     rollout: Annotated[Count, Field(le=4096)] = 32
     minibatch: Count = 2048
@@ -137,7 +125,7 @@ class PPOConfig(_Section):
         return self.reward is None and self.gamma == 1 and self.value_weight > 0 and not is_shaped
 
 
-class ImitationConfig(_Section):
+class ImitationConfig(Model):
     teacher: str | None = None
     dataset: str | None = None
     magnet: Annotated[Real, Field(gt=0, le=1)] | None = None
@@ -165,7 +153,7 @@ class ImitationConfig(_Section):
         return interpolate(ramp, min(1, fraction_done / self.until)) if self.is_on else 0.0
 
 
-class TableConfig(_Section):
+class TableConfig(Model):
     share: Positive = 1.0
     pool_share: Fraction | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
@@ -183,7 +171,7 @@ class TableConfig(_Section):
         return self
 
 
-class LeagueConfig(_Section):
+class LeagueConfig(Model):
     share: Fraction = 0.2
     opponents: tuple[str, ...] = ()
     past: Annotated[Whole, Field(ge=0, le=64)] = 0
@@ -192,7 +180,7 @@ class LeagueConfig(_Section):
     tables: Annotated[tuple[TableConfig, ...], Field(max_length=256)] = ()
 
 
-class ReportConfig(_Section):
+class ReportConfig(Model):
     seconds: Positive = 20.0
     steps: Count | None = None
     games: Count = 400
@@ -201,7 +189,7 @@ class ReportConfig(_Section):
     keep: Annotated[Literal["latest", "best"], AnyCase] = "latest"
 
 
-class Config(_Section):
+class Config(Model):
     """Everything that a training run depends on. docs/training.md explains each key."""
 
     model_config = ConfigDict(ser_json_inf_nan="constants")  # or an option of `inf` would be dumped as None
@@ -217,8 +205,7 @@ class Config(_Section):
     threads: Annotated[Count, Field(le=256)] | None = None
     ranks: Annotated[Count, Field(le=256)] | None = None
     start_from: str | None = None
-    symmetric: bool = False
-    temperature: Amount = 0.0
+    temperature: Amount | None = None
     rules: dict[str, Any] = Field(default_factory=dict)
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = Field(default_factory=PPOConfig)
@@ -230,6 +217,20 @@ class Config(_Section):
     def _check_budget(self) -> Self:
         require(self.minutes is None or self.steps is None, "give minutes or steps, not both")
         return self
+
+    @property
+    def bots(self) -> list[str]:
+        """The names of the bots that the run meets: its opponents, its panel and its teacher."""
+        return [*self.league.opponents, *self.report.panel, *filter(None, [self.imitation.teacher])]
+
+    def with_bots(self, rename: Callable[[str], str]) -> Self:
+        """Return a copy in which each of `bots` is replaced by what `rename` makes of it."""
+        teacher = self.imitation.teacher
+        return self.overridden(
+            league=self.league.model_copy(update={"opponents": tuple(map(rename, self.league.opponents))}),
+            report=self.report.model_copy(update={"panel": tuple(map(rename, self.report.panel))}),
+            imitation=self.imitation.model_copy(update={"teacher": teacher and rename(teacher)}),
+        )
 
     def overridden(self, rules: dict[str, Any] | None = None, **changes: Any) -> Self:
         """Return a checked copy with the changes that are not None. A new budget replaces the old one."""
@@ -300,7 +301,7 @@ def read_config(path: Path) -> Config:
     """
     note_inputs(path := Path(path))
     is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
-    return read_run_config(path.parent) if is_runs else _read_toml(path)
+    return read_run_config(path.parent) if is_runs else _read_toml(path, lambda recipe: recipe)
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -317,19 +318,22 @@ def note_input_or_run(file: Path) -> None:
 
 
 def read_run_config(folder: Path) -> Config:
-    """Read a run's config. What an earlier release left out gets the value that it had then."""
-    config = _read_toml(folder / RUN_CONFIG)
-    if "standstill_cost" not in config.ppo.model_fields_set:
-        config = config.with_settings(["ppo.standstill_cost=0"])
-    config = config.overridden(observation=config.observation or FEATURES)
-    name, version = split_id(config.game)
-    return config.overridden(game=game_id(name, version or 0)) if config.game else config
+    """Read the config of a run, whichever version of the format it has."""
+    file = folder / RUN_VERSIONS
+
+    def upgraded(config: dict[str, Any]) -> Any:
+        versions = parse_json(read_text(file)) if file.exists() else {RUN.version_key: 1}
+        return RUN.upgraded(versions | {"config": config} if isinstance(versions, dict) else versions)[
+            "config"
+        ]
+
+    return _read_toml(folder / RUN_CONFIG, upgraded)
 
 
-def _read_toml(path: Path) -> Config:
+def _read_toml(path: Path, upgraded: Callable[[dict[str, Any]], Any]) -> Config:
     text = read_text(path)
     try:
-        return Config.read(tomllib.loads(text))
+        return Config.read(upgraded(tomllib.loads(text)))
     except (ValueError, RecursionError) as error:
         hint = "; the file holds a no-break space, which TOML does not take for a space" * ("\xa0" in text)
         raise RallyError(f"{path}: {error}{hint}") from None

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.botfile import write_bot_file
-from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.bots.networks.interface import Interface
+from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_env import RallyError, Variant, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.extras import require_extra
@@ -50,15 +50,17 @@ def save_bot(
     if path.suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
     check_writable(path)
+    value_is_reward, temperature = not is_sb3 or model.gamma == 1, 0.0
     try:
-        if is_sb3 and getattr(model.policy, "state_size", None):
-            trained_for, network = _with_memory(model, trained_for.variant)
+        if is_sb3 and hasattr(model, "league"):
+            trained_for, network = _of_our_trainer(model, trained_for.variant)
+            value_is_reward = model.config.ppo.value_is_reward(model.fraction_done)
+            temperature = model.config.temperature
         else:
             trained_for, network = _exported(model, is_sb3, trained_for, vec_normalize)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    value_is_reward = not is_sb3 or model.gamma == 1
-    write_bot_file(path, trained_for.for_bot(network), trained_for.bots_variant, value_is_reward)
+    write_bot_file(path, network, trained_for, value_is_reward, temperature)
     return path
 
 
@@ -66,13 +68,9 @@ def _exported(
     model: Any, is_sb3: bool, interface: Interface, normalize: Any
 ) -> tuple[Interface, OnnxNetwork]:
     from rally_agents.training.networks import exporting, heads
-    from rally_agents.training.networks.relative_policy import RelativePolicy
     from rally_agents.training.sb3.models import SB3Module
 
-    if is_sb3 and isinstance(model.policy, RelativePolicy):
-        interface, module = model.policy.as_module(interface.variant)
-    else:
-        module = SB3Module(model, interface, normalize) if is_sb3 else model
+    module = SB3Module(model, interface, normalize) if is_sb3 else model
     heads.check_shapes(module, interface, needs_values=False)
     network = exporting.export(heads.Heads(module), interface)
     if isinstance(module, SB3Module):
@@ -80,13 +78,11 @@ def _exported(
     return interface, network
 
 
-def _with_memory(model: Any, table: Variant) -> tuple[Interface, OnnxNetwork]:
+def _of_our_trainer(model: Any, table: Variant) -> tuple[Interface, OnnxNetwork]:
     """For a model of our own trainer, which knows what it was trained on."""
     require_extra("export", "onnx")
     from rally_agents.bots.networks.onnx_graph import model_of
 
-    config, network = model.config, model.policy.frozen()
-    trained_for = Interface(variant(config.game, config.observation, **config.rules), config.actions)
-    RecurrentBot(network, trained_for.bots_variant).check(table)
-    interface = Interface(table.observing(config.observation), config.actions)
-    return interface, OnnxNetwork(model_of(bare(network), interface.variant).SerializeToString())
+    NeuralBot(network := model.frozen(), model.league.interface).check(table)
+    interface = model.league.interface.at(table)
+    return interface, OnnxNetwork(model_of(network, interface.variant).SerializeToString())

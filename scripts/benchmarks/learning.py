@@ -1,28 +1,28 @@
 """The trainer, and a trained network's move."""
 
 import socket
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 import pettingzoo
-import torch
 from sb3_contrib import MaskablePPO
 
-import rally_env
 from benchmarks.timing import Processes, Row, Stopwatch, Work
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.config import Config
 from rally_agents.training.hardware.ranks import Ranks
+from rally_agents.training.model import SelfPlayPPO
+from rally_agents.training.planning import plan_run
 from rally_agents.training.trainer import build_model, train
 
 TRAIN, UPDATES, STRENGTH = "rally train machbox", 5, 0.9
+_CONNECTIONS = ExitStack()
+"""Keeps a rank connected until its process ends."""
 
 
 class ConnectFour(gymnasium.Env[Any, Any]):
@@ -61,16 +61,15 @@ def stock_work() -> Work:
     return work
 
 
-def trainer_work(threads: int | None = None, **settings: Any) -> Work:
-    """A fixed number of updates, since ranks must take them together."""
-    if (ranks := Ranks()).size > 1:
-        torch.distributed.init_process_group("gloo")
-    model = build_model(Config(game="machbox", device="cpu", threads=threads, **settings), ranks)
+def trainer_work(**settings: Any) -> Work:
+    """A fixed number of updates, since ranks must take them together. Each uses one core."""
+    ranks = _CONNECTIONS.enter_context(Ranks.of_torchrun().joined())
+    model = SelfPlayPPO(plan_run(Config(game="machbox", device="cpu", threads=1, **settings)).config, ranks)
 
     def work() -> int:
         for _ in range(UPDATES):
-            model.collect_rollouts()
-            model.train()
+            model.collect(0)
+            model.update(0)
         return UPDATES * model.rollout.decisions
 
     return work
@@ -82,31 +81,23 @@ def trainer(watch: Stopwatch) -> Iterator[Row]:
 
 def extras(watch: Stopwatch) -> Iterator[Row]:
     """What memory and a teacher cost, on one thread."""
-    watch, usual = replace(watch, seconds=0), trainer_work(1)
+    watch, usual = replace(watch, seconds=0), trainer_work()
     for name, settings in {
         "a GRU": {"network": {"memory": "gru"}},
         "ppo as the teacher": {"imitation": {"teacher": "ppo"}},
     }.items():
-        yield watch.compare(f"{TRAIN}, {name}", trainer_work(1, **settings), "the default", usual)
+        yield watch.compare(f"{TRAIN}, {name}", trainer_work(**settings), "the default", usual)
 
 
 def scaling(watch: Stopwatch) -> Iterator[Row]:
-    watch, one_thread = replace(watch, seconds=0), partial(trainer_work, threads=1)
+    watch = replace(watch, seconds=0)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         job = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(listener.getsockname()[1])}
-    job |= {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}  # the loopback
-    with Processes(one_thread) as apart, Processes(one_thread, [job | {"RANK": n} for n in "01"]) as ranks:
-        yield watch.compare(f"{TRAIN}, 2 threads", trainer_work(threads=2), "2 processes", apart)
+    with (
+        Processes(trainer_work) as apart,
+        Processes(trainer_work, [job | {"RANK": n} for n in "01"]) as ranks,
+    ):
         yield watch.compare(f"{TRAIN}, 2 ranks", ranks, "2 processes", apart)
-
-
-def busy(watch: Stopwatch) -> Iterator[Row]:
-    usual, one_thread = trainer_work(), trainer_work(threads=1)
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
-        try:
-            yield watch.compare(f"{TRAIN}, beside a busy process", usual, "1 thread there", one_thread)
-        finally:
-            hog.kill()
 
 
 def time_to_strength() -> Iterator[str]:
@@ -123,9 +114,13 @@ def time_to_strength() -> Iterator[str]:
 
 def move(watch: Stopwatch) -> Iterator[Row]:
     """The same network on both sides."""
-    model, game = build_model(Config(game="machbox", device="cpu")), rally_env.new_game("machbox")
-    bot, seeds = NeuralBot(model.policy.frozen(), game.variant), np.zeros(1, np.uint64)
-    observation, mask = game.observation(), game.action_mask()
+    model = build_model(Config(game="machbox", device="cpu", threads=1))
+    batch, seeds = model.league.interface.batch(1), np.zeros(1, np.uint64)
+    bot, observation, mask = (
+        NeuralBot(model.frozen(), model.league.interface),
+        batch.observations[0].copy(),
+        batch.masks[0].copy(),
+    )
 
     def ours() -> int:
         return len(bot.act(observation[None], mask[None], seeds))

@@ -101,22 +101,23 @@ def test_an_option_that_would_arrive_as_other_text_is_refused(text):
         option(text)
 
 
-@pytest.mark.parametrize("text", ["False", "1e-3"])
-def test_a_quoted_option_stays_text_with_a_warning(tmp_path, text):
-    (file := tmp_path / "c.toml").write_text(f'[network]\nmodule = "a:B"\noptions.x = ["{text}"]')
-    with pytest.warns(UserWarning, match=r"network\.options\.x is in quotes"):
-        assert read_config(file).network.options == {"x": [text]}
-
-
 def test_a_rule_is_not_taken_for_a_setting_of_the_ladder(rally):
     assert "seed is not a rule option" in rally("ladder", "l.json", "add", "greedy", "--rule", "seed=1")[2]
 
 
 def test_keys_with_types_take_any_spelling():
     config = Config(steps=5, start_from="ppo").with_settings(
-        ["steps=None", "start_from=null", "symmetric=True", 'ppo.clip="0.1"', "network.hidden=(8,4)"]
+        [
+            "steps=None",
+            "start_from=null",
+            "imitation={teacher='ppo', alone=true}",
+            'ppo.clip="0.1"',
+            "network.hidden=(8,4)",
+        ]
     )
-    assert config == Config.read({"symmetric": True, "ppo": {"clip": 0.1}, "network": {"hidden": [8, 4]}})
+    assert config == Config.read(
+        {"imitation": {"teacher": "ppo", "alone": True}, "ppo": {"clip": 0.1}, "network": {"hidden": [8, 4]}}
+    )
     rules = rule_options(["recovery=False", "car_lengths=2,3", "max_rounds=1,000"], None)
     assert rally_env.variant("machbox_v0", **rules).rules["max_rounds"] == 1000
 

@@ -17,7 +17,8 @@ from rally_agents.bots.games import machbox, rabbit
 from rally_agents.bots.games.rabbit import optimum, race
 from rally_agents.serving.app import create_app
 from rally_agents.training import RallyVecEnv
-from rally_agents.training.hardware.threads import MOST_THREADS, WorkerThreads
+from rally_agents.training.hardware.devices import choose_device
+from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 from tests.helpers import python
@@ -158,7 +159,7 @@ def test_half_a_character_is_refused(route, body):
 
 def test_a_trainer_starts_no_more_threads_than_can_run():
     before = torch.get_num_threads()
-    WorkerThreads(256)
+    choose_device("cpu", 256, Ranks(0, 4, team_size=4))
     each = torch.get_num_threads()
     torch.set_num_threads(before)
-    assert each <= max(1, os.cpu_count() // MOST_THREADS)
+    assert each <= max(1, os.cpu_count() // 4)

@@ -8,6 +8,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.config import Config, PPOConfig, read_config
 from rally_agents.training import resume, train
+from rally_agents.training.planning import plan_run
 from rally_agents.training.run import Run
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
@@ -34,14 +35,22 @@ def test_the_magnet_follows_by_the_share_of_the_budget_that_is_spent():
 
 def test_the_runs_bot_is_the_magnet_and_samples_its_moves(tmp_path):
     model, game = train(TINY, tmp_path, quiet=True), rally_env.new_game("rabbit")
-    saved = load_bot(tmp_path).network.bare.policy.weight
-    assert np.array_equal(saved, model.magnet.policy.frozen().bare.policy.weight)
-    assert not np.allclose(saved, model.policy.frozen().bare.policy.weight)
+    saved = load_bot(tmp_path).network.policy.weight
+    assert np.array_equal(saved, model.magnet.policy.frozen().policy.weight)
+    assert not np.allclose(saved, model.policy.frozen().policy.weight)
 
     def moves(name):
         return {load_bot(name, seed=seed).choose(game.position()) for seed in range(40)}
 
     assert len(moves(tmp_path)) > 1 == len(moves(f"{tmp_path},temperature=0"))
+
+
+def test_a_magnets_bot_samples_unless_told_otherwise():
+    config = Config.read({"game": "rabbit", "imitation": {"magnet": 0.1}})
+    assert [plan_run(each).config.temperature for each in (config, config.overridden(temperature=0))] == [
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +60,7 @@ def test_the_runs_bot_is_the_magnet_and_samples_its_moves(tmp_path):
 )
 def test_a_resumed_run_has_its_magnet_back(network, tmp_path):
     before = train(TINY.overridden(network=network), tmp_path, quiet=True)
-    after = build_model(before.config, restoring=True)
+    after = build_model(before.config)
     Run(tmp_path).restore(after, Run(tmp_path).read()[1])
     assert torch.equal(weights(before.magnet.policy), weights(after.magnet.policy))
     assert not torch.equal(weights(after.policy), weights(after.magnet.policy))

@@ -1,7 +1,6 @@
 """`rally train`."""
 
 import contextlib
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rally_agents.bots.credentials import redacted
+from rally_agents.bots.naming import name_of
 from rally_agents.cli.options import (
     ConfigFile,
     GameName,
@@ -22,18 +23,16 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
-from rally_agents.cli.seeds import begun_runs, read_seeds, seed_folders, train_like
-from rally_agents.config import RUN_CONFIG, RUN_TRAINER, Config, read_run_config
+from rally_agents.cli.seeds import begun_runs, prepare_group, read_seeds, seed_folders, train_like
+from rally_agents.config import FREE_TO_CHANGE, RUN_CONFIG, RUN_TRAINER, Config, read_run_config
 from rally_env import RallyError, variant
 from rally_env.support.ids import split_id
 from rally_env.support.text import printable
 
 if TYPE_CHECKING:
-    from rally_agents.training.algorithm.ppo import SelfPlayPPO
+    from rally_agents.training.model import SelfPlayPPO
 
 RUNS = Path("runs")
-_FREE_TO_CHANGE = {"minutes", "steps", "device", "threads", "ranks"}
-"""The config keys that may be given new values when a run is resumed."""
 
 Minutes = Annotated[float | None, typer.Option(help="How long, compiling aside; 3 by default.")]
 Steps = Annotated[int | None, count_option("Or how many decisions, such as 5e6.")]
@@ -42,8 +41,13 @@ Out = Annotated[Path | None, typer.Option(help="The run's folder; by default a n
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")]
 StartFrom = Annotated[str | None, typer.Option(metavar="BOT", help="Begin with this network's weights.")]
 Device = Annotated[str | None, typer.Option(help="auto, the default; cpu; cuda …")]
-Threads = Annotated[int | None, typer.Option(help="By default one a core, up to 4.")]
-Ranks = Annotated[int | None, typer.Option(help="Processes; by default one for every 4 cores of a CPU.")]
+Threads = Annotated[
+    int | None, typer.Option(help="Cores that share the games, a process each; by default up to 4.")
+]
+Ranks = Annotated[
+    int | None,
+    typer.Option(help="Times to multiply the games and the cores; by default once for every 4 cores."),
+]
 
 
 def train(
@@ -96,7 +100,7 @@ def train(
     with saying_how_to_resume(out):
         if resume:
             _check_same_run(recipe, out, [*(settings or ()), *[f"seed={seed}"] * (seed is not None)])
-            model = training.resume(out, **_changes(recipe, device))
+            model = training.resume(out, bots=recipe.bots, **_changes(recipe, device))
         else:
             model = training.train(_on_all_cores(recipe), out, overwrite=overwrite)
     close_run(model, out)
@@ -104,17 +108,17 @@ def train(
 
 def _on_all_cores(recipe: Config) -> Config:
     """Start enough ranks for a large CPU, unless the recipe or `torchrun` says how to use it."""
-    from rally_agents.training.hardware import devices, threads
+    from rally_agents.training.hardware.devices import usable_cores
+    from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks
 
-    is_decided = recipe.threads or recipe.ranks or "WORLD_SIZE" in os.environ
-    if is_decided or not devices.is_cpu(recipe.device):
+    if recipe.threads or recipe.ranks or not can_start_ranks():
         return recipe
-    return recipe.overridden(ranks=threads.ranks_for_all_cores())
+    return recipe.overridden(ranks=max(1, usable_cores(recipe.device) // LARGEST_TEAM))
 
 
 def _changes(recipe: Config, device: str | None) -> dict[str, Any]:
     """The new values that the command gives a run that it resumes."""
-    return {"device": device, **recipe.model_dump(include=_FREE_TO_CHANGE, exclude_defaults=True)}
+    return {"device": device, **recipe.model_dump(include=FREE_TO_CHANGE, exclude_defaults=True)}
 
 
 def _train_seeds(
@@ -132,6 +136,8 @@ def _train_seeds(
 
     folders, changes = seed_folders(group, seeds, resume, overwrite), _changes(recipe, device)
     begun = begun_runs(group) if resume else []
+    if not resume:
+        prepare_group(group, list(folders.values()), recipe)
     for folder in begun:
         _check_same_run(recipe.overridden(seed=read_run_config(folder).seed), folder, settings)
     for place, (seed, folder) in enumerate(folders.items(), start=1):
@@ -141,13 +147,11 @@ def _train_seeds(
             continue
         with saying_how_to_resume(folder, f"{printable(group)} --seeds {','.join(map(str, seeds))}"):
             if folder in begun:
-                model = training.resume(folder, **changes)
+                model = training.resume(folder, bots=recipe.bots, **changes)
             elif resume:
-                model = train_like(begun[0], folder, seed=seed, **changes)
+                model = train_like(begun[0], folder, recipe.bots, seed=seed, **changes)
             else:
-                model = training.train(
-                    _on_all_cores(recipe.overridden(seed=seed)), folder, overwrite=overwrite
-                )
+                model = training.train(_on_all_cores(recipe.overridden(seed=seed)), folder)
         close_run(model, folder)
     print(f"For the mean over the seeds: rally compare {printable(group)}")
 
@@ -199,22 +203,12 @@ def latest_run(game: str) -> Path:
 
 
 def close_run(model: "SelfPlayPPO", out: Path) -> bool:
-    """Load the saved bot back, and play it against the first of its panel. False if that gave no win rate."""
-    from rally_agents.training.panel import played_out_rate
-
-    if not model.ranks.leads:
-        return False
-    print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
-    match, rival = model.panel.closing_match(out), printable(model.config.report.panel[0])
-    bot, games, rate = match["bots"][0], match["games"], played_out_rate(match)
-    if rate is None:
-        print(f"There is no win rate against {rival}: it forfeited all {games:,} games.")
-    elif bot["walkovers"]:
-        forfeited = f"{bot['walkovers']:,} of {games:,} games that it forfeited"
-        print(f"Win rate against {rival}: {rate:.1%}, without the {forfeited}")
-    else:
+    """On the first rank, load the saved bot back and play it against the first of its panel. Else False."""
+    if model.ranks.leads:
+        print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
+        match, rival = model.panel.closing_match(out), printable(name_of(model.config.report.panel[0]))
         print(f"Win rate against {rival}: {win_rate_in_words(match)}")
-    return rate is not None
+    return model.ranks.leads
 
 
 def win_rate_in_words(match: dict[str, Any]) -> str:
@@ -228,15 +222,17 @@ def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:
     """Refuse flags that contradict the config of the run to be resumed. They may repeat it."""
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
-    own = read_run_config(out)
-    others = {"game", "rules", *_FREE_TO_CHANGE}
+    own, asked = read_run_config(out).with_bots(redacted), asked.with_bots(redacted)
+    others = {"game", "rules", *FREE_TO_CHANGE}
     wishes = asked.model_dump(exclude_defaults=True, exclude=others)
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)
     for key, wish in wishes.items():
         paths = [f"{key}.{inner}" for inner in wish] if isinstance(wish, dict) else [key]
         changed += [path for path in paths if attrgetter(path)(asked) != attrgetter(path)(own)]
     if not changed:  # `wishes` lacks a setting that equals its default
-        kept, wanted = (each.model_dump(exclude=others) for each in (own, own.with_settings(settings)))
+        kept, wanted = (
+            each.model_dump(exclude=others) for each in (own, own.with_settings(settings).with_bots(redacted))
+        )
         changed = [key for key in kept if kept[key] != wanted[key]]
     if not changed:
         have = variant(str(own.game), **own.rules).rules

@@ -5,7 +5,7 @@ from itertools import pairwise
 from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.bots.networks.layers import GATES, state_size
 from rally_agents.config import Config
-from rally_agents.training.optimization.soap import LONGEST_SIDE
+from rally_agents.training.algorithm.soap import LONGEST_SIDE
 from rally_agents.training.selfplay.tables import Table
 from rally_env import RallyError
 from rally_env.core.batch import bytes_a_game

@@ -6,13 +6,16 @@ from datetime import timedelta
 from statistics import fmean
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from stable_baselines3.common.logger import configure
 
+from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.config import interpolate
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.training.model import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.run import Run
+from rally_env import RallyError
 from rally_env.support.text import printable
 
 LOG_SECONDS = 2.0
@@ -24,22 +27,26 @@ Callback = Callable[[Evaluation], object]
 """Called with each evaluation. As in SB3, it stops the run by returning False."""
 
 
-def progress_bar(quiet: bool) -> Progress:
-    status = TextColumn("{task.description}", markup=False)
-    return Progress(BarColumn(20), TaskProgressColumn(), status, disable=quiet)
-
-
 class Monitor:
     """Saves, evaluates and logs a run whenever one of those is due."""
 
-    def __init__(self, model: SelfPlayPPO, run: Run, bar: Progress, callback: Callback | None) -> None:
-        self.model, self.run, self.bar, self.callback = model, run, bar, callback
-        self._task = bar.add_task("starting", total=1)
-        self._win_rate: float | None = None
+    def __init__(self, model: SelfPlayPPO, run: Run, quiet: bool, callback: Callback | None) -> None:
+        self.model, self.run, self.callback = model, run, callback
+        self._first_score: float | None = None
         self._has_warned = False
         self._logged = self._saved = self._evaluated = model.seconds
         self._evaluated_steps = model.num_timesteps
+        model.curve = run.read_curve()
         run.progress.rewind(model.num_timesteps)
+        self._logger = configure(str(run.tensorboard), ["tensorboard"])
+        status = TextColumn("{task.description}", markup=False)
+        self.bar = Progress(BarColumn(20), TaskProgressColumn(), status, disable=quiet)
+        self._task = self.bar.add_task("starting", total=1)
+        self.bar.start()
+
+    def close(self) -> None:
+        self.bar.stop()
+        self._logger.close()
 
     def after_update(self) -> None:
         model = self.model
@@ -60,22 +67,24 @@ class Monitor:
     def _evaluate(self) -> None:
         model = self.model
         network = model.frozen()
-        bot = bot_class(network)(network, model.league.variant, model.config.temperature)
-        win_rates = model.panel.win_rates(bot)
+        bot = bot_class(network)(network, model.league.interface, model.config.temperature or 0.0)
+        try:
+            scores = model.panel.scores(bot)
+        except RallyError as error:
+            self._save(None)
+            raise RallyError(f"{error}. {self.run.folder} is saved: mend the bot, and --resume") from error
         self._check_for_stalling(bot)
-        known = [rate for rate in win_rates if rate is not None]
-        self._win_rate, self._evaluated, self._evaluated_steps = (
-            win_rates[0],
+        self._first_score, self._evaluated, self._evaluated_steps = (
+            scores[0],
             model.seconds,
             model.num_timesteps,
         )
-        self._save(score := fmean(known) if known else None)
+        self._save(fmean(scores))
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar
             self.bar.console.print(
                 f"{model.fraction_done:4.0%} {self._status()}", highlight=False, markup=False
             )
-        if score is not None and self._win_rate is not None:
-            self._report(Evaluation(model.num_timesteps, model.seconds, self._win_rate, score))
+        self._report(Evaluation(model.num_timesteps, model.seconds, scores[0], fmean(scores)))
         self._log()
 
     def _check_for_stalling(self, bot: NeuralBot) -> None:
@@ -86,7 +95,7 @@ class Monitor:
         model, config = self.model, self.model.config
         if model.num_timesteps < STEPS_TO_LEARN_RACING or config.league.share == 1:
             return
-        model.logger.record("eval/cut_off", share := model.panel.cut_off_share(bot))
+        self._logger.record("eval/cut_off", share := model.panel.cut_off_share(bot))
         if share >= STALLING and not self._has_warned:
             self._has_warned, cost = True, interpolate(config.ppo.standstill_cost, model.fraction_done)
             warnings.warn(
@@ -99,8 +108,8 @@ class Monitor:
         model = self.model
         model.curve.append(evaluation)
         self.run.write_curve(model.curve)
-        model.logger.record("eval/win_rate", evaluation.win_rate)
-        model.logger.record("eval/panel", evaluation.panel)
+        self._logger.record("eval/win_rate", evaluation.win_rate)
+        self._logger.record("eval/panel", evaluation.panel)
         if self.callback and (answer := self.callback(evaluation)) is not None and not answer:
             model.stop_requested, model.stopping = True, model.ranks.size == 1
 
@@ -110,18 +119,17 @@ class Monitor:
 
     def _log(self) -> None:
         model = self.model
-        model.logger.record("time/decisions_per_second", model.num_timesteps / model.seconds)
+        speed = {"time/decisions_per_second": model.num_timesteps / model.seconds}
+        for name, value in (model.statistics | speed).items():
+            self._logger.record(name, value)
         when = {"steps": model.num_timesteps, "seconds": round(model.seconds, 2)}
-        self.run.progress.append(when | model.logger.name_to_value)
-        model.logger.dump(model.num_timesteps)
+        self.run.progress.append(when | self._logger.name_to_value)
+        self._logger.dump(model.num_timesteps)
         self._logged = model.seconds
 
     def _status(self) -> str:
         model = self.model
         left = timedelta(seconds=round(min(model.seconds * (1 / max(model.fraction_done, 1e-15) - 1), 1e12)))
-        wins = (
-            ""
-            if self._win_rate is None
-            else f", {self._win_rate:.0%} against {printable(model.config.report.panel[0])}"
-        )
+        rival, score = printable(name_of(model.config.report.panel[0])), self._first_score
+        wins = "" if score is None else f", {score:.0%} against {rival}"
         return f"{model.num_timesteps / model.seconds:,.0f} decisions/s, {left} left{wins}"

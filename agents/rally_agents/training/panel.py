@@ -1,13 +1,13 @@
 """The opponents by which a run's checkpoints are evaluated."""
 
-import warnings
 from typing import Any, NamedTuple
 
 from rally_agents.arena import run_arena
 from rally_agents.arena.scoring.tally import Report
 from rally_agents.bots.loading import load_player
+from rally_agents.bots.naming import name_of
 from rally_agents.config import ReportConfig
-from rally_env import Variant
+from rally_env import RallyError, Variant
 
 WATCH_SEED, FINAL_SEED = 2**40, 2**41
 """The deals on which a run is watched, and those of its closing match. No training seed reaches them."""
@@ -33,12 +33,10 @@ class Panel:
         self._matches = [
             (variant, name, load_player(name, variant)) for variant in variants for name in config.panel
         ]
-        self._warned_of: set[str] = set()
 
-    def win_rates(self, bot: Any) -> list[float | None]:
-        return [
-            played_out_rate(self._play(bot, match, self._config.games, WATCH_SEED)) for match in self._matches
-        ]
+    def scores(self, bot: Any) -> list[float]:
+        reports = (self._play(bot, match, self._config.games, WATCH_SEED) for match in self._matches)
+        return [report["bots"][0]["win_rate"] for report in reports]
 
     def cut_off_share(self, bot: Any) -> float:
         """The share of the bot's games against itself that are cut off, under the first set of rules."""
@@ -59,17 +57,9 @@ class Panel:
         report = run_arena(variant, [bot, *[rival] * (variant.players - 1)], games, seed)
         if report["interrupted"]:
             raise KeyboardInterrupt
-        foul = next(filter(None, (entry["first_foul"] for entry in report["bots"][1:])), None)
-        if foul and name not in self._warned_of:
-            self._warned_of.add(name)
-            warnings.warn(
-                f"{name} forfeits games, which are left out of win rates. The first: {foul}", stacklevel=1
+        # To count such games as won would flatter the bot, and to leave them out would bias its score.
+        if foul := next(filter(None, (entry["first_foul"] for entry in report["bots"][1:])), None):
+            raise RallyError(
+                f"report.panel: {name_of(name)} forfeits games, so it cannot measure a bot: {foul}"
             )
         return report
-
-
-def played_out_rate(report: Report) -> float | None:
-    """The first bot's win rate over the games that no rival forfeited; None if there were none."""
-    bot, rivals = report["bots"][0], report["rules"]["players"] - 1
-    games = bot["games"] - bot["walkovers"]
-    return max(0.0, bot["win_rate"] * bot["games"] - bot["walkovers"] / rivals) / games if games else None

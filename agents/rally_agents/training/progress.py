@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rally_env import RallyError
-from rally_env.support.files import read_text, write_atomically
+from rally_env.support.files import appending, read_text, write_atomically
 
 _MOST_BYTES = 2**30
 
@@ -22,8 +22,9 @@ class ProgressFile:
     def append(self, row: Mapping[str, Any]) -> None:
         """Add a row, which has `steps`. A curve that is new gets a column, which is empty in earlier rows."""
         if self.path.exists() and row.keys() <= set(self._columns):
-            with self.path.open("a", encoding="utf-8", newline="") as file:
-                csv.DictWriter(file, self._columns, lineterminator="\n").writerow(row)
+            csv.DictWriter(line := io.StringIO(), self._columns, lineterminator="\n").writerow(row)
+            with appending(self.path) as append:
+                append(line.getvalue())
         else:
             self._write([*self._read(), row])
 

@@ -11,10 +11,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
 import tomli_w
 import torch
 
+from rally_agents.bots.credentials import redacted
 from rally_agents.bots.networks.botfile import (
     SUFFIXES,
     AnyNetwork,
@@ -24,18 +24,25 @@ from rally_agents.bots.networks.botfile import (
     write_bot_file,
 )
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.relative import BareNetwork, bare
 from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.run_migrations import CHECKPOINT, RUN
+from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.progress import ProgressFile
 from rally_env import RallyError, __version__
-from rally_env.support.files import DRAFTS, check_writable, has_keys, parse_json, read_text, write_atomically
-from rally_env.support.stored import StoredFormat
+from rally_env.support.files import (
+    DRAFTS,
+    LOCKS,
+    check_writable,
+    has_keys,
+    parse_json,
+    read_text,
+    sole_writer,
+    write_atomically,
+)
+from rally_env.support.outputs import check_unread
 
-FORMAT = StoredFormat("run", "format_version")
 _PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-_LOCK = ".lock"
 _BEGAN_IN = "working_directory"
 
 
@@ -54,13 +61,23 @@ class Run:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other trainers out of the folder. The lock is freed when its process ends, even by a kill."""
-        try:
-            lock = filelock.FileLock(self.folder / _LOCK).acquire(timeout=0)
-        except filelock.Timeout:
-            raise RallyError(f"another trainer is at work in {self.folder}") from None
-        with lock:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(sole_writer(self._trainer))
+            except RallyError:
+                check_writable(self._trainer)
+                raise RallyError(f"another trainer is at work in {self.folder}") from None
             for draft in (*self.folder.glob(DRAFTS), *self._checkpoints.glob(DRAFTS)):
                 draft.unlink()
+            yield
+
+    @contextlib.contextmanager
+    def claimed(self, overwrite: bool) -> Iterator[None]:
+        """Lock the folder for a new run, and clear it of an earlier one."""
+        self.check_unread()
+        with self.locked():
+            self.check_unused(overwrite)
+            self.clear()
             yield
 
     @property
@@ -69,33 +86,46 @@ class Run:
 
     @property
     def began_in(self) -> Path | None:
-        """The folder that its config's paths are relative to. Release 0.1 did not record it."""
+        """The folder that its config's paths are relative to, if that is recorded."""
         began_in = parse_json(read_text(self._versions)).get(_BEGAN_IN) if self.is_ours else None
         return Path(began_in) if isinstance(began_in, str) else None
 
     def check_unused(self, overwrite: bool) -> None:
         check_writable(self._trainer)
-        if not self.folder.exists() or (overwrite and self.is_ours):
+        is_cleared = not any(file.exists() for file in (self._config, *self._products()))
+        if not self.folder.exists() or (self.is_ours and (overwrite or is_cleared)):
             return
-        if any(path.name != _LOCK and not path.match(DRAFTS) for path in self.folder.iterdir()):
+        if any(not (path.match(LOCKS) or path.match(DRAFTS)) for path in self.folder.iterdir()):
             ways = "--resume to go on with it, --overwrite to replace it, or " * self.is_ours
             held = "a run" if self.is_ours else "files, and no run of ours"
             raise RallyError(f"{self.folder} is in use, since it holds {held}: pass {ways}another --out")
 
+    def check_unread(self) -> None:
+        """Refuse to replace a run that the command has read a bot from."""
+        check_unread(*self._products())
+
     def clear(self) -> None:
-        """Remove what a run writes, and nothing else."""
-        for file in self._products():
+        """Remove the run, and no other file. Its config goes first, so that a kill leaves none to resume."""
+        for file in (self._config, *self._products()):
             file.unlink(missing_ok=True)
 
     def describe(self, config: Config, began_in: Path) -> None:
+        """Write the config, without any password or key in a bot's name, and the versions."""
         versions = {
-            "format_version": FORMAT.version,
+            "format_version": RUN.version,
             "python": platform.python_version(),
             "rally-env": __version__,
         }
-        versions |= {package: metadata.version(package) for package in _PACKAGES}
-        write_atomically(self._versions, json.dumps(versions | {_BEGAN_IN: str(began_in)}, indent=2) + "\n")
-        write_atomically(self._config, tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
+        versions |= {package: metadata.version(package) for package in _PACKAGES} | {_BEGAN_IN: str(began_in)}
+        files = {
+            self._versions: json.dumps(versions, indent=2) + "\n",
+            self._config: tomli_w.dumps(
+                config.with_bots(redacted).model_dump(mode="json", exclude_none=True)
+            ),
+        }
+        # A new folder is first marked as ours. An older config is replaced before its format's version.
+        for file in reversed(files) if self._config.exists() else files:
+            write_atomically(file, files[file])
 
     def read(self) -> tuple[Config, dict[str, Any] | None]:
         """The config, and what `restore` takes; None if the run stopped before its first checkpoint."""
@@ -114,27 +144,23 @@ class Run:
                 f"{self._trainer} is damaged; a new run can --start-from {self.folder}"
             ) from None
         try:
-            saved = FORMAT.upgraded(saved)
+            saved = CHECKPOINT.upgraded(saved)
         except RallyError as error:
             raise RallyError(f"{self.folder} is {error}") from None
         return read_run_config(self.folder), saved
 
-    def save(self, model: SelfPlayPPO, score: float | None = None) -> None:
+    def save(self, model: Trainer, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
-        network, variant, pool = model.frozen(), model.league.variant, model.league.pool
-        contents = (
-            network,
-            variant,
-            model.config.ppo.value_is_reward(model.fraction_done),
-            model.config.temperature,
-        )
+        network, config, pool = model.frozen(), model.config, model.league.pool
+        value_is_reward = config.ppo.value_is_reward(model.fraction_done)
+        contents = network, model.league.interface, value_is_reward, config.temperature or 0.0
         if score is not None:
             write_bot_file(self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", *contents)
         if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
             write_bot_file(self.folder / f"bot{suffix_for(network)}", *contents)
         self.best_score = max(self.best_score, -1 if score is None else score)
         saved = {
-            "format_version": FORMAT.version,
+            "format_version": CHECKPOINT.version,
             "policy": model.policy.state_dict(),
             "optimizer": model.policy.optimizer.state_dict(),
             "optimizer_name": model.config.ppo.optimizer,
@@ -147,19 +173,19 @@ class Run:
         torch.save(saved, buffer := io.BytesIO())
         write_atomically(self._trainer, buffer.getvalue())
 
-    def restore(self, model: SelfPlayPPO, saved: dict[str, Any]) -> None:
+    def restore(self, model: Trainer, saved: dict[str, Any]) -> None:
         try:
             model.policy.load_state_dict(saved["policy"])
         except RuntimeError:
             raise RallyError(f"{self._config} no longer describes the network in {self._trainer}") from None
         if model.magnet:
-            model.magnet.policy.load_state_dict(saved.get("magnet") or saved["policy"])
-        if saved.get("optimizer_name", "soap") == model.config.ppo.optimizer:
+            model.magnet.policy.load_state_dict(saved["magnet"] or saved["policy"])
+        if saved["optimizer_name"] == model.config.ppo.optimizer:
             model.policy.optimizer.load_state_dict(saved["optimizer"])
         model.num_timesteps, model.updates, model.seconds = saved["counters"]
-        league, model.curve = model.league, self._read_curve()
+        league = model.league
         for old in saved["past"]:
-            league.pool.admit(league.interface.for_bot(_unpacked(old, model)))
+            league.pool.admit(_unpacked(old, model))
         if len(saved["pool_win_rates"]) == len(league.pool.bots):
             league.pool.win_rates = saved["pool_win_rates"]
         self.best_score = saved["best_score"]
@@ -171,7 +197,7 @@ class Run:
         )
         write_atomically(self._curve, "".join([",".join(Evaluation._fields) + "\n", *rows]))
 
-    def _read_curve(self) -> list[Evaluation]:
+    def read_curve(self) -> list[Evaluation]:
         rows = csv.DictReader(read_text(self._curve).splitlines() if self._curve.exists() else ())
         try:
             return [
@@ -191,12 +217,12 @@ class Run:
 
 
 def _packed(network: AnyNetwork) -> dict[str, torch.Tensor]:
-    if isinstance(network := bare(network), OnnxNetwork):
+    if isinstance(network, OnnxNetwork):
         return {"onnx": torch.frombuffer(bytearray(network.model), dtype=torch.uint8)}
     return {name: torch.tensor(tensor) for name, tensor in network.tensors().items()}
 
 
-def _unpacked(packed: dict[str, torch.Tensor], model: SelfPlayPPO) -> BareNetwork:
+def _unpacked(packed: dict[str, torch.Tensor], model: Trainer) -> AnyNetwork:
     tensors = {name: tensor.numpy() for name, tensor in packed.items()}
     if "onnx" in tensors:
         return OnnxNetwork(tensors["onnx"].tobytes())

@@ -5,16 +5,17 @@ import signal
 import threading
 from collections.abc import Iterator
 
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.training.algorithm.ppo import Trainer
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 @contextlib.contextmanager
-def signals_held_back(model: SelfPlayPPO) -> Iterator[list[signal.Signals]]:
-    """Within the block, a signal only asks the model to stop after the update that is under way.
+def signals_held_back(trainer: Trainer) -> Iterator[list[signal.Signals]]:
+    """Within the block, a signal only asks the trainer to stop after the update that is under way.
 
-    A second Ctrl-C to a lone process interrupts at once. A signal that is being ignored stays ignored.
+    A second Ctrl-C interrupts at once, but not under torchrun, which repeats the first. A signal that is
+    being ignored stays ignored.
 
     Yields:
         A list which, once the block has ended, holds the signals that reached any rank. `deliver` takes it.
@@ -22,16 +23,16 @@ def signals_held_back(model: SelfPlayPPO) -> Iterator[list[signal.Signals]]:
     received: list[signal.Signals] = []
 
     def request_stop(number: int, _: object) -> None:
-        if received and number == signal.SIGINT and model.ranks.size == 1:
+        if received and number == signal.SIGINT and not trainer.ranks.is_torchruns:
             raise KeyboardInterrupt
         received.append(signal.Signals(number))
-        model.stop_requested = True
+        trainer.stop_requested = True
 
     usual = {number: signal.signal(number, request_stop) for number in _catchable_signals()}
     try:
         yield received
         # Adding these up also makes every rank wait until the last checkpoint is written.
-        counts = model.ranks.total(*map(received.count, STOP_SIGNALS))
+        counts = trainer.ranks.total(*map(received.count, STOP_SIGNALS))
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)

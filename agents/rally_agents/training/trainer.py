@@ -2,38 +2,32 @@
 
 import contextlib
 import os
+import re
 import signal
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.logger import Logger, configure
 from threadpoolctl import threadpool_limits
 
+from rally_agents.bots.credentials import redacted
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.roster import register_bot, registered_bots
-from rally_agents.config import (
-    RUN_CONFIG,
-    Config,
-    as_config,
-    read_run_config,
-    run_files,
-)
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
-from rally_agents.training.building import build_model
+from rally_agents.config import Config, as_config
+from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.hardware.devices import available_device
-from rally_agents.training.hardware.launching import local_ranks
+from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks, local_ranks
 from rally_agents.training.hardware.ranks import Ranks
-from rally_agents.training.monitor import Callback, Monitor, progress_bar
+from rally_agents.training.model import SelfPlayPPO
+from rally_agents.training.monitor import Callback, Monitor
+from rally_agents.training.planning import Plan, plan_resumption, plan_run
 from rally_agents.training.run import Run
 from rally_agents.training.stopping import deliver, signals_held_back
 from rally_env import RallyError
-from rally_env.core.registry import DEFAULT_GAME, find_engine
-from rally_env.support.outputs import check_unread, sparing_inputs
-
-Outcome = tuple[SelfPlayPPO, list[signal.Signals]]
-"""The trained model, and the signals that were held back meanwhile."""
+from rally_env.core.registry import find_engine
+from rally_env.support.outputs import sparing_inputs
 
 
 @sparing_inputs()
@@ -58,15 +52,18 @@ def train(
         quiet: Show no progress bar.
 
     Returns:
-        A `MaskablePPO`, whose `curve` lists the evaluations.
+        A `MaskablePPO`, whose `curve` lists the evaluations. What it saves is a stock one.
 
     Raises:
-        RallyError: The config or the folder will not do, which is found before training; or the run diverged.
+        RallyError: The config or the folder will not do, which is found before training; the run diverged;
+            or one of its opponents failed.
     """
     config, run = as_config(config), Run(Path(out))
-    work = partial(_start, config, run, overwrite)
-    with local_ranks(config.ranks or 1, _as_follower(work, config)) as ranks:
-        model, signals = work(ranks, quiet, callback)
+    with Ranks.of_torchrun().joined() as job, contextlib.ExitStack() as held:
+        job.from_leader(partial(run.check_unused, overwrite))
+        model = held.enter_context(_set_up(plan_run(config), run, job))
+        job.from_leader(lambda: held.enter_context(run.claimed(overwrite)))
+        signals = _learn(model, run, Path.cwd(), quiet, callback)
     deliver(signals, _note_of_early_stop(model, out))
     return model
 
@@ -79,6 +76,7 @@ def resume(
     device: str | None = None,
     threads: int | None = None,
     ranks: int | None = None,
+    bots: Iterable[str] = (),
     callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
@@ -91,6 +89,7 @@ def resume(
         device: By default the run's, if this machine has it.
         threads: By default the run's.
         ranks: Likewise.
+        bots: The whole names of the run's bots that hold a password or key, since a run stores none.
         callback: As for `train`.
         quiet: Show no progress bar.
 
@@ -100,102 +99,93 @@ def resume(
     Raises:
         RallyError: There is no whole run there, it is in use, or it has spent its budget.
     """
-    run, changes = Run(Path(out)), {"minutes": minutes, "steps": steps, "threads": threads, "ranks": ranks}
-    own = read_run_config(run.folder) if (run.folder / RUN_CONFIG).is_file() else Config()
-    work = partial(_go_on, run, changes, device)
-    with local_ranks(own.overridden(ranks=ranks).ranks or 1, _as_follower(work, own)) as joined:
-        model, signals = work(joined, quiet, callback)
-    deliver(signals, _note_of_early_stop(model, out))
-    return model
-
-
-def _start(
-    config: Config, run: Run, overwrite: bool, ranks: Ranks, quiet: bool, callback: Callback | None
-) -> Outcome:
-    with contextlib.ExitStack() as held:
-        ranks.from_leader(lambda: run.check_unused(overwrite))
-        model = build_model(config, ranks)
-
-        def claim() -> None:
-            check_unread(*(file for file in run_files(run.folder) if file.name != RUN_CONFIG))
-            held.enter_context(run.locked())
-            run.check_unused(overwrite)
-            run.clear()
-
-        ranks.from_leader(claim)
-        return model, _learn(model, run, Path.cwd(), quiet, callback)
-
-
-def _go_on(
-    run: Run,
-    changes: dict[str, Any],
-    device: str | None,
-    ranks: Ranks,
-    quiet: bool,
-    callback: Callback | None,
-) -> Outcome:
-    with contextlib.ExitStack() as held:
-        ranks.from_leader(lambda: run.read() and held.enter_context(run.locked()))
-        config, saved = ranks.from_leader(run.read)
-        config = config.overridden(**changes, device=device or available_device(config.device))
-        with contextlib.chdir(home := _home(config, ranks.from_leader(lambda: run.began_in))):
-            model = build_model(config, ranks, restoring=bool(saved))
-        if saved:
-            run.restore(model, saved)
+    run, whole_names = Run(Path(out)), {redacted(name): name for name in bots}
+    with Ranks.of_torchrun().joined() as job, contextlib.ExitStack() as held:
+        job.from_leader(lambda: run.read() and held.enter_context(run.locked()))
+        config, checkpoint = job.from_leader(run.read)
+        config = config.with_bots(lambda name: whole_names.get(name, name)).overridden(
+            minutes=minutes,
+            steps=steps,
+            threads=threads,
+            ranks=ranks,
+            device=device or available_device(config.device),
+        )
+        with contextlib.chdir(home := _home(config, job.from_leader(lambda: run.began_in))):
+            plan = plan_resumption(config, checkpoint) if checkpoint else plan_run(config)
+            model = held.enter_context(_set_up(plan, run, job))
         if model.fraction_done >= 1:
             raise RallyError(
                 f"{run.folder} has spent its budget: give a larger total with --minutes or --steps"
             )
-        return model, _learn(model, run, home, quiet, callback)
+        signals = _learn(model, run, home, quiet, callback)
+    deliver(signals, _note_of_early_stop(model, out))
+    return model
 
 
-def _as_follower(work: Callable[..., Outcome], config: Config) -> Callable[[Ranks], None]:
-    """The work of a rank in a new process, which lacks the game and the bots that this one has registered."""
-    engine = find_engine(config.game or DEFAULT_GAME)  # `work` refuses a config without a game
-    bots = registered_bots(engine)
+def build_model(config: Config) -> SelfPlayPPO:
+    """Make the model that a new run would begin with, for this process alone. No file is written."""
+    plan = plan_run(config)
+    return SelfPlayPPO(plan.config, Ranks(), plan.start)
+
+
+@contextlib.contextmanager
+def _set_up(plan: Plan, run: Run, job: Ranks) -> Iterator[SelfPlayPPO]:
+    """Make this process's model. Unless torchrun has done so, start the other ranks for the block."""
+    config = plan.config
+    team_size = min(config.threads or 1, LARGEST_TEAM, config.ppo.games) if can_start_ranks() else 1
+    others = local_ranks(config.ranks or 1, team_size, _follower(plan, run))
+    with contextlib.nullcontext(job) if job.is_torchruns else others as ranks:
+        model = SelfPlayPPO(config, ranks, plan.start)
+        if plan.checkpoint:
+            run.restore(model, plan.checkpoint)
+        yield model
+
+
+def _follower(plan: Plan, run: Run) -> Callable[[Ranks], None]:
+    """The work of a rank in a new process, which lacks what this program has registered or defined."""
+    engine = find_engine(plan.config.game)
+    bots, program = registered_bots(engine), vars(sys.modules["__main__"])
+    named = re.findall(r"__main__:(\w+)", plan.config.model_dump_json())
+    defined = {name: program[name] for name in named if name in program}
 
     def follow(ranks: Ranks) -> None:
+        vars(sys.modules["__main__"]).update(defined)
         for name, make in bots.items():
             register_bot(engine, name, make)
-        work(ranks, True, None)
+        trainer = Trainer(plan.config, ranks, plan.start)
+        if plan.checkpoint:
+            run.restore(trainer, plan.checkpoint)
+        _spend_budget(trainer)
 
     return follow
 
 
-def _named_paths(config: Config) -> Iterator[str]:
-    """The names in a config that may be paths, other than that of `start_from`, which is read only once."""
-    bots = *config.league.opponents, *config.report.panel, config.imitation.teacher
-    yield from (spec.options.get("guide", spec.bot) for spec in map(Spec.read, filter(None, bots)))
-    yield from filter(None, [config.imitation.dataset])
+def _learn(
+    model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool, callback: Callback | None
+) -> list[signal.Signals]:
+    """Train. The first rank also writes the run. Returns the signals that were held back meanwhile."""
+    if not model.ranks.leads:
+        return _spend_budget(model)
+    run.describe(model.config, began_in)
+    with contextlib.closing(Monitor(model, run, quiet, callback)) as monitor:
+        return _spend_budget(model, monitor.after_update)
+
+
+def _spend_budget(trainer: Trainer, after_update: Callable[[], None] = lambda: None) -> list[signal.Signals]:
+    # NumPy's idle threads would spin on the cores that the ranks need.
+    with threadpool_limits({"libscipy_openblas": 1}), signals_held_back(trainer) as signals:
+        trainer.spend_budget(after_update)
+    return signals
 
 
 def _home(config: Config, began_in: Path | None) -> Path:
     """The folder from which to load the config's bots: that of the run's start, unless they have moved."""
     if began_in is None or not began_in.is_dir():
         return Path.cwd()
-    paths = _named_paths(config)
+    bots = (spec.options.get("guide", spec.bot) for spec in map(Spec.read, config.bots))
+    paths = filter(None, [*bots, config.imitation.dataset])
     have_moved = any(os.path.lexists(path) and not os.path.lexists(began_in / path) for path in paths)
     return Path.cwd() if have_moved else began_in
-
-
-def _learn(
-    model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool, callback: Callback | None
-) -> list[signal.Signals]:
-    """Train until the run is done or is stopped. Returns the signals that were held back meanwhile."""
-    leads = model.ranks.leads
-    if leads:
-        run.describe(model.config, began_in)
-        model.set_logger(configure(str(run.tensorboard), ["tensorboard"]))
-    # NumPy's idle threads would spin on the cores that torch's need.
-    with (
-        threadpool_limits({"libscipy_openblas": 1}),
-        signals_held_back(model) as signals,
-        contextlib.closing(model.logger),
-        progress_bar(quiet or not leads) as bar,
-    ):
-        model.learn_to_budget(Monitor(model, run, bar, callback).after_update if leads else lambda: None)
-    model.set_logger(Logger(None, []))
-    return signals
 
 
 def _note_of_early_stop(model: SelfPlayPPO, out: str | Path) -> str | None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rally_agents.training.algorithm.advantages import seat_advantages
+from rally_agents.training.algorithm.rollout import seat_advantages
 
 
 def slow_advantages(movers, values, rewards, ended, last_values, gamma, gae_lambda):

@@ -1,9 +1,7 @@
 """One network for every table: what a default run makes, and runs at several tables."""
 
 import json
-import pickle
 from collections import Counter
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -15,11 +13,10 @@ from sb3_contrib import MaskablePPO
 import rally_env
 from rally_agents import load_bot, save_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.networks.relative import RelativeNetwork
 from rally_agents.config import Config, read_run_config
 from rally_agents.export.onnx import export_onnx
 from rally_agents.training import RallyVecEnv, resume, train
-from rally_agents.training.building import build_model
+from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
 
 RELATIVE = {"observation": "relative", "actions": "relative"}
@@ -34,7 +31,7 @@ def tiny(**changes):
 
 
 def positions(**rules):
-    batch = Batch("machbox", 256, seed=5, **rules)
+    batch = Batch("machbox", 256, seed=5, **RELATIVE, **rules)
     for _ in range(60):
         batch.step(batch.random_actions())
     return batch
@@ -55,10 +52,10 @@ def run(tmp_path_factory):
     return folder, train(tiny(), folder, quiet=True)
 
 
-def test_a_default_run_learns_on_the_relative_encoding_and_programs_do_not_notice(run):
+def test_a_default_runs_model_and_bot_both_take_the_relative_encoding(run):
     (folder, model), batch = run, positions()
     config, bot = read_run_config(folder), load_bot(folder)
-    assert (config.observation, config.actions, bot.observation) == ("relative", "relative", "features")
+    assert (config.observation, config.actions, bot.observation, bot.actions) == ("relative",) * 4
     assert model.observation_space.shape == batch.variant.layout.shape
     chosen, (logits, values) = moves(bot, batch), bot.heads(batch.observations)
     assert np.array_equal(chosen, np.where(batch.masks, logits, -np.inf).argmax(axis=1))
@@ -72,21 +69,18 @@ def test_a_default_run_learns_on_the_relative_encoding_and_programs_do_not_notic
     assert log_probs.exp().numpy() == pytest.approx(chances, abs=1e-4)
 
 
-def test_its_bot_plays_at_any_table_as_it_would_in_a_relative_batch(run):
-    batch = positions(**ELSEWHERE)
-    bot, relative = load_bot(run[0], batch.variant), Batch.from_games([batch], **RELATIVE)
-    own = np.where(relative.masks, bot.network.bare.logits(relative.observations), -np.inf).argmax(axis=1)
-    chosen = moves(pickle.loads(pickle.dumps(bot)), batch)
-    assert np.array_equal(relative.renumbering.to_numbered(own), chosen)
-    assert load_bot(run[0]).choose(batch.view(0)) == batch.action_names[chosen[0]]
-    with pytest.raises(RallyError, match="for other rules, give them to load_bot"):
-        moves(load_bot(run[0]), batch)
+def test_its_bot_plays_at_any_table(run):
+    batch, bot = positions(**ELSEWHERE), load_bot(run[0])
+    own = np.where(batch.masks, bot.network.logits(batch.observations), -np.inf).argmax(axis=1)
+    numbered = Batch.from_games([batch], observation="features", actions="numbered")
+    assert np.array_equal(batch.renumbering.to_numbered(own), bot.move(numbered))
+    assert bot.choose(numbered.view(0)) == numbered.action_names[bot.move(numbered)[0]]
 
 
-def test_its_onnx_export_takes_the_tables_features_and_gives_its_actions(run, tmp_path):
+def test_its_onnx_export_takes_and_gives_the_same(run, tmp_path):
     batch = positions(**ELSEWHERE)
     legend = json.loads(export_onnx(run[0], batch.variant, tmp_path / "a.onnx").read_text(encoding="utf-8"))
-    assert (legend["observation_kind"], legend["actions"]) == ("features", list(batch.action_names))
+    assert (legend["observation_kind"], legend["actions"]) == ("relative", list(batch.action_names))
     inputs = {"observation": batch.observations.copy(), "action_mask": batch.masks.copy()}
     _, chances, values = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, inputs)
     bot = load_bot(run[0], batch.variant)
@@ -121,10 +115,8 @@ def test_start_from_goes_to_any_table(run):
     [
         ({"observation": "features"}, ("features", "numbered")),
         ({"actions": "numbered"}, ("features", "numbered")),
-        ({"symmetric": True}, ("features", "numbered")),
         ({"start_from": "machbox_v1_easy"}, ("features", "numbered")),
-        ({"start_from": "easy", "symmetric": True}, ("relative", "relative")),
-        ({"start_from": "easy", "observation": "features"}, ("relative", "relative")),
+        ({"start_from": "easy"}, ("relative", "relative")),
         ({"observation": "relative", "actions": "numbered"}, ("relative", "numbered")),
         ({"actions": "relative"}, ("relative", "relative")),
     ],
@@ -139,12 +131,12 @@ def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
     model, met = train(tiny(league=league), tmp_path / "a", quiet=True), Counter()
     for _ in range(20):
         model.learn(1)
-        usual, *drawn = (part.batch.variant.options for part in model.league.shards[0].parts)
+        usual, *drawn = (part.games.batch.variant.options for part in model.league.parts)
         assert (usual.length, len(drawn)) == (50, 4)
         met.update((each.length, each.players, each.lanes >= each.players, each.recovery) for each in drawn)
     assert list(map(set, zip(*met, strict=True))) == [{10, 11, 12}, {2, 3, 4, 5}, {True}, {True}]
     resumed = resume(tmp_path / "a", steps=5000, quiet=True)
-    assert [type(past) for past in resumed.league.pool.past] == [RelativeNetwork]
+    assert [bot.actions for bot in resumed.league.pool.bots[1:]] == ["relative"]
 
 
 @pytest.mark.parametrize(
@@ -156,6 +148,7 @@ def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
         ({"league": {"tables": [{"rules": {"lanes": 4}, "choices": {"lanes": [5]}}]}}, "in only one of"),
         ({"league": {"tables": [ROADS]}, "observation": "raw"}, 'With observation = "relative" it can'),
         ({"observation": "raw", "actions": "relative"}, "needs the relative observation, not raw"),
+        ({"start_from": "ppo", "observation": "features"}, "observation: ppo has relative, not features"),
         ({"start_from": "ppo", "actions": "numbered"}, "actions: ppo has relative, not numbered"),
     ],
 )
@@ -192,12 +185,8 @@ def test_a_stock_model_on_the_relative_encoding_plays_at_any_table(tmp_path):
     model = MaskablePPO("MlpPolicy", RallyVecEnv("machbox", 4, **RELATIVE), n_steps=16, seed=0).learn(64)
     model.save(tmp_path / "a.zip")
     batch = positions(**ELSEWHERE)
-    relative = Batch.from_games([batch], **RELATIVE)
-    own = model.predict(relative.observations.copy(), deterministic=True, action_masks=relative.masks.copy())[
-        0
-    ]
-    chosen = moves(load_bot(tmp_path / "a.zip", batch.variant), batch)
-    assert np.mean(relative.renumbering.to_numbered(own) == chosen) > 0.99
+    own = model.predict(batch.observations.copy(), deterministic=True, action_masks=batch.masks.copy())[0]
+    assert np.mean(own == moves(load_bot(tmp_path / "a.zip", batch.variant), batch)) > 0.99
     assert run_arena("machbox", [tmp_path / "a.zip", "random"], 4, length=10)["bots"][0]["first_foul"] is None
 
 
@@ -208,33 +197,4 @@ def test_a_users_module_takes_it_too(tmp_path):
     resume(tmp_path / "a", steps=4000, quiet=True)
     batch = positions(**ELSEWHERE)
     batch.step(moves(bot := load_bot(tmp_path / "a", batch.variant), batch))
-    assert bot.network.bare.actions == len(batch.variant.relative.action_names)
-
-
-@pytest.mark.slow
-def test_the_command_starts_a_rank_for_every_four_cores(rally, monkeypatch):
-    monkeypatch.setattr("rally_agents.training.hardware.threads._cores", lambda: 8)
-    small = [
-        "--steps",
-        "2000",
-        "--set",
-        "ppo.games=32",
-        "--set",
-        "report.games=2",
-        "--set",
-        "report.final_games=2",
-    ]
-    assert rally("train", "machbox", *small, "--out", "all")[0] == 0
-    assert rally("train", "machbox", *small, "--out", "one", "--threads", "1")[0] == 0
-    used = (read_run_config(Path(name)) for name in ("all", "one"))
-    assert [(config.ranks, config.threads) for config in used] == [(2, 4), (None, 1)]
-
-
-@pytest.mark.slow
-def test_a_run_starts_its_own_ranks_and_resumes_with_fewer(tmp_path):
-    model = train(tiny(ranks=2), tmp_path / "a", quiet=True)
-    assert model.num_timesteps == model.updates * 2 * 32 * 16
-    assert resume(tmp_path / "a", steps=5000, quiet=True).ranks.size == 2
-    assert resume(tmp_path / "a", steps=7000, ranks=1, quiet=True).ranks.size == 1
-    with pytest.raises(RallyError, match="is in use"):
-        train(tiny(ranks=2), tmp_path / "a", quiet=True)
+    assert bot.network.actions == len(batch.variant.relative.action_names)

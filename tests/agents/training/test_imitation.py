@@ -72,11 +72,11 @@ def test_the_targets_are_the_teachers_probabilities_in_the_learners_own_games(ac
     config = small({"teacher": "easy"}, actions=actions, league=league, ppo={"games": 16, "rollout": 1})
     model, teacher = build_model(config), load_bot("easy")
     for _ in range(40):
-        batch = model.league.shards[0].parts[0].batch
+        batch = model.league.parts[0].games.batch
         expected = teacher.probabilities(batch.observe(None, "features"), batch.numbered_masks)
         rows, numbered = batch.numbered_masks.nonzero()
         columns = batch.renumbering.to_relative(numbered, rows) if batch.renumbering else numbered
-        model.collect_rollouts()
+        model.collect(model.fraction_done)
         targets, is_learner = model.rollout.targets[0], model.rollout.is_learner[0]
         assert targets[rows, columns] == pytest.approx(expected[rows, numbered] * is_learner[rows], abs=1e-6)
         assert targets.sum(axis=1) == pytest.approx(is_learner * 1.0, abs=1e-5)
@@ -84,7 +84,7 @@ def test_the_targets_are_the_teachers_probabilities_in_the_learners_own_games(ac
 
 def test_a_teacher_that_takes_positions_is_certain_of_its_move():
     model = build_model(small({"teacher": f"{__name__}:Last"}, actions="numbered", ppo={"games": 3}))
-    model.collect_rollouts()
+    model.collect(model.fraction_done)
     steps = slice(model.rollout.steps)
     masks, targets = model.rollout.masks[steps], model.rollout.targets[steps]
     assert (targets == (masks * (masks[..., ::-1].cumsum(axis=2)[..., ::-1] == 1))).all()
@@ -110,7 +110,7 @@ def test_a_network_with_memory_learns_what_a_teacher_remembered(source, tmp_path
     if source == "dataset":
         rally_agents.collect("recall", [Recalling(), Recalling()], games=60, out=tmp_path / "data")
     given = f"{__name__}:Recalling" if source == "teacher" else str(tmp_path / "data")
-    config = recipe(NETWORKS["gru"], imitation={source: given, "alone": True}, steps=200_000, threads=2)
+    config = recipe(NETWORKS["gru"], imitation={source: given, "alone": True}, steps=200_000)
     train(config, tmp_path / "run", quiet=True)
     assert share_named_rightly(tmp_path / "run") >= 0.95
 
@@ -125,9 +125,10 @@ def test_the_weight_fades_beside_ppo_and_the_teacher_then_rests():
     assert weights(weight=(2, 0), until=0.5) == [2, 1, 0]
     model = build_model(small({"teacher": f"{__name__}:Failing", "until": 0.5}))
     with pytest.raises(BotError, match=r"imitation\.teacher: .*Failing.* KeyError"):
-        model.collect_rollouts()
+        model.collect(model.fraction_done)
     model.num_timesteps = model.config.steps // 2
-    assert model.collect_rollouts()
+    model.collect(model.fraction_done)
+    assert not model.rollout.targets.any()
 
 
 def test_a_dataset_sets_the_observation_and_is_found_again_from_another_folder(

@@ -1,12 +1,14 @@
-"""The compiled sampling and loss, against torch."""
+"""The compiled distribution over the legal actions, against torch."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from rally_agents.training.algorithm.kernels import OPTION, imitation_loss, ppo_loss, sample
+from rally_agents.training.algorithm.distribution import divergence, log_probs_and_entropy, sample
 
-ROWS, ACTIONS, CLIP = 300, 11, 0.2
+ROWS, ACTIONS = 300, 11
 
 
 def policies(chance):
@@ -16,9 +18,7 @@ def policies(chance):
 
 
 def sampled(logits, masks, marks):
-    actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    sample(logits, masks, marks, np.empty(ACTIONS, OPTION), actions, log_probs)
-    return actions, log_probs
+    return sample(torch.tensor(logits), masks, SimpleNamespace(random=lambda _: marks))
 
 
 def masked(logits, masks):
@@ -35,40 +35,24 @@ def test_actions_are_drawn_as_the_masked_softmax_says():
         assert np.exp(log_probs) == pytest.approx(chances[actions], abs=1e-5)
 
 
-def test_the_loss_and_its_gradients_are_autograds():
-    chance, weights, sums = np.random.default_rng(1), np.array([1, 0.5, -0.04, 0]), np.zeros(4)
-    logits, masks = policies(chance)
-    values, advantages, returns, drift = chance.normal(size=(4, ROWS)).astype(np.float32)
-    actions, log_probs = sampled(logits, masks, chance.random(ROWS))
-    old, gradients = log_probs + drift / 4, (np.zeros_like(logits), np.zeros_like(values))
-    samples = masks, actions, old, advantages, returns
-    ppo_loss(logits, values, *samples, CLIP, weights, np.empty(ACTIONS, OPTION), sums, *gradients)
-
-    outputs = [torch.tensor(array, requires_grad=True) for array in (logits, values)]
-    policy, gains = masked(outputs[0], masks), torch.tensor(advantages)
-    ratio = (policy.log_prob(torch.tensor(actions)) - torch.tensor(old)).exp()
-    terms = [
-        -torch.min(ratio * gains, ratio.clamp(1 - CLIP, 1 + CLIP) * gains),
-        (outputs[1] - torch.tensor(returns)).square(),
-        policy.entropy(),
-        ratio - 1 - ratio.log(),
-    ]
-    expected = torch.stack(terms).sum(dim=1).double()
-    assert sums == pytest.approx(expected.detach().numpy(), rel=1e-4)
-    for ours, theirs in zip(
-        gradients, torch.autograd.grad(expected @ torch.tensor(weights), outputs), strict=True
-    ):
-        assert ours == pytest.approx(theirs.numpy(), abs=1e-4)
+def check_same(ours, theirs, logits):
+    assert ours.detach().numpy() == pytest.approx(theirs.detach().numpy(), abs=1e-4)
+    weights = torch.randn(ours.shape, generator=torch.Generator().manual_seed(0))
+    found, expected = (torch.autograd.grad(each, logits, weights)[0].numpy() for each in (ours, theirs))
+    assert found == pytest.approx(expected, abs=1e-5)
 
 
-def test_the_imitation_loss_and_its_gradient_are_autograds():
-    chance = np.random.default_rng(2)
-    logits, masks = policies(chance)
+def test_log_probabilities_entropies_and_their_gradients_are_torchs():
+    logits, masks = policies(chance := np.random.default_rng(1))
+    actions, logits = sampled(logits, masks, chance.random(ROWS))[0], torch.tensor(logits, requires_grad=True)
+    policy = masked(logits, masks)
+    theirs = torch.stack([policy.log_prob(torch.tensor(actions)), policy.entropy()])
+    check_same(torch.stack(log_probs_and_entropy(logits, masks, actions)), theirs, logits)
+
+
+def test_the_divergence_and_its_gradient_are_torchs():
+    logits, masks = policies(chance := np.random.default_rng(2))
     targets = masked(torch.tensor(policies(chance)[0]), masks).probs * (torch.arange(ROWS) % 5 > 0)[:, None]
-    gradients = np.ones_like(logits)
-    total = imitation_loss(logits, masks, targets.numpy(), 0.3, np.empty(ACTIONS, OPTION), gradients)
-
-    outputs = torch.tensor(logits, requires_grad=True)
-    expected = torch.nn.functional.kl_div(masked(outputs, masks).logits, targets, reduction="sum")
-    assert total == pytest.approx(expected.item(), rel=1e-4)
-    assert gradients - 1 == pytest.approx(torch.autograd.grad(0.3 * expected, outputs)[0].numpy(), abs=1e-4)
+    logits = torch.tensor(logits, requires_grad=True)
+    theirs = torch.nn.functional.kl_div(masked(logits, masks).logits, targets, reduction="batchmean")
+    check_same(divergence(logits, masks, targets.numpy()), theirs, logits)

@@ -1,3 +1,4 @@
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -5,14 +6,17 @@ import pytest
 import torch
 
 from rally_agents import load_bot
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.optimization.soap import Soap
+from rally_agents.training.algorithm.soap import Soap
 from rally_agents.training.panel import Panel
+from rally_agents.training.planning import plan_run
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.trainer import build_model
-from rally_env import RallyError
+from rally_env import RallyError, variant
 
+RABBIT = Interface(variant("rabbit"))
 MIXED = [{"share": 2}, {"rules": {"players": 3}}, {"rules": {"players": 4}}]
 
 
@@ -22,7 +26,7 @@ def tiny(**changes):
 
 
 def test_members_that_still_win_are_drawn_most():
-    pool = Pool(["strong", "weak"], most_past=0)
+    pool = Pool(["strong", "weak"], 0, RABBIT)
     for _ in range(400):
         pool.note(0, 2), pool.note(1, -2)
     assert np.mean(pool.draw(np.random.default_rng(0), 1000)) < 0.05
@@ -30,8 +34,8 @@ def test_members_that_still_win_are_drawn_most():
 
 def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot():
     pool, (a, b, c) = (
-        Pool(["named"], most_past=2),
-        (load_bot("ppo", "rabbit").members[n].network for n in range(3)),
+        Pool(["named"], 2, RABBIT),
+        (copy(load_bot("rabbit_ppo", "rabbit").network) for _ in range(3)),
     )
     pool.admit(a), pool.admit(b)
     pool.win_rates[:] = 0.0, 0.4, 0.1
@@ -45,7 +49,7 @@ def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only
     model = build_model(tiny(rules={"length": 10}, ppo=ppo, league=league))
     holds = np.array([model.league.learner_holds(np.full(16, seat)) for seat in range(4)]).T
     assert holds.sum(axis=1).tolist() == [1] * 4 + [2] * 4 + [1, 1, 3, 3] + [1, 1, 4, 4]
-    model.collect_rollouts()
+    model.collect(model.fraction_done)
     rollout = model.rollout
     for game in range(16):
         end = rollout.ended[:, game].argmax()
@@ -65,18 +69,19 @@ def test_resuming_keeps_the_pool_and_deals_anew(tmp_path, short_run):
     assert (second.updates, len(second.league.pool.bots)) == (first.updates + 1, 3)
     kept = [old.policy.weight for old in second.league.pool.past]
     assert any(np.array_equal(old.policy.weight, weight) for old in first.league.pool.past for weight in kept)
-    assert not np.array_equal(second.rollout.observations[0], build_model(first.config).league.reset())
+    (fresh := build_model(first.config)).collect(0)
+    assert not np.array_equal(second.rollout.observations[0], fresh.rollout.observations[0])
 
 
 def test_a_run_starts_from_a_bots_weights_and_architecture():
-    shipped, ours = load_bot("ppo").network, build_model(tiny(start_from="ppo")).policy.to_numpy()
+    shipped, ours = load_bot("ppo").network, build_model(tiny(start_from="ppo")).policy.frozen()
     assert np.array_equal(ours.hidden[-1].weight, shipped.hidden[-1].weight)
     assert np.array_equal(ours.value.weight, shipped.value.weight)
 
 
 def test_the_bot_file_is_the_checkpoint_that_the_whole_panel_likes_best(tmp_path, monkeypatch):
     scores = iter([[0.9, 0.1], [0.6, 0.7], [0.2, 0.2]])
-    monkeypatch.setattr(Panel, "win_rates", lambda panel, bot: next(scores))
+    monkeypatch.setattr(Panel, "scores", lambda panel, bot: next(scores))
     train(
         tiny(steps=1500, report={"seconds": 1e-9, "panel": ["greedy", "easy"], "keep": "best"}),
         tmp_path,
@@ -123,15 +128,31 @@ def test_soap_solves_an_ill_conditioned_problem_that_adam_is_slow_on():
     assert errors[0] < errors[1] / 3
 
 
-@pytest.mark.filterwarnings("default")
-def test_a_panel_bots_forfeits_are_no_wins(rally):
-    recipe = '[ppo]\ngames = 8\n[report]\ngames = 4\nfinal_games = 40\npanel = ["tests.guests:{}"]'
-    Path("c.toml").write_text(recipe.format("Raises"))
-    _, out, error = rally("train", "machbox", "--config", "c.toml", "--steps", 1)
-    assert "no win rate against tests.guests:Raises: it forfeited all 40" in out
-    assert "forfeits games" in error
-    Path("c.toml").write_text(recipe.format("FailsInSeatOne"))
-    assert "without the 20 of 40 games" in rally("train", "machbox", "--config", "c.toml", "--steps", 1)[1]
+@pytest.mark.parametrize("rival", ["Raises", "FailsInSeatOne"])
+def test_a_panel_bot_that_forfeits_stops_the_run_saved_and_with_no_curve(rally, rival):
+    Path("c.toml").write_text(
+        f'[ppo]\ngames = 8\n[report]\ngames = 4\npanel = ["random", "tests.guests:{rival}"]'
+    )
+    status, _, error = rally("train", "machbox", "--config", "c.toml", "--steps", 1, "--out", "run")
+    assert (status, f"report.panel: tests.guests:{rival} forfeits games" in error) == (2, True)
+    assert [Path("run", file).exists() for file in ("bot.safetensors", "trainer.pt", "curve.csv")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "rate", "entropy"),
+    [
+        ({}, 5e-3, 0.04),
+        ({"start_from": "easy"}, 5e-4, 0.01),
+        ({"start_from": "easy", "ppo": {"learning_rate": 5e-3}}, 5e-3, 0.01),
+    ],
+)
+def test_the_defaults_are_gentle_with_a_trained_network(changes, rate, entropy):
+    ppo = plan_run(tiny(**changes)).config.ppo
+    assert (ppo.learning_rate[0], ppo.entropy[0]) == (rate, entropy)
 
 
 def test_an_opponent_that_fails_is_named_in_one_line(tmp_path):

@@ -56,11 +56,19 @@ def test_without_memory_it_guesses(tmp_path):
 def played(kind, players, rollouts=3):
     """A model after some rollouts without learning, and each seat's decisions in each game, in order."""
     league = {"opponents": ["random"], "share": 0.3}
-    ppo = {"games": 7, "rollout": 5, "keep": 1, "max_grad_norm": 1e9, "learning_rate": 0}
+    ppo = {
+        "games": 7,
+        "rollout": 5,
+        "keep": 1,
+        "max_grad_norm": 1e9,
+        "learning_rate": 0,
+        "value_weight": 0.5,
+        "entropy": 0.1,
+    }
     config = recipe(NETWORKS[kind], rules={"players": players}, ppo=ppo, league=league, precision="float32")
-    model, histories, open_ones = build_model(config.overridden(threads=2)), [], {}
+    model, histories, open_ones = build_model(config), [], {}
     for number in range(rollouts):
-        model.collect_rollouts()
+        model.collect(model.fraction_done)
         rollout = model.rollout
         for step, game in np.ndindex(rollout.ended.shape):
             if rollout.is_learner[step, game]:
@@ -78,29 +86,31 @@ def played(kind, players, rollouts=3):
 )
 def test_the_gradients_are_those_of_a_slow_walk_through_each_seats_own_decisions(kind, players):
     model, histories = played(kind, players)
-    policy, rollout, weights, losses = model.policy, model.rollout, np.array([1, 0.5, -0.1, 0, 0]), []
+    policy, rollout, losses = model.policy, model.rollout, []
     for history in histories:
         state = torch.zeros(1, policy.state_size)
         for observation, row in history:
-            logits, value, state = policy.step(observation, state)
+            logits, value, state = policy.heads(observation, state)
             if row is None:  # an earlier rollout's, to which no gradient reaches
                 state = state.detach()
                 continue
-            _, _, action, log_prob, advantage, target = (each[0] for each in rollout.samples(np.array([row])))
+            _, _, action, log_prob, advantage, target = (
+                each[0] for each in rollout.minibatch(np.array([row]))[:6]
+            )
             chances = torch.distributions.Categorical(logits=logits[0])
             ratio = (chances.log_prob(torch.tensor(action)) - float(log_prob)).exp()
             assert ratio.item() == pytest.approx(1, abs=1e-4)
             losses.append(
                 -ratio * float(advantage) + 0.5 * (value[0] - float(target)) ** 2 - 0.1 * chances.entropy()
             )
-    expected = torch.autograd.grad(sum(losses), model.trained)
+    expected = torch.autograd.grad(sum(losses) / len(losses), model.trained)
 
-    sequences = rollout.select_samples(keep=1)
+    sequences = rollout.select(keep=1)
     sequences = sequences[sequences[:, 0] < rollout.values.size]  # without the waiting seats
     assert (sequences != END).sum() == len(losses) > len(sequences)
-    model._backpropagate([lambda: model._loss(sequences, weights)])
+    model.backpropagate(sequences, 0)
     for parameter, gradient in zip(model.trained, expected, strict=True):
-        assert parameter.grad.numpy() == pytest.approx(gradient.numpy(), abs=2e-4)
+        assert parameter.grad.numpy() == pytest.approx(gradient.numpy(), abs=2e-4 / len(losses))
 
 
 @pytest.mark.parametrize(("kind", "reference"), [("gru", torch.nn.GRU), ("lstm", torch.nn.LSTM)])
@@ -121,22 +131,22 @@ def test_the_cell_is_torchs_and_the_bots(kind, reference):
 
 def test_a_waiting_seat_is_valued_in_its_own_state():
     model, _ = played("gru", 3)
-    rollout, before = model.rollout, model.rollout.states.current.copy()
-    model.collect_rollouts()
+    rollout, before = model.rollout, model.rollout.memory.current.copy()
+    model.collect(model.fraction_done)
     games = np.arange(len(before))
     for row in (0, rollout.steps, rollout.steps + 1):
-        assert (rollout.states.at_rows[row] == before[games, rollout.seats[row]]).all()
+        assert (rollout.memory.at_rows[row] == before[games, rollout.seats[row]]).all()
     assert before.any()
 
 
 def test_a_table_that_is_drawn_anew_begins_with_empty_states():
     league = {"tables": [{"ranges": {"players": [2, 3]}, "draws": 1}], "redraw": 1}
     model = build_model(recipe(NETWORKS["gru"], league=league, ppo={"games": 8, "rollout": 3}))
-    model.collect_rollouts()
-    assert model.rollout.states.current.any()
-    model._count_update()
-    model.collect_rollouts()
-    assert not model.rollout.states.at_rows[0].any()
+    model.collect(model.fraction_done)
+    assert model.rollout.memory.current.any()
+    model.finish_update(0)
+    model.collect(model.fraction_done)
+    assert not model.rollout.memory.at_rows[0].any()
 
 
 def moves_of(choose, game="machbox", moves=120):
@@ -155,9 +165,10 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
     assert [type(bot) for bot in model.league.pool.bots] == [RecurrentBot]
 
     def predicted(game):
-        seen, mask, seat = game.observation(), game.action_mask(), game.to_move
-        action, states[seat] = model.predict(seen, states.get(seat), deterministic=True, action_masks=mask)
-        return int(action)
+        batch, seat = Batch.from_games([game], observation="relative", actions="relative"), game.to_move
+        seen, masks = batch.observations.copy(), batch.masks.copy()
+        actions, states[seat] = model.predict(seen, states.get(seat), deterministic=True, action_masks=masks)
+        return int(batch.renumbering.to_numbered(actions)[0])
 
     expected = moves_of(predicted)
     for bot in load_bot(run), load_bot(save_bot(model, tmp_path / "saved.onnx")):
@@ -173,8 +184,8 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
 @pytest.mark.parametrize("kind", ALL)
 def test_it_trains_in_bfloat16_with_states_of_float32(kind, tmp_path):
     model = train(recipe(NETWORKS[kind], precision="bfloat16", steps=3000), tmp_path, quiet=True)
-    assert model.uses_bfloat16
-    assert np.abs(model.rollout.states.at_rows).max() > 0.01
+    assert model.policy.uses_bfloat16
+    assert np.abs(model.rollout.memory.at_rows).max() > 0.01
 
 
 @pytest.mark.parametrize(
@@ -182,7 +193,6 @@ def test_it_trains_in_bfloat16_with_states_of_float32(kind, tmp_path):
     [
         ({"network": {"memory": "rnn"}}, "network.memory"),
         ({"network": {"memory": "gru", "module": "tests.nets:Small"}}, "memory: is not for a module"),
-        ({"network": {"memory": "gru"}, "symmetric": True}, "symmetric: is not for a network with memory"),
         ({"network": {"memory": "gru"}, "start_from": "ppo"}, "not hidden=.* memory='gru'"),
     ],
 )

@@ -10,12 +10,12 @@ from torch import nn
 
 import rally_env
 from rally_agents import load_bot, save_bot
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.config import Config
 from rally_agents.training import resume, train
 from rally_agents.training.networks import exporting, module_policy
 from rally_agents.training.networks.heads import real_positions
-from rally_agents.training.optimization.gradients import gradients_of, set_gradients
+from rally_agents.training.planning import plan_run
 from rally_agents.training.trainer import build_model
 from rally_env import RallyError
 from tests.helpers import DATA, ROOT
@@ -157,15 +157,18 @@ def test_frozen_parts_stay_as_they_are_and_the_rest_learns(build):
 
 @pytest.mark.parametrize("optimizer", ["soap", "adam"])
 def test_parameters_of_any_shape_and_type_are_trained(build, optimizer):
-    changed = changed_by_learning(build(layer=odd_parameters, threads=2, ppo={"optimizer": optimizer}))
+    changed = changed_by_learning(build(layer=odd_parameters, ppo={"optimizer": optimizer}))
     assert changed >= {"layer.scalar", "layer.wide.weight", "layer.table.weight"}
 
 
-def test_two_parameters_with_one_gradient_are_each_clipped_once():
-    pair = [nn.Parameter(torch.zeros(1)) for _ in range(2)]
-    set_gradients(pair, [gradients_of([pair[0] + pair[1]], [torch.tensor([10.0])], pair)])
-    nn.utils.clip_grad_norm_(pair, 2**0.5)
-    assert [each.grad.item() for each in pair] == pytest.approx([1, 1])
+def test_two_parameters_with_one_gradient_are_each_clipped_once(build):
+    pair = {name: nn.Parameter(torch.zeros(8)) for name in ("one", "other")}
+    model = build(layer=lambda: Calling(lambda self, x: x + (self.one + self.other), **pair))
+    model.collect(0)
+    model.backpropagate(model.rollout.select(1), 0)
+    gradients = [each.grad for each in pair.values()]
+    assert (gradients[0].any(), torch.equal(*gradients)) == (True, True)
+    assert gradients[0].data_ptr() != gradients[1].data_ptr()
 
 
 @pytest.mark.filterwarnings("error")
@@ -185,14 +188,14 @@ def test_two_parameters_with_one_gradient_are_each_clipped_once():
 )
 def test_stock_layers_train_in_bfloat16(build, layer):
     model = build(layer=layer, precision="bfloat16")
-    assert model.uses_bfloat16
+    assert model.policy.uses_bfloat16
     assert any(name.startswith("layer") for name in changed_by_learning(model))
 
 
 def test_a_module_that_cannot_use_bfloat16_trains_in_float32_and_says_so(build):
     with pytest.warns(UserWarning, match="trains in float32, since in bfloat16 it fails to play"):
         model = build(layer=lambda: Calling(lambda _, x: x.lerp(torch.ones(8), 0.5)), precision="bfloat16")
-    assert not model.uses_bfloat16
+    assert not model.policy.uses_bfloat16
     assert changed_by_learning(model)
 
 
@@ -200,10 +203,10 @@ def test_a_module_that_cannot_use_bfloat16_trains_in_float32_and_says_so(build):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"threads": 4, "ppo": {"minibatch": 2}},
-        {"threads": 2, "ppo": {"games": 1, "rollout": 1}, "league": {"opponents": ["random"], "share": 1}},
+        {"ppo": {"minibatch": 2}},
+        {"ppo": {"games": 1, "rollout": 1}, "league": {"opponents": ["random"], "share": 1}},
     ],
-    ids=["more threads than rows", "steps with no move of the learner's"],
+    ids=["two rows", "steps with no move of the learner's"],
 )
 def test_small_and_empty_batches_do_no_harm(build, layer, settings):
     assert "policy.weight" in changed_by_learning(build(layer=layer, **settings), 16)
@@ -212,24 +215,37 @@ def test_small_and_empty_batches_do_no_harm(build, layer, settings):
 def test_a_rank_with_no_samples_still_takes_its_step(build):
     model = build(layer=lambda: nn.BatchNorm1d(8))
     before = weights(model)
-    assert not model._learn_from(np.arange(0)).any()
+    assert model.backpropagate(np.arange(0), 0) == {}
+    model.policy.optimizer.step()
     assert are_equal(before, weights(model))
 
 
 @pytest.mark.parametrize(
-    ("layer", "in_threads"),
+    "layer",
     [
-        (nn.Tanh, (True, True)),
-        (nn.Dropout, (True, False)),
-        (lambda: nn.BatchNorm1d(8), (True, False)),
-        (lambda: Calling(running_scale, scale=nn.Buffer(torch.ones(8))), (True, False)),
-        (lambda: Calling(stashing), (False, False)),
+        nn.Dropout,
+        lambda: nn.BatchNorm1d(8),
+        lambda: Calling(running_scale, scale=nn.Buffer(torch.ones(8))),
+        lambda: Calling(stashing),
     ],
 )
-def test_threads_share_only_a_module_without_state_so_that_a_seed_repeats(build, layer, in_threads):
-    one, other = (build(layer=layer, threads=3).learn(64) for _ in range(2))
-    assert (one.policy.plays_in_threads, one.policy.learns_in_threads) == in_threads
-    assert are_equal(weights(one), weights(other))
+def test_a_seed_repeats_with_a_module_that_has_state_or_draws_numbers(build, layer):
+    assert are_equal(*(weights(build(layer=layer).learn(64)) for _ in range(2)))
+
+
+def takes_options(shape, actions, bias=True, name="a", names: tuple[str, ...] = ()):
+    return Net(shape, actions)
+
+
+@pytest.mark.parametrize("text", ["False", "1e-3"])
+def test_a_quoted_number_is_refused_unless_the_module_wants_text(text):
+    def planned(**options):
+        network = {"module": f"{__name__}:takes_options", "options": options}
+        return plan_run(Config.read(recipe(network=network))).config.network.options
+
+    assert planned(name=text, names=[text]) == {"name": text, "names": [text]}
+    with pytest.raises(RallyError, match=r"network\.options\.bias: .* is in quotes"):
+        planned(bias=text)
 
 
 def test_the_opening_check_leaves_the_module_as_it_was_made(build):
@@ -312,7 +328,7 @@ def test_save_bot_takes_it_and_says_nothing(tmp_path, capfd, make):
 
 
 @pytest.mark.slow
-def test_a_modules_run_from_release_0_2_resumes_and_is_started_from(tmp_path, monkeypatch):
+def test_a_modules_stored_run_resumes_and_is_started_from(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     run = shutil.copytree(DATA / "formats/module_run_1", tmp_path / "run")
     started = build_model(Config.read({"game": "rabbit", "start_from": str(run), "ppo": {"games": 8}}))

@@ -28,7 +28,7 @@ from rally_agents.training import train
 warnings.simplefilter("error", RuntimeWarning)
 
 def outcome(rules):
-    config = {"game": "odd", "rules": rules, "steps": 8000, "threads": 2, "network": {"hidden": [8]}}
+    config = {"game": "odd", "rules": rules, "steps": 8000, "threads": 1, "network": {"hidden": [8]}}
     config["ppo"] = {"games": 32, "rollout": 8, "minibatch": 64, "keep": 1, "learning_rate": 0.03}
     config |= {"league": {"opponents": ["random"], "past": 1, "every": 5}, "report": {"games": 20}}
     with tempfile.TemporaryDirectory() as folder:

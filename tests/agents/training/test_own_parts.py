@@ -30,7 +30,7 @@ OWN = {"observation": "raw", "network": {"module": "tests.nets:Small", "options"
 @pytest.fixture(scope="module")
 def own_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own") / "run"
-    return folder, train(TINY | OWN | {"league": {"past": 1, "every": 1}, "threads": 2}, folder, quiet=True)
+    return folder, train(TINY | OWN | {"league": {"past": 1, "every": 1}}, folder, quiet=True)
 
 
 def test_a_modules_bot_agrees_with_it_and_with_sb3s_predict(own_run):
@@ -150,7 +150,7 @@ def test_bots_with_different_observations_meet_at_one_table(own_run, tmp_path):
 def test_an_own_reward_is_paid_for_each_step_up_to_a_games_last():
     ppo = {"games": 16, "rollout": 400, "reward": "tests.nets:one_a_hit", "progress_reward": 0}
     model = build_model(Config.read(TINY | {"ppo": ppo, "rules": {"length": 10, "lanes": 2}}))
-    model.collect_rollouts()
+    model.collect(model.fraction_done)
     paid = [
         model.rollout.rewards[: ended.argmax() + 1, game].sum(axis=0)
         for game, ended in enumerate(model.rollout.ended.T)

@@ -14,6 +14,7 @@ from rally_agents.config import read_run_config
 from rally_agents.training import resume, train
 from rally_agents.training.monitor import Monitor
 from rally_agents.training.progress import ProgressFile
+from rally_agents.training.run import Run
 from rally_env import RallyError
 
 TINY = {
@@ -58,6 +59,38 @@ def test_a_stopped_group_goes_on_with_the_command_that_it_prints(rally, monkeypa
     assert Path("group/seed-0/trainer.pt").read_bytes() == finished
     assert read_run_config(Path("group/seed-2")) == read_run_config(Path("group/seed-0")).overridden(seed=2)
     assert rally("compare", "group", "--games=2")[::2] == (0, "")
+
+
+def test_an_overwritten_group_that_was_stopped_goes_on_under_the_new_recipe_alone(rally, monkeypatch):
+    assert rally(*COMMAND, "--seeds=0,1", "--out=group")[0] == 0
+    anew = *COMMAND, "--seeds=0,1", "--out=group", "--overwrite"
+    assert rally(*anew, "--set=league.opponents=['nobody']")[0] == 2
+    assert Path("group/seed-1/trainer.pt").exists()
+    with monkeypatch.context() as patch:
+        patch.setattr(Monitor, "after_update", lambda _: signal.raise_signal(signal.SIGTERM))
+        assert rally(*anew, "--set=ppo.optimizer=adam")[0] == 143
+    assert rally("train", "rabbit", "--seeds=0,1", "--out=group", "--resume")[0] == 0
+    assert [read_run_config(run).ppo.optimizer for run in Path("group").iterdir()] == ["adam"] * 2
+
+
+def test_a_group_never_gets_runs_of_two_recipes(rally):
+    assert (
+        rally(*COMMAND, "--seeds=0", "--out=group")[0] == rally(*COMMAND, "--seeds=1", "--out=group")[0] == 0
+    )
+    other = *COMMAND, "--set=ppo.clip=0.1"
+    for more in (["--seeds=2"], ["--seeds=0", "--overwrite"]):
+        assert "has another ppo than this one" in rally(*other, "--out=group", *more)[2]
+    assert rally(*other, "--seed=1", "--out=group/seed-1", "--overwrite")[0] == 0
+    assert "of one recipe" in rally("train", "rabbit", "--seeds=0,1", "--out=group", "--resume")[2]
+
+
+def test_a_run_that_is_killed_as_it_overwrites_leaves_no_old_recipe_to_resume(rally, monkeypatch):
+    assert rally(*COMMAND, "--out=run")[0] == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "describe", lambda *_: signal.raise_signal(signal.SIGTERM))
+        assert rally(*COMMAND, "--out=run", "--overwrite", "--set=ppo.optimizer=adam")[0] == 143
+    assert "no run to resume" in rally("train", "rabbit", "--out=run", "--resume")[2]
+    assert rally(*COMMAND, "--out=run")[0] == 0
 
 
 @pytest.mark.parametrize(

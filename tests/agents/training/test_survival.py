@@ -14,7 +14,7 @@ from rally_agents import load_bot
 from rally_agents.arena import run_arena
 from rally_agents.config import Config
 from rally_agents.training import resume, train
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.run import Run
 from rally_env import RallyError
 from tests.helpers import ROOT, free_port, running
@@ -116,10 +116,16 @@ def test_nan_stops_the_run_and_replaces_no_good_checkpoint(run, monkeypatch):
         run,
         quiet=True,
     )
-    good, loss = [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")], SelfPlayPPO._loss
-    monkeypatch.setattr(
-        SelfPlayPPO, "_loss", lambda self, samples, weights: loss(self, samples, weights * np.nan)
+    good, loss = (
+        [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")],
+        Trainer.backpropagate,
     )
+
+    def spoilt(self, *arguments):
+        self.rollout.returns.fill(np.nan)
+        return loss(self, *arguments)
+
+    monkeypatch.setattr(Trainer, "backpropagate", spoilt)
     with pytest.raises(RallyError, match="NaN"):
         resume(run, steps=10_000, quiet=True)
     assert good == [(run / name).read_bytes() for name in ("bot.safetensors", "trainer.pt")]

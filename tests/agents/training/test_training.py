@@ -46,7 +46,10 @@ def test_the_folder_holds_the_whole_run(short_run):
 
 def test_numpy_agrees_with_torch_on_real_positions(short_run):
     folder, model = short_run
-    bot, batch = load_bot(folder), Batch("machbox", 200, players=3)
+    bot, batch = (
+        load_bot(folder),
+        Batch("machbox", 200, players=3, observation="relative", actions="relative"),
+    )
     for _ in range(60):
         observations, masks = batch.observations.copy(), batch.masks.astype(bool)
         with torch.no_grad():
@@ -62,7 +65,7 @@ def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
     rules = {"players": players} | {"machbox": {"length": 10}}.get(name, {"distance": 20})
     ppo = {"games": 8, "rollout": 600, "gae_lambda": 1, "progress_reward": 0, "standstill_cost": 0}
     model = build_model(tiny(game=name, rules=rules, ppo=ppo))
-    model.collect_rollouts()
+    model.collect(model.fraction_done)
     rollout = model.rollout
     assert rollout.masks[:600].sum(axis=2).min() > 1
     for game in range(8):
@@ -76,11 +79,11 @@ def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_either_precision_can_be_forced_and_saves_float32(tmp_path, precision):
     model = train(tiny(precision=precision), tmp_path, quiet=True)
-    assert model.uses_bfloat16 == (precision == "bfloat16")
+    assert model.policy.uses_bfloat16 == (precision == "bfloat16")
     assert {tensor.dtype for tensor in load_file(tmp_path / "bot.safetensors").values()} == {np.dtype("f4")}
 
 
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("threads", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_the_same_seed_gives_the_same_weights(tmp_path, threads):
     league = {"opponents": ["easy"], "past": 1, "every": 1}
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):

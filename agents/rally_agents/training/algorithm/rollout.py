@@ -1,25 +1,28 @@
-"""The rollout buffer: the decisions that were made since the last update."""
+"""The rollout buffer: the decisions that were made since the last update, and their advantages."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from rally_agents.training.algorithm.advantages import seat_advantages
-from rally_agents.training.algorithm.memory import SeatStates
-from rally_agents.training.selfplay.league import League, Shard
-from rally_agents.training.sequences import END, spans
-
-Rows = tuple[int, slice | np.ndarray]
-"""A step, and some games."""
+from rally_agents.training.selfplay.league import League
+from rally_agents.training.sequences import END, packed, spans
 
 
-class Samples(NamedTuple):
+class Minibatch(NamedTuple):
+    """Copies of some rows of a rollout. With memory they are `packed` sequences."""
+
     observations: np.ndarray
     masks: np.ndarray
     actions: np.ndarray
     log_probs: np.ndarray
     advantages: np.ndarray
     returns: np.ndarray
+    targets: np.ndarray | None
+    states: np.ndarray | None
+    """With memory, the state before each sequence."""
+    widths: list[int]
+    """With memory, how many sequences reach each step."""
 
 
 class Rollout:
@@ -30,53 +33,50 @@ class Rollout:
     """
 
     def __init__(self, steps: int, league: League, state_size: int = 0) -> None:
-        self.steps = steps
-        games, interface = league.num_envs, league.interface
-        rows = (steps + league.players - 1, games)
-        self.observations = np.zeros((*rows, *interface.layout.shape), np.float32)
-        self.masks = np.zeros((*rows, len(interface.action_names)), np.int8)
+        self.steps, self._league = steps, league
+        rows = (steps + league.players - 1, league.games)
+        self.observations = np.zeros((*rows, *league.interface.layout.shape), np.float32)
+        self.masks = np.zeros((*rows, len(league.interface.action_names)), np.int8)
         self.masks[steps:, :, 0] = 1
         self.actions, self.seats = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
         self.is_learner = np.zeros(rows, bool)
         self.log_probs, self.advantages, self.returns = (np.zeros(rows, np.float32) for _ in range(3))
-        self.values = np.zeros((steps, games), np.float32)
-        self.rewards = np.zeros((steps, games, league.players), np.float32)
-        self.ended = np.zeros((steps, games), bool)
+        self.values = np.zeros((steps, league.games), np.float32)
+        self.rewards = np.zeros((steps, league.games, league.players), np.float32)
+        self.ended = np.zeros((steps, league.games), bool)
         self.targets = np.zeros(self.masks.shape, np.float32) if league.teacher else None
         """The teacher's probability for each action."""
-        self.states = SeatStates(rows, league.players, state_size) if state_size else None
+        self.memory = Memory(rows, league.players, state_size) if state_size else None
 
     @property
     def decisions(self) -> int:
         """How many of the steps were the learner's."""
         return int(self.is_learner[: self.steps].sum())
 
-    def look(self, step: int, shard: Shard) -> None:
-        """Record what the movers in a shard's games see before this step."""
-        now = step, shard.rows
-        self.forget_ended_games(shard)
-        shard.look(self.observations[now], self.masks[now], self.seats[now])
-        self.is_learner[now] = shard.learner_holds(self.seats[now])
-        if self.states:
-            self.states.record(*now, self.seats[now])
-        for places in range(1, shard.players) if step == 0 else ():
-            waiting, seats = (self.steps + places - 1, shard.rows), (self.seats[now] + places) % shard.players
-            self.seats[waiting], self.observations[waiting] = seats, shard.observe(seats)
-            self.is_learner[waiting] = shard.learner_holds(seats)
-            if self.states:
-                self.states.record(*waiting, seats)
+    def observe(self, step: int) -> None:
+        """Record what each game's mover sees before this step, and before the first what the others see."""
+        league, waiting = self._league, range(self.steps, len(self.seats)) if step == 0 else ()
+        league.look(self.observations[step], self.masks[step], self.seats[step])
+        for places, row in enumerate(waiting, start=1):
+            self.seats[row] = (self.seats[step] + places) % league.players
+            self.observations[row] = league.observe(self.seats[row])
+        if self.memory:
+            self.memory.forget(league.are_new())
+        for row in (step, *waiting):
+            self.is_learner[row] = league.learner_holds(self.seats[row])
+            if self.memory:
+                self.memory.record(row, self.seats[row])
 
-    def remember(self, rows: Rows, states: np.ndarray) -> None:
-        """Keep the states that the learner is in after its decisions in these rows."""
-        assert self.states is not None
-        self.states.current[np.arange(self.seats.shape[1])[rows[1]], self.seats[rows]] = states
+    def last_seen(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        """Yield, for each seat, its observations after the last step and, with memory, its states."""
+        league, memory = self._league, self.memory
+        if memory:
+            memory.forget(league.are_new())
+        for seat in range(league.players):
+            yield league.observe(np.full(league.games, seat)), memory.current[:, seat] if memory else None
 
-    def forget_ended_games(self, shard: Shard) -> None:
-        if self.states:
-            self.states.clear(shard.rows, shard.are_new())
-
-    def finish(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
-        """Work out the returns and the normalised advantages."""
+    def estimate_advantages(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
+        """Work out the returns and the normalised advantages. `last_values` is games × players."""
         played = slice(self.steps)
         advantages, first_returns = seat_advantages(
             self.seats[played], self.values, self.rewards, self.ended, last_values, gamma, gae_lambda
@@ -86,18 +86,33 @@ class Rollout:
         own = advantages[self.is_learner[played]] if self.decisions else advantages
         self.advantages[played] = (advantages - own.mean()) / (own.std() + 1e-8)
 
-    def select_samples(self, keep: float) -> np.ndarray:
-        """The flat indices to train on: waiting seats, and the `keep` share with the largest advantages."""
-        if self.states:
-            return self._select_sequences(self.states, keep)
+    def select(self, keep: float) -> np.ndarray:
+        """Return the flat indices to train on: waiting seats, and the `keep` share with the most advantage.
+
+        With memory they are sequences: a seat's decisions in a game are kept or dropped together.
+        """
+        if self.memory:
+            return self._select_sequences(self.memory, keep)
         chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
         if self.decisions:
             chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
         return np.flatnonzero(chosen)
 
-    def _select_sequences(self, states: SeatStates, keep: float) -> np.ndarray:
-        """With memory, a seat's decisions in a game are kept or dropped together, by their mean advantage."""
-        played = states.sequences(self.seats[: self.steps], self.is_learner[: self.steps])
+    def minibatch(self, chosen: np.ndarray, fewest: int = 1) -> Minibatch:
+        """Gather some of what `select` chose. If they are under `fewest`, they are repeated."""
+        rows, widths = packed(chosen if len(chosen) >= fewest else chosen.repeat(fewest, axis=0))
+        columns = self.observations, self.masks, self.actions, self.log_probs, self.advantages, self.returns
+        return Minibatch._make(
+            [
+                *(_rows_of(column, rows) for column in columns),
+                None if self.targets is None else _rows_of(self.targets, rows),
+                _rows_of(self.memory.at_rows, rows[: widths[0]]) if self.memory else None,
+                widths,
+            ]
+        )
+
+    def _select_sequences(self, memory: "Memory", keep: float) -> np.ndarray:
+        played = memory.sequences(self.seats[: self.steps], self.is_learner[: self.steps])
         if self.decisions:
             sizes = np.abs(self.advantages.take(played)).mean(axis=1, where=played != END)
             lengths = (played != END).sum(axis=1)
@@ -105,12 +120,65 @@ class Rollout:
         waiting = self.values.size + np.flatnonzero(self.is_learner[self.steps :])
         return np.concatenate([played, spans(waiting, np.ones_like(waiting), self.steps)])
 
-    def samples(self, indices: np.ndarray) -> Samples:
-        """Copies of the rows at these flat indices."""
-        columns = (getattr(self, name) for name in Samples._fields)
-        return Samples(*(rows_of(column, indices) for column in columns))
+
+def seat_advantages(
+    movers: np.ndarray,
+    values: np.ndarray,
+    rewards: np.ndarray,
+    ended: np.ndarray,
+    last_values: np.ndarray,
+    gamma: float,
+    gae_lambda: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Generalised advantage estimation: return the advantage of each decision, and each seat's first return.
+
+    `movers`, `values` and `ended` are steps × games; `rewards` is steps × games × players;
+    `last_values` is games × players, each from that seat's own observation after the last step.
+
+    A decision earns all that its seat is paid until that seat decides again, however many moves
+    the others make meanwhile. `gamma` applies once between a seat's decisions.
+    """
+    games = np.arange(movers.shape[1])
+    advantages = np.empty_like(values)
+    ahead = gamma * last_values  # for each seat: the discounted λ-return from this step on
+    for step in reversed(range(len(movers))):
+        ahead = rewards[step] + ahead * ~ended[step, :, None]
+        advantages[step] = ahead[games, movers[step]] - values[step]
+        ahead[games, movers[step]] = gamma * (values[step] + gae_lambda * advantages[step])
+    return advantages, ahead
 
 
-def rows_of(column: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Copies of some rows of an array of steps × games, by their flat indices."""
+class Memory:
+    """The recurrent state of each seat in each game, and the one that each row was decided in."""
+
+    def __init__(self, rows: tuple[int, int], players: int, size: int) -> None:
+        self.at_rows = np.zeros((*rows, size), np.float32)
+        self.current = np.zeros((rows[1], players, size), np.float32)
+        self._games = np.arange(rows[1])
+        self._deals, self._deals_at_rows = np.zeros(rows[1], np.int64), np.zeros(rows, np.int64)
+
+    def forget(self, are_new: np.ndarray) -> None:
+        """Clear the states in the slots that have a new game."""
+        self.current[are_new] = 0
+        self._deals += are_new
+
+    def record(self, row: int, seats: np.ndarray) -> None:
+        self.at_rows[row], self._deals_at_rows[row] = self.current[self._games, seats], self._deals
+
+    def keep(self, games: slice | np.ndarray, seats: np.ndarray, states: np.ndarray) -> None:
+        """Store the states that these games' seats are in after their decisions."""
+        self.current[self._games[games], seats] = states
+
+    def sequences(self, seats: np.ndarray, is_learner: np.ndarray) -> np.ndarray:
+        """One for each seat of each game, from the rollout's steps × games of decisions."""
+        steps, games = is_learner.nonzero()
+        owners = np.stack([games, self._deals_at_rows[steps, games], seats[steps, games]])
+        order = np.lexsort(owners)  # which is stable, so each seat's decisions stay in order
+        starts = np.flatnonzero(np.diff(owners[:, order], prepend=-1).any(axis=0))
+        places = spans(starts, np.diff(starts, append=len(order)), len(seats))
+        return np.where(places == END, END, np.flatnonzero(is_learner)[order][places])
+
+
+def _rows_of(column: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Copy some rows of an array of steps × games, by their flat indices."""
     return column.reshape(-1, *column.shape[2:]).take(indices, axis=0)

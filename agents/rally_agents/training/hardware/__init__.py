@@ -1,1 +1,1 @@
-"""The devices, threads and processes that a run uses."""
+"""The devices and processes that a run uses."""

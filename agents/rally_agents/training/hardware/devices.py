@@ -1,38 +1,68 @@
-"""Choosing the device that a run trains on."""
+"""Choosing the device that a run trains on, its precision, and how many cores it uses."""
 
-import os
 import warnings
 
+import loky
 import torch
+from stable_baselines3.common.utils import get_device
 
+from rally_agents.training.hardware.ranks import Ranks
 from rally_env import RallyError
+from rally_env.support.checks import memory_limit
+
+_TORCH_THREADS = torch.get_num_threads()
+_BYTES_A_PROCESS = 2**30
 
 
-def choose_device(device: str) -> None:
-    """Refuse a device that cannot be used. Under torchrun, give each rank on a host its own GPU."""
-    if torch.cuda.is_available() and "LOCAL_RANK" in os.environ:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    if fault := _fault_of(device):
-        raise RallyError(f"device: cannot use {device!r}: {fault}")
+def choose_device(name: str, threads: int, ranks: Ranks) -> torch.device:
+    """Return this rank's device. The ranks of a host take its GPUs in turn.
+
+    torch gets those of the `threads` that have no process of their own. That is the second best use of them,
+    since its threads spin while they wait for each other, and so crawl on a busy machine.
+    """
+    torch.set_num_threads(max(1, min(threads, loky.cpu_count()) // ranks.team_size))
+    if (device := get_device(name)).type == "cuda" and ranks.size > 1:
+        torch.cuda.set_device(ranks.on_host % torch.cuda.device_count())
+    return device
 
 
-def is_cpu(device: str) -> bool:
-    return device == "cpu" or (device == "auto" and not torch.cuda.is_available())
+def check_device(name: str) -> None:
+    if fault := _fault_of(name):
+        raise RallyError(f"device: cannot use {name!r}: {fault}")
 
 
-def available_device(device: str) -> str:
+def available_device(name: str) -> str:
     """The device of a run that is resumed, or "auto" if this machine does not have it."""
-    if _fault_of(device) is None:
-        return device
+    if _fault_of(name) is None:
+        return name
     warnings.warn(
-        f"this run was on {device}, which this machine lacks; it goes on with what there is", stacklevel=1
+        f"this run was on {name}, which this machine lacks; it goes on with what there is", stacklevel=1
     )
     return "auto"
 
 
-def _fault_of(device: str) -> str | None:
+def usable_cores(device: str) -> int:
+    """How many processes a run can use: one a core, within the memory and OMP_NUM_THREADS; on a GPU, one."""
+    is_cpu = device == "cpu" or (device == "auto" and not torch.cuda.is_available())
+    return max(1, min(_TORCH_THREADS, loky.cpu_count(), memory_limit() // _BYTES_A_PROCESS)) if is_cpu else 1
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """`auto` takes bfloat16 only where the hardware has it, since emulating it is slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+    )
+
+
+def _fault_of(name: str) -> str | None:
     try:
-        torch.zeros(1, device="cpu" if device == "auto" else device).cpu()
+        torch.zeros(1, device="cpu" if name == "auto" else name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         return str(error).partition("\n")[0]
     return None

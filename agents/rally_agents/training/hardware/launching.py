@@ -1,57 +1,67 @@
 """Starting further ranks on this machine, so that a run needs no `torchrun` to use many cores."""
 
 import contextlib
+import multiprocessing
 import os
-import socket
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
-import loky
+from torch import distributed
 
 from rally_agents.training.hardware.ranks import RankLost, Ranks
+from rally_agents.workers import WorkerPool
 from rally_env import RallyError
 
+LARGEST_TEAM = 4
+"""Each rank takes every step of the optimiser, so smaller shares of a minibatch would gain little."""
 _SECONDS_TO_END = 10
+_READY = "ready"
+
+
+def can_start_ranks() -> bool:
+    """Whether this process is free to lead others: it is not itself one of a job's or a sweep's workers."""
+    is_worker = multiprocessing.parent_process() or threading.current_thread() is not threading.main_thread()
+    return distributed.is_available() and not is_worker and "WORLD_SIZE" not in os.environ
 
 
 @contextlib.contextmanager
-def local_ranks(count: int, work: Callable[[Ranks], Any]) -> Iterator[Ranks]:
-    """Join a job of `count` ranks. This process is the first, and each of the others does `work`.
+def local_ranks(teams: int, team_size: int, work: Callable[[Ranks], None]) -> Iterator[Ranks]:
+    """Join a job of `teams` × `team_size` ranks. This process is the first, and each other does `work`.
 
-    Under `torchrun`, or if the count is 1, it only joins the job that this process is already part of.
+    The others end with this one, however it ends.
     """
-    if (ranks := Ranks()).size > 1 or count == 1:
-        with ranks.joined():
-            yield ranks
+    if (size := teams * team_size) == 1:
+        yield Ranks()
         return
-    loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, loopback):
-        meeting_point, processes = Path(folder, "ranks").as_uri(), loky.ProcessPoolExecutor(count - 1)
-        others = [
-            processes.submit(_follow, Ranks(rank, count), meeting_point, work) for rank in range(1, count)
-        ]
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        contextlib.closing(WorkerPool(size - 1)) as pool,
+    ):
+        if pool.size < size - 1:
+            raise RallyError(f"ranks: {size} processes are too many for this machine's cores")
+        file, (first, *rest) = str(Path(folder, "ranks")), (Ranks(n, size, team_size) for n in range(size))
+        store, others = distributed.FileStore(file, size), [pool.submit(_follow, n, file, work) for n in rest]
         try:
-            with (ranks := Ranks(0, count)).joined(meeting_point):
-                yield ranks
-        except RallyError as error:
+            while store.add(_READY, 0) < len(others):
+                if wait(others, 0.05, FIRST_COMPLETED).done:
+                    raise RankLost("another rank could not start")
+            with first.joined(store):
+                yield first
+        except RankLost as error:
             raise _with_cause(error, others) from error.__cause__
-        finally:
-            wait(others, _SECONDS_TO_END)
-            processes.shutdown(kill_workers=True)
 
 
-def _follow(ranks: Ranks, meeting_point: str, work: Callable[[Ranks], Any]) -> None:
-    with ranks.joined(meeting_point):
+def _follow(ranks: Ranks, file: str, work: Callable[[Ranks], None]) -> None:
+    (store := distributed.FileStore(file, ranks.size)).add(_READY, 1)
+    with ranks.joined(store):
         work(ranks)
 
 
-def _with_cause(error: RallyError, others: list[Future[None]]) -> RallyError:
-    """If this rank has only noticed that another is gone, add what became of that one."""
+def _with_cause(error: RankLost, others: list[Future[None]]) -> RankLost:
+    """This rank has only noticed that another is gone, so add what became of that one."""
     failures = (each.exception() for each in wait(others, _SECONDS_TO_END).done)
-    causes = (each for each in failures if each and not isinstance(each, RankLost))
-    cause = next(causes, None) if isinstance(error, RankLost) else None
+    cause = next((each for each in failures if each and not isinstance(each, RankLost)), None)
     return RankLost(f"{error}. It ended with {type(cause).__name__}: {cause}") if cause else error

@@ -4,8 +4,10 @@ import contextlib
 import ipaddress
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 from unittest import mock
@@ -18,40 +20,66 @@ from rally_env import RallyError
 
 T = TypeVar("T")
 TIMEOUT_SETTING, TIMEOUT_SECONDS = "RALLY_RANK_TIMEOUT", 300
-"""How long a rank waits for one that has gone silent. It must cover rank 0's evaluations."""
+"""How long a rank under torchrun waits for one that has gone silent. It must cover rank 0's evaluations."""
+_LOCAL_TIMEOUT = timedelta(days=7)
+"""On one machine a rank's death is noticed at once, so a silent one is only busy."""
 
 
 class RankLost(RallyError):
     """Another rank has stopped."""
 
 
+@dataclass(frozen=True)
 class Ranks:
-    def __init__(self, rank: int | None = None, size: int | None = None) -> None:
-        """By default, this process's place in the job that `torchrun` has started."""
-        self.rank = int(os.environ.get("RANK", 0)) if rank is None else rank
-        self.size = size or int(os.environ.get("WORLD_SIZE", 1))
-        self.leads = self.rank == 0
+    """This process's place among those of a run. The ranks of a *team* divide one `ppo.games` among them."""
+
+    rank: int = 0
+    size: int = 1
+    team_size: int = 1
+    is_torchruns: bool = False
 
     @classmethod
-    def alone(cls) -> "Ranks":
-        """The ranks of a process that trains by itself, even if torchrun started it."""
-        return cls(0, 1)
+    def of_torchrun(cls) -> "Ranks":
+        """Return this process's place in the job that `torchrun` has started; without one, it is alone."""
+        size = int(os.environ.get("WORLD_SIZE", 1))
+        return cls(int(os.environ.get("RANK", 0)), size, is_torchruns=size > 1)
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def teams(self) -> int:
+        return self.size // self.team_size
+
+    @property
+    def on_host(self) -> int:
+        """Its number among the ranks of its machine."""
+        return int(os.environ.get("LOCAL_RANK", self.rank))
+
+    def share_of(self, games: int) -> int:
+        """How many of its team's games this rank plays."""
+        return len(range(self.rank % self.team_size, games, self.team_size))
 
     @contextlib.contextmanager
-    def joined(self, meeting_point: str = "env://") -> Iterator[None]:
-        """Connect to the other ranks for the length of the block."""
+    def joined(self, store: Any = None) -> Iterator["Ranks"]:
+        """Connect to the other ranks for the block: on this machine by a store, or else as torchrun says."""
         if self.size == 1:
-            yield
+            yield self
             return
+        usual_hook = sys.excepthook  # torch's would put the rank before all later tracebacks
         try:
-            with mock.patch.dict(os.environ, _interface_toward_leader()):
-                distributed.init_process_group("gloo", meeting_point, _timeout(), self.size, self.rank)
+            with mock.patch.dict(
+                os.environ, _interface_with("127.0.0.1") if store else _interface_to_leader()
+            ):
+                distributed.init_process_group("gloo", None, self._timeout, self.size, self.rank, store)
         except (RuntimeError, OSError) as error:
             raise RankLost(f"the ranks cannot reach each other: {str(error).splitlines()[0]}") from error
         try:
-            yield
+            yield self
         finally:
             distributed.destroy_process_group()
+            sys.excepthook = usual_hook
 
     def average(self, tensors: Iterable[Any]) -> None:
         """Replace each tensor with its mean over the ranks."""
@@ -77,7 +105,7 @@ class Ranks:
                 outcome = [work()]
             except RallyError as error:
                 outcome = [error]
-        with _reporting_lost_ranks():
+        with self._reporting_lost_ranks():
             distributed.broadcast_object_list(outcome)
         if isinstance(outcome[0], RallyError):
             raise outcome[0]
@@ -85,19 +113,41 @@ class Ranks:
 
     def _summed(self, tensor: Tensor) -> Tensor:
         if self.size > 1:
-            with _reporting_lost_ranks():
+            with self._reporting_lost_ranks():
                 distributed.all_reduce(tensor)
         return tensor
 
+    @property
+    def _timeout(self) -> timedelta:
+        if not self.is_torchruns:
+            return _LOCAL_TIMEOUT
+        text = os.environ.get(TIMEOUT_SETTING, str(TIMEOUT_SECONDS)).strip()
+        if not (text.isdecimal() and 0 < int(text) < 10**7):
+            raise RallyError(f"{TIMEOUT_SETTING}: should be a whole number of seconds, not {text!r:.60}")
+        return timedelta(seconds=int(text))
 
-def _timeout() -> timedelta:
-    text = os.environ.get(TIMEOUT_SETTING, str(TIMEOUT_SECONDS)).strip()
-    if not (text.isdecimal() and 0 < int(text) < 10**7):
-        raise RallyError(f"{TIMEOUT_SETTING}: should be a whole number of seconds, not {text!r:.60}")
-    return timedelta(seconds=int(text))
+    @contextlib.contextmanager
+    def _reporting_lost_ranks(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        except RuntimeError as error:
+            seconds, cause = self._timeout.total_seconds(), "another rank has stopped"
+            if time.monotonic() - began >= seconds:
+                cause = (
+                    f"another rank has not answered for {seconds:.0f} s, so its host or the link may be down"
+                )
+            raise RankLost(f"{cause}; the last checkpoint is kept, so --resume goes on") from error
 
 
-def _interface_toward_leader() -> dict[str, str]:
+def _interface_with(address: str) -> dict[str, str]:
+    """Tell gloo the interface that has an address. It knows them by psutil's names, and not `socket`'s."""
+    interfaces = psutil.net_if_addrs().items()
+    names = [name for name, found in interfaces if address in [each.address for each in found]]
+    return {"GLOO_SOCKET_IFNAME": names[0]} if names else {}
+
+
+def _interface_to_leader() -> dict[str, str]:
     """Name the network interface for gloo, unless the user has.
 
     By itself gloo listens on the address of the host's own name, which is often a loopback address.
@@ -108,19 +158,5 @@ def _interface_toward_leader() -> dict[str, str]:
     with socket.socket(family, kind) as probe:
         probe.connect(leader)  # this only looks up the route, and sends nothing
         own = probe.getsockname()[0]
-    names = [name for name, found in psutil.net_if_addrs().items() if own in [each.address for each in found]]
     is_between_hosts = os.environ.get("LOCAL_WORLD_SIZE") != os.environ.get("WORLD_SIZE")
-    is_useful = names and not (is_between_hosts and ipaddress.ip_address(own).is_loopback)
-    return {"GLOO_SOCKET_IFNAME": names[0]} if is_useful else {}
-
-
-@contextlib.contextmanager
-def _reporting_lost_ranks() -> Iterator[None]:
-    began = time.monotonic()
-    try:
-        yield
-    except RuntimeError as error:
-        seconds, cause = _timeout().total_seconds(), "another rank has stopped"
-        if time.monotonic() - began >= seconds:
-            cause = f"another rank has not answered for {seconds:.0f} s, so its host or the link may be down"
-        raise RankLost(f"{cause}; the last checkpoint is kept, so --resume goes on") from error
+    return {} if is_between_hosts and ipaddress.ip_address(own).is_loopback else _interface_with(own)

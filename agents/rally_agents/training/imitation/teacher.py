@@ -1,15 +1,13 @@
 """A bot that is asked what it would do in the learner's place."""
 
-import contextlib
-import threading
-from collections.abc import Iterator
-
 import numpy as np
 
-from rally_agents.bots.base import Actions, blamed_on
+from rally_agents.bots.asking import Actions, Request
+from rally_agents.bots.errors import blamed_on
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.loading import load_player
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.naming import name_of
+from rally_agents.bots.player import Player
 from rally_agents.bots.policies import act_with_probabilities
 from rally_agents.bots.runner import Runner
 from rally_env import Batch, RallyError, Variant
@@ -17,21 +15,14 @@ from rally_env import Batch, RallyError, Variant
 
 class Teacher:
     def __init__(self, name: str, variant: Variant) -> None:
-        self._name, self._bot = name, name
+        self.name, self._bot = f"imitation.teacher: {name_of(name)}", name
         self._bot = self.player_for(variant).bot
-        self._lock = threading.Lock()
 
     def player_for(self, variant: Variant) -> Player:
         try:
             return load_player(self._bot, variant)
         except RallyError as error:
             raise RallyError(f"imitation.teacher: {error}") from None
-
-    @contextlib.contextmanager
-    def being_asked(self) -> Iterator[None]:
-        """Keep other threads out, since a bot may not be thread-safe, and name the teacher in any error."""
-        with self._lock, blamed_on(f"imitation.teacher: {self._name}"):
-            yield
 
 
 class TeacherSeats(Runner):
@@ -44,13 +35,13 @@ class TeacherSeats(Runner):
     def join(self, slot: int, learners_seats: np.ndarray, chance: np.random.Generator) -> None:
         """Begin a new game. `learners_seats` has a flag for each seat."""
         seeds = chance.integers(2**32, size=len(learners_seats)).tolist()
-        with self._teacher.being_asked():
+        with blamed_on(self._teacher.name):
             self.seat(slot, np.where(learners_seats, 0, NOBODY).tolist(), seeds)
 
     def advise(self, targets: np.ndarray) -> None:
         """Fill in a row for each game: the probability of each of the batch's actions, or else zeros."""
         targets[:], self._targets = 0, targets
-        with self._teacher.being_asked():
+        with blamed_on(self._teacher.name):
             self.choose()
 
     def ask(self, player: Player, request: Request) -> Actions:

@@ -9,16 +9,16 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
+from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.relative import AnyNetwork, Interface, bare
 from rally_agents.config import NetworkConfig
 from rally_agents.imports import import_named
-from rally_agents.training.hardware.precision import Float32WhereNeeded
 from rally_agents.training.networks.exporting import check_agreement, export
 from rally_agents.training.networks.heads import Heads, check_shapes, refusing
-from rally_agents.training.networks.policy import ONLY_PREDICT, Policy
-from rally_env import RallyError, Variant
-from rally_env.core.relative import NUMBERED
+from rally_agents.training.networks.policy import ONLY_PREDICT, Policy, Prediction, Rows
+from rally_agents.training.networks.precision import Float32WhereNeeded
+from rally_env import RallyError
 
 
 class Outputs(BaseFeaturesExtractor):
@@ -53,41 +53,36 @@ class Columns(nn.Module):
 
 
 class ModulePolicy(Policy):
-    """SB3's saved models name the variant by the keyword `table`, so that name stays."""
-
     features_extractor: Outputs
     _last_export: OnnxNetwork | None = None
 
-    def __init__(
-        self, *args: Any, config: NetworkConfig, table: Variant, actions: str = NUMBERED, **kwargs: Any
-    ) -> None:
-        self.interface = Interface(table, actions)
-        parts = {"config": config, "interface": self.interface}
-        extractor = {"features_extractor_class": Outputs, "features_extractor_kwargs": parts}
-        super().__init__(*args, config=config, **{**kwargs, **extractor, "ortho_init": False})
+    def __init__(self, *args: Any, config: NetworkConfig, interface: Interface, **kwargs: Any) -> None:
+        parts = {"config": config, "interface": interface}
+        kwargs |= {
+            "features_extractor_class": Outputs,
+            "features_extractor_kwargs": parts,
+            "ortho_init": False,
+        }
+        super().__init__(*args, config=config, interface=interface, **kwargs)
         self.action_net, self.value_net = Columns(slice(-1)), Columns(slice(-1, None))  # type: ignore[assignment]
-        self.optimizer = self.optimizer_class(self.parameters(), lr=0)  # type: ignore[call-arg]
-
-    def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        if self.state_size:
-            raise RallyError(ONLY_PREDICT)
-        return self._checked(*self.features_extractor.heads(observations))
+        self.optimizer = self.optimizer_class(self.parameters(), lr=0, **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     @property
     def state_size(self) -> int:
         return self.features_extractor.heads.state_size
 
-    def step(self, observations: Tensor, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values, states = self.features_extractor.heads(observations, states)
-        return *self._checked(logits, values), states
-
-    def unroll(self, observations: Tensor, states: Tensor, widths: list[int]) -> tuple[Tensor, Tensor]:
-        steps = []
-        for rows in observations.split(widths):
-            *outputs, states = self.step(rows, states[: len(rows)])
-            steps.append(outputs)
+    def heads(
+        self, observations: Rows, states: Rows | None = None, widths: list[int] | None = None
+    ) -> Prediction:
+        module, seen = self.features_extractor.heads, self.tensor(observations)
+        if states is None:
+            return Prediction(*self._checked(*module(seen)))
+        steps, latest = [], self.tensor(states)
+        for rows in seen.split(widths or [len(seen)]):
+            logits, values, latest = module(rows, latest[: len(rows)])
+            steps.append(self._checked(logits, values))
         logits, values = map(torch.cat, zip(*steps, strict=True))
-        return logits, values
+        return Prediction(logits, values, latest)
 
     def _checked(self, logits: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """The kernels trust these shapes."""
@@ -96,7 +91,7 @@ class ModulePolicy(Policy):
             raise RallyError(
                 f"the module returned {found}, and {values.shape[1]} values for each observation"
             )
-        return logits.contiguous(), values[:, 0].contiguous()
+        return logits, values[:, 0]
 
     @contextlib.contextmanager
     def precision(self) -> Iterator[None]:
@@ -115,7 +110,7 @@ class ModulePolicy(Policy):
             self.features_extractor.heads,
             f"start_from: is not a network of {self.config.module}",
         )
-        if not isinstance(network := bare(network), OnnxNetwork):
+        if not isinstance(network, OnnxNetwork):
             raise RallyError(f"{complaint}, but of our own MLP")
         try:
             heads.load_state_dict(

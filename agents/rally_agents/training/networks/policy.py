@@ -3,7 +3,7 @@
 import contextlib
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,17 +11,30 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor, nn
 
+from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.layers import Cell, Layer, state_size
 from rally_agents.bots.networks.mlp import Network
-from rally_agents.bots.networks.relative import AnyNetwork, bare
 from rally_agents.config import NetworkConfig
 from rally_agents.training.networks.cell import TorchCell
-from rally_agents.training.optimization.soap import Soap
 from rally_env import RallyError
+from rally_env.adapters.spaces import observation_box
 
 ONLY_PREDICT = "this policy has memory, which of SB3's calls only `predict` can carry"
+Rows = np.ndarray | Tensor
+
+
+class Prediction(NamedTuple):
+    """A policy's outputs, as float32 whatever the precision of the work."""
+
+    logits: Tensor
+    """Rows × actions, illegal ones included."""
+    values: Tensor
+    states: Tensor | None = None
+    """With memory, the states after the last step."""
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -35,7 +48,7 @@ class Trunk(BaseFeaturesExtractor):
         self.cell = config.memory and TorchCell(config.memory, config.hidden[-1])
 
     def forward(self, numbers: Tensor) -> Tensor:
-        if getattr(self, "cell", None):  # a pickle of 0.2 has no such attribute
+        if self.cell:
             raise RallyError(ONLY_PREDICT)
         return self.features(numbers)
 
@@ -52,32 +65,44 @@ class Policy(MaskableActorCriticPolicy):
     uses_bfloat16 = False
     fewest_rows = 1
     """The smallest batch that it is given to learn from."""
-    plays_in_threads = learns_in_threads = True
-    """Whether several threads may call it at once, in `eval` mode and in `train` mode."""
-    learns_in_shares = True
-    """Whether it may be called on a second share of a minibatch before the first is backpropagated."""
 
-    def __init__(self, *args: Any, config: NetworkConfig, **kwargs: Any) -> None:
-        self.config = config
+    def __init__(self, *args: Any, config: NetworkConfig, interface: Interface, **kwargs: Any) -> None:
+        self.config, self.interface = config, interface
         trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
-        super().__init__(*args, **{"net_arch": [], "optimizer_class": Soap, **trunk, **kwargs})
+        super().__init__(*args, **{"net_arch": [], **trunk, **kwargs})
 
-    def heads(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of all actions, and the value, as float32 whatever the precision of the work."""
-        return self._heads_on(self.features_extractor(observations))
+    @classmethod
+    def new(cls, config: NetworkConfig, interface: Interface) -> Self:
+        """Make a policy with random weights, and with the spaces of the interface."""
+        observations, actions = (
+            observation_box(interface.variant),
+            spaces.Discrete(len(interface.action_names)),
+        )
+        return cls(observations, actions, ConstantSchedule(0), config=config, interface=interface)
 
     @property
     def state_size(self) -> int:
-        """How many numbers it remembers for a seat. With any, `step` and `unroll` stand in for `heads`."""
+        """How many numbers it remembers for a seat."""
         return state_size(self.config.memory, self.config.hidden[-1])
 
-    def step(self, observations: Tensor, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The logits, the values and the next states."""
-        return self._through_cell(observations, states, [len(states)])
+    def heads(
+        self, observations: Rows, states: Rows | None = None, widths: list[int] | None = None
+    ) -> Prediction:
+        """Run the network.
 
-    def unroll(self, observations: Tensor, states: Tensor, widths: list[int]) -> tuple[Tensor, Tensor]:
-        """The logits and values at every step of some `packed` sequences, from the state before each."""
-        return self._through_cell(observations, states, widths)[:2]
+        Args:
+            observations: With memory, those of some `packed` sequences.
+            states: With memory, the state before each sequence.
+            widths: How many sequences reach each step. By default each has one step.
+        """
+        trunk: Any = self.features_extractor
+        features, last_states = trunk.features(self.tensor(observations)), None
+        if states is not None:
+            outputs, last_states = trunk.cell(features, self.tensor(states), widths or [len(states)])
+            features = features + outputs  # so that what is seen now need not pass through the cell's gates
+        return Prediction(
+            self.action_net(features).float(), self.value_net(features)[:, 0].float(), last_states
+        )
 
     def predict(  # type: ignore[override]
         self,
@@ -97,7 +122,8 @@ class Policy(MaskableActorCriticPolicy):
         if episode_start is not None:
             states[np.asarray(episode_start, bool).reshape(-1)] = 0
         with torch.no_grad():
-            logits, next_states = self._numbered_step(seen, self.tensor(states))
+            logits, _, next_states = self.heads(seen, states)
+        assert next_states is not None
         distribution = MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits)
         distribution.apply_masking(action_masks)
         actions = distribution.get_actions(deterministic).numpy(force=True)
@@ -110,33 +136,34 @@ class Policy(MaskableActorCriticPolicy):
         """The context in which to call `heads`, so that it works in the run's precision."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def tensor(self, array: Rows) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
 
     def trained_parameters(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
-    def frozen(self) -> AnyNetwork:
-        """A copy that plays without torch."""
-        return self.to_numpy()
+    def zero_gradients(self) -> None:
+        """Give every trained parameter a dense gradient of zeros, even one that is unused or sparse."""
+        for parameter in self.trained_parameters():
+            parameter.grad = torch.zeros_like(parameter, memory_format=torch.contiguous_format)
 
-    def to_numpy(self) -> Network:
-        *hidden, policy, value = map(_copied, self.layers())
+    def frozen(self) -> AnyNetwork:
+        """Return a copy that plays without torch."""
+        *hidden, policy, value = map(_copied, self._layers())
         cell = self.config.memory and Cell(self.config.memory, *map(_copied, self._cell_layers()))
         return Network(hidden, self.config.activation, policy, value, cell)
 
     @torch.no_grad()
     def take_weights(self, network: AnyNetwork) -> None:
         """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
-        network = bare(network)
         assert isinstance(network, Network)
         layers = [*network.hidden, network.policy, network.value, *(network.cell[1:] if network.cell else ())]
-        for ours, theirs in zip(self.layers() + self._cell_layers(), layers, strict=True):
+        for ours, theirs in zip(self._layers() + self._cell_layers(), layers, strict=True):
             if theirs is not None:
                 ours.weight.copy_(torch.tensor(theirs.weight))
                 ours.bias.copy_(torch.tensor(theirs.bias))
 
-    def layers(self) -> list[Any]:
+    def _layers(self) -> list[Any]:
         """The hidden layers, then the policy head, then the value head."""
         assert isinstance(self.features_extractor, Trunk)
         return [*self.features_extractor.layers, self.action_net, self.value_net]
@@ -145,22 +172,9 @@ class Policy(MaskableActorCriticPolicy):
         trunk: Any = self.features_extractor
         return [trunk.cell.from_input, trunk.cell.from_state] if self.config.memory else []
 
-    def _heads_on(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.action_net(features).float(), self.value_net(features)[:, 0].float()
-
-    def _through_cell(
-        self, observations: Tensor, states: Tensor, widths: list[int]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The heads get the cell's input too, so what is seen now need not pass through its gates."""
-        trunk: Any = self.features_extractor
-        features = trunk.features(observations)
-        outputs, states = trunk.cell(features, states, widths)
-        return *self._heads_on(features + outputs), states
-
-    def _numbered_step(self, observations: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits and the next states, for the observations and actions that SB3's calls use."""
-        logits, _, states = self.step(observations, states)
-        return logits, states
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """What SB3's `save` keeps of a policy, for `load` to make it again."""
+        return super()._get_constructor_parameters() | {"config": self.config, "interface": self.interface}
 
 
 def _copied(layer: nn.Linear) -> Layer:

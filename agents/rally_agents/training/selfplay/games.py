@@ -1,14 +1,12 @@
 """Games of one set of rules, as the trainer plays them."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from rally_agents.bots.base import blamed_on
+from rally_agents.bots.errors import blamed_on
 from rally_agents.bots.kernels import NO_ACTION, NOBODY
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.runner import Runner
-from rally_agents.config import interpolate
+from rally_agents.config import PPOConfig, interpolate
 from rally_agents.training.imitation.teacher import Teacher, TeacherSeats
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
@@ -16,11 +14,6 @@ from rally_env import Batch, Game
 
 PATIENCE = 2
 """A game is at a standstill after this many rounds in which no seat has gained ground."""
-
-
-class Outcome(NamedTuple):
-    rewards: np.ndarray  # games × players
-    ended: np.ndarray  # finished or cut off
 
 
 class TrainingGames:
@@ -32,16 +25,14 @@ class TrainingGames:
     def __init__(
         self,
         batch: Batch,
+        ppo: PPOConfig,
         pool: Pool,
-        pool_games: int,
-        reward: OwnReward | None,
-        standstill_cost: float | tuple[float, float] = 0,
+        pool_games: int = 0,
+        reward: OwnReward | None = None,
         teacher: Teacher | None = None,
     ) -> None:
-        self.pool, self.pool_games, self.reward = pool, pool_games, reward
-        self.standstill_cost, self._teacher = standstill_cost, teacher
-        self.results: list[tuple[int, float]] = []
-        """For each finished game of a pool member: its index, and its reward less the learner's."""
+        self.ppo, self.pool, self.pool_games = ppo, pool, pool_games
+        self.reward, self._teacher = reward, teacher
         self._take(batch)
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
 
@@ -69,13 +60,13 @@ class TrainingGames:
         self._progress = self.batch.progress()
         self._free_until = self.batch.turns + PATIENCE * self.batch.players
 
-    def play(self, actions: np.ndarray, progress_reward: float, fraction_done: float) -> Outcome:
-        """One decision in every game: the learner's from `actions`, or else the pool's.
+    def play(self, actions: np.ndarray, fraction_done: float) -> tuple[np.ndarray, np.ndarray]:
+        """Make one decision in every game: the learner's from `actions`, or else the pool's.
 
-        `progress_reward` is what a seat earns for gaining the whole course on the average rival.
+        Returns the rewards, as games × players, and which games have finished or been cut off.
         """
         if self.pool_games:
-            with self.pool.turn_to_ask, blamed_on("one of league.opponents"):
+            with blamed_on("one of league.opponents"):
                 theirs = self._runner.choose()
             actions = actions if theirs is None else np.where(theirs == NO_ACTION, actions, theirs)
         pay, numbered = self.reward.watch(self.batch) if self.reward else None, actions
@@ -92,11 +83,11 @@ class TrainingGames:
             rewards = pay(numbered, rewards, ended, fraction_done)
         before, self._progress = self._progress, self.batch.progress()
         gains = self._progress - before
-        if progress_reward:
+        if progress_reward := self.ppo.progress_reward * max(0, 1 - fraction_done / self.ppo.progress_until):
             rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
-        if cost := interpolate(self.standstill_cost, fraction_done):
+        if cost := interpolate(self.ppo.standstill_cost, fraction_done):
             rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
-        return Outcome(rewards, ended)
+        return rewards, ended
 
     def _take(self, batch: Batch) -> None:
         self.batch = batch
@@ -114,15 +105,14 @@ class TrainingGames:
         learner = rewards[holders.index(NOBODY)]
         for holder, reward in zip(holders, rewards, strict=True):
             if holder != NOBODY:
-                self.results.append((holder, reward - learner))
+                self.pool.note(holder, reward - learner)
 
     def _seat_pool(self, game: int) -> None:
         if self.pool.bots:
             players = self.batch.players
             holders = self.pool.draw(self._chance, players - 1)
             holders.insert(self._chance.integers(players), NOBODY)
-            with self.pool.turn_to_ask:
-                self._runner.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
+            self._runner.seat(game, holders, self._chance.integers(2**32, size=players).tolist())
 
     def _rounds_stood(self, turns_before: np.ndarray, gains: np.ndarray, ended: np.ndarray) -> np.ndarray:
         """How much of the last step each game spent at a standstill."""

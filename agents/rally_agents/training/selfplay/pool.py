@@ -1,6 +1,5 @@
 """The learner's opponents: named bots, and its own past selves."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.bots.player import Player
 from rally_env import Variant
@@ -20,13 +20,12 @@ _LEAST_WEIGHT = 0.01
 class Pool:
     """The bots that the learner meets. Those that still beat it are drawn most often."""
 
-    def __init__(self, named: Sequence[Any], most_past: int, variant: Variant | None = None) -> None:
-        self._variant = variant
+    def __init__(self, named: Sequence[Any], most_past: int, interface: Interface) -> None:
+        """`interface` is what the past selves take and give."""
+        self._interface = interface
         self.bots = list(named)
         self.win_rates = [0.5] * len(named)
         """Each member's win rate against the learner."""
-        self.turn_to_ask = threading.Lock()
-        """Held while members choose moves, since a named bot may not be thread-safe."""
         self._named, self._most_past = len(named), most_past
         self._players: dict[Variant, list[Player]] = {}
 
@@ -48,7 +47,7 @@ class Pool:
         """Add a past self. In a full pool it replaces the one that wins least."""
         if not self._most_past:
             return
-        bot, index = bot_class(network)(network, self._variant, temperature=1), len(self.bots)
+        bot, index = bot_class(network)(network, self._interface, temperature=1), len(self.bots)
         if len(self.past) == self._most_past:
             index = self._named + int(np.argmin(self.win_rates[self._named :]))
         place = slice(index, index + 1)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.config import Config, TableConfig
 from rally_env import InvalidRules, RallyError, Variant
 from rally_env.core.registry import find_engine
@@ -63,7 +62,7 @@ def league_tables(config: Config) -> list[Table]:
 
 def league_variants(config: Config) -> list[Variant]:
     """The rules of each of `league.tables`, or its first draw of them."""
-    return [table.first.bots_variant for table in league_tables(config)]
+    return [table.first.variant for table in league_tables(config)]
 
 
 def _between(chance: np.random.Generator, least: float, most: float) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from rally_agents.bots.base import masked_log_softmax
+from rally_agents.training.algorithm.rollout import Minibatch
 from rally_agents.training.networks.policy import Policy
 
 UNIFORM_SHARE = 0.02
@@ -27,14 +28,13 @@ class Magnet:
         self.policy = copy.deepcopy(learner, {id(learner.optimizer): None}).requires_grad_(False)
         self.policy.set_training_mode(False)
 
-    @staticmethod
-    def targets(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The policy to pull toward, from the magnet's logits."""
-        policy, uniform = np.exp(masked_log_softmax(logits, masks)), masks / masks.sum(axis=1, keepdims=True)
+    def targets(self, batch: Minibatch) -> np.ndarray:
+        """Return the policy to pull toward, as rows × actions."""
+        with self.policy.precision():
+            logits = self.policy.heads(batch.observations, batch.states, batch.widths).logits
+        policy = np.exp(masked_log_softmax(logits.numpy(force=True), batch.masks))
+        uniform = batch.masks / batch.masks.sum(axis=1, keepdims=True)
         return (policy + UNIFORM_SHARE * (uniform - policy)).astype(np.float32)
-
-    def catch_up(self) -> None:
-        self.policy.load_state_dict(self._learner.state_dict())
 
     @torch.no_grad()
     def follow(self, spent: float) -> None:

@@ -1,12 +1,16 @@
-"""From a config to a new model: the checks, and the defaults that depend on the game or the machine."""
+"""From a config to a run's plan: the checks, and the defaults that depend on the game or the machine."""
 
+import contextlib
+import inspect
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from rally_agents.bots.loading import load_player
-from rally_agents.bots.networks.botfile import Architecture
+from rally_agents.bots.naming import name_of
+from rally_agents.bots.networks.botfile import AnyNetwork, Architecture
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.relative import AnyNetwork, Interface, bare
 from rally_agents.bots.roster import default_opponent
 from rally_agents.config import (
     DEFAULT_MINUTES,
@@ -16,17 +20,17 @@ from rally_agents.config import (
     PPOConfig,
     ReportConfig,
     TableConfig,
+    leaves,
     read_run_config,
 )
-from rally_agents.training.algorithm.ppo import SelfPlayPPO
+from rally_agents.imports import import_named
 from rally_agents.training.game_checks import check_trainable, has_chance, has_progress
-from rally_agents.training.hardware.devices import choose_device
-from rally_agents.training.hardware.ranks import Ranks
-from rally_agents.training.hardware.threads import default_threads
+from rally_agents.training.hardware.devices import check_device, usable_cores
+from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks
 from rally_agents.training.imitation.dataset import variant_of_dataset
 from rally_agents.training.limits import check_limits
-from rally_agents.training.networks.symmetry import check_symmetric
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
+from rally_agents.values import read_value
 from rally_env import RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
@@ -34,52 +38,98 @@ from rally_env.core.relative import NUMBERED, RELATIVE
 
 ENTROPY_WITHOUT_CHANCE = 0.4, 0.2
 """In a game with no chance, only the policy's own randomness keeps self-play from repeating a few games."""
+GENTLE_LEARNING_RATE = 5e-4, 0.0
+"""For a network that has been trained already, which the usual rate and entropy would set back."""
+SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
+"""Budgets under which more processes cost more to start than they save. Modules and teachers are slow."""
 
 
-def build_model(config: Config, ranks: Ranks | None = None, restoring: bool = False) -> SelfPlayPPO:
-    """Check a config, fill in the defaults that depend on the game or the machine, and make a new model."""
+class Plan(NamedTuple):
+    """All that a rank needs to begin: a config with its defaults filled in, and any weights to load."""
+
+    config: Config
+    start: AnyNetwork | None = None
+    checkpoint: dict[str, Any] | None = None
+
+
+def plan_run(config: Config) -> Plan:
+    """Check the config of a new run, and fill in the defaults that depend on the game or the machine."""
     if config.game is None:
         raise RallyError("game: is required")
     variant = find_engine(config.game).variant(config.rules).observing(config.observation)
-    start, interface = (None, None) if restoring else _starting_network(config)
+    start, interface = _starting_network(config)
     interface = interface or _chosen_interface(config, variant)
     config = config.overridden(observation=interface.variant.observation, actions=interface.actions)
-    if start and interface.is_relative:
-        config = config.overridden(symmetric=False)  # in 0.2, a run from `ppo` could ask for it
     variants = league_variants(config)
     for each in variants:
         check_trainable(each)
+    _check_quoted_options(config.network)
     config = config.overridden(
         game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
-        threads=config.threads or default_threads(config.ranks or 1),
+        threads=config.threads or _default_threads(config),
+        temperature=float(config.imitation.magnet is not None) if config.temperature is None else None,
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
-        ppo=None if restoring else _for_game(config.ppo, variants),
+        ppo=_with_defaults(config.ppo, variants, is_trained=start is not None),
     )
+    return Plan(_fitting_machine(config), start)
+
+
+def plan_resumption(config: Config, checkpoint: dict[str, Any]) -> Plan:
+    """Check that a run can go on here. Its config was filled in when it began."""
+    return Plan(_fitting_machine(config), checkpoint=checkpoint)
+
+
+def _fitting_machine(config: Config) -> Config:
     check_limits(config, league_tables(config))
-    if config.symmetric:
-        check_symmetric(config, interface.variant)
-    choose_device(config.device)
-    model = SelfPlayPPO(config, ranks or Ranks())
-    if start:
-        model.policy.take_weights(start)
-        if model.magnet:
-            model.magnet.catch_up()
-        if model.symmetry and not model.symmetry.holds():
-            raise RallyError(f"symmetric: {config.start_from} was not trained so, and would be spoilt by it")
-    return model
+    check_device(config.device)
+    return config
 
 
-def _for_game(ppo: PPOConfig, variants: list[Variant]) -> PPOConfig:
-    """Change the defaults that do not suit this game. A value that the user has set stays."""
-    changes: dict[str, object] = {}
+def _default_threads(config: Config) -> int:
+    """One for each core of a rank's share, unless the run is too short to gain by them."""
+    few_steps = SHORT_SLOW_RUN if config.network.module or config.imitation.teacher else SHORT_RUN
+    is_short = (
+        config.steps < few_steps if config.steps else (config.minutes or DEFAULT_MINUTES) < SHORT_MINUTES
+    )
+    if is_short or not can_start_ranks():
+        return 1
+    return max(1, min(usable_cores(config.device) // (config.ranks or 1), LARGEST_TEAM))
+
+
+def _with_defaults(ppo: PPOConfig, variants: list[Variant], is_trained: bool) -> PPOConfig:
+    """Change the defaults that do not suit this game or this start. A value that the user has set stays."""
+    usual, defaults = PPOConfig(), dict[str, object]()
     if "standstill_cost" not in ppo.model_fields_set and not any(map(has_progress, variants)):
-        changes["standstill_cost"] = 0.0  # or every round would be charged
-    if "entropy" not in ppo.model_fields_set and not any(map(has_chance, variants)):
-        changes["entropy"] = ENTROPY_WITHOUT_CHANCE
-    return ppo.model_copy(update=changes)
+        defaults["standstill_cost"] = 0.0  # or every round would be charged
+    if "entropy" not in ppo.model_fields_set:
+        first, last = usual.entropy if any(map(has_chance, variants)) else ENTROPY_WITHOUT_CHANCE
+        defaults["entropy"] = last if is_trained else first, last
+    if "learning_rate" not in ppo.model_fields_set and is_trained:
+        defaults["learning_rate"] = GENTLE_LEARNING_RATE
+    return ppo.model_copy(update=defaults)
+
+
+def _check_quoted_options(network: NetworkConfig) -> None:
+    """Refuse a number or a boolean in quotes, unless the module wants text: the text "false" is true."""
+    for name, value in network.options.items():
+        texts = (text for _, text in leaves(name, value) if isinstance(text, str))
+        quoted = next((text for text in texts if isinstance(read_value(text), int | float)), None)
+        if quoted is not None and not _takes_text(import_named(str(network.module), "network.module"), name):
+            raise RallyError(
+                f"network.options.{name}: {quoted!r:.60} is in quotes. Leave them out or, if the module is "
+                f"to get that text, annotate its parameter {name} with str"
+            )
+
+
+def _takes_text(make: Any, name: str) -> bool:
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        parameter = inspect.signature(make).parameters[name]
+        defaults = (each for _, each in leaves(name, parameter.default))
+        return "str" in str(parameter.annotation) or any(isinstance(each, str) for each in defaults)
+    return False
 
 
 def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
@@ -97,7 +147,7 @@ def _chosen_interface(config: Config, variant: Variant) -> Interface:
         theirs = variant_of_dataset(dataset)
         if theirs.observation != FEATURES and theirs.engine.name == variant.engine.name:
             return Interface.checked(variant.observing(theirs.observation), config.actions or NUMBERED)
-    is_for_features = config.network.module or config.symmetric or config.actions == NUMBERED
+    is_for_features = config.network.module or config.actions == NUMBERED
     if config.observation is None and variant.engine.relative:
         variant = variant.observing(FEATURES if is_for_features and config.actions != RELATIVE else RELATIVE)
     return Interface.checked(variant, config.actions)
@@ -111,14 +161,13 @@ def _starting_network(config: Config) -> tuple[AnyNetwork | None, Interface | No
     variant = Table(config.model_copy(update={"actions": None}), first_plan, 0).first.variant
     bot = load_player(config.start_from, variant).bot
     if not isinstance(bot, NeuralBot):
-        raise RallyError(f"start_from: {config.start_from} is not a network")
-    network = bot.network_for(variant)
-    interface = Interface.of(network, variant.observing(bot.observation))
-    if config.observation not in (None, bot.observation, its := interface.variant.observation):
+        raise RallyError(f"start_from: {name_of(config.start_from)} is not a network")
+    interface = bot.interface.at(variant)
+    if config.observation not in (None, its := interface.variant.observation):
         raise RallyError(f"observation: {config.start_from} has {its}, not {config.observation}")
     if config.actions not in (None, interface.actions):
         raise RallyError(f"actions: {config.start_from} has {interface.actions}, not {config.actions}")
-    return bare(network), interface
+    return bot.network, interface
 
 
 def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:

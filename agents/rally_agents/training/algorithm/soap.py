@@ -8,8 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rally_agents.training.hardware.threads import WorkerThreads
-
 MOMENTUM, SCALE_MEMORY, BASIS_MEMORY = 0.9, 0.99, 0.97
 WARM_UP = 20
 COVARIANCE_EVERY, BASIS_EVERY = 4, 40
@@ -20,29 +18,21 @@ _SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(
-        self, parameters: Any, lr: float, threads: WorkerThreads | None = None, bfloat16: bool = False
-    ) -> None:
-        """The `threads` divide the parameters among them. `bfloat16` applies to the changes of basis."""
+    def __init__(self, parameters: Any, lr: float, bfloat16: bool = False) -> None:
+        """`bfloat16` applies to the changes of basis."""
         super().__init__(parameters, {"lr": lr})
-        self._threads, self._precision = threads, torch.bfloat16 if bfloat16 else torch.float32
-
-    def step(self) -> None:  # type: ignore[override]
-        shares: list[list[Any]] = [[] for _ in range(self._threads.size if self._threads else 1)]
-        jobs = [
-            (each, self.state[each], group["lr"]) for group in self.param_groups for each in group["params"]
-        ]
-        for job in sorted(jobs, key=lambda job: -job[0].numel()):
-            min(shares, key=lambda share: sum(each.numel() for each, *_ in share)).append(job)
-        list((self._threads.map if self._threads else map)(self._step_each, shares))
+        self._precision = torch.bfloat16 if bfloat16 else torch.float32
 
     @torch.no_grad()
-    def _step_each(self, jobs: list[Any]) -> None:
-        for parameter, state, rate in jobs:
-            direction = _direction(state, _as_matrix(parameter.grad), self._precision).view(parameter.shape)
-            steps = state["steps"]
-            unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
-            parameter.sub_(direction, alpha=rate * unbiased * min(1, steps / WARM_UP))
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                state = self.state[parameter]
+                direction = _direction(state, _as_matrix(parameter.grad), self._precision)
+                steps = state["steps"]
+                unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
+                rate = group["lr"] * unbiased * min(1, steps / WARM_UP)
+                parameter.sub_(direction.view(parameter.shape), alpha=rate)
 
 
 def _as_matrix(gradient: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Running a network's matrix products in bfloat16."""
+"""Letting a user's module run in bfloat16, though some of torch's operations cannot."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,19 +9,6 @@ from torch.overrides import TorchFunctionMode
 
 _FAIL_IN_BFLOAT16 = {torch.bilinear, torch.lstm, torch.rms_norm, torch.nn.functional.rms_norm}
 """Under autocast these fail on some processors, or warn that their arguments have mixed types."""
-
-
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """`auto` takes bfloat16 only where the hardware has it, since emulating it is slower than float32."""
-    if precision != "auto":
-        return precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return (
-        device.type == "cpu"
-        and torch.backends.mkldnn.is_available()
-        and torch.cpu._is_avx512_bf16_supported()
-    )
 
 
 class Float32WhereNeeded(TorchFunctionMode):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rally_agents.training.selfplay.rewards import Step
+from rally_agents.rewards import Step
 
 CARD_COST = 0.004
 """Charged for each card that is played, so that a useless card is discarded instead."""

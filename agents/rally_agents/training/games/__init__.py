@@ -1,1 +1,0 @@
-"""Rewards that are written for one game."""

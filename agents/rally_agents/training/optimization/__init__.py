@@ -1,1 +1,0 @@
-"""Gradients and the optimiser."""
