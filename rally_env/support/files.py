@@ -169,6 +169,10 @@ def sole_writer(path: Path) -> Iterator[None]:
         yield
 
 
+def is_standard_output(path: Path) -> bool:
+    return path.absolute() in _standard_output or _leads_to(path, _STDOUT)
+
+
 def takes_anything(path: Path) -> bool:
     """Whether a path is a terminal or the null device, which several outputs may share."""
     return path.is_char_device() and path.absolute() not in _standard_output
@@ -235,7 +239,7 @@ def _target(path: Path) -> Path:
 
 def _is_stream(path: Path) -> bool:
     is_special = path.exists() and not (path.is_file() or path.is_dir())
-    return is_special or path.absolute() in _standard_output or _leads_to(path, _STDOUT)
+    return is_special or is_standard_output(path)
 
 
 def _leads_to(path: Path, descriptor: int) -> bool:

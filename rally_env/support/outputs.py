@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from rally_env.support.errors import RallyError
 from rally_env.support.file_kinds import Kind
-from rally_env.support.files import check_writable, sole_writer, takes_anything
+from rally_env.support.files import check_writable, is_standard_output, sole_writer, takes_anything
 
 AnyPath = str | os.PathLike[str]
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
@@ -26,7 +26,8 @@ _IGNORES_CASE = sys.platform in ("win32", "darwin")
 class _Files(NamedTuple):
     inputs: set[Path]
     outputs: list[Path]
-    locks: contextlib.ExitStack
+    locks: tuple[contextlib.ExitStack, ...]
+    """What each block holds, the outermost first."""
 
 
 _current: ContextVar[_Files] = ContextVar("files")
@@ -41,7 +42,8 @@ def sparing_inputs() -> Iterator[None]:
     """
     outer = _files()
     with contextlib.ExitStack() as locks:
-        locks.callback(_current.reset, _current.set(_Files(outer.inputs, outer.outputs.copy(), locks)))
+        files = _Files(outer.inputs, outer.outputs.copy(), (*outer.locks, locks))
+        locks.callback(_current.reset, _current.set(files))
         yield
 
 
@@ -66,8 +68,8 @@ def check_outputs(*paths: AnyPath | None, kind: Kind | None = None) -> list[Path
         for other in files.outputs:
             check_apart(other, path)
         check_writable(_shortened(path), kind=kind)
-        if _current.get(None):
-            files.locks.enter_context(sole_writer(_shortened(path)))
+        if files.locks:  # standard output is held to the end of the command, which may yet print its summary
+            files.locks[0 if is_standard_output(path) else -1].enter_context(sole_writer(_shortened(path)))
         files.outputs.append(path)
     return files.outputs.copy()
 
@@ -106,7 +108,7 @@ def spelling_of(path: Path) -> Path:
 
 
 def _files() -> _Files:
-    return _current.get(None) or _Files(set(), [], contextlib.ExitStack())
+    return _current.get(None) or _Files(set(), [], ())
 
 
 def _check_unread(outputs: Iterable[Path], inputs: Iterable[AnyPath]) -> None:

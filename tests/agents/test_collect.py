@@ -7,6 +7,7 @@ import pytest
 
 import rally_env
 from rally_agents import collect, load_bot, read_move
+from rally_agents.collecting.playing import deal_seed
 from rally_agents.envs import TextAECEnv
 from tests import guests
 from tests.helpers import DATA
@@ -22,7 +23,7 @@ def test_each_chat_is_a_prompt_of_the_text_environment_and_the_bots_move(name, o
     env, greedy = TextAECEnv(name, max_rounds=3, **options), load_bot("greedy", name)
     left = chats(tmp_path / "chats")
     assert written == len(left)
-    for seed in (5, None):
+    for seed in (deal_seed(5), None):
         env.reset(seed)
         while (info := env.last()[-1])["legal"]:
             *question, reply = left.pop(0)
@@ -81,4 +82,4 @@ def test_the_stored_chats_have_the_shape_of_todays_and_their_replies_are_read(tm
     actions = rally_env.variant("rabbit").action_names
     for old, new in zip(stored, today, strict=True):
         assert [(each["role"], *each) for each in old] == [(each["role"], *each) for each in new]
-        assert read_move(old[-1]["content"], actions) == read_move(new[-1]["content"], actions)
+        assert {read_move(chat[-1]["content"], actions) for chat in (old, new)} <= set(actions)

@@ -1,16 +1,20 @@
 """Collecting bots' decisions as Minari datasets, and reading them back."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gymnasium
 import minari
 import numpy as np
 import pytest
+from minari.namespace import list_local_namespaces
 
 import rally_env
 from rally_agents import Analysis, BotError, collect, load_bot, read_dataset
@@ -19,7 +23,9 @@ from rally_agents.bots import Runner, load_player
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.single import SingleGame
 from rally_agents.collecting import episodes as episodes_module
-from rally_env import Game, RallyError
+from rally_agents.collecting.playing import deal_seed
+from rally_agents.collecting.replaying import read_as
+from rally_env import Batch, Game, RallyError
 from tests import guests
 from tests.env.rabbit.tables import box
 from tests.helpers import DATA, running
@@ -33,6 +39,7 @@ def opened(folder):
 
 
 def played_alone(variant, bots, seed, number):
+    seed = deal_seed(seed)
     game, seats = Game.deal(variant, seed, number), range(variant.players)
     runner = Runner(SingleGame(game), [load_player(bot, variant) for bot in bots])
     runner.seat(
@@ -116,9 +123,29 @@ def test_it_holds_neither_the_seed_nor_a_hidden_rule(tmp_path):
     collect(
         "rabbit", ["greedy"], 1, tmp_path, seed=918273645, obstacles=[box(17.125, 20, 19, 22)], max_rounds=2
     )
-    text = "".join(file.read_text() for file in tmp_path.rglob("*.json"))
+    text = "".join(file.read_text("latin-1") for file in tmp_path.glob("data/*"))
     assert "max_rounds" in text
-    assert not any(secret in text for secret in ("918273645", "17.125", '"obstacles'))
+    assert not any(
+        secret in text for secret in ("918273645", str(deal_seed(918273645)), "17.125", '"obstacles')
+    )
+    assert read_as(tmp_path, "relative", "relative") is None
+
+
+def test_it_does_not_tell_the_secret_seed_of_a_log(tmp_path):
+    run_arena("rabbit", ["greedy", "random"], 4, seed := 2**50 + 1, log=tmp_path / "log", max_rounds=2)
+    collect("rabbit", out=tmp_path / "out", log=tmp_path / "log")
+    assert not any(str(seed) in file.read_text("latin-1") for file in tmp_path.glob("out/data/*"))
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_no_collection_has_the_deals_of_a_match(seed, tmp_path):
+    collect("rabbit", ["greedy"], 4, tmp_path, seed=seed, max_rounds=1)
+    decisions = read_dataset(tmp_path)
+    tested = {
+        Game.deal(rally_env.variant("rabbit", max_rounds=1), seed, n).observation().tobytes()
+        for n in range(4)
+    }
+    assert not tested & {row.tobytes() for row in decisions.observations}
 
 
 def test_minari_finds_it_by_name_and_recovers_its_environment(rally, monkeypatch):
@@ -160,10 +187,12 @@ def test_a_log_whose_moves_do_not_give_its_result_is_refused_at_that_line(tmp_pa
 
 def test_forfeited_games_are_left_out(tmp_path):
     run_arena("machbox", ["greedy", guests.Cheats()], 2, log=tmp_path / "log")
-    with pytest.warns(UserWarning, match="2 of 2 games were forfeited"):
-        assert collect("machbox", out=tmp_path / "none", log=tmp_path / "log") == 0
-    with pytest.raises(RallyError, match="holds no decisions"):
-        read_dataset(tmp_path / "none")
+    with (
+        pytest.warns(UserWarning, match="2 of 2 games were"),
+        pytest.raises(RallyError, match="no decisions"),
+    ):
+        collect("machbox", out=tmp_path / "none", log=tmp_path / "log")
+    assert not (tmp_path / "none").exists()
     with pytest.warns(UserWarning, match="game 2 is left out, since FailsInSeatOne"):
         collect("machbox", [guests.FailsInSeatOne(illegal=True), "greedy"], 3, tmp_path / "some")
     assert [each["game"] for each in opened(tmp_path / "some")[1]] == [0, 0, 2, 2]
@@ -204,7 +233,7 @@ def test_an_interrupted_collection_keeps_its_games(tmp_path):
 def test_a_killed_collection_opens(tmp_path):
     command = [sys.executable, "-m", "rally_agents", "collect", "rabbit", "ppo", "--games=1e6", "--out=out"]
     with running(command, tmp_path, stdout=subprocess.DEVNULL) as process:
-        while not (tmp_path / "out/data/600").exists():
+        while not (tmp_path / "out/data/episodes-1024.hdf5").exists():
             assert process.poll() is None
             time.sleep(0.001)
         process.send_signal(signal.SIGKILL)
@@ -212,6 +241,124 @@ def test_a_killed_collection_opens(tmp_path):
     episodes, labels = opened(tmp_path / "out")
     assert len(episodes) >= 512
     assert labels[-1]["seat"] == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="limits the size of files")
+@pytest.mark.parametrize("games_that_fit", [0, 2])
+def test_a_full_disk_leaves_whole_games_or_nothing(games_that_fit, tmp_path):
+    import resource
+
+    def fill(done, planned):
+        if done == games_that_fit:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        fill(0, 9)
+        with pytest.raises(RallyError, match=r"cannot write .*episodes-\d\.hdf5"):
+            collect("rabbit", [guests.First()], 9, tmp_path / "out", on_progress=fill, max_rounds=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert len(opened(tmp_path / "out")[0]) == 4 if games_that_fit else not list(tmp_path.iterdir())
+
+
+def test_a_second_collection_is_kept_out_of_the_folder(tmp_path):
+    def intrude(done, planned):
+        with ThreadPoolExecutor() as other, pytest.raises(RallyError, match="another command is writing"):
+            other.submit(collect, "rabbit", ["random"], 1, tmp_path).result()
+
+    collect("rabbit", ["greedy"], 2, tmp_path, on_progress=intrude)
+    assert {label["bot"] for label in opened(tmp_path)[1]} == {"greedy"}
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """Collects into Minari's own folder, and returns the dataset as Minari loads it by its id."""
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+
+    def collected(name, bots=("ppo", "greedy"), **options):
+        collect("rabbit", bots, 2, tmp_path / name, **options)
+        return minari.load_dataset(name)
+
+    return collected
+
+
+@pytest.mark.filterwarnings("error")
+def test_minari_lists_datasets_in_their_namespaces(store):
+    store("mine/races/a-v0"), store("b-v1")
+    assert list(minari.list_local_datasets()) == ["b-v1", "mine/races/a-v0"]
+    assert list_local_namespaces() == ["mine", "mine/races"]
+    with pytest.raises(RallyError, match="would keep Minari from listing"):
+        store("unversioned")
+
+
+@pytest.mark.parametrize("options", [{}, {"obstacles": [box(17, 20, 19, 22)]}], ids=["open", "hidden rule"])
+def test_what_minari_picks_splits_and_combines_reads_back(store, tmp_path, options):
+    one, other = store("a-v0", **options), store("ns/b-v0", seed=1, **options)
+    picked, (_, split) = one.filter_episodes(lambda each: each.id % 2 == 1), minari.split_dataset(other, [1, 3], 0)
+    minari.combine_datasets([picked, split], "ns/both-v0")
+    wanted = [*picked, *split]
+    for given, episodes in [(picked, wanted[:2]), (split, wanted[2:]), (tmp_path / "ns/both-v0", wanted)]:
+        actions = np.concatenate([episode.actions for episode in episodes])
+        assert np.array_equal(read_dataset(given, "rabbit").actions, actions)
+        assert np.array_equal(read_dataset(episodes).actions, actions)
+    with pytest.raises(RallyError, match="is of rabbit_v0"):
+        read_dataset(tmp_path / "ns/both-v0", "machbox")
+    assert options or np.array_equal(read_as(tmp_path / "ns/both-v0", "raw", "numbered").actions, actions)
+
+
+def test_a_dataset_of_the_first_format_combines_with_a_new_one(store, tmp_path):
+    old, new = minari.MinariDataset(DATA / "formats/dataset_1/data"), store("new-v0")
+    for name, parts in {"a-v0": [old, new], "b-v0": [new, old]}.items():
+        minari.combine_datasets(parts, name)
+        assert len(read_dataset(tmp_path / name, "rabbit").actions) == old.total_steps + new.total_steps
+
+
+def test_the_recovered_environment_takes_a_time_limit_as_in_d3rlpys_loader(store):
+    env = store("race-v0").recover_environment()
+    limited = gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+    assert not limited.step(limited.reset(seed=0)[1]["action_mask"].argmax())[3]
+
+
+@pytest.mark.parametrize("bots", [("ppo", "greedy"), ("greedy", "ppo")])
+def test_torchrl_loads_it(store, tmp_path, monkeypatch, bots):
+    """Its loader ends in `memmap_like`, which keeps the values of no dataset. So this looks before that."""
+    from tensordict import TensorDict
+    from torchrl.data.datasets import MinariExperienceReplay
+
+    monkeypatch.setattr(TensorDict, "memmap_like", TensorDict.memmap)
+    decisions = read_dataset(store("race-v0", bots))
+    steps = MinariExperienceReplay("race-v0", 4, root=tmp_path / ".torchrl", load_from_local_minari=True)[:]
+    assert np.array_equal(steps["observation"], decisions.observations)
+    assert np.array_equal(steps["action"], decisions.actions)
+    assert np.array_equal(steps["info", "action_mask"], decisions.masks)
+
+
+def test_its_games_are_played_again_for_another_observation_and_relative_actions(tmp_path):
+    bots, variant = ["ppo,temperature=1", "greedy"], rally_env.variant("machbox", max_rounds=6)
+    collect(variant, bots, 2, tmp_path, only=bots[0])
+    stored, seen = read_dataset(tmp_path), read_as(tmp_path, "relative", "relative")
+    games = [
+        rally_env.read_view(view).determinize(0)
+        for number in range(2)
+        for view, _ in decisions_of(played_alone(variant, bots, 0, number), seat=number)
+    ]
+    batch = Batch.from_games(games, observation="relative", actions="relative")
+    assert np.allclose(seen.observations, batch.observations, atol=1e-5)
+    assert np.array_equal(seen.masks, batch.masks)
+    assert np.array_equal(batch.renumbering.to_numbered(seen.actions), stored.actions)
+    rows = np.arange(len(games))
+    assert np.array_equal(seen.probabilities[rows, seen.actions], stored.probabilities[rows, stored.actions])
+    assert seen.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["dataset_1", "dataset_1_seed_5000", "dataset_2"])
+def test_the_games_of_stored_datasets_are_played_again(name):
+    stored, again = (
+        read_dataset(DATA / "formats" / name),
+        read_as(DATA / "formats" / name, "features", "numbered"),
+    )
+    assert all(np.allclose(one, other, atol=1e-5) for one, other in zip(stored, again, strict=True))
 
 
 def test_the_reader_gives_each_decision_once_with_a_target(tmp_path):

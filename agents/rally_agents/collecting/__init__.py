@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import rally_env
+from rally_agents.bots.credentials import redacted
 from rally_agents.bots.external.prompts import Prompter
 from rally_agents.collecting.chats import write_chats
 from rally_agents.collecting.playing import GAMES_A_BLOCK, Played, Source, from_bots
@@ -47,7 +48,7 @@ def collect(
         format: "minari", an episode for each seat, which needs the `minari` extra; or "chat", a line of JSON
             with `messages` for each decision. Both leave out moves that had no alternative.
         log: An arena's log, to take the games and their rules from, in place of `bots`.
-        seed: Names the deals and the bots' own chance.
+        seed: Names the deals and the bots' own chance. No seed gives the deals of a match.
         only: The name or label of the bot whose decisions to keep. By default all are kept.
         on_progress: Gets the games done and planned.
         **options: The game's, with the kind of `observation` for a dataset; and for chats `system`,
@@ -57,7 +58,8 @@ def collect(
         The number of decisions written.
 
     Raises:
-        RallyError: An argument will not do, a bot cannot play under these rules, or the log is damaged.
+        RallyError: An argument will not do, a bot cannot play under these rules, the log is damaged,
+            or there is no decision to write.
     """
     if format not in FORMATS:
         raise RallyError(f"format: should be {' or '.join(FORMATS)}, not {format!r}")
@@ -68,6 +70,7 @@ def collect(
     prompter = Prompter.read({key: options.pop(key) for key in Prompter.model_fields if key in options})
     if format != "chat" and prompter != Prompter():
         raise RallyError("system, history and constrain are for the format chat")
+    only = only and redacted(only)
     games = None if games is None else checked_count("games", games)
     block = 1 if format == "chat" else GAMES_A_BLOCK  # a game's chats take long enough to be saved alone
     if log is None:

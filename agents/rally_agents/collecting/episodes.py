@@ -1,7 +1,7 @@
 """Turning finished games into an episode for each seat, by playing their moves again in a `Batch`."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,8 @@ class Episodes(NamedTuple):
     truncations: np.ndarray
     spans: list[range]
     """The rows of each episode."""
-    labels: list[dict[str, Any]]
-    """The `game`, `seat` and `bot` of each episode."""
+    owners: list[tuple[Played, int]]
+    """The game and the seat of each episode."""
 
 
 def episodes_of(variant: Variant, games: list[Played]) -> Iterator[Episodes]:
@@ -72,7 +72,8 @@ def _episodes(variant: Variant, games: list[Played]) -> Episodes:
     # Each seat of each game has a key, by which its decisions are sorted into an episode.
     keys = np.arange(len(games)).repeat(lengths) * players + replayed.seats
     is_wanted = np.array([seat in game.bots for game in games for seat in range(players)])
-    kept = np.flatnonzero(is_wanted[keys] & (np.count_nonzero(replayed.masks, axis=1) > 1))
+    is_chosen = np.concatenate([np.arange(len(game.moves)) >= game.opening for game in games])
+    kept = np.flatnonzero(is_wanted[keys] & is_chosen & (np.count_nonzero(replayed.masks, axis=1) > 1))
     kept = kept[keys[kept].argsort(kind="stable")]
     owners, counts = np.unique(keys[kept], return_counts=True)
     slots, seats = np.divmod(owners, players)
@@ -97,10 +98,7 @@ def _episodes(variant: Variant, games: list[Played]) -> Episodes:
         terminations=at_last_decision(~replayed.is_cut_off[slots]),
         truncations=at_last_decision(replayed.is_cut_off[slots]),
         spans=list(map(range, (ends - counts - 1).tolist(), ends.tolist())),
-        labels=[
-            {"game": games[slot].number, "seat": seat, "bot": games[slot].bots[seat]}
-            for slot, seat in zip(slots.tolist(), seats.tolist(), strict=True)
-        ],
+        owners=[(games[slot], seat) for slot, seat in zip(slots.tolist(), seats.tolist(), strict=True)],
     )
 
 

@@ -12,6 +12,7 @@ import rally_env
 from rally_agents.arena.matches.auditing import check_line
 from rally_agents.arena.matches.log import Entry, at_line, entries_in
 from rally_agents.arena.matches.playing import Fixture
+from rally_agents.arena.matches.sealing import GUESSABLE
 from rally_agents.collecting.playing import Played, Source, check_only, wanted_seats
 from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame, find_engine
@@ -26,10 +27,11 @@ def from_log(
     note_inputs(path)
     if not path.is_file():
         raise RallyError(f"there is no log {path}")
-    first, names, count, forfeits = None, dict[str, None](), 0, 0
+    first, names, count, forfeits, has_one_seed = None, dict[str, None](), 0, 0, True
     for _, entry in islice(entries_in(path), games):
         first, count, forfeits = first or entry, count + 1, forfeits + bool(entry.forfeit)
         names |= dict.fromkeys(entry.players)
+        has_one_seed &= entry.deal_seed == first.deal_seed
     if first is None:
         raise RallyError(f"{path} holds no games")
     variant = _variant(path, first, game, options)
@@ -37,7 +39,8 @@ def from_log(
     if forfeits:
         warnings.warn(f"{forfeits:,} of {count:,} games were forfeited, and are left out", stacklevel=1)
     played = _played(path, variant, count, only)
-    return Source(variant, list(names), count, iter(lambda: list(islice(played, block)), []))
+    blocks = iter(lambda: list(islice(played, block)), [])
+    return Source(variant, list(names), count, blocks, has_one_seed and int(first.deal_seed, 16) >= GUESSABLE)
 
 
 def _variant(path: Path, entry: Entry, game: AnyGame, options: dict[str, Any]) -> Variant:

@@ -1,5 +1,6 @@
 """Playing the games that are to be collected, and noting each move's probabilities."""
 
+import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ class Played(NamedTuple):
     moves: Actions
     bots: dict[int, str]
     """The name of the bot in each seat whose decisions are wanted."""
+    opening: int = 0
+    """How many of the first moves were drawn, and not chosen by a bot."""
     probabilities: np.ndarray | None = None
     """Moves × actions, with a row of zeros where the bot gave none."""
 
@@ -41,6 +44,13 @@ class Source(NamedTuple):
     names: list[str]
     games: int
     blocks: Iterable[list[Played]]
+    has_secret_seed: bool = False
+    """Whether the seed of its deals is one that other games may use too, and that no dataset must tell."""
+
+
+def deal_seed(seed: int) -> int:
+    """What a collection deals from. Hashed, so that no match tests a learner on the games it learnt from."""
+    return int.from_bytes(hashlib.sha256(f"collection {seed}".encode()).digest()[:8])
 
 
 def from_bots(
@@ -55,11 +65,15 @@ def from_bots(
     """Games of these bots, `block` at a time if all of them can move in many games at once."""
     names = list(map(name_of, bots))
     check_only(only, names)
-    players = [load_player(bot, variant) for bot in bots]
-    table = _Table(variant, players, names, seed, only, with_probabilities)
-    size = block if all(player.needs.observation for player in players) else 1
-    blocks = (table.play(range(first, min(first + size, games))) for first in range(0, games, size))
-    return Source(variant, names, games, blocks)
+
+    def blocks() -> Iterator[list[Played]]:
+        players = [load_player(bot, variant) for bot in bots]
+        table = _Table(variant, players, names, deal_seed(seed), only, with_probabilities)
+        size = block if all(player.needs.observation for player in players) else 1
+        for first in range(0, games, size):
+            yield table.play(range(first, min(first + size, games)))
+
+    return Source(variant, names, games, blocks())
 
 
 def check_only(only: str | None, names: list[str]) -> None:
@@ -94,7 +108,7 @@ class _Table:
             return []
         seatings = ([self.names[holder] for holder in holders] for holders in runner.holders.tolist())
         return [
-            Played(number, (self.seed, number), actions, wanted_seats(seating, self.only), probabilities)
+            Played(number, (self.seed, number), actions, wanted_seats(seating, self.only), 0, probabilities)
             for number, seating, (actions, probabilities) in zip(numbers, seatings, moves, strict=True)
         ]
 

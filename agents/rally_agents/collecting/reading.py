@@ -1,6 +1,8 @@
 """Reading a dataset's decisions into arrays, for a loss to draw from."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,12 +10,11 @@ import numpy as np
 
 import rally_env
 from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.collecting.storage import DATA, FORMAT, METADATA, OUR_KEY, require_minari
+from rally_agents.collecting.metadata import DATA, Description, describe_dataset
+from rally_agents.collecting.storage import require_minari
 from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame
 from rally_env.support.checks import check_memory
-from rally_env.support.files import parse_json, read_text
-from rally_env.support.schema import Model
 
 
 class Decisions(NamedTuple):
@@ -34,34 +35,13 @@ class Decisions(NamedTuple):
         return Decisions(*(column[rows] for column in self))
 
 
-class Description(Model):
-    """What a dataset's metadata say of its game."""
-
-    game: str
-    rules: dict[str, Any]
-    observation: str
-    layout: list[tuple[str, int]]
-    actions: list[str]
-
-
-def describe_dataset(path: str | os.PathLike[str]) -> Description:
-    """Read a dataset's game, rules and kind of observation, and none of its episodes."""
-    if not (file := Path(path, DATA, METADATA)).is_file():
-        raise RallyError(f"there is no dataset in {path}: it lacks {DATA}/{METADATA}")
-    try:
-        metadata = parse_json(read_text(file))
-        ours = FORMAT.upgraded(metadata.get(OUR_KEY) if isinstance(metadata, dict) else None)
-        return Description.read({key: ours.get(key) for key in Description.model_fields})
-    except RallyError as error:
-        raise RallyError(f"{path}: {error}") from None
-
-
-def read_dataset(path: str | os.PathLike[str], game: AnyGame | None = None) -> Decisions:
+def read_dataset(dataset: Any, game: AnyGame | None = None) -> Decisions:
     """Read all the decisions of a dataset into memory. This needs the `minari` extra.
 
     Args:
-        path: The folder that `collect` wrote.
-        game: A name, an id or a `Variant`, whose observations and actions the dataset's must fit.
+        dataset: The folder that `collect` wrote, or that Minari combined from such; a `MinariDataset`, which
+            may be filtered or split; or some of its episodes.
+        game: A name, an id or a `Variant`, whose observations and actions a dataset's must fit.
 
     Returns:
         The observations, masks, actions, probabilities and returns, each as one array.
@@ -70,15 +50,31 @@ def read_dataset(path: str | os.PathLike[str], game: AnyGame | None = None) -> D
         RallyError: It is no dataset of ours, is empty or damaged, or does not fit the game or in memory.
     """
     require_minari()
-    description = describe_dataset(path)
-    if game is not None and (misfit := _misfit(description, rally_env.variant(game))):
-        raise RallyError(f"the dataset {path} {misfit}")
+    import minari
+
+    is_opened = isinstance(dataset, minari.MinariDataset)
+    if is_opened or isinstance(dataset, str | os.PathLike):
+        folder = dataset.storage.data_path.parent if is_opened else Path(dataset)
+        name, description = f"the dataset {folder}", describe_dataset(folder)
+        if game is not None and (misfit := _misfit(description, rally_env.variant(game))):
+            raise RallyError(f"{name} {misfit}")
+        with _reading(name):
+            dataset = dataset if is_opened else minari.MinariDataset(folder / DATA)
+            return _read(dataset, dataset.total_steps, name)
+    if game is not None:
+        raise RallyError("game: episodes do not tell theirs; leave it out, or give their dataset")
+    with _reading(name := "the list of episodes"):
+        return _read(episodes := list(dataset), sum(map(len, episodes)), name)
+
+
+@contextlib.contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
-        return _read(Path(path))
+        yield
     except RallyError:
         raise
-    except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
-        raise RallyError(f"cannot read the dataset {path}: {type(error).__name__}: {error}") from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        raise RallyError(f"cannot read {name}: {type(error).__name__}: {error}") from None
 
 
 def _misfit(description: Description, variant: Variant) -> str | None:
@@ -90,23 +86,18 @@ def _misfit(description: Description, variant: Variant) -> str | None:
     return difference and f"does not fit these rules: {difference}"
 
 
-def _read(path: Path) -> Decisions:
-    import minari
-
-    dataset, end = minari.MinariDataset(path / DATA), 0
-    if not dataset.total_steps:
-        raise RallyError(f"the dataset {path} holds no decisions")
-    first = _decisions_of(dataset[0])
-    check_memory(f"the dataset {path}", dataset.total_steps * sum(column[0].nbytes for column in first))
-    whole = Decisions(*(np.empty((dataset.total_steps, *each.shape[1:]), each.dtype) for each in first))
-    for episode in dataset:
+def _read(episodes: Any, steps: int, name: str) -> Decisions:
+    if not steps:
+        raise RallyError(f"{name} holds no decisions")
+    first, end = _decisions_of(episodes[0]), 0
+    check_memory(name, steps * sum(column[0].nbytes for column in first))
+    whole = Decisions(*(np.empty((steps, *each.shape[1:]), each.dtype) for each in first))
+    for episode in episodes:
         start, end = end, end + len(episode)
         for column, values in zip(whole, _decisions_of(episode), strict=True):
             column[start:end] = values
-    if end != dataset.total_steps:
-        raise RallyError(
-            f"the dataset {path} has {end:,} decisions, not the {dataset.total_steps:,} it lists"
-        )
+    if end != steps:
+        raise RallyError(f"{name} has {end:,} decisions, not the {steps:,} it lists")
     return whole
 
 

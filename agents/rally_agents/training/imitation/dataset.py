@@ -6,11 +6,13 @@ import numpy as np
 
 from rally_agents.bots.networks.botfile import first_difference
 from rally_agents.bots.networks.relative import Interface
-from rally_agents.collecting.reading import describe_dataset, read_dataset
+from rally_agents.collecting.metadata import describe_dataset
+from rally_agents.collecting.reading import Decisions, read_dataset
+from rally_agents.collecting.replaying import read_as
 from rally_agents.training.sequences import spans
 from rally_env import RallyError, Variant
-from rally_env.core.registry import find_engine
-from rally_env.core.renumbering import translate
+from rally_env.core.engine import FEATURES
+from rally_env.core.relative import NUMBERED
 
 
 class Examples(NamedTuple):
@@ -23,20 +25,21 @@ class Examples(NamedTuple):
 def variant_of_dataset(path: str) -> Variant:
     """The rules that a dataset was collected under, with its kind of observation."""
     try:
-        description = describe_dataset(path)
-        return find_engine(description.game).variant(description.rules, description.observation)
+        return describe_dataset(path).variant()
     except RallyError as error:
         raise RallyError(f"imitation.dataset: {error}") from None
+
+
+def teaches_any_kind(path: str) -> bool:
+    """Whether a network may take another kind of observation than the dataset's own."""
+    return variant_of_dataset(path).observation == FEATURES and describe_dataset(path).has_moves
 
 
 class Dataset:
     """Moves that left no choice are dropped, as they are from the learner's own games."""
 
     def __init__(self, path: str, interface: Interface) -> None:
-        self._variant, self._interface = variant_of_dataset(path), interface
-        if misfit := self._misfit():
-            raise RallyError(f"imitation.dataset: {path} {misfit}")
-        self._decisions = decisions = read_dataset(path, self._variant)
+        self._decisions = decisions = _read_for(path, interface)
         self._rows = np.flatnonzero(np.count_nonzero(decisions.masks, axis=1) > 1)
         if not len(self._rows):
             raise RallyError(f"imitation.dataset: {path} holds no decision that leaves a choice")
@@ -52,25 +55,31 @@ class Dataset:
 
     def examples(self, places: np.ndarray) -> Examples:
         observations, masks, _, probabilities, *_ = self._decisions.take(self._rows[places])
-        if not self._interface.is_relative:
-            return Examples(observations, masks, probabilities)
-        observations, indices = translate(self._variant, observations)
-        shape = len(places), len(self._interface.action_names)
-        examples, legal = (
-            Examples(observations, np.zeros(shape, np.int8), np.zeros(shape, "f4")),
-            masks.nonzero(),
-        )
-        cells = legal[0], indices[legal]
-        examples.masks[cells], examples.targets[cells] = 1, probabilities[legal]
-        return examples
+        return Examples(observations, masks, probabilities)
 
-    def _misfit(self) -> str | None:
-        theirs, ours = self._variant, self._interface.bots_variant
-        if theirs.engine.name != ours.engine.name:
-            return f"is of {theirs.engine.id}, not {ours.engine.id}"
-        if theirs.observation != ours.observation:
-            return f"has the observation {theirs.observation}, and this network needs {ours.observation}"
-        if self._interface.is_relative:
-            return None
-        difference = first_difference(theirs.layout.description, theirs.action_names, ours)
-        return difference and f"does not fit these rules: {difference}"
+
+def _read_for(path: str, interface: Interface) -> Decisions:
+    theirs, ours = variant_of_dataset(path), interface.variant
+    if misfit := _misfit(theirs, interface):
+        raise RallyError(f"imitation.dataset: {path} {misfit}")
+    if (theirs.observation, NUMBERED) == (ours.observation, interface.actions):
+        return read_dataset(path, theirs)
+    if decisions := read_as(path, ours.observation, interface.actions):
+        return decisions
+    raise RallyError(
+        f"imitation.dataset: {path} does not hold its games' moves, so it can teach only a network on "
+        f"{theirs.observation} and numbered actions. Move it aside, and make it again with "
+        f"`rally collect {theirs.engine.id} BOT… --out {path}`"
+    )
+
+
+def _misfit(theirs: Variant, interface: Interface) -> str | None:
+    ours = interface.variant
+    if theirs.engine.name != ours.engine.name:
+        return f"is of {theirs.engine.id}, not {ours.engine.id}"
+    if theirs.observation not in (FEATURES, ours.observation):
+        return f"has the observation {theirs.observation}, and this network needs {ours.observation}"
+    layout = theirs.observing(ours.observation).layout.description
+    actions = theirs.action_names if interface.actions == NUMBERED else ours.action_names
+    difference = first_difference(layout, actions, ours)
+    return difference and f"does not fit these rules: {difference}"
