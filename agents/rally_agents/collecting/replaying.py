@@ -40,7 +40,7 @@ def read_as(path: str | os.PathLike[str], observation: str, actions: str) -> Dec
 
 
 def _replayed(stored: Decisions, records: list[Record], variant: Variant, actions: str) -> Decisions:
-    rows, count = len(stored.actions), len(Batch(variant, 1, actions=actions).action_names)
+    rows, count = len(stored.actions), len(variant.names_of(actions))
     check_memory("the dataset", rows * (4 * variant.layout.size + 5 * count))
     result = stored._replace(
         observations=np.zeros((rows, *variant.layout.shape), np.float32),
@@ -80,9 +80,9 @@ def _fill(
             raise IllegalAction("other actions are legal")
         result.observations[here], result.masks[here] = batch.observations[slots], batch.masks[slots]
         result.actions[here] = renumbered(stored.actions[here], slots)
-        places, legal = stored.masks[here].nonzero()
-        result.probabilities[here[places], renumbered(legal, slots[places])] = stored.probabilities[
-            here[places], legal
-        ]
+        policy = stored.probabilities[here]
+        result.probabilities[here] = (
+            batch.renumbering.take(slots).in_relative_order(policy) if batch.renumbering else policy
+        )
         rows[slots] += 1
         batch.step(renumbered(moves.take(starts + step, mode="clip"), all_slots), step < lengths)

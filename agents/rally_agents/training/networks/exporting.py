@@ -16,7 +16,7 @@ from torch import Tensor
 from rally_agents.bots.networks.botfile import MAX_BYTES
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.relative import Interface
-from rally_agents.training.networks.heads import Heads, evaluating, inputs_for, real_positions, refusing
+from rally_agents.training.networks.heads import Heads, evaluating, in_float32, inputs_for, real_positions, refusing
 from rally_env import RallyError
 from rally_env.support.extras import require_extra
 
@@ -64,7 +64,7 @@ def check_agreement(network: OnnxNetwork, heads: Heads, interface: Interface) ->
     for observations in (positions, *positions[::31, None]):
         complaint = f"it fails on a batch of {len(observations)}"
         inputs = inputs_for(heads, observations, heads.state_size)
-        with refusing(complaint), evaluating(heads), torch.no_grad():
+        with refusing(complaint), evaluating(heads), in_float32(), torch.no_grad():
             theirs = [each.numpy(force=True).ravel() for each in heads(*inputs)]
         with refusing("its ONNX form fails, perhaps because it leaves torch or takes `len` of its input"):
             ours = _outputs_of(network, observations, *(states.numpy(force=True) for states in inputs[1:]))
@@ -111,7 +111,7 @@ def _converted(heads: Heads, example: tuple[Tensor, ...], outputs: list[str]) ->
 def _traced(heads: Heads, example: tuple[Tensor, ...], outputs: list[str]) -> Any:
     """The ONNX model that torch's deprecated tracer makes.
 
-    Release 0.2 took modules whose Python looks at a tensor's values, as `assert` does. Only the tracer can.
+    Only it takes a module whose Python looks at a tensor's values, as `assert` does.
     """
     import onnx
 

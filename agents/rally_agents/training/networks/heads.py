@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rally_agents.bots.base import takes
+from rally_agents.bots.asking import takes
 from rally_agents.bots.networks.relative import Interface
 from rally_env import RallyError
 from rally_env.support.checks import checked_count
@@ -98,6 +98,29 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     finally:
         for part, mode in modes.items():
             part.training = mode
+
+
+@contextlib.contextmanager
+def in_float32() -> Iterator[None]:
+    """Have torch compute with all of float32's digits, as onnxruntime does.
+
+    By default cuDNN rounds to TF32, and a user may have allowed that or bfloat16 for other products too.
+    """
+    cudnn: Any = torch.backends.cudnn
+    mkldnn: Any = torch.backends.mkldnn
+    operators = cudnn.conv, cudnn.rnn, torch.backends.cuda.matmul, mkldnn.conv, mkldnn.rnn, mkldnn.matmul
+    before = [operator.fp32_precision for operator in operators]
+
+    def choose(precisions: list[str]) -> None:
+        cudnn.allow_tf32 = precisions[0] == "tf32"  # torch raises if this older switch disagrees with the new
+        for operator, precision in zip(operators, precisions, strict=True):
+            operator.fp32_precision = precision
+
+    choose(["ieee"] * len(operators))
+    try:
+        yield
+    finally:
+        choose(before)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.relative import Interface
 from rally_agents.bots.networks.sb3_spaces import TrainedSpaces
-from rally_agents.training.networks.heads import real_positions
+from rally_agents.training.networks.heads import evaluating, in_float32, real_positions
 from rally_env import RallyError
 from rally_env.adapters.spaces import observation_box
 
@@ -49,8 +49,8 @@ class SB3Module(nn.Module):
         """Compare the export's moves with those of the model's `predict`, which does not use `forward`."""
         observations = real_positions(self.interface)[0]
         seen = self.normalize.normalize_obs(observations) if self.normalize else observations.copy()
-        was_training, theirs = self.policy.training, self.model.predict(seen, deterministic=True)[0]
-        self.policy.train(was_training)
+        with evaluating(self.policy), in_float32():
+            theirs = self.model.predict(seen, deterministic=True)[0]
         if (share := np.mean(network.logits(observations).argmax(axis=1) == theirs)) < LEAST_AGREEMENT:
             raise RallyError(
                 f"its ONNX form makes the same move as its predict in only {share:.0%} of positions"
