@@ -5,20 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.errors import BotError
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import AnyNetwork, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_env import RallyError, Variant, variant
+from rally_env import RallyError, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.extras import require_extra
-from rally_env.support.files import check_writable
+from rally_env.support.file_kinds import Kind
+from rally_env.support.outputs import check_outputs, sparing_inputs
 
 
+@sparing_inputs()
 def save_bot(
     model: Any,
     path: str | os.PathLike[str],
-    game: AnyGame = DEFAULT_GAME,
+    game: AnyGame | None = None,
     observation: str | None = None,
     *,
     actions: str | None = None,
@@ -33,9 +35,9 @@ def save_bot(
         model: A torch module from observations to logits, or to logits and expected rewards, with or
             without a state; or an SB3 model of PPO, MaskablePPO, A2C or DQN, with any features extractor.
         path: Its name ends in .onnx.
-        game: What it was trained on.
+        game: What it was trained on; by default Machbox. A model from `train` knows that, and its kinds.
         observation: The kind that it was trained on; "features" by default.
-        actions: "numbered" or "relative"; by default the latter if the observation is that.
+        actions: "numbered" or "relative"; by default those that go with the observation.
         vec_normalize: The `VecNormalize` of an SB3 model, if that is not in the model's own env.
         **rules: The game's options.
 
@@ -45,28 +47,35 @@ def save_bot(
     Raises:
         BotError: The model does not fit the game, cannot be exported, or disagrees with its export.
     """
-    trained_for, path = Interface.checked(variant(game, observation, **rules), actions), Path(path)
-    is_sb3 = hasattr(model, "get_vec_normalize_env")
-    if path.suffix.lower() != ".onnx":
+    require_extra("train", "torch")
+    require_extra("export", "onnx", "onnxruntime")
+    from rally_agents.training.algorithm.ppo import Trainer
+    from rally_agents.training.networks.policy import Policy
+
+    if (path := Path(path)).suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
-    check_writable(path)
-    value_is_reward, temperature = not is_sb3 or model.gamma == 1, 0.0
+    check_outputs(path, kind=Kind.NETWORK)
+    is_sb3, temperature = hasattr(model, "get_vec_normalize_env"), 0.0
+    own = model.policy.interface if is_sb3 and isinstance(model.policy, Policy) else None
+    table = variant(game or (own.variant if own else DEFAULT_GAME), observation, **rules)
     try:
-        if is_sb3 and hasattr(model, "league"):
-            trained_for, network = _of_our_trainer(model, trained_for.variant)
-            value_is_reward = model.config.ppo.value_is_reward(model.fraction_done)
-            temperature = model.config.temperature
+        if own:
+            bot = NeuralBot(model.frozen() if isinstance(model, Trainer) else model.policy.frozen(), own)
+            bot.check(table)
+            network = _in_onnx(bot.network, interface := own.at(table))
         else:
-            trained_for, network = _exported(model, is_sb3, trained_for, vec_normalize)
+            network = _exported(model, is_sb3, interface := Interface.checked(table, actions), vec_normalize)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    write_bot_file(path, network, trained_for, value_is_reward, temperature)
+    value_is_reward = not is_sb3 or model.gamma == 1
+    if isinstance(model, Trainer):
+        value_is_reward = model.config.ppo.value_is_reward(model.fraction_done)
+        temperature = model.config.temperature or 0.0
+    write_bot_file(path, network, interface, value_is_reward, temperature)
     return path
 
 
-def _exported(
-    model: Any, is_sb3: bool, interface: Interface, normalize: Any
-) -> tuple[Interface, OnnxNetwork]:
+def _exported(model: Any, is_sb3: bool, interface: Interface, normalize: Any) -> OnnxNetwork:
     from rally_agents.training.networks import exporting, heads
     from rally_agents.training.sb3.models import SB3Module
 
@@ -75,14 +84,10 @@ def _exported(
     network = exporting.export(heads.Heads(module), interface)
     if isinstance(module, SB3Module):
         module.check_choices(network)
-    return interface, network
+    return network
 
 
-def _of_our_trainer(model: Any, table: Variant) -> tuple[Interface, OnnxNetwork]:
-    """For a model of our own trainer, which knows what it was trained on."""
-    require_extra("export", "onnx")
+def _in_onnx(network: AnyNetwork, interface: Interface) -> OnnxNetwork:
     from rally_agents.bots.networks.onnx_graph import model_of
 
-    NeuralBot(network := model.frozen(), model.league.interface).check(table)
-    interface = model.league.interface.at(table)
-    return interface, OnnxNetwork(model_of(network, interface.variant).SerializeToString())
+    return OnnxNetwork(model_of(network, interface.variant).SerializeToString())

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, NoLegalAnswer, blamed_on, seat_seed
+from rally_agents.bots.asking import Actions, Request
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.errors import NoLegalAnswer, blamed_on
 from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.player import Player, Request
+from rally_agents.bots.player import Player
 from rally_agents.bots.policies import act_with_probabilities
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame

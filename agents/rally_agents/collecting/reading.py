@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rally_env
-from rally_agents.bots.networks.botfile import first_difference
+from rally_agents.bots.networks.interface import first_difference
 from rally_agents.collecting.metadata import DATA, Description, describe_dataset
 from rally_agents.collecting.storage import require_minari
 from rally_env import RallyError, Variant

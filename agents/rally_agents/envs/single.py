@@ -20,8 +20,8 @@ from rally_agents.envs.setting import (
     start_from,
 )
 from rally_env import Game, IllegalAction, RallyError
-from rally_env.adapters import spaces
 from rally_env.adapters.resetting import position_in
+from rally_env.adapters.spaces import action_by, continuous_move
 from rally_env.core.registry import AnyGame
 from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
@@ -89,7 +89,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
 
     def action_by(self, move: Callable[[Game], Any]) -> Any:
         """What to pass to `step` for the move that a bot's `move` makes."""
-        return spaces.action_by(move, self.game, self.actions)
+        return action_by(move, self.game, self.actions)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans, which sb3-contrib's MaskablePPO asks for."""
@@ -143,7 +143,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     def _continuous_move(self, action: Any) -> tuple[str, bool]:
         is_numbers = np.asarray(action).dtype.kind in "iuf"
         allowed = np.clip(action, -1, 1) if self.setting.illegal != RAISE and is_numbers else action
-        return spaces.continuous_move(self.setting.variant, allowed), not np.array_equal(allowed, action)
+        return continuous_move(self.setting.variant, allowed), not np.array_equal(allowed, action)
 
     def _progress(self) -> float:
         return float(self.game.progress()[self.seat]) if self.setting.progress_reward else 0.0

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.networks.botfile import first_difference
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.collecting.metadata import describe_dataset
 from rally_agents.collecting.reading import Decisions, read_dataset
 from rally_agents.collecting.replaying import read_as

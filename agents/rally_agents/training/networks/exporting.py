@@ -14,9 +14,16 @@ import torch
 from torch import Tensor
 
 from rally_agents.bots.networks.botfile import MAX_BYTES
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.relative import Interface
-from rally_agents.training.networks.heads import Heads, evaluating, in_float32, inputs_for, real_positions, refusing
+from rally_agents.training.networks.heads import (
+    Heads,
+    evaluating,
+    in_float32,
+    inputs_for,
+    real_positions,
+    refusing,
+)
 from rally_env import RallyError
 from rally_env.support.extras import require_extra
 

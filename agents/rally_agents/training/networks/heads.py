@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rally_agents.bots.asking import takes
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface
 from rally_env import RallyError
 from rally_env.support.checks import checked_count
 

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.relative import Interface
 from rally_agents.bots.networks.sb3_spaces import TrainedSpaces
 from rally_agents.training.networks.heads import evaluating, in_float32, real_positions
 from rally_env import RallyError
