@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote, urlsplit
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 
 REDACTED = "REDACTED"
 TOKEN = "RALLY_BOT_TOKEN"

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from rally_agents.bots.base import BotError
 from rally_agents.bots.credentials import redacted
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.player import Player
-from rally_agents.bots.roster import is_built_in_name
+from rally_agents.bots.roster import BUILT_IN_PREFIX, is_built_in_name
 
 COMMAND_PREFIX, MODEL_PREFIX, URL_PREFIXES = "cmd:", "llm:", ("http://", "https://")
 _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
@@ -76,7 +76,7 @@ def names_code(bot: str) -> bool:
 
 def runs_code(bot: str) -> bool:
     """Whether loading this bot would import a module, start a command or reach a host."""
-    return ":" in bot and not (is_path(bot) or bot.startswith("builtin:"))
+    return ":" in bot and not (is_path(bot) or bot.startswith(BUILT_IN_PREFIX))
 
 
 def is_path(text: str) -> bool:

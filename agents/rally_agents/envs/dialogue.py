@@ -9,7 +9,7 @@ from gymnasium.error import CustomSpaceError
 from gymnasium.vector.utils import create_shared_memory
 from pydantic import Field
 
-from rally_agents.bots.base import NoLegalAnswer
+from rally_agents.bots.errors import NoLegalAnswer
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.judge import Judge

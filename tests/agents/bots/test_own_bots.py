@@ -12,11 +12,11 @@ from stable_baselines3.common.vec_env import VecNormalize
 import rally_env
 from rally_agents import BatchBot, BotError, load_bot, save_bot
 from rally_agents.arena import run_arena
-from rally_agents.bots.networks.relative import Interface
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.training import RallyVecEnv
 from rally_agents.training.networks.heads import real_positions
 from tests.env.machbox.tables import racer, table
-from tests.helpers import played
+from tests.helpers import played, write_files
 from tests.nets import Branching, LogitsOnly, ReadingValues, Small, Unexportable
 
 ACTIONS = len(rally_env.variant("machbox").action_names)
@@ -160,3 +160,20 @@ def test_an_analysis_covers_each_legal_action(name, bot):
 def test_search_scores_a_sure_win_above_throwing_it_away():
     analysis = load_bot("search").analyse(table(racer(0, 47, "nitro_3"), racer(3, 49)))
     assert (analysis.win_chance, analysis.scores["play:nitro_3"], analysis.scores["end_turn"]) == (1, 1, -1)
+
+
+def test_a_users_bot_keeps_the_kinds_that_it_declares_and_can_move(users_folder):
+    source = """
+class Bot:
+    observation = actions = "relative"
+    def choose(self, position): ...
+    def act(self, observations, masks, seeds):
+        self.shapes = observations.shape[1], masks.shape[1]
+        return masks.argmax(axis=1)
+"""
+    write_files({"mine.py": source})
+    bot = load_bot("mine.py:Bot")
+    own = rally_env.Batch("machbox", 4, observation=bot.observation, actions=bot.actions)
+    assert np.array_equal(bot.move(own), own.masks.argmax(axis=1))
+    assert bot.move(game := rally_env.new_game("machbox", seed=0)) in game.legal_actions()
+    assert bot.shapes == (own.observations.shape[1], own.masks.shape[1])

@@ -227,3 +227,9 @@ def test_a_copy_goes_on_with_the_seed_the_count_and_the_state():
     later = [json.loads(each.choose(POSITION)) for each in copies]
     assert (first["seat_seed"], first["decision"], "state" in first) == (7, 0, False)
     assert later == [first | {"decision": 1, "state": [1], "seed": later[0]["seed"]}] * 3
+
+
+def test_its_memory_does_not_pass_into_the_next_game():
+    bot = load_bot("cmd:" + python("print(json.dumps({'action': line, 'state': [1]}))"))
+    requests = [json.loads(bot.choose(POSITION | {"turn": turn})) for turn in (0, 2, 0)]
+    assert ["state" in request for request in requests] == [False, True, False]

@@ -225,3 +225,12 @@ def test_in_self_play_a_forfeit_pays_as_in_the_arena_and_a_copy_is_apart():
     env.step("Hmm.")
     assert self_play(env.copy(), lambda env, info: "Hmm.")[0] == [0.5, -1, 0.5]
     assert (env.agent_selection, any(env.terminations.values())) == ("player_1", False)
+
+
+@pytest.mark.parametrize("make", [TextEnv, TextAECEnv])
+def test_a_bots_move_is_a_reply_in_the_form_that_is_asked_for(make):
+    (env := make("rabbit", constrain=True)).reset(seed=0)
+    bot, before = load_bot("greedy", "rabbit"), len(env.game.moves)
+    assert bot.move(env) == f'{{"action": "{bot.move(env.game)}"}}'
+    env.step(bot.move(env))
+    assert len(env.game.moves) > before

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from rally_agents.bots.base import NoLegalAnswer
+from rally_agents.bots.errors import NoLegalAnswer
 from rally_env.support.text import printable
 
 _THOUGHT = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|analysis|scratchpad)"

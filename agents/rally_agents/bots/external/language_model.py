@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import Field, model_validator
 from pydantic_core import from_json
 
-from rally_agents.bots.base import BotError, NoLegalAnswer, Outage
+from rally_agents.bots.base import Outage
 from rally_agents.bots.credentials import (
     OPENAI_KEY,
     OPENAI_URL,
@@ -24,6 +24,7 @@ from rally_agents.bots.credentials import (
     refuse_redacted,
     token_variable,
 )
+from rally_agents.bots.errors import BotError, NoLegalAnswer
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.external.remote import OutsideBot

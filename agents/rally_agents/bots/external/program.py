@@ -16,7 +16,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from rally_agents.bots.base import BotError
 from rally_agents.bots.credentials import (
     environment_without_secrets,
     is_secret_name,
@@ -24,6 +23,7 @@ from rally_agents.bots.credentials import (
     redacted,
     secrets_in,
 )
+from rally_agents.bots.errors import BotError
 from rally_env.support.text import printable
 
 MAX_ANSWER_BYTES = 2**20

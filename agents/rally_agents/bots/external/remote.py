@@ -15,7 +15,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import urllib3
 
-from rally_agents.bots.base import BaseBot, BotError, Outage, movers_view
+from rally_agents.bots.base import BaseBot, Outage, movers_view
 from rally_agents.bots.credentials import (
     is_whole_url,
     masked,
@@ -25,6 +25,7 @@ from rally_agents.bots.credentials import (
     secrets_in,
     token_variable,
 )
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.external.program import (
     MAX_ANSWER_BYTES,
     Program,
@@ -62,6 +63,7 @@ class RemoteBot(OutsideBot):
 
     _states: Mapping[int, list[float]] = {}
     """For each seat, the `state` in the last answer, by which a stateless server plays a bot with memory."""
+    _turn = 0
     _start: tuple[int, Mapping[int, list[float]]] = 0, {}
     """The count of decisions and the states that `reset` goes back to."""
 
@@ -75,7 +77,11 @@ class RemoteBot(OutsideBot):
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
         request = _request(view, history) | {"seat_seed": self._seed, "decision": self._decisions}
         request["seed"] = int(self._next_seeds()[0]) >> 32
-        if (seat := request["position"]["seat"]) in self._states:
+        seat, turn = request["position"]["seat"], request["position"]["turn"]
+        if turn < self._turn:  # a new game has begun without a `reset`
+            self._states = {}
+        self._turn = turn
+        if seat in self._states:
             request["state"] = self._states[seat]
         answer = json_object(text := self._ask(request)) or {}
         if not isinstance(action := answer.get("action"), str):
@@ -86,7 +92,7 @@ class RemoteBot(OutsideBot):
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self._decisions, self._states = self._start
+        self._turn, (self._decisions, self._states) = 0, self._start
 
     def given(self, state: Sequence[float] | None, seat: int, decision: int = 1) -> Self:
         """A copy that goes on from this decision of a seat, with this memory, even after `reset`."""

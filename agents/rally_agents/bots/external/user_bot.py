@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.moving import Mover
 from rally_agents.imports import module_named
 from rally_agents.imports.sources import sources_of
