@@ -14,20 +14,30 @@ import rally_env
 from rally_agents.arena.ladder_file import LadderFile, Member, Pairing
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
+from rally_agents.arena.matches.openings import openings_for
+from rally_agents.arena.matches.sealing import new_seed
+from rally_agents.arena.probing import Probe
 from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.ratings import choose_anchor, linked_groups, ratings
+from rally_agents.arena.scoring.repeats import Repeats
 from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows
-from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.data_files import DataFiles
+from rally_agents.bots.external.user_bot import origin_of
+from rally_agents.bots.identity import fingerprint, is_remote
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, as_text, name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.roster import is_yardstick
+from rally_agents.imports import finder
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import DEFAULT_GAME, AnyGame, find_engine
 from rally_env.support.checks import checked_count
-from rally_env.support.files import check_writable, write_atomically
+from rally_env.support.file_kinds import Kind
+from rally_env.support.files import write_atomically
+from rally_env.support.outputs import check_outputs, sparing_inputs
 
 GAMES, RIVALS, CHECKPOINTS = 400, 8, 20
 _SECONDS_BETWEEN_SAVES = 2
@@ -40,7 +50,8 @@ class Ladder:
         path: The file, which is made when the first bot is added.
         game: By default the game of the first bot if that is a file, and otherwise Machbox.
         games: How many each pair that meets will play; 400 by default.
-        seed: Determines the deals, which all pairs share; 0 by default.
+        seed: Determines the deals, which all pairs share. Without one it is 0, but the games of a command
+            or a URL are sealed.
         **rules: The game's options. With more than two seats, a pair takes them by turns.
 
     Raises:
@@ -62,9 +73,11 @@ class Ladder:
         self._stamp = self._stamp_now()
         self._file = LadderFile.load(self.path) if self.path.exists() else None
         self._loaded: dict[int, Any] = {}
+        self._watched: dict[int, DataFiles] = {}
         if self._file:
             self._check_settings(self._file)
 
+    @sparing_inputs()
     def add(
         self,
         bots: Sequence[str | os.PathLike[str]],
@@ -90,7 +103,9 @@ class Ladder:
         Raises:
             RallyError: A bot cannot play here, or the file cannot be written. Finished games are kept.
         """
-        check_writable(self.path)
+        check_outputs(self._location, kind=Kind.LADDER)
+        if self._stamp_now() != self._stamp:
+            raise RallyError(f"{self.path} has been changed by another program meanwhile; open it again")
         rivals, workers = checked_count("rivals", rivals), checked_count("workers", workers)
         given = [bots] if isinstance(bots, str | os.PathLike) else bots
         most = checked_count("checkpoints", checkpoints)
@@ -99,6 +114,9 @@ class Ladder:
         if not names:
             raise RallyError("name at least one bot to add")
         self._file = stored = self._file or self._begin(names[0])
+        if stored.outdated:
+            raise RallyError(f"{self.path} cannot go on, since {stored.outdated}: begin another")
+        self._forget_changed_bots()
         loaded = [load_player(name, stored.variant).bot for name in names]
         newcomers = [self._enter(name, bot) for name, bot in zip(names, loaded, strict=True)]
         planned = sum(max(0, min(rivals, bot) - len(stored.met_by(bot))) for bot in newcomers) * stored.games
@@ -144,7 +162,9 @@ class Ladder:
         ]
         return {
             "ladder": str(self.path),
-            **stored.model_dump(include={"version", "game", "rules", "seed"}),
+            **stored.model_dump(include={"version", "game", "rules", "seed", "measure", "openings"}),
+            "sealed": any(pair.sealed for pair in stored.pairings),
+            "outdated": stored.outdated,
             "games": sum(pair.deals for pair in stored.pairings) * stored.variant.players,
             "bots": rows,
             "anchor": names[anchor],
@@ -167,7 +187,13 @@ class Ladder:
             self._rules = self._rules or (bot.trained_for.rules if is_file else {})
         variant = rally_env.variant(game, **self._rules)
         return LadderFile(
-            game=variant.engine.id, rules=variant.rules, games=self._games or GAMES, seed=self._seed or 0
+            game=variant.engine.id,
+            rules=variant.rules,
+            games=self._games or GAMES,
+            seed=self._seed or 0,
+            is_seeded=self._seed is not None,
+            measure=measure_of(variant).name,
+            openings=len(openings_for(variant, 0)),
         )
 
     def _check_settings(self, stored: LadderFile) -> None:
@@ -188,40 +214,61 @@ class Ladder:
                     f"{self.path} is a ladder with {name}={kept}, not {given}: begin another for that"
                 )
 
+    def _forget_changed_bots(self) -> None:
+        """Have members loaded anew. A module may have read its weights when it was imported."""
+        self._loaded, self._watched = {}, {}
+        for member in self._stored.bots:
+            if member.files_have_changed(self._location):
+                for file in member.paths(self._location):
+                    finder.forget(file.parent)
+
+    def _is_sealed(self, *bots: Any) -> bool:
+        return not self._stored.is_seeded and self._seed is None and any(map(is_remote, bots))
+
     def _enter(self, name: str, bot: Any) -> int:
         """Put a bot on the ladder and return its place. One that is there under any name keeps its place."""
         members, (run, steps), variant = self._stored.bots, place_in_run(name), self._stored.variant
+        files = DataFiles(bot)
         newcomer = Member(
             name=f"{run} at {steps:,}" if steps else name_of(name),
             source=Spec.read(name).for_storing(),
             folder=Path(os.path.relpath(Path.cwd(), self._location.resolve().parent)).as_posix(),
             fingerprint=fingerprint(bot, variant),
+            files=files.unwritten(),
+            probe=None,
             run=run,
             steps=steps,
         )
-        alike = (n for n, each in enumerate(members) if each.fingerprint == newcomer.fingerprint)
-        same = (n for n in alike if members[n].is_same_bot(newcomer, bot, variant, self._location))
-        place = next(same, len(members))
+        alike = (n for n, each in enumerate(members) if each.is_same_bot(newcomer, self._location))
+        place = next((n for n in alike if members[n].plays_like(name, variant)), len(members))
         if place < len(members):
             if members[place].name != newcomer.name:
                 warnings.warn(
                     f"{newcomer.name} is on the ladder already, as {members[place].name}", stacklevel=1
                 )
-            members[place] = members[place].model_copy(
-                update=newcomer.model_dump(include={"source", "folder", "fingerprint"})
-            )
+            known = members[place].paths(self._location)  # without the files that it was seen to write
+            kept = {
+                file: sha
+                for file, sha in newcomer.files.items()
+                if not known or Path(file).resolve() in known
+            }
+            whereabouts = newcomer.model_dump(include={"source", "folder"}) | {"files": kept}
+            members[place] = members[place].model_copy(update=whereabouts)
         elif place == MAX_BOTS:
             raise RallyError(f"a ladder may have at most {MAX_BOTS} bots")
         else:
             for old, each in enumerate(members):
                 if each.name == newcomer.name:
-                    members[old] = each.model_copy(update={"name": f"{each.name} ({each.fingerprint[:6]})"})
+                    members[old] = each.model_copy(update={"name": f"{each.name} ({each.digest})"})
                     warnings.warn(
                         f"{each.name} has changed or is another bot. Old games stay with {members[old].name}",
                         stacklevel=1,
                     )
             members.append(newcomer)
-        self._loaded[place] = bot
+        if not (members[place].probe or place in self._loaded) and (origin_of(bot) or is_remote(bot)):
+            probe = Probe.of(name, variant, new_seed() if self._is_sealed(bot) else 0)
+            members[place] = members[place].model_copy(update={"probe": probe})
+        self._loaded[place], self._watched[place] = bot, files
         return place
 
     def _rate(self, bot: int, rivals: int, workers: int, cluster: str | None) -> Iterator[int]:
@@ -243,12 +290,15 @@ class Ladder:
         stored = self._stored
         sides = np.arange(stored.variant.players) % 2
         bots = entrants(stored.variant, (self._player(pair.bots[side]) for side in sides))
-        match = Match(stored.variant, bots, [""] * len(bots), stored.seed)
+        is_sealed = self._is_sealed(*bots)
+        seed, pair.sealed = new_seed() if is_sealed else stored.seed, pair.sealed or is_sealed
+        match = Match(stored.variant, bots, [""] * len(bots), seed, is_sealed=is_sealed)
+        repeats = Repeats(match)
         blocks = (range(max(each.start, pair.deals), each.stop) for each in match.blocks(stored.deals))
         work: list[Any] = [(deals, {}) for deals in blocks if deals]
         with contextlib.closing(play_blocks(match, work, workers, cluster)) as played:
             for block in played:
-                (tally := Tally(match)).add(block)
+                (tally := Tally(match, repeats)).add(block)
                 pair.add(tally, sides, min(stored.deals, GROUPS))
                 yield tally.games
 
@@ -263,8 +313,10 @@ class Ladder:
         return self._loaded[bot]
 
     def _save(self) -> None:
-        if self._stamp_now() != self._stamp:
-            raise RallyError(f"{self.path} has been changed by another program meanwhile; add the bots again")
+        members = self._stored.bots
+        for place, files in self._watched.items():
+            unwritten = files.unwritten().items() & members[place].files.items()
+            members[place] = members[place].model_copy(update={"files": dict(sorted(unwritten))})
         write_atomically(self._location, self._stored.model_dump_json() + "\n")
         self._stamp = self._stamp_now()
 

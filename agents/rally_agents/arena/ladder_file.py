@@ -1,6 +1,7 @@
 """What a ladder stores. docs/formats.md describes the JSON."""
 
 import contextlib
+import hashlib
 import os
 from functools import cached_property
 from pathlib import Path
@@ -10,22 +11,25 @@ import numpy as np
 from pydantic import ConfigDict, Field, field_serializer, model_validator
 
 from rally_agents.arena.matches.match import MAX_BOTS
+from rally_agents.arena.matches.openings import openings_for
 from rally_agents.arena.matches.sealing import EXACT_IN_JSON
+from rally_agents.arena.migrations import LADDER
+from rally_agents.arena.probing import Probe
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.tally import GROUPS, Tally
-from rally_agents.bots.identity import code_files, fingerprint
+from rally_agents.bots.data_files import first_changed
+from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
 from rally_env import RallyError, Variant
 from rally_env.core.registry import find_engine
 from rally_env.support.files import parse_json, read_text
 from rally_env.support.schema import Model, require
-from rally_env.support.stored import StoredFormat
 
-FORMAT = StoredFormat("ladder", "version", "rally-ladder")
 MAX_BYTES = 2**28
 Count = Annotated[int, Field(ge=0, lt=2**64)]
 Points = list[tuple[Annotated[float, Field(ge=0, lt=1e15)], Annotated[float, Field(ge=0, lt=1e15)]]]
-"""For each group of deals, how often each of the two finished ahead of the other."""
+"""For each group of deals, the points that each of the two took from the other."""
 
 
 class Member(Model):
@@ -34,40 +38,58 @@ class Member(Model):
     folder: str
     """The working directory in which the source was named, relative to the ladder's folder."""
     fingerprint: str
+    files: dict[str, str]
+    """The digest of each file that its code or its command names."""
+    probe: Probe | None
     run: str | None = None
     steps: Count | None = None
+
+    @property
+    def digest(self) -> str:
+        """A few hex digits that tell it from other bots of the same name."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:6]
 
     def load(self, variant: Variant, ladder: Path) -> Any:
         """Load the bot, or raise RallyError if its source now gives another."""
         with contextlib.chdir(self._home(ladder)):
+            if self.files_have_changed(ladder):
+                raise self._changed()
             bot = load_player(self.source, variant).bot
-            if self.fingerprint != fingerprint(bot, variant):
-                raise RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
+            if self.fingerprint != fingerprint(bot, variant) or not self.plays_like(self.source, variant):
+                raise self._changed()
         return bot
 
-    def is_same_bot(self, newcomer: Self, bot: Any, variant: Variant, ladder: Path) -> bool:
-        """Whether a newcomer with this member's fingerprint, loaded as `bot`, really is this member.
+    def is_same_bot(self, newcomer: Self, ladder: Path) -> bool:
+        """Whether a newcomer has this member's content. Equal code in two folders may read different data."""
+        if self.fingerprint != newcomer.fingerprint or self.files_have_changed(ladder):
+            return False
+        if runs_code(self.source) and not self.files:
+            return self.source == newcomer.source
+        return self.paths(ladder) <= newcomer.paths(ladder)
 
-        Equal code in two folders may read different data, so the member is loaded again and compared.
-        """
-        if (self.source, self.folder) == (newcomer.source, newcomer.folder):
-            return True
-        try:
-            return code_files(self.load(variant, ladder)) == code_files(bot)
-        except (RallyError, OSError):
-            return True
+    def plays_like(self, bot: str, variant: Variant) -> bool:
+        return self.probe is None or self.probe.fits(bot, variant)
 
     def has_changed(self, variant: Variant, ladder: Path) -> bool:
-        """Whether the bot has changed or is gone. Showing a ladder runs no code, so code is not checked."""
+        """Whether the bot has changed or is gone, as far as can be told without running its code."""
         try:
             with contextlib.chdir(self._home(ladder)):
                 spec = Spec.read(self.source)
                 if runs_code(spec.bot) or runs_code(spec.options.get("against", "")):
-                    return False
+                    return self.files_have_changed(ladder)
             self.load(variant, ladder)
         except RallyError:
             return True
         return False
+
+    def files_have_changed(self, ladder: Path) -> bool:
+        return first_changed(self.files, self._home(ladder)) is not None
+
+    def paths(self, ladder: Path) -> set[Path]:
+        return {(self._home(ladder) / name).resolve() for name in self.files}
+
+    def _changed(self) -> RallyError:
+        return RallyError(f"{name_of(self.source)} has changed; add it again to rate it as it is now")
 
     def _home(self, ladder: Path) -> Path:
         folder = ladder.resolve().parent / self.folder
@@ -84,6 +106,7 @@ class Pairing(Model):
     forfeited: Points = Field(default_factory=list, max_length=GROUPS)
     """The same for games that were forfeited; empty if none was."""
     forfeits: tuple[Count, Count] = (0, 0)
+    sealed: bool = False
 
     def add(self, tally: Tally, sides: np.ndarray, groups: int) -> None:
         """Add a match's games. `sides` tells for each of its entrants which of the two bots that is."""
@@ -104,11 +127,15 @@ class Pairing(Model):
 
 class LadderFile(Model):
     format: Literal["rally-ladder"] = "rally-ladder"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     game: str
     rules: dict[str, Any]
     games: Annotated[Count, Field(ge=1)]
     seed: Count
+    is_seeded: bool
+    """Whether the seed was given. If not, a command or a URL plays on secret deals."""
+    measure: Literal["place", "reward"]
+    openings: Count
     bots: list[Member] = Field(default_factory=list, max_length=MAX_BOTS)
     pairings: list[Pairing] = Field(default_factory=list)
 
@@ -131,7 +158,7 @@ class LadderFile(Model):
     def load(cls, path: Path) -> Self:
         text = read_text(path, MAX_BYTES)
         try:
-            return cls.read(FORMAT.upgraded(parse_json(text)))
+            return cls.read(LADDER.upgraded(parse_json(text)))
         except RallyError as error:
             raise RallyError(f"{path}: {error}") from None
 
@@ -143,6 +170,15 @@ class LadderFile(Model):
     def deals(self) -> int:
         """The number of deals that each pair plays."""
         return -(-self.games // self.variant.players)
+
+    @property
+    def outdated(self) -> str | None:
+        """Why the games so far are not evidence of the kind that new ones would be, if they are not."""
+        if self.measure != (measure := measure_of(self.variant).name):
+            return f"its ratings are by {self.measure}, but {self.game} is judged by {measure}"
+        if not self.openings and openings_for(self.variant, self.seed):
+            return f"{self.game} has no chance, and its games so far all had the same opening"
+        return None
 
     def met_by(self, bot: int) -> set[int]:
         """Return the earlier bots that this one has been paired with."""

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from rally_agents.arena.matches.sealing import usual_seed
 from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.arena.trials import SUITES, VERSIONS, Trial
@@ -25,7 +26,7 @@ def run_suite(
     on_progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Report:
-    """Put a bot through the standard trials.
+    """Put a bot through the standard trials. A command or a URL plays them on secret deals.
 
     Args:
         game: A bare name means the newest version that has a suite.
@@ -38,7 +39,7 @@ def run_suite(
         A score card. It is `standard` if every trial was played, with the usual number of games.
 
     Raises:
-        RallyError: The game has no suite, or the bot cannot be loaded.
+        RallyError: The game has no suite, or the bot cannot be loaded or can play none of the trials.
     """
     engine = _with_suite(game)
     trials, games, rows = SUITES[engine.id], GAMES if games is None else games, []
@@ -56,6 +57,8 @@ def run_suite(
             rows.append({"trial": trial.title, **row})
             interrupted, failure = report.get("interrupted", False), report.get("failure")
         except KeyboardInterrupt:
+            if not rows:
+                raise
             interrupted = True
         except Outage as error:
             if not rows:
@@ -64,6 +67,8 @@ def run_suite(
             warnings.warn(f"{failure}. The card has the trials before that", stacklevel=2)
         if interrupted:
             break
+    if all("refused" in row for row in rows):
+        raise RallyError(f"{name_of(bot)} has no result in any trial: {rows[0]['refused']}")
     is_whole = not interrupted and not any("refused" in row for row in rows)
     card = {
         "suite": f"{engine.id} suite {VERSIONS[engine.id]}",
@@ -91,9 +96,10 @@ def _attempt(
         entrant = load_player(bot, variant)
     except BotError as error:
         return {"refused": str(error)}, {}
-    report = run_arena(variant, [entrant, *[trial.rival()] * (variant.players - 1)], games, SEED, **options)
+    bots = [entrant, *[trial.rival()] * (variant.players - 1)]
+    report = run_arena(variant, bots, games, usual_seed(SEED, [entrant]), **options)
     own = report["bots"][0]
-    row = {"games": report["games"], "forfeits": sum(own["forfeits"].values())}
+    row = {"games": report["games"], "forfeits": sum(own["forfeits"].values()), "sealed": report["sealed"]}
     if trial.bound is None:
         row |= {"even": 1 / variant.players, **{key: own[key] for key in ("win_rate", "low", "high")}}
     elif row["forfeits"]:

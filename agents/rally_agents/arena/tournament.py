@@ -1,12 +1,13 @@
 """A tournament from start to end."""
 
 import contextlib
+import dataclasses
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from types import EllipsisType
-from typing import Any
+from typing import Any, NamedTuple
 
 import rally_env
 from rally_agents.arena.matches.dispatch import play_blocks
@@ -18,7 +19,9 @@ from rally_agents.arena.matches.transcripts import TranscriptFile
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
-from rally_agents.bots.identity import fingerprints_in_play
+from rally_agents.bots.credentials import redacted
+from rally_agents.bots.data_files import DataFiles
+from rally_agents.bots.identity import fingerprints_in_play, is_remote
 from rally_agents.bots.judge import Judge
 from rally_agents.bots.naming import name_of, source_of
 from rally_agents.bots.roster import is_yardstick
@@ -26,10 +29,13 @@ from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count
+from rally_env.support.file_kinds import Kind
 from rally_env.support.outputs import check_outputs, note_inputs, sparing_inputs
 
 DEFAULT_GAMES = 1000
 MOST_GAMES_UNDECIDED = 100_000
+_MOST_REPEATS = 256
+"""A match until decided gives up after so many games that only repeat earlier ones."""
 
 
 @sparing_inputs()
@@ -54,11 +60,13 @@ def run_arena(
 ) -> Report:
     """Play at every table that the bots can make, on the same deals, with the seats rotated.
 
+    In a game with no chance, each deal is a different opening.
+
     Args:
         game: A name, an id or a `Variant`.
         bots: Objects, or whatever `load_bot` takes. A mapping gives them names.
         games: At each table; 1,000 by default.
-        seed: Names the deals. By default it is 0, or in a sealed match a secret.
+        seed: Names the deals. By default it is 0, but if a command or a URL plays, the match is sealed.
         until_decided: Stop a match of two bots once it is clear which is stronger.
         move_time: The seconds that a bot may take over a move before it forfeits the game.
         workers: Processes to play in.
@@ -96,37 +104,43 @@ def run_arena(
         )
     if resume and log is None:
         raise RallyError("a match resumes from its log: name that too")
-    outputs = check_outputs(log, transcripts)
+    check_outputs(log, kind=Kind.LOG)
+    outputs = check_outputs(transcripts, kind=Kind.TRANSCRIPTS)
     if recording:
         recording.check_folder(outputs)
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
-    names = list(map(str, bots) if isinstance(bots, Mapping) else map(name_of, entries))
+    names = [redacted(str(name)) for name in bots] if isinstance(bots, Mapping) else list(map(name_of, bots))
     with contextlib.ExitStack() as held:
         journal = None if log is None else held.enter_context(contextlib.closing(Log(Path(log), resume)))
         chats = None
         if transcripts is not None:
             chats = held.enter_context(contextlib.closing(TranscriptFile(Path(transcripts), resume)))
-        seed, salt = _seed_and_salt(seed, sealed, journal)
         players = entrants(variant, entries)
-        loaded = [player.bot for player in players]
-        yardsticks = _yardsticks(entries, loaded, variant)
+        loaded, logged = [player.bot for player in players], journal.match if journal else None
+        dealing = _dealing(seed, bool(sealed), any(map(is_remote, loaded)), journal)
         match = Match(
             variant,
             players,
             names,
-            seed,
+            dealing.seed,
             move_time,
             recording,
-            bool(sealed),
-            bool(journal),
-            yardsticks,
-            bool(chats),
-            None if judge is None else Judge(judge, variant),
+            is_sealed=dealing.is_sealed,
+            is_logged=bool(journal),
+            yardsticks=_yardsticks(entries, loaded, variant),
+            is_transcribed=bool(chats),
+            judge=None if judge is None else Judge(judge, variant),
+            varies_openings=not logged or bool(logged.get("varies_openings")),
         )
+        planned = deals * variant.players
+        if logged and dealing.salt and not sealed and logged.get("games") in range(1, planned):
+            planned = logged["games"]
+            sequel = planned * len(match.lineups), secret_for(f"after {dealing.salt}")
+            match = dataclasses.replace(match, sequel=sequel)
         if journal:
             fingerprints = held.enter_context(fingerprints_in_play(loaded, variant))
-            description = _description(match, fingerprints, deals, until_decided, salt)
-            journal.claim(description, match.numbers(range(deals)))
+            description = _description(match, fingerprints, planned, until_decided, dealing.salt)
+            journal.claim(description, match.numbers(range(deals)), list(map(DataFiles, loaded)))
             journal.check_games(match.fixtures, names)
         workers = checked_count("workers", workers)
         report = _play(match, deals, until_decided, workers, cluster, journal, chats, on_progress)
@@ -140,25 +154,34 @@ def _yardsticks(entries: list[Any], loaded: list[Any], game: AnyGame) -> list[in
     return [place for place, bot in enumerate(bots) if is_yardstick(bot, game)]
 
 
-def _seed_and_salt(seed: int | EllipsisType | None, sealed: bool, log: Log | None) -> tuple[int, str | None]:
-    """Return the seed of the deals, and the salt from which a logged, sealed match can find it again."""
-    if not sealed:
-        return new_seed() if seed is None else checked_seed(0 if seed is ... else seed), None
-    if seed not in (..., None):
-        if checked_seed(seed) < GUESSABLE:
-            warnings.warn(
-                f"the seed {seed} could be guessed; leave it out, and a secret one is drawn", stacklevel=3
-            )
-        return checked_seed(seed), log.match.get("salt") if log and log.match else None
+class _Dealing(NamedTuple):
+    seed: int
+    is_sealed: bool
+    salt: str | None = None
+    """That from which a logged, sealed match can find its seed again."""
+
+
+def _dealing(seed: int | EllipsisType | None, sealed: bool, has_remote: bool, log: Log | None) -> _Dealing:
+    """Seal a match if asked to, or if a command or a URL plays and neither caller nor log gives a seed."""
+    logged = log.match if log else None
+    if seed is not ... and seed is not None:
+        if sealed and checked_seed(seed) < GUESSABLE:
+            problem = f"the seed {seed} could be guessed; leave it out, and a secret one is drawn"
+            if has_remote:
+                raise RallyError(problem)
+            warnings.warn(problem, stacklevel=3)
+        return _Dealing(checked_seed(seed), sealed, logged.get("salt") if logged else None)
+    if not (sealed or (has_remote and (not logged or logged.get("sealed")))):
+        return _Dealing(0 if seed is ... else new_seed(), False)
     if log is None:
-        return new_seed(), None
-    salt = log.match.get("salt") if log.match else new_salt()
+        return _Dealing(new_seed(), True)
+    salt = logged.get("salt") if logged else new_salt()
     note_inputs(key_file())
-    return secret_for(str(salt)), salt
+    return _Dealing(secret_for(str(salt)), True, salt)
 
 
 def _description(
-    match: Match, fingerprints: list[str], deals: int, until_decided: bool, salt: str | None
+    match: Match, fingerprints: list[str], games: int, until_decided: bool, salt: str | None
 ) -> dict[str, Any]:
     """Return all that the results depend on, which a resumed match must have in common with its log.
 
@@ -166,7 +189,7 @@ def _description(
     """
     dealing: dict[str, Any] = {"seed": str(match.seed)}
     if match.is_sealed:
-        dealing = {"games": deals * match.variant.players, "salt": salt, "seal": seal_of(match.seed)}
+        dealing = {"games": games, "salt": salt, "seal": seal_of(match.seed)}
     return {
         "game": match.variant.engine.id,
         "rules": match.variant.rules,
@@ -174,6 +197,7 @@ def _description(
         "fingerprints": fingerprints,
         "move_time": match.move_time and float(match.move_time),
         "until_decided": bool(until_decided),
+        "varies_openings": match.varies_openings,
         "sealed": match.is_sealed,
         **dealing,
     }
@@ -195,7 +219,8 @@ def _play(
             if file and new:
                 file.write(new)
 
-    tally, test, recording = Tally(match), SequentialTest(), match.recording
+    tally, recording = Tally(match), match.recording
+    test = SequentialTest(tally.measure.stake) if until_decided else None
     interrupted, failure = False, None
     recorded: list[str] = []
     work = (
@@ -205,12 +230,14 @@ def _play(
         with contextlib.closing(play_blocks(match, work, workers, cluster, write)) as blocks:
             for block in blocks:
                 write(block.lines)
-                test.add(tally.add(block)[:, 0])
+                shares = tally.add(block)
                 recorded += recording.save(block.replays, already=len(recorded)) if recording else []
                 if on_progress:
                     on_progress(tally.games, deals * match.games_a_deal)
-                if until_decided and test.verdict != "undecided":
-                    break
+                if test:
+                    test.add(shares)
+                    if test.verdict != "undecided" or tally.repeats >= _MOST_REPEATS:
+                        break
     except (KeyboardInterrupt, Outage) as stop:
         interrupted, failure = True, str(stop) if isinstance(stop, Outage) else None
         advice = ". To go on from the log, add --resume" * bool(log)
@@ -220,6 +247,6 @@ def _play(
         warnings.warn(
             f"{failure}. The report covers the {tally.games:,} games before that{advice}", stacklevel=3
         )
-    verdict = test.verdict if until_decided else None
-    ending = {"verdict": verdict, "interrupted": interrupted, "failure": failure, "replays": recorded}
-    return tally.report() | ending | ({"seed": None} if interrupted and match.is_sealed else {})
+    is_secret = match.is_sealed and (interrupted or match.sequel)
+    ending = {"interrupted": interrupted, "failure": failure, "replays": recorded}
+    return tally.report(test) | ending | ({"seed": None} if is_secret else {})

@@ -2,28 +2,29 @@
 
 import contextlib
 import hashlib
-import inspect
 import os
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from rally_agents.bots.base import BaseBot, BotError
-from rally_agents.bots.contents import Contents, without_secrets
-from rally_agents.bots.external.guest import Guest, origin_of
-from rally_agents.bots.external.remote import CommandBot, OutsideBot
+from rally_agents.bots.credentials import is_secret_name
+from rally_agents.bots.external.remote import CommandBot, OutsideBot, RemoteBot
+from rally_agents.bots.external.user_bot import UserBot, origin_of
 from rally_agents.bots.naming import MODEL_PREFIX
 from rally_agents.bots.networks.botfile import SUFFIXES, AnyNetwork
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.imports.sources import sources_of
 from rally_env import Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.relative import NUMBERED
 
 _PROGRAMS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar", ".exe", ".zip", ".pt", *SUFFIXES}
-"""Files of these kinds count as part of the bot if its command names them. Others may be its output."""
+"""Files of these kinds are in the fingerprint of a command that names them. `DataFiles` has the others."""
+_MOST_PARTS = 64
 
 _before_play: dict[tuple[int, str], str] = {}
 """Maps the id and the new fingerprint of an object that changed by playing to its earlier fingerprint."""
@@ -52,33 +53,45 @@ def fingerprints_in_play(bots: Sequence[Any], variant: Variant) -> Iterator[list
                 _before_play[id(bot), now] = first
 
 
-def code_files(bot: Any) -> list[Path]:
-    """Return the files that a guest or a command runs from. A copy elsewhere may play otherwise."""
-    if isinstance(bot, CommandBot):
-        return [file.resolve() for file in _programs(bot)]
-    origin = origin_of(bot)
-    return [Path(origin.file).resolve()] if origin and origin.file else []
+def is_remote(bot: Any, depth: int = 5) -> bool:
+    """Whether a bot or a `Player` is a command or a URL, or holds one that it may pass positions to."""
+    if isinstance(bot, RemoteBot | Variant | ModuleType) or not depth:
+        return isinstance(bot, RemoteBot)
+    held = getattr(bot, "__dict__", bot)
+    parts = held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple) else ()
+    return any(is_remote(part, depth - 1) for part in islice(parts, _MOST_PARTS))
 
 
 def _parts(bot: Any, variant: Variant) -> Parts:
-    origin, bot = origin_of(bot), bot.bot if isinstance(bot, Guest) else bot
+    origin, bot = origin_of(bot), bot.bot if isinstance(bot, UserBot) else bot
     if _is_ours(bot) or isinstance(bot, NeuralBot):
         yield from _built_in_parts(bot, variant)
     if isinstance(bot, OutsideBot) and _is_ours(bot) and bot.name.startswith(MODEL_PREFIX):
-        yield without_secrets(vars(bot)["_url"])
+        yield _endpoint(vars(bot)["_url"])
     if _is_ours(bot):
         return
     if origin:
         yield origin.name.rpartition(":")[2], type(bot).__qualname__, origin.sources
-        return
+    else:
+        yield _contents(bot, variant)
+
+
+def _contents(bot: Any, variant: Variant) -> str:
+    from rally_agents.bots.contents import Contents, attributes  # joblib is slow to import
 
     def describe(inner: BaseBot) -> object:
-        if not _is_ours(inner):
-            return contents.attributes(inner)
-        return inner.fits(variant) and _digest(_parts(inner, variant))
+        return (
+            inner.fits(variant) and _digest(_parts(inner, variant)) if _is_ours(inner) else attributes(inner)
+        )
 
-    contents = Contents(lambda data: _digest([data]), describe)
-    yield contents.attributes(bot), sources_of(inspect.getmodule(type(bot)))
+    return Contents(describe).digest(bot)
+
+
+def _endpoint(url: str) -> tuple[object, ...]:
+    """Return the parts of a URL that say where it leads. A short password could be guessed from a digest."""
+    parts = urlsplit(url)
+    query = sorted(pair for pair in parse_qsl(parts.query) if not is_secret_name(pair[0]))
+    return parts.scheme, parts.netloc.rpartition("@")[2].lower(), parts.path.rstrip("/"), query
 
 
 def _built_in_parts(bot: Any, variant: Variant) -> Parts:
@@ -111,7 +124,7 @@ def _weights(network: AnyNetwork) -> Parts:
 
 
 def _programs(bot: CommandBot) -> list[Path]:
-    files = filter(os.path.isfile, (bot.folder / word for word in shlex.split(bot.command)))
+    files = filter(os.path.isfile, (bot.folder / word for word in bot.words))
     return [file for file in files if file.suffix.lower() in _PROGRAMS or os.access(file, os.X_OK)]
 
 

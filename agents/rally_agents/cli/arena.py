@@ -16,9 +16,8 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
-from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, progress_bar, show, writing
+from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, check_reports, progress_bar, show, writing
 from rally_env import RallyError
-from rally_env.support.outputs import check_outputs
 
 FAILED, INTERRUPTED = 2, 130
 
@@ -32,7 +31,10 @@ def arena(
     config: ConfigFile = None,
     players: Players = None,
     rule: Rules = None,
-    seed: Annotated[int | None, typer.Option(help="Names the deals; 0 by default.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="Names the deals; by default 0, or a secret if a command or a URL plays."),
+    ] = None,
     until_decided: Annotated[
         bool, typer.Option("--until-decided", help="Stop once it is clear who is stronger.")
     ] = False,
@@ -64,7 +66,7 @@ def arena(
     from rally_agents.arena import Recording, run_arena, run_suite
 
     recipe = gather_config(game, config, players, rule)
-    check_outputs(json_file, csv_file, html_file)
+    check_reports(json_file, csv_file, html_file)
     if suite and (
         len(bots) != 1
         or seed is not None

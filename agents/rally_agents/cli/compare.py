@@ -9,6 +9,7 @@ import typer
 from rally_agents.cli.options import Rules, Workers, count_option, rule_options
 from rally_agents.cli.output import JsonFile, progress_bar, show, writing
 from rally_env import RallyError
+from rally_env.support.file_kinds import Kind
 from rally_env.support.outputs import check_outputs
 
 _NOT_RULES = {"groups", "panel", "games", "seed", "workers", "on_progress", "observation"}
@@ -28,7 +29,7 @@ def compare(
         int | None, typer.Option(help="Seats at the table; by default as in training.")
     ] = None,
     rule: Rules = None,
-    seed: Annotated[int, typer.Option(help="Names the deals.")] = 0,
+    seed: Annotated[int | None, typer.Option(help="Names the deals; 0 or a secret by default.")] = None,
     workers: Workers = 1,
     json_file: JsonFile = None,
     figure: Annotated[Path | None, typer.Option(help="Draw it as a .pdf, .svg or .png.")] = None,
@@ -42,7 +43,8 @@ def compare(
         raise RallyError(f"--rule: {min(clash)} is not a rule")
     if figure:
         check_figure(figure)
-    check_outputs(json_file, figure)
+    check_outputs(json_file, kind=Kind.JSON)
+    check_outputs(figure, kind=Kind.OTHER)
     with progress_bar("matches") as on_progress:
         report = arena.compare(
             groups, panel or (), games, seed, workers=workers, on_progress=on_progress, **rules

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from rally_agents.cli.options import Cluster, Players, Rules, Workers, count_option, rule_options
-from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, progress_bar, show, writing
+from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, check_reports, progress_bar, show, writing
 from rally_env import RallyError
-from rally_env.support.outputs import check_apart, check_outputs, note_inputs
+from rally_env.support.outputs import note_inputs
 
 
 def ladder(
@@ -21,7 +21,7 @@ def ladder(
     games: Annotated[int | None, count_option("Games for each pair that meets; 400 by default.")] = None,
     players: Players = None,
     rule: Rules = None,
-    seed: Annotated[int | None, typer.Option(help="Names the deals; 0 by default.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Names the deals; 0 or a secret by default.")] = None,
     rivals: Annotated[int, typer.Option(help="How many earlier bots a newcomer meets.")] = 8,
     checkpoints: Annotated[int, typer.Option(help="The most that are taken from a run.")] = 20,
     workers: Workers = 1,
@@ -36,9 +36,9 @@ def ladder(
 
     if words and (words[0] != "add" or len(words) < 2):
         raise RallyError(f"to enter bots, write: rally ladder {file} add BOT…")
-    note_inputs(file)
-    for output in check_outputs(json_file, csv_file, html_file):
-        check_apart(file, output)  # the ladder may not exist yet
+    if not words:
+        note_inputs(file)
+    check_reports(json_file, csv_file, html_file)
     rules = rule_options(rule, players)
     for name in rules.keys() & {"path", "game", "games", "seed", "observation"}:
         raise RallyError(f"--rule: {name} is not a rule option")

@@ -8,6 +8,7 @@ import typer
 
 from rally_agents.cli.output import progress_bar, show
 from rally_env import RallyError, Replay
+from rally_env.support.file_kinds import Kind
 from rally_env.support.files import write_atomically
 from rally_env.support.outputs import check_outputs, note_inputs
 
@@ -33,11 +34,12 @@ def replay(
     recorded = _load(file, line)
     told: Any = recorded
     if transcripts:
+        note_inputs(transcripts)
         told = transcript_of(transcripts, recorded)
     elif line is not None and has_transcripts(file):
         told = transcript_on_line(file, line)
     if gif:
-        check_outputs(gif)
+        check_outputs(gif, kind=Kind.OTHER)
         recorded.save_gif(gif)
         print(f"Wrote {gif}.")
     else:
@@ -61,9 +63,11 @@ def review(
     players = (game := recorded.game()).players
     if seat is not None and not 0 <= seat < players:
         raise RallyError(f"--seat: there is no seat {seat}: they run from 0 to {players - 1}")
-    check_outputs(json_file)
+    check_outputs(json_file, kind=Kind.JSON)
     with progress_bar("moves") as on_progress:
         rows = arena.review(recorded, bot, on_progress)
+    if not rows:
+        raise RallyError(f"{file}: this game has no decision to review")
     if json_file:
         write_atomically(json_file, json.dumps(rows, indent=2) + "\n")
     judged = [row for row in rows if seat in (None, row["seat"])]

@@ -126,6 +126,14 @@ def test_it_warns_of_what_would_mislead(groups, run, caution):
     assert report["warnings"][0].startswith(caution)
 
 
+@pytest.mark.parametrize("run", [{"seed": 1}, {"seed": 2, "curve": [(100, 1, 0.5)]}])
+def test_a_repeated_seed_or_an_unfinished_run_does_not_count(groups, run):
+    clean = compare(["weak"], games=2, max_rounds=1)
+    make_run("weak/zzz", weights=WEAK, **run)
+    with pytest.warns(UserWarning, match="zzz.* left out"):
+        assert compare(["weak"], games=2, max_rounds=1)["groups"] == clean["groups"]
+
+
 def test_it_warns_when_equal_minutes_gave_unequal_decisions(tmp_path):
     for seed, steps in enumerate((1000, 2000)):
         make_run(tmp_path / str(seed), seed, curve=[(steps, 3.0, 0.5)], minutes=0.05)
@@ -141,7 +149,7 @@ def test_it_warns_when_equal_minutes_gave_unequal_decisions(tmp_path):
         (["a=strong", "a=weak"], "two groups are called a"),
         (["strong", "other"], "trained with another recovery"),
         (["strong", "--figure=f.jpg"], "should end in .pdf, .svg or .png"),
-        (["strong", "--json=strong/seed-0/curve.csv"], "is an input"),
+        (["strong", "--json=strong/seed-0/curve.csv"], "holds a part of a run"),
         (["strong", "--panel=nobody"], "no bot or file 'nobody'"),
         (["strong", "--rule=games=3"], "games is not a rule"),
     ],

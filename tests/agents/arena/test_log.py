@@ -115,7 +115,7 @@ def test_another_matchs_log_is_refused_and_kept(log, change, cause):
         (lambda text: text.replace(b"\n", b"\n{\n", 1), "line 2: damaged JSON"),
         (lambda text: text.replace(b"\n", b"\r"), "line 1: damaged JSON"),
         (lambda text: text.partition(b"\n")[2], "line 1: a log tells of its one match"),
-        (lambda text: text.replace(b'"log_version":1', b'"log_version":2'), "version 2"),
+        (lambda text: text.replace(b'"log_version":2', b'"log_version":9'), "version 9"),
         (lambda text: text.decode().encode("utf-16"), "saved as UTF-8"),
     ],
 )
@@ -196,7 +196,7 @@ def test_a_log_refuses_a_second_writer(log, tmp_path, link, games_before):
 
     refusals, alias = [], tmp_path / "alias"
     run_arena("rabbit", [Meddler(), "greedy"], 4, log=log)
-    assert "another match is writing to" in refusals[0]
+    assert "another command is writing to" in refusals[0]
     assert len(lines_of(log)) == 4
 
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from rally_agents.arena.comparing.groups import (
     Group,
     Groups,
     aligned_curves,
-    cautions,
     common_variant,
     have_like_curves,
     read_groups,
+    vetted,
 )
+from rally_agents.arena.matches.openings import openings_for
+from rally_agents.arena.matches.sealing import usual_seed
+from rally_agents.arena.migrations import COMPARISON
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.tournament import DEFAULT_GAMES, run_arena
 from rally_agents.bots.base import Outage
@@ -30,15 +35,13 @@ from rally_env.core.chance import checked_seed, derive
 from rally_env.support.checks import checked_count
 from rally_env.support.outputs import sparing_inputs
 
-FORMAT_VERSION = 1
-
 
 @sparing_inputs()
 def compare(
     groups: Groups,
     panel: Sequence[Any] = (),
     games: int = DEFAULT_GAMES,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     workers: int = 1,
     on_progress: Callable[[int, int], None] | None = None,
@@ -46,14 +49,15 @@ def compare(
 ) -> Report:
     """Play each run against a panel and against each run of the other groups, with intervals over seeds.
 
-    It warns of whatever would make that misleading, such as unfinished runs or unequal budgets.
+    A run that repeats a seed, or is unfinished beside finished ones, is left out with a warning.
 
     Args:
         groups: Each is a folder of runs, a pattern such as `runs/wide-*`, or several of those with commas
             between them; `LABEL=` in front names it. Or a mapping from names to such folders.
         panel: Objects, or whatever `load_bot` takes; by default the game's `greedy`.
         games: In each match.
-        seed: Names the deals. Each match has its own.
+        seed: Names the deals. Each match has its own. Without one it is 0, but the matches of a
+            command or a URL are sealed.
         workers: Processes to play in.
         on_progress: Gets the matches played and planned.
         **rules: Changes to the rules that the runs were trained for.
@@ -64,7 +68,7 @@ def compare(
     Raises:
         RallyError: A group has no run, the runs' rules differ, a bot cannot play, or one forfeits a game.
     """
-    found = read_groups(groups)
+    found, doubts = vetted(read_groups(groups))
     runs = [run for group in found for run in group.runs]
     variant, games = common_variant(runs, rules), checked_count("games", games)
     if isinstance(panel, str):
@@ -73,20 +77,22 @@ def compare(
     if len(rivals) < len(panel):
         raise RallyError("panel: two of its bots have the same name")
     bots = {run.folder: load_player(run.folder, variant) for run in runs}
-    for caution in (doubts := list(cautions(found))):
+    for caution in doubts:
         warnings.warn(caution, stacklevel=3)
     pairs, has_curves = list(combinations(found, 2)), have_like_curves(runs)
     planned = len(runs) * len(rivals) + sum(len(first.runs) * len(second.runs) for first, second in pairs)
-    matches = _Matches(variant, games, checked_seed(seed), workers, planned, on_progress)
+    matches = _Matches(variant, games, seed, workers, planned, on_progress)
     summaries = {group.name: _summary(group, bots, rivals, matches, has_curves) for group in found}
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": COMPARISON.version,
         "game": variant.engine.id,
         "rules": variant.rules,
         "seed": matches.seed,
+        "measure": matches.measure.name,
+        "openings": len(openings_for(variant, 0)),
         "games": matches.games,
         "panel": list(rivals),
-        "curves_against": runs[0].config.report.panel[0] if has_curves else None,
+        "curves_against": name_of(runs[0].config.report.panel[0]) if has_curves else None,
         "groups": list(summaries.values()),
         "pairs": [_pair(first, second, bots, summaries, matches) for first, second in pairs],
         "warnings": doubts,
@@ -100,39 +106,46 @@ class _Matches:
         self,
         variant: Variant,
         games: int,
-        seed: int,
+        seed: int | None,
         workers: int,
         planned: int,
         on_progress: Callable[[int, int], None] | None,
     ) -> None:
-        self.variant, self.seed, self.workers = variant, seed, workers
+        self.variant, self.workers, self.measure = variant, workers, measure_of(variant)
+        self.seed, self._is_seeded = checked_seed(seed or 0), seed is not None
         self.games = -(-games // variant.players) * variant.players
         self._played, self._planned, self._on_progress = 0, planned, on_progress
 
     def alone_against(self, bot: Player, rival: Player, title: str) -> float:
-        """The bot's win rate, with the rival in all other seats."""
-        rates = self._win_rates([bot, *[rival] * (self.variant.players - 1)], title)
+        """The bot's score, with the rival in all other seats."""
+        scores = self._scores([bot, *[rival] * (self.variant.players - 1)], title)
         self._count_match()
-        return rates[0]
+        return scores[0]
 
     def evenly(self, first: Player, second: Player, title: str) -> float:
-        """The first bot's share of the wins, with half of the seats. An odd seat goes to each in turn."""
+        """The first bot's share, with half of the seats. An odd seat goes to each in turn."""
         seats = self.variant.players
         lineup = [first, second] * seats
-        shares = [sum(self._win_rates(lineup[:seats], title)[::2])]
+        scores = self._scores(lineup[:seats], title)
+        shares = [self._share(scores[::2], scores[1::2])]
         if seats % 2:
-            shares.append(sum(self._win_rates(lineup[1 : seats + 1], title)[1::2]))
+            scores = self._scores(lineup[1 : seats + 1], title)
+            shares.append(self._share(scores[1::2], scores[::2]))
         self._count_match()
         return float(np.mean(shares))
 
-    def _win_rates(self, lineup: list[Player], title: str) -> list[float]:
-        seed = int(derive(self.seed, self._played))
+    def _share(self, ours: list[float], theirs: list[float]) -> float:
+        return sum(ours) if self.measure.name == "place" else (1 + fmean(ours) - fmean(theirs)) / 2
+
+    def _scores(self, lineup: list[Player], title: str) -> list[float]:
+        own_seed = int(derive(self.seed, self._played))
+        seed = own_seed if self._is_seeded else usual_seed(own_seed, lineup)
         report = run_arena(self.variant, lineup, self.games, seed, workers=self.workers)
         if report["interrupted"]:
             raise Outage(report["failure"]) if report["failure"] else KeyboardInterrupt
         if foul := next(filter(None, (bot["first_foul"] for bot in report["bots"])), None):
-            raise RallyError(f"{title}: a game was forfeited, so the win rate would mislead: {foul}")
-        return [bot["win_rate"] for bot in report["bots"]]
+            raise RallyError(f"{title}: a game was forfeited, so the score would mislead: {foul}")
+        return [bot["score"] for bot in report["bots"]]
 
     def _count_match(self) -> None:
         self._played += 1

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from rally_agents.arena.migrations import COMPARISON
+from rally_agents.arena.reporting.tables import SCORES
 from rally_agents.arena.scoring.tally import Report
 from rally_env import RallyError
 from rally_env.support.extras import require_extra
@@ -43,11 +45,11 @@ def check_figure(path: Path) -> str:
 
 
 def save_figure(report: Report, path: str | os.PathLike[str]) -> None:
-    """Draw the learning curves, the final win rates and the head-to-head. It needs the `figures` extra.
+    """Draw the learning curves, the final scores and the head-to-head. It needs the `figures` extra.
 
     Args:
         report: From `compare`.
-        path: Its name ends in .pdf, .svg or .png. Any file that is there is replaced.
+        path: Its name ends in .pdf, .svg or .png. An earlier picture there is replaced.
 
     Raises:
         RallyError: The file cannot be written.
@@ -56,7 +58,7 @@ def save_figure(report: Report, path: str | os.PathLike[str]) -> None:
     import matplotlib
 
     with matplotlib.rc_context(_STYLE):
-        _figure(report).savefig(picture := io.BytesIO(), format=kind, dpi=300)
+        _figure(COMPARISON.upgraded(report)).savefig(picture := io.BytesIO(), format=kind, dpi=300)
     write_atomically(Path(path), picture.getvalue())
 
 
@@ -71,6 +73,8 @@ def _figure(report: Report) -> Any:
     figure = Figure((_WIDTH, sum(heights)), layout="constrained")
     rows = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     below = rows[-1].subplots(1, 1 + bool(pairs), squeeze=False)[0]
+    for axes in below:
+        axes.set_xlabel(_axis_label(report))
     if has_curves:
         _draw_curves(rows[0].subplots(), report)
     _draw_panel(below[0], report)
@@ -91,7 +95,7 @@ def _draw_curves(axes: Any, report: Report) -> None:
         lines += axes.plot(steps / 1e6, 100 * mean, color=colour, ls=dashes, marker="o" * is_point)
         axes.fill_between(steps / 1e6, 100 * low, 100 * high, color=colour, alpha=0.18, lw=4 * is_point)
         labels.append(f"{_wrapped(group['name'])} (n = {len(group['runs'])})")
-    axes.set(xlabel="Decisions of training (millions)", ylabel="Win rate (%)", xlim=(0, None))
+    axes.set(xlabel="Decisions of training (millions)", ylabel=_axis_label(report), xlim=(0, None))
     axes.set_title(f"During training, against {_wrapped(report['curves_against'], 60)}")
     axes.grid(axis="y")
     axes.legend(lines, labels, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
@@ -129,9 +133,13 @@ def _draw_estimate(axes: Any, row: int, estimate: Mapping[str, Any], rates: list
 
 def _label_rows(axes: Any, labels: list[str], title: str) -> None:
     axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlabel="Win rate (%)", ylim=(len(labels) - 0.4, -0.5), title=title)
+    axes.set(ylim=(len(labels) - 0.4, -0.5), title=title)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+
+
+def _axis_label(report: Report) -> str:
+    return f"{SCORES[report['measure']].capitalize()} (%)"
 
 
 def _pair_label(pair: Mapping[str, Any]) -> str:

@@ -97,12 +97,37 @@ def have_like_curves(runs: list[RunRecord]) -> bool:
     return not _differences(list(settings))
 
 
-def cautions(groups: list[Group]) -> Iterator[str]:
-    """Yield a sentence for each reason to distrust the comparison."""
+def vetted(groups: list[Group]) -> tuple[list[Group], list[str]]:
+    """Leave out the runs that would distort their group. Return the rest, and a sentence for each doubt."""
+    kept, doubts = [], []
+    for name, runs in groups:
+        counted: list[RunRecord] = []
+        for run in runs:
+            is_short = not run.is_finished and any(other.is_finished for other in runs)
+            is_twin = any(_is_repeated(run, other) for other in counted)
+            if not run.is_finished:
+                state = f"it is at {run.steps:,} decisions, and was given {run.budget}"
+                doubts.append(f"{run.folder} is unfinished: {state}" + ". It is left out" * is_short)
+            if is_twin and not is_short:
+                doubts.append(
+                    f"{name} has several runs of seed {run.config.seed}, so {run.folder} is left out"
+                )
+            if not (is_short or is_twin):
+                counted.append(run)
+        kept.append(Group(name, counted))
+    return kept, [*doubts, *_cautions(kept)]
+
+
+def _is_repeated(run: RunRecord, other: RunRecord) -> bool:
+    return run.config.seed == other.config.seed and _recipe(run) == _recipe(other)
+
+
+def _recipe(run: RunRecord) -> dict[str, Any]:
+    return run.config.model_dump(exclude=_NOT_OF_THE_RECIPE)
+
+
+def _cautions(groups: list[Group]) -> Iterator[str]:
     runs = [run for group in groups for run in group.runs]
-    for run in runs:
-        if not run.is_finished:
-            yield f"{run.folder} is unfinished: it is at {run.steps:,} decisions, and was given {run.budget}"
     if inequality := _inequality(groups):
         yield f"the budgets are unequal{inequality}"
     if not have_like_curves(runs):
@@ -125,9 +150,7 @@ def _inequality(groups: list[Group]) -> str | None:
 def _cautions_within(group: Group) -> Iterator[str]:
     if len(group.runs) == 1:
         yield f"{group.name} has only one run, so it has no intervals"
-    if (seed := _repeated([run.config.seed for run in group.runs])) is not None:
-        yield f"{group.name} has several runs of seed {seed}, so its intervals are too narrow"
-    if changed := _differences([run.config.model_dump(exclude=_NOT_OF_THE_RECIPE) for run in group.runs]):
+    if changed := _differences(list(map(_recipe, group.runs))):
         yield f"{group.name} is not one recipe: its runs differ in {' and '.join(changed)}"
 
 

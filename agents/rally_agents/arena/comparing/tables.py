@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.arena.reporting.tables import Table, interval
+from rally_agents.arena.reporting.tables import SCORES, Table, evidence_notes, interval
 from rally_agents.arena.scoring.tally import Report
 
 _POINTS_SHOWN = 5
@@ -23,7 +23,8 @@ def against_panel(report: Report) -> Table:
         ]
         for group in report["groups"]
     ]
-    title = f"{report['game']}: win rates in {report['games']:,} games a match, with 95% intervals over seeds"
+    scores = f"{SCORES[report['measure']]}s in {report['games']:,} games a match"
+    title = f"{report['game']}: {scores}, with 95% intervals over seeds"
     rivals = [f"against {name}" for name in report["panel"]] + ["mean"] * has_mean
     return Table(title, ["group", "runs", "decisions", *rivals], rows)
 
@@ -38,7 +39,7 @@ def head_to_head(report: Report) -> Table:
         ]
         for pair in report["pairs"]
     ]
-    header = ["groups", "win rate", "probability of improvement", "lead against the panel"]
+    header = ["groups", SCORES[report["measure"]], "probability of improvement", "lead against the panel"]
     return Table("Each run against each run of another group", header, rows)
 
 
@@ -50,12 +51,12 @@ def curves(report: Report) -> Table:
         for point in _spread(group["curve"])
     ]
     title = f"During training, against {report['curves_against']}"
-    return Table(title, ["group", "decisions", "win rate"], rows)
+    return Table(title, ["group", "decisions", SCORES[report["measure"]]], rows)
 
 
 def notes(report: Report) -> list[str]:
     meaning = "The probability of improvement is that a run of the first group beats a run of the second."
-    return [meaning] * bool(report["pairs"]) + [f"Seed: {report['seed']}."]
+    return [*[meaning] * bool(report["pairs"]), *evidence_notes(report), f"Seed: {report['seed']}."]
 
 
 def _spread(curve: list[Any]) -> list[Any]:

@@ -23,6 +23,9 @@ def check_line(line: Mapping[str, Any], fixture: Fixture, names: list[str]) -> N
     for key, value in setting.items():
         if line[key] != value:  # the value is not shown, since a sealed match keeps its deals secret
             raise RallyError(f"{key}: is not that of this match, so the line is from another")
+    opening = [fixture.variant.action_names[action] for action in fixture.opening][: len(line["moves"])]
+    if line["moves"][: len(opening)] != opening:
+        raise RallyError("moves: do not begin with this deal's opening")
     game = fixture.start()
     for number, move in enumerate(line["moves"], start=1):
         try:

@@ -19,7 +19,7 @@ from rally_agents.arena.matches.log import GameKey
 from rally_agents.arena.matches.match import Block, Match, Write, one_blas_thread
 from rally_agents.arena.matches.playing import Result
 from rally_agents.bots.base import Outage
-from rally_agents.bots.external.guest import Origin, origin_of
+from rally_agents.bots.external.user_bot import Origin, origin_of
 from rally_agents.imports import finder
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError

@@ -14,17 +14,17 @@ from pydantic_core import to_json
 
 from rally_agents.arena.matches.auditing import check_line
 from rally_agents.arena.matches.line_file import LineFile, is_torn
+from rally_agents.arena.matches.migrations import LOG
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_agents.arena.matches.sealing import key_file
+from rally_agents.bots.data_files import DataFiles, first_changed
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.registry import find_engine
 from rally_env.core.replay import Forfeit
 from rally_env.support.files import MAX_TEXT_BYTES, parse_json
 from rally_env.support.schema import Model
-from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
 
-FORMAT = StoredFormat("log of the arena", "log_version")
 GameKey = tuple[int, ...]
 """A game's deal, and then its seating."""
 _OPENING = b'{"log_version":'
@@ -33,7 +33,7 @@ _OPENING = b'{"log_version":'
 class Entry(Model):
     """One line of a log, which is one game."""
 
-    log_version: Literal[1]
+    log_version: Literal[2]
     deal: Annotated[int, Field(ge=0)]
     seating: list[int]
     players: list[str]
@@ -48,8 +48,10 @@ class Entry(Model):
     deal_seed: Annotated[str, Field(pattern="^0x[0-9a-f]{1,16}$")]
     deal_number: Annotated[int, Field(ge=0, lt=2**63)]
     moves: list[str]
-    match_id: str | None = None
-    """The same in every line of one match. A log that release 0.2 began has none."""
+    opening: Annotated[int, Field(ge=0)]
+    """How many of the first moves were the arena's, and no bot's."""
+    match_id: str | None
+    """The same in every line of one match."""
     match: dict[str, Any] | None = None
     """All that the results depend on. Only the first line has it."""
 
@@ -66,7 +68,7 @@ def lines_for(games: Iterable[tuple[Fixture, Result]], variant: Variant, names: 
     rules, names = variant.rules, list(map(printable, names))
     entries = (
         {
-            "log_version": FORMAT.version,
+            "log_version": LOG.version,
             "deal": fixture.deal,
             "seating": fixture.seating,
             "players": [names[bot] for bot in fixture.seating],
@@ -81,6 +83,7 @@ def lines_for(games: Iterable[tuple[Fixture, Result]], variant: Variant, names: 
             "deal_seed": hex(fixture.source[0]),  # as a number, it would be rounded by most readers
             "deal_number": fixture.source[1],
             "moves": result.moves,
+            "opening": len(fixture.opening),
         }
         for fixture, result in games
     )
@@ -127,21 +130,26 @@ class Log(LineFile):
     def __init__(self, path: Path, resume: bool) -> None:
         self.match: dict[str, Any] | None = None
         self._match_id: str | None = None
+        self._files: list[DataFiles] = []
         self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         super().__init__(path, resume)
         self._is_new = self.match is None
 
-    def claim(self, match: dict[str, Any], deals: range) -> None:
+    def claim(self, match: dict[str, Any], deals: range, files: list[DataFiles]) -> None:
         """Take the log for a match, or refuse it if its first line describes another."""
         ours = json.loads(json.dumps(match))
         if difference := self.match and _difference(self.match, ours):
             raise RallyError(f"{self.path} is the log of another match: {difference}")
+        if file := self.match and first_changed(self.match.get("files"), Path.cwd()):
+            raise RallyError(
+                f"{self.path} is the log of another match: a bot's file {file} has changed since"
+            )
         if (last := max(self._places, default=0)) >= deals.stop:
             with at_line(self.path, self._places[last][0][0]):
                 raise RallyError("this is the log of another match: it has more games than are asked for")
         if self._is_new:
             self._match_id = "0x" + hashlib.sha256(json.dumps(ours).encode()).hexdigest()[:16]
-        self.match = ours
+        self.match, self._files = ours, files
 
     def check_games(self, fixtures_of: Callable[[int], list[Fixture]], names: list[str]) -> None:
         """Refuse a line that is not a game of this match as it would be logged, or that repeats another."""
@@ -167,10 +175,11 @@ class Log(LineFile):
     def write(self, lines: list[bytes]) -> None:
         """Add lines from `lines_for`. Each gets the match's id, and the log's first one its description."""
         with self._lock:
-            if self._match_id:
-                lines = [_with_key(line, "match_id", self._match_id) for line in lines]
+            lines = [_with_key(line, "match_id", self._match_id) for line in lines]
             if lines and self._is_new:
-                lines, self._is_new = [_with_key(lines[0], "match", self.match), *lines[1:]], False
+                files = {name: digest for each in self._files for name, digest in each.unwritten().items()}
+                lines[0] = _with_key(lines[0], "match", {**(self.match or {}), "files": files})
+                self._is_new = False
             super().write(lines)
 
     def _entries(self, deals: Iterable[int]) -> Iterator[tuple[int, Entry]]:
@@ -222,7 +231,7 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
 def _read(text: bytes) -> Entry:
     if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise RallyError("a log is added to, so it must be saved as UTF-8")
-    return Entry.read(FORMAT.upgraded(parse_json(text)))
+    return Entry.read(LOG.upgraded(parse_json(text)))
 
 
 @contextlib.contextmanager

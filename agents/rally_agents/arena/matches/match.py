@@ -7,6 +7,7 @@ import copy
 import functools
 import math
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -16,6 +17,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rally_agents.arena.matches.log import GameKey, lines_for
+from rally_agents.arena.matches.openings import Opening, openings_for
 from rally_agents.arena.matches.playing import Fixture, Result, play_games
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import deal_seed
@@ -55,11 +57,15 @@ class Block(NamedTuple):
     replays: list[tuple[str, Replay]]
     lines: Lines  # unless they have been written
     judged: list[np.ndarray]  # what `judge_game` gives for each result, if there is a judge
+    plays: list[int]  # a checksum of each result's moves, if the game has no chance
 
 
 @dataclass(frozen=True)
 class Match:
-    """The bots and settings of a match. If it is sealed, each game of a "deal" is dealt anew."""
+    """The bots and settings of a match. If it is sealed, each game of a "deal" is dealt anew.
+
+    In a game with no chance, the games of a deal share an opening, even if the match is sealed.
+    """
 
     variant: Variant
     bots: list[Player]
@@ -73,10 +79,18 @@ class Match:
     """The entrants that are the game's own `greedy`, at which the ratings have their zero."""
     is_transcribed: bool = False
     judge: Judge | None = None
+    varies_openings: bool = True
+    sequel: tuple[int, int] | None = None
+    """In a sealed match that goes on after its seed was told: the number of games until then, and the
+    secret for the rest."""
     lineups: list[tuple[int, ...]] = field(init=False)
+    openings: Sequence[Opening] = field(init=False)
+    """Those that the deals take in turn; none if the game has chance."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lineups", list(combinations(range(len(self.bots)), self.variant.players)))
+        openings = openings_for(self.variant, self.seed)
+        object.__setattr__(self, "openings", openings if self.varies_openings or not openings else [()])
         if self.is_transcribed:
             start_transcribing(self.bots)
 
@@ -116,7 +130,7 @@ class Match:
         block."""
         for bot in self.bots:
             bot.prepare()
-        keep_moves = any((self.is_logged, self.is_transcribed, self.recording, self.judge))
+        keep_moves = any((self.is_logged, self.is_transcribed, self.recording, self.judge, self.openings))
         games: list[tuple[Fixture, Result]] = []
         lines = Lines([], [])
         with one_blas_thread():
@@ -133,7 +147,9 @@ class Match:
             judged = [judge_game(self.judge, *game) for game in games] if self.judge else []
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
         replays = self.recording.choose(games, self.names) if self.recording else []
-        return Block(deals, seatings, [each._replace(moves=[]) for _, each in games], replays, lines, judged)
+        plays = [zlib.crc32(str(each.moves).encode()) for _, each in games] if self.openings else []
+        results = [each._replace(moves=[]) for _, each in games]
+        return Block(deals, seatings, results, replays, lines, judged, plays)
 
     def fixtures(self, number: int) -> list[Fixture]:
         """Return the games whose `Fixture.deal` is this number."""
@@ -162,15 +178,17 @@ class Match:
             else:
                 dealt = [self._deal(deal)] * players
             order = [bots[place] for place in np.argsort(dealt[0][-1])] if players > 2 else list(bots)
+            opening = self.openings[deal % len(self.openings)] if self.openings else ()
             fixtures += [
-                Fixture(number, self.variant, source, order[turn:] + order[:turn], seeds)
+                Fixture(number, self.variant, source, order[turn:] + order[:turn], seeds, opening)
                 for turn, (number, source, seeds) in enumerate(dealt)
             ]
         return fixtures
 
     def _deal(self, number: int) -> tuple[int, tuple[int, int], list[int]]:
-        source = (deal_seed(self.seed, number), 0) if self.is_sealed else (self.seed, number)
-        seeds = [seat_seed(self.seed, number, seat) for seat in range(self.variant.players)]
+        seed = self.sequel[1] if self.sequel and number >= self.sequel[0] else self.seed
+        source = (deal_seed(seed, number), 0) if self.is_sealed else (seed, number)
+        seeds = [seat_seed(seed, number, seat) for seat in range(self.variant.players)]
         return number, source, seeds
 
     def _groups(self, fixtures: list[Fixture]) -> list[list[Fixture]]:

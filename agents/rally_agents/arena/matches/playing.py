@@ -22,6 +22,7 @@ class Fixture(NamedTuple):
     source: tuple[int, int]  # the seed and the number that `Game.deal` takes
     seating: list[int]  # the bot in each seat
     seeds: list[int]
+    opening: tuple[int, ...] = ()  # the first moves, which are not the bots' to choose
 
     def start(self) -> Game:
         return Game.deal(self.variant, *self.source)
@@ -48,7 +49,8 @@ def play_games(
     variant, lineup = fixtures[0].variant, fixtures[0].seating
     single = SingleGame(fixtures[0].start()) if len(fixtures) == 1 else None
     games = single or Batch.deal(variant, *zip(*(fixture.source for fixture in fixtures), strict=True))
-    referee = Referee(games, [bots[bot] for bot in lineup], move_time, halt)
+    openings = [fixture.opening for fixture in fixtures]
+    referee = Referee(games, [bots[bot] for bot in lineup], openings, move_time, halt)
     holders = np.array([[lineup.index(bot) for bot in fixture.seating] for fixture in fixtures])
     for slot, fixture in enumerate(fixtures):
         referee.seat(slot, holders[slot].tolist(), fixture.seeds)

@@ -3,14 +3,18 @@
 import ctypes
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from rally_agents.bots.asking import Actions, Request
 from rally_agents.bots.base import NoLegalAnswer, Outage
+from rally_agents.bots.credentials import redacted
+from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.kernels import NO_ACTION, NOBODY
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
@@ -25,12 +29,21 @@ class Foul(Exception):
 
 
 class Referee(Runner):
-    """A runner that times each call of a bot, and stops a game at its first foul."""
+    """A runner that plays each game's opening, times each call of a bot, and stops a game at a foul."""
 
     def __init__(
-        self, games: Any, players: list[Player], move_time: float | None, halt: threading.Event | None
+        self,
+        games: Any,
+        players: list[Player],
+        openings: Sequence[Sequence[int]],
+        move_time: float | None,
+        halt: threading.Event | None,
     ) -> None:
         super().__init__(games, players, getattr(games, "history", tuple), copies=False)
+        self._openings = np.array(list(zip_longest(*openings, fillvalue=NO_ACTION)))
+        """Moves × games."""
+        self._untold: defaultdict[int, list[str]] = defaultdict(list)
+        """For each seat, the history of the moves for which it was not asked."""
         self._move_time, self._halt = move_time, halt
         self._seconds = dict.fromkeys(map(id, players), 0.0)
         self.forfeits: dict[int, Forfeit] = {}
@@ -43,12 +56,27 @@ class Referee(Runner):
             self._forfeit(player, slot, seat, foul)
 
     def ask(self, player: Player, request: Request) -> Actions:
+        """In the opening, a bot is asked only if its memory may need the position. Its answer is not used."""
+        if not len(self._openings):
+            return self._ask(player, request)
+        first, seat = request.slots[0], int(self.games.to_move[request.slots[0]])
+        move, given = int(self.decisions[first].sum()) - 1, np.full(len(request.slots), NO_ACTION)
+        if move < len(self._openings):
+            given = self._openings[move, request.slots]
+        history = [*self._untold.pop(seat, ()), *request.history]
+        if NO_ACTION not in given and not (player.needs.context or isinstance(player.bot, RemoteBot)):
+            self._untold[seat] = history
+            return given
+        answers = self._ask(player, request._replace(history=history))
+        return np.where((given == NO_ACTION) | (answers == NO_ACTION), answers, given)
+
+    def _ask(self, player: Player, request: Request) -> Actions:
         """A bot that fails on several games at once is asked about each alone."""
         try:
             return self._call(player, player.act, request)
         except Foul as foul:
             if len(slots := request.slots) > 1:
-                return np.concatenate([self.ask(player, request.row(row)) for row in range(len(slots))])
+                return np.concatenate([self._ask(player, request.row(row)) for row in range(len(slots))])
             self._forfeit(player, int(slots[0]), int(self.games.to_move[slots[0]]), foul)
             return np.array([NO_ACTION])
 
@@ -74,7 +102,7 @@ class Referee(Runner):
         except NoLegalAnswer as error:
             raise Foul("illegal", str(error)) from None
         except (Exception, SystemExit) as error:
-            raise Foul("error", f"{type(error).__name__}: {error}"[:300]) from error
+            raise Foul("error", redacted(f"{type(error).__name__}: {error}")[:300]) from error
         finally:
             self._seconds[id(player)] += time.perf_counter() - started
 

@@ -4,10 +4,13 @@ import contextlib
 import hashlib
 import hmac
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
+from rally_agents.bots.identity import is_remote
 from rally_env import RallyError
 
 GUESSABLE = 2**40
@@ -16,16 +19,20 @@ EXACT_IN_JSON = 2**53
 """JavaScript and jq round whole numbers from here up, so the seeds that we draw stay below it."""
 
 
+def usual_seed(seed: int, bots: Iterable[Any]) -> int | None:
+    """Return a seed that our own code fixes, or None for secret deals if a command or a URL plays."""
+    return None if any(map(is_remote, bots)) else seed
+
+
 def new_seed() -> int:
-    return secrets.randbelow(EXACT_IN_JSON)
+    return GUESSABLE + secrets.randbelow(EXACT_IN_JSON - GUESSABLE)
 
 
 def new_salt() -> str:
     """Draw a salt for a log. About one in 2,000 gives a seed that is small enough for JSON."""
     key = _users_key()
-    return next(
-        salt for salt in iter(lambda: secrets.token_hex(16), "") if _secret(key, salt) < EXACT_IN_JSON
-    )
+    salts = iter(lambda: secrets.token_hex(16), "")
+    return next(salt for salt in salts if GUESSABLE <= _secret(key, salt) < EXACT_IN_JSON)
 
 
 def deal_seed(secret: int, deal: int) -> int:

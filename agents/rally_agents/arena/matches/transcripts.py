@@ -92,7 +92,8 @@ def transcript_lines(
         bots[seat].transcript = []  # a rival's forfeit may end the next game before this bot is reset
     game, exchanges = fixture.start(), []
     for number, move in enumerate([*result.moves, None], start=1):
-        if (seat := game.to_move) in decisions and len(game.legal_actions()) > 1:
+        is_asked = number > len(fixture.opening) and len(game.legal_actions()) > 1
+        if is_asked and (seat := game.to_move) in decisions:
             exchanges += [Exchange(move=number, seat=seat, **each) for each in next(decisions[seat], ())]
         if move is not None:
             game.play(move)

@@ -21,8 +21,8 @@ def judge_game(judge: Judge, fixture: Fixture, result: Result) -> np.ndarray:
         cost, best = judge.verdict(game, move)
         sums[game.to_move] += 1, cost, cost >= BLUNDER, move == best
 
-    for move in result.moves:
-        if len(game.legal_actions()) > 1:
+    for number, move in enumerate(result.moves):
+        if number >= len(fixture.opening) and len(game.legal_actions()) > 1:
             add(move)
         game.play(move)
     if result.forfeit and result.forfeit.seat == game.to_move:

@@ -38,19 +38,19 @@ def rating_chart(report: Report) -> str:
     return f'<table class="bars" role="img" aria-label="Ratings with 95% intervals">{cells}</table>'
 
 
-def curve_chart(curves: Mapping[str, Curve], are_rates: bool) -> str:
-    """Win rates or ratings against the decisions trained, each curve in the band of its intervals."""
+def curve_chart(curves: Mapping[str, Curve], score: str | None) -> str:
+    """The named score, or else ratings, against the decisions trained, in the bands of their intervals."""
     steps, _, lows, highs = zip(*(point for curve in curves.values() for point in curve), strict=True)
     ticks = _ticks(0, max(steps), 4)
-    levels = [0, 0.25, 0.5, 0.75, 1] if are_rates else _ticks(min(lows), max(highs), 6)
+    levels = [0, 0.25, 0.5, 0.75, 1] if score else _ticks(min(lows), max(highs), 6)
     x, y = _scale(ticks, 0, 100), _scale(levels, 100, 0)
     unit, prefix = (1e6, "million") if ticks[-1] >= 1e6 else (1e3, "thousand")
     axes = [_label(f"{tick / unit:,g}", x(tick), 106) for tick in ticks]
     axes.append(_label(f"{prefix} decisions of training", 50, 114))
-    axes.append(_label("win rate" if are_rates else "Elo points", 0, -8))
+    axes.append(_label(score or "Elo points", 0, -8))
     for level in levels:
         axes.append(f'<line x2="100%" y1="{y(level):.1f}%" y2="{y(level):.1f}%" {_GRID}/>')
-        axes.append(_label(f"{level:.0%}" if are_rates else f"{level:g}", -1.5, y(level), "end"))
+        axes.append(_label(f"{level:.0%}" if score else f"{level:g}", -1.5, y(level), "end"))
     lines, keys = [], []
     for (name, curve), colour in zip(curves.items(), cycle(COLOURS)):
         means, lower, upper = (

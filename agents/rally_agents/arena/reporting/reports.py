@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 
 from rally_agents.arena.matches.sealing import EXACT_IN_JSON
+from rally_agents.arena.migrations import LADDER_REPORT, MATCH_REPORT
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.reporting.charts import curve_chart, rating_chart
 from rally_agents.arena.reporting.runs import Curve, curve_opponent, learning_curve
@@ -95,8 +96,9 @@ def as_csv(report: Report) -> str:
     if "trials" in report:
         rows = [{"suite": report["suite"], "bot": report["bot"], **trial} for trial in report["trials"]]
     elif "ladder" in report:
-        rows = report["bots"]
+        rows = _upgraded(report)["bots"]
     else:
+        report = _upgraded(report)
         rows = list(map(_flat, report["bots"], report["seconds_a_move"]))
     writer = csv.DictWriter(text := io.StringIO(), list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
@@ -115,10 +117,11 @@ def as_html(report: Report) -> str:
     """
     if "trials" in report:
         return _page(_table(tables.score_card(report)))
+    report = _upgraded(report)
     shown, is_ladder = tables.ranked(report), "ladder" in report
     notes = tables.ladder_notes(report) if is_ladder else tables.notes(report)
     has_p_values = len(report["bots"]) > 2 and any(
-        cell and "p_value" in cell for cell in report["pairwise"][0]
+        cell and cell["p_value"] is not None for cell in report["pairwise"][0]
     )
     return _page(
         _table(tables.ladder(shown) if is_ladder else tables.standings(shown)),
@@ -126,21 +129,25 @@ def as_html(report: Report) -> str:
         f"<h2>Ratings</h2>{rating_chart(shown)}",
         _table(tables.head_to_head(shown), "pairs", partial(_tint, shown)),
         _table(tables.p_values(shown), "pairs") if has_p_values else "",
-        _table(tables.judged(shown)),
-        _table(tables.style(shown)),
+        *(() if is_ladder else map(_table, (tables.judged(shown), tables.style(shown)))),
         "<h2>The games</h2>",
         *(f"<p>{escape(note)}</p>" for note in [*notes, f"Rules: {json.dumps(report['rules'])}"]),
     )
+
+
+def _upgraded(report: Report) -> Report:
+    return (LADDER_REPORT if "ladder" in report else MATCH_REPORT).upgraded(report)
 
 
 def _learning_curves(report: Report) -> str:
     names = [bot["name"] for bot in report["bots"]]
     curves = {
         f"{name}, against {curve_opponent(source)}": curve
-        for name, source in zip(names, report.get("sources", names), strict=True)
+        for name, source in zip(names, report["sources"], strict=True)
         if (curve := learning_curve(source))
     }
-    return f"<h2>Win rate in training</h2>{curve_chart(curves, are_rates=True)}" if curves else ""
+    title = tables.SCORES[report["measure"]]
+    return f"<h2>{title.capitalize()} in training</h2>{curve_chart(curves, title)}" if curves else ""
 
 
 def _checkpoint_ratings(report: Report) -> str:
@@ -149,7 +156,7 @@ def _checkpoint_ratings(report: Report) -> str:
         curves.setdefault(bot["run"], []).append(
             (bot["steps"], bot["rating"], bot["rating_low"], bot["rating_high"])
         )
-    return f"<h2>Rating in training</h2>{curve_chart(curves, are_rates=False)}" if curves else ""
+    return f"<h2>Rating in training</h2>{curve_chart(curves, None)}" if curves else ""
 
 
 def _tint(report: Report, row: int, column: int) -> str:
@@ -167,7 +174,7 @@ def _flat(bot: dict[str, Any], seconds: float) -> dict[str, Any]:
     row |= {f"judged_{name}": value for name, value in bot.get("judged", {}).items()}
     row |= {f"forfeits_{cause}": count for cause, count in bot["forfeits"].items()}
     row |= {"forfeits": sum(bot["forfeits"].values()), "seconds_a_move": seconds}
-    return row | bot.get("style", {}) | bot.get("usage", {})
+    return row | bot["style"] | bot["usage"]
 
 
 def _inert(value: Any) -> Any:

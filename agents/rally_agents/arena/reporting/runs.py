@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rally_agents.arena.scoring.statistics import wilson
-from rally_agents.bots.naming import Spec
+from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.botfile import SUFFIXES
 from rally_agents.bots.roster import YARDSTICK, is_built_in_name
 from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, read_run_config
@@ -121,7 +121,7 @@ def learning_curve(name: str) -> Curve:
 def curve_opponent(name: str) -> str:
     """The bot against which a run's learning curve was measured."""
     config = tomllib.loads(read_text(Path(Spec.read(name).bot).expanduser() / "config.toml"))
-    return str([*np.ravel(config["report"].get("panel", ())), YARDSTICK][0])
+    return name_of(str([*np.ravel(config["report"].get("panel", ())), YARDSTICK][0]))
 
 
 def _steps_of(file: Path) -> int:

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report
+from rally_env.support.text import printable
+
+SCORES = {"place": "win rate", "reward": "scaled reward"}
+"""What a score is under each measure."""
 
 
 class Table(NamedTuple):
@@ -26,11 +29,12 @@ def ranked(report: Report) -> Report:
 
 
 def standings(report: Report) -> Table:
+    reward_style = "+.3f" if report["measure"] == "reward" else "+.2f"
     rows = [
         [
             label,
             interval(".1%", bot["win_rate"], bot["low"], bot["high"]),
-            interval("+.2f", bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
+            interval(reward_style, bot["mean_reward"], bot["reward_low"], bot["reward_high"]),
             interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
             format(seconds * 1000, ",.0f" if seconds >= 0.1 else ".3g" if seconds >= 1e-5 else ".4f"),
         ]
@@ -57,18 +61,48 @@ def ladder_notes(report: Report) -> list[str]:
     changed = (bot["name"] for bot in report["bots"] if bot["changed"])
     return [
         f"Ratings are on the Elo scale, with 0 at {report['anchor']}. Seed: {report['seed']}.",
+        *["Commands and URLs played on secret deals."] * report["sealed"],
+        *evidence_notes(report),
+        *[f"These ratings may mislead, since {report['outdated']}."] * bool(report["outdated"]),
         *(f"{name} has changed or is gone. Its rating is that of the bot as it was." for name in changed),
         *(
             f"No games link {name} to {report['anchor']}, so their ratings cannot be compared."
-            for name in report.get("unlinked", ())
+            for name in report["unlinked"]
         ),
     ]
 
 
-def head_to_head(report: Report) -> Table:
-    return _pairs(
-        report, "How often the row finishes ahead of the column", lambda cell: f"{cell['rate']:.1%}"
+def evidence_notes(report: Report) -> list[str]:
+    """Say what the bots are judged by, and whether the openings were varied."""
+    measures = {
+        "place": "Judged by place: by who finishes ahead.",
+        "reward": "Judged by the reward, and not by games won, since the game pays for more than the place.",
+    }
+    openings = (
+        f"The game has no chance, so the deals are drawn from {report['openings']:,} varied openings, "
+        "each played from every seat."
+        if report["openings"] > 1
+        else "The game has no chance, and has only one opening here."
     )
+    return [measures[report["measure"]], *[openings] * bool(report["openings"])]
+
+
+def score_in_words(report: Report, rival: str) -> str:
+    """Describe how the first bot did against a rival, by the game's measure."""
+    bot, is_by_place = report["bots"][0], report["measure"] == "place"
+    keys = ("win_rate", "low", "high") if is_by_place else ("mean_reward", "reward_low", "reward_high")
+    mean, low, high = (format(bot[key], ".1%" if is_by_place else "+.3f") for key in keys)
+    games = f"{report['games']:,} games, seats rotated" + ", openings varied" * (report["openings"] > 1)
+    title = "Win rate" if is_by_place else "Mean reward"
+    return f"{title} against {printable(rival)}: {mean} (95% interval {low} to {high}; {games})"
+
+
+def head_to_head(report: Report) -> Table:
+    titles = {
+        "place": "How often the row finishes ahead of the column",
+        "reward": "The row's share of the rewards against the column, where 50% is even",
+    }
+    return _pairs(report, titles[report["measure"]], lambda cell: f"{cell['rate']:.1%}")
 
 
 def p_values(report: Report) -> Table:
@@ -78,7 +112,7 @@ def p_values(report: Report) -> Table:
 
 def style(report: Report) -> Table:
     """Tabulate each bot's manner of play. The table has no rows if the game counts nothing."""
-    names = list(report["bots"][0].get("style", ()))
+    names = list(report["bots"][0]["style"])
     rows = [
         [label, *("" if bot["style"][name] is None else f"{bot['style'][name]:.2f}" for name in names)]
         for label, bot in zip(_labels(report), report["bots"], strict=True)
@@ -130,19 +164,20 @@ def notes(report: Report) -> list[str]:
     seats = "; ".join(interval(".1%", *seat.values()) for seat in report["seats"])
     lines = [
         f"Ratings are on the Elo scale, with 0 at {report['anchor'] or 'the mean'}. {_seed(report)}",
+        *evidence_notes(report),
         f"Wins by seat: {seats}.",
         f"Rounds a game: {interval('.1f', *report['rounds'].values())}. Cut off: {report['cut_off']:,}.",
     ]
-    if len(report["bots"]) == 2 and "p_value" in (pair := report["pairwise"][0][1] or {}):
+    if report["repeats"]:
+        lines.append(f"{report['repeats']:,} games only repeated earlier ones, and are no further evidence.")
+    if len(report["bots"]) == 2 and (pair := report["pairwise"][0][1]) and pair["p_value"] is not None:
         lines.append(f"The p-value that the two are even: {_p_value(pair['p_value'])}.")
     for bot in report["bots"]:
-        if spent := ", ".join(
-            f"{name.replace('_', ' ')} {count:,}" for name, count in bot.get("usage", {}).items()
-        ):
+        if spent := ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in bot["usage"].items()):
             lines.append(f"Usage by {bot['name']}: {spent}.")
         if causes := ", ".join(f"{cause} {count:,}" for cause, count in bot["forfeits"].items() if count):
             lines.append(f"Forfeits by {bot['name']}: {causes}. The first: {bot['first_foul']}")
-    if any(bot.get("walkovers") for bot in report["bots"]):
+    if any(bot["walkovers"] for bot in report["bots"]):
         lines.append("A rival's forfeit counts in a bot's win rate and reward, but not in its rating.")
     if report["verdict"]:
         lines.append(_verdict(report))
@@ -153,6 +188,7 @@ def notes(report: Report) -> list[str]:
 
 def score_card(card: Report) -> Table:
     title = f"{card['bot']} on {card['suite']}" + " (not the standard run)" * (not card["standard"])
+    title += ", on secret deals" * any(row.get("sealed") for row in card["trials"])
     return Table(
         title,
         ["trial", "result, with 95% interval", "par", "games", "forfeits"],
@@ -176,23 +212,23 @@ def _trial(row: dict[str, Any]) -> list[str]:
 
 def _seed(report: Report) -> str:
     if report["seed"] is None:
-        return "The seed stays secret until the match is finished."
+        return "The seed stays secret, since the match is unfinished or has been extended."
     return (
-        f"To repeat it: --sealed --seed {report['seed']}"
-        if report.get("sealed")
-        else f"Seed: {report['seed']}."
+        f"To repeat it: --sealed --seed {report['seed']}" if report["sealed"] else f"Seed: {report['seed']}."
     )
 
 
 def _verdict(report: Report) -> str:
     first, second = (bot["name"] for bot in report["bots"])
+    margin = format(report["even_within"], ".0%" if report["measure"] == "place" else "#.2g")
+    margin += " of reward" * (report["measure"] == "reward")
     verdicts = {
         "first": f"Decided: {first} is stronger.",
         "second": f"Decided: {second} is stronger.",
-        "even": f"Decided: they are even, to within {SequentialTest.MARGIN:.0%}.",
+        "even": f"Decided: they are even, to within {margin}.",
         "undecided": "Undecided after these games.",
     }
-    return f"{verdicts[report['verdict']]} The intervals do not allow for stopping early."
+    return verdicts[report["verdict"]]
 
 
 def interval(style: str, mean: float, low: float, high: float) -> str:

@@ -16,9 +16,9 @@ class JudgedTally:
         self._sums = np.zeros((bots, 1 + len(FIGURES)))
         self._products = np.zeros((bots, 1 + len(FIGURES), 1 + len(FIGURES)))
 
-    def add(self, seatings: np.ndarray, judged: list[np.ndarray]) -> None:
+    def add(self, seatings: np.ndarray, judged: np.ndarray) -> None:
         """Add some games, given the bot in each of their seats."""
-        bots, rows = seatings.ravel(), np.concatenate(judged)
+        bots, rows = seatings.ravel(), judged.reshape(-1, 1 + len(FIGURES))
         np.add.at(self._games, bots, 1)
         np.add.at(self._sums, bots, rows)
         np.add.at(self._products, bots, rows[:, :, None] * rows[:, None, :])

@@ -1,6 +1,6 @@
 """Pairwise win rates with their p-values, and Bradley-Terry ratings.
 
-Both start from `points`: groups × bots × bots, how often one bot finished ahead of another in each
+Both start from `points`: groups × bots × bots, the points that one bot took from another in each
 of some independent groups of deals. The spread between the groups gives the intervals.
 """
 
@@ -20,7 +20,7 @@ PRIOR = 0.5
 
 
 def pairwise(points: np.ndarray) -> Estimate:
-    """Estimate how often the row's bot finishes ahead of the column's. A pair that never met gets NaN."""
+    """Estimate the row's share of the points against the column. A pair that never met gets NaN."""
     rate, centre, error = _rates(points)
     margin = t_quantile(len(points) + 2) * error
     return Estimate(

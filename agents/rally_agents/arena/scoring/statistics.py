@@ -13,6 +13,11 @@ class Estimate(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
+    def widened(self, factor: float, least: float = -np.inf, most: float = np.inf) -> "Estimate":
+        """Return this estimate with each end of its interval so many times as far from the mean."""
+        ends = (np.clip(end + (factor - 1) * (end - self.mean), least, most) for end in self[1:])
+        return Estimate(self.mean, *ends)
+
 
 def t_quantile(observations: float) -> float:
     return float(special.stdtrit(max(observations - 1, 1), (1 + CONFIDENCE) / 2))
@@ -30,8 +35,11 @@ class Moments:
 
     def __init__(self, size: int) -> None:
         self.count, self.sums, self.squares = 0, np.zeros(size), np.zeros(size)
+        self._repeats = 0
 
-    def add(self, deals: np.ndarray) -> None:
+    def add(self, deals: np.ndarray, repeats: int = 0) -> None:
+        """Add a row for each deal. Those that only repeat earlier deals make no interval narrower."""
+        self._repeats += repeats
         self.count += len(deals)
         self.sums += deals.sum(axis=0)
         self.squares += np.square(deals).sum(axis=0)
@@ -43,11 +51,9 @@ class Moments:
         Coull. Without them a bot that has won every game so far would get an interval of no width.
         """
         bounds = np.array([bound for bound in (least, most) if bound is not None], float)
-        count, sums, squares = (
-            self.count + len(bounds),
-            self.sums + bounds.sum(),
-            self.squares + bounds @ bounds,
-        )
+        share = 1 - self._repeats / self.count
+        count = self.count - self._repeats + len(bounds)
+        sums, squares = share * self.sums + bounds.sum(), share * self.squares + bounds @ bounds
         centre, mean = sums / count, self.sums / self.count
         variance = np.maximum(squares - sums * centre, 0) / max(count - 1, 1)
         margin = t_quantile(count) * np.sqrt(variance / count)
@@ -60,24 +66,38 @@ class Moments:
 
 
 class SequentialTest:
-    """Decides whether the first of two bots wins more or less than half, however often it is consulted.
+    """Decides whether the first of two bots gets more than half the points, however often it is consulted.
 
-    It bets on each deal against a supposed win rate, at a spread of stakes. If that rate is true the
+    It bets on each deal against a supposed share, at a spread of stakes. If that share is true the
     game is fair, so the chance of ever multiplying the purse by 1 / ERROR is at most ERROR (Ville).
     """
 
     ERROR = 0.05
     MARGIN = 0.02
-    """Bots whose true win rates are further than this from a half are called even only in error."""
+    """Where a whole point is at stake, bots that are further than this from a half are not even."""
     _STAKES = 1.8 / 2 ** np.arange(0, 6, 0.5)
 
-    def __init__(self) -> None:
+    def __init__(self, stake: float = 1.0) -> None:
+        self.margin, self._deals = self.MARGIN * stake, 0
         self._log_purses = np.zeros((4, len(self._STAKES)))
 
     def add(self, wins: np.ndarray) -> None:
-        """Add new deals, each given as the first bot's share of the wins in it."""
-        gains = np.array([wins - 0.5, 0.5 - wins, wins - (0.5 - self.MARGIN), (0.5 + self.MARGIN) - wins])
+        """Add new deals, each given as the first bot's share of the points in it."""
+        self._deals += len(wins)
+        gains = np.array([wins - 0.5, 0.5 - wins, wins - (0.5 - self.margin), (0.5 + self.margin) - wins])
         self._log_purses += np.log1p(gains[:, :, None] * self._STAKES).sum(axis=1)
+
+    @property
+    def p_value(self) -> float:
+        """For the two being even. It holds whenever the match was stopped."""
+        return float(min(1, 1 / np.exp(self._log_purses[:2].clip(-100, 100)).mean()))
+
+    @property
+    def widening(self) -> float:
+        """How much wider an interval must be to hold whenever the match was stopped, by Robbins's bound."""
+        information = max(self._deals, 1) / 20  # the bound is tightest after a few hundred deals
+        bound = np.sqrt((1 + 1 / information) * np.log((1 + information) / self.ERROR**2))
+        return float(bound / special.ndtri(1 - self.ERROR / 2))
 
     @property
     def verdict(self) -> str:

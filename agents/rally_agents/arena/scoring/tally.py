@@ -10,20 +10,25 @@ import numpy as np
 
 from rally_agents.arena.matches.match import Block, Match
 from rally_agents.arena.matches.referee import CAUSES
+from rally_agents.arena.migrations import MATCH_REPORT
 from rally_agents.arena.scoring.judging import JudgedTally
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.ratings import choose_anchor, p_values, pairwise, ratings_with_forfeits
-from rally_agents.arena.scoring.statistics import Moments
+from rally_agents.arena.scoring.repeats import Repeats
+from rally_agents.arena.scoring.statistics import Moments, SequentialTest
 from rally_env.core.state import counts_in
 
 Report = dict[str, Any]
-FORMAT_VERSION = 1
 GROUPS = 256
 """Deals are assigned in turn to this many groups, whose spread gives the ratings' intervals."""
 
 
 class Tally:
-    def __init__(self, match: Match) -> None:
+    def __init__(self, match: Match, repeats: Repeats | None = None) -> None:
         self.match, bots, players = match, len(match.bots), match.variant.players
+        self.measure, self._repeats = measure_of(match.variant), repeats or Repeats(match)
+        self.repeats = 0
+        """How many games only repeated earlier ones."""
         self._games_a_bot = players * math.comb(bots - 1, players - 1)  # in each deal
         self._wins, self._rewards = Moments(bots), Moments(bots)
         self._seat_wins, self._rounds = Moments(players), Moments(1)
@@ -39,55 +44,79 @@ class Tally:
         return self._wins.count * self.match.games_a_deal
 
     def add(self, block: Block) -> np.ndarray:
-        """Add a block's games, and return each bot's win rate in each deal, as deals × bots."""
+        """Add a block's games, and return the first bot's share of a duel's points in each new deal."""
         seatings, results = block.seatings, block.results
         rewards = np.array([result.rewards for result in results]).reshape(seatings.shape)
         is_best = rewards == rewards.max(axis=2, keepdims=True)
         shares = is_best / is_best.sum(axis=2, keepdims=True)
         turns = np.array([result.turns for result in results]).reshape(len(seatings), -1)
-        self._rewards.add(self._by_bot(rewards, seatings))
-        self._seat_wins.add(shares.mean(axis=1))
-        self._rounds.add(turns.mean(axis=1, keepdims=True) / self.match.variant.players)
-        self._add_points(block, rewards, is_best)
+        are_new = self._repeats.are_new(block)
+        self.repeats += int((~are_new).sum())
+        repeated_deals = int((~are_new.any(axis=1)).sum())
+        self._wins.add(self._by_bot(shares, seatings), repeated_deals)
+        self._rewards.add(self._by_bot(rewards, seatings), repeated_deals)
+        self._seat_wins.add(shares.mean(axis=1), repeated_deals)
+        self._rounds.add(turns.mean(axis=1, keepdims=True) / self.match.variant.players, repeated_deals)
+        points = self._add_points(block, rewards, are_new)
         self._add_counts(block)
         if block.judged:
-            self._judged.add(seatings, block.judged)
+            self._judged.add(seatings[are_new], np.array(block.judged)[are_new.ravel()])
         for seating, result in zip(seatings.reshape(len(results), -1).tolist(), results, strict=True):
             self._cut_off += result.cut_off
             if result.forfeit:
                 self._walkovers[np.delete(seating, result.forfeit.seat)] += 1
                 self.forfeits[seating[result.forfeit.seat]][result.forfeit.cause] += 1
                 self._first_fouls.setdefault(seating[result.forfeit.seat], result.forfeit.detail)
-        self._wins.add(wins := self._by_bot(shares, seatings))
-        return wins
+        return self._by_bot(points.sum(axis=3), seatings)[are_new.all(axis=1), 0]
 
-    def report(self) -> Report:
-        """Make the report. docs/arena.md explains each key."""
-        match, deals = self.match, self._wins.count
+    def report(self, test: SequentialTest | None = None) -> Report:
+        """Make the report. docs/arena.md explains each key.
+
+        Args:
+            test: The one that may have stopped the match. The intervals and p-values then allow for that.
+        """
+        match, deals, measure = self.match, self._wins.count, self.measure
         names, points, forfeited = match.names, self.points[:deals], self.forfeited_points[:deals]
-        anchor = choose_anchor(match.yardsticks, points, forfeited)
-        wins = _rows(self._wins.estimate(0, 1), "win_rate", "low", "high")
-        rewards = _rows(self._rewards.estimate(-1, 1), "mean_reward", "reward_low", "reward_high")
-        rated = rating_rows(points, forfeited, anchor)
+        anchor, widening = choose_anchor(match.yardsticks, points, forfeited), test.widening if test else 1
+        bounds = (
+            min(-1, measure.worst, match.variant.engine.worst_reward(match.variant.players)),
+            measure.best,
+        )
+        wins = self._wins.estimate(0, 1).widened(widening, 0, 1)
+        rewards = self._rewards.estimate(*bounds).widened(widening, *bounds)
+        scores = wins if measure.name == "place" else map(measure.scaled, rewards)
+        figures = zip(
+            _rows(wins, "win_rate", "low", "high"),
+            _rows(rewards, "mean_reward", "reward_low", "reward_high"),
+            _rows(scores, "score", "score_low", "score_high"),
+            rating_rows(points, forfeited, anchor, widening),
+            strict=True,
+        )
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": MATCH_REPORT.version,
             "game": match.variant.engine.id,
             "rules": match.variant.rules,
             "seed": match.seed,
             "sealed": match.is_sealed,
+            "measure": measure.name,
+            "openings": len(match.openings),
             "games": self.games,
+            "repeats": self.repeats,
             "deals": len(match.numbers(range(deals))),
             "tables": len(match.lineups),
             "bots": [
-                {"name": name, **wins[bot], **rewards[bot], **rated[bot], **self._conduct(bot)}
-                for bot, name in enumerate(names)
+                {"name": names[bot], **won, **paid, **score, **rated, **self._conduct(bot)}
+                for bot, (won, paid, score, rated) in enumerate(figures)
             ],
             "anchor": None if anchor is None else names[anchor],
-            "pairwise": pair_cells(points + forfeited),
+            "pairwise": pair_cells(points + forfeited, test),
             "seats": _rows(self._seat_wins.estimate(0, 1), "win_rate", "low", "high"),
             "rounds": _rows(self._rounds.estimate(), "mean", "low", "high")[0],
             "cut_off": self._cut_off,
             "seconds_a_move": (self._counts["seconds"] / self._counts["decisions"].clip(1)).tolist(),
+            "verdict": test and test.verdict,
+            "even_within": test
+            and test.margin * (1 if measure.name == "place" else measure.best - measure.worst),
         }
 
     def _by_bot(self, by_seat: np.ndarray, seatings: np.ndarray) -> np.ndarray:
@@ -95,20 +124,21 @@ class Tally:
         np.add.at(sums, (np.arange(len(seatings))[:, None, None], seatings), by_seat)
         return sums / self._games_a_bot
 
-    def _add_points(self, block: Block, rewards: np.ndarray, is_best: np.ndarray) -> None:
-        """Seats that share first place get half a point. Those that tie lower down were never compared.
+    def _add_points(self, block: Block, rewards: np.ndarray, are_new: np.ndarray) -> np.ndarray:
+        """Add and return the points of each seat against each other, in the games that count.
 
-        A game that was forfeited counts apart, and only against the culprit.
+        A game that was forfeited counts apart, and only against the culprit, who loses the whole point.
         """
-        ours, theirs = rewards[..., :, None], rewards[..., None, :]
-        points = (ours > theirs) + 0.5 * (is_best[..., :, None] & is_best[..., None, :])
-        points *= 1 - np.eye(rewards.shape[2])
         groups = np.array(block.deals)[:, None, None, None] % GROUPS
         cells = groups, block.seatings[..., :, None], block.seatings[..., None, :]
-        is_void = np.reshape([bool(result.forfeit) for result in block.results], (*rewards.shape[:2], 1, 1))
-        np.add.at(self.points, cells, points * ~is_void)
+        is_void = np.reshape([bool(result.forfeit) for result in block.results], are_new.shape)
+        points = self.measure.points(rewards) * (are_new & ~is_void)[..., None, None]
+        np.add.at(self.points, cells, points)
         if is_void.any():
-            np.add.at(self.forfeited_points, cells, (ours > theirs) & is_void)
+            conceded = (rewards[..., :, None] > rewards[..., None, :]) & (are_new & is_void)[..., None, None]
+            np.add.at(self.forfeited_points, cells, conceded)
+            points += conceded
+        return points
 
     def _add_counts(self, block: Block) -> None:
         counts, nothing = [result.counts for result in block.results], [0] * self.match.variant.players
@@ -139,13 +169,18 @@ class Tally:
         } | ({"judged": self._judged.figures(bot)} if self.match.judge else {})
 
 
-def rating_rows(points: np.ndarray, forfeited: np.ndarray, anchor: int | None) -> list[dict[str, float]]:
-    return _rows(ratings_with_forfeits(points, forfeited, anchor), "rating", "rating_low", "rating_high")
+def rating_rows(
+    points: np.ndarray, forfeited: np.ndarray, anchor: int | None, widening: float = 1
+) -> list[dict[str, float]]:
+    rated = ratings_with_forfeits(points, forfeited, anchor).widened(widening)
+    return _rows(rated, "rating", "rating_low", "rating_high")
 
 
-def pair_cells(points: np.ndarray) -> list[list[dict[str, float] | None]]:
+def pair_cells(points: np.ndarray, test: SequentialTest | None = None) -> list[list[dict[str, float] | None]]:
     keys = "rate", "low", "high", "p_value", "p_uncorrected"
-    rows = zip(*pairwise(points), *p_values(points), strict=True)
+    rates = pairwise(points).widened(test.widening if test else 1, 0, 1)
+    chances = np.full((2, *rates.mean.shape), test.p_value) if test else p_values(points)
+    rows = zip(*rates, *chances, strict=True)
     return [[None if math.isnan(cell["rate"]) else cell for cell in _rows(row, *keys)] for row in rows]
 
 

@@ -1,0 +1,76 @@
+"""Varied openings for a game with no chance, in which two bots may otherwise repeat one game for ever."""
+
+import functools
+from collections.abc import Hashable
+
+import numpy as np
+
+from rally_agents.arena.matches.sealing import deal_seed
+from rally_env import Batch, Game, Variant
+from rally_env.core.chance import derive
+from rally_env.core.engine import FEATURES
+
+Opening = tuple[int, ...]
+"""The numbered actions with which a game begins, whoever has the seats."""
+
+MOST_OPENINGS = 4096
+_TWINS, _MOST_MOVES = 256, 2000
+
+
+@functools.lru_cache(maxsize=64)
+def openings_for(variant: Variant, seed: int) -> tuple[Opening, ...]:
+    """Return a game's openings in the order in which a seed's deals use them; none if it has chance."""
+    openings = _openings(variant.observing(FEATURES))
+    order = derive(deal_seed(seed, -1), np.arange(len(openings))).argsort()
+    return tuple(openings[place] for place in order)
+
+
+def opening_of(variant: Variant, seed: int, deal: int) -> Opening:
+    """Return the opening of one of a seed's deals. After the last opening, the first comes again."""
+    openings = openings_for(variant, seed)
+    return openings[deal % len(openings)] if openings else ()
+
+
+@functools.lru_cache(maxsize=64)
+def _openings(variant: Variant) -> list[Opening]:
+    """Find the shortest ways to different positions. Each leaves most of a usual game to the bots."""
+    if (length := _length_without_chance(variant)) is None:
+        return []
+    start = Game.deal(variant, 0)
+    found: dict[Hashable, Opening] = {_as_seen(start): ()}
+    latest: list[tuple[Opening, Game]] = [((), start)]
+    for _ in range((length - 1) // 2):
+        steps = [(*each, int(action)) for each in latest for action in each[1].action_mask().nonzero()[0]]
+        latest = []
+        for place in derive(0, np.arange(len(steps))).argsort():  # shuffled, since not all may be needed
+            opening, before, action = steps[place]
+            (game := before.copy()).play(action)
+            if not game.is_over and (position := _as_seen(game)) not in found:
+                found[position] = (*opening, action)
+                latest.append((found[position], game))
+            if len(found) == MOST_OPENINGS:
+                return list(found.values())
+    return list(found.values())
+
+
+def _as_seen(game: Game) -> Hashable:
+    return game.to_move, *(game.observation(seat).tobytes() for seat in range(game.players))
+
+
+def _length_without_chance(variant: Variant) -> int | None:
+    """Return the median number of moves in a random game, or None if the game has chance.
+
+    Twin games get different seeds and the same moves. So a die that is rolled, but that nobody sees and that
+    changes nothing, is no chance.
+    """
+    batch, lengths = Batch(variant, 2 * _TWINS, autoreset=False), np.zeros(2 * _TWINS, int)
+    rewards = np.zeros(len(batch))
+    for _ in range(_MOST_MOVES):
+        shown = batch.observations, batch.masks, batch.to_move, rewards
+        if not all(np.array_equal(*np.split(each, 2)) for each in shown):
+            return None
+        if batch.is_over.all():
+            break
+        lengths += ~batch.is_over
+        rewards = batch.step(np.tile(batch.random_actions()[:_TWINS], 2))[0]
+    return int(np.median(lengths))

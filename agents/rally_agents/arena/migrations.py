@@ -1,0 +1,48 @@
+"""The earlier versions of a ladder, and of the reports that `as_html`, `as_csv` and `save_figure` take."""
+
+import contextlib
+from typing import Any
+
+from rally_agents.bots.credentials import redacted
+from rally_env.support.stored import StoredFormat
+
+_BY_PLACE: dict[str, Any] = {"measure": "place", "openings": 0}
+"""Version 1 judged every game by place, and varied no openings."""
+
+
+def _ladder_with_files(ladder: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 also knew a bot by its fingerprint alone, kept passwords, and took 0 for a missing seed."""
+    added = _BY_PLACE | {"is_seeded": ladder.get("seed") != 0}
+    with contextlib.suppress(KeyError, TypeError):  # the ladder's own check says what is damaged
+        added["bots"] = [
+            bot | {key: redacted(bot[key]) for key in ("name", "source")} | {"files": {}, "probe": None}
+            for bot in ladder["bots"]
+        ]
+    return ladder | added
+
+
+def _match_with_measure(report: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 also gained keys from release to release, and kept passwords."""
+    bots = [
+        {"walkovers": 0, "style": {}, "usage": {}}
+        | bot
+        | {"score": bot["win_rate"], "score_low": bot["low"], "score_high": bot["high"]}
+        | {key: bot[key] and redacted(bot[key]) for key in ("name", "first_foul")}
+        for bot in report["bots"]
+    ]
+    sources = list(map(redacted, report.get("sources", [bot["name"] for bot in bots])))
+    cells = [[cell and {"p_value": None} | cell for cell in row] for row in report["pairwise"]]
+    added = _BY_PLACE | {"repeats": 0, "sealed": False, "failure": None, "even_within": 0.02}
+    return added | report | {"bots": bots, "sources": sources, "pairwise": cells}
+
+
+def _ladder_with_measure(report: dict[str, Any]) -> dict[str, Any]:
+    bots = [bot | {"name": redacted(bot["name"])} for bot in report["bots"]]
+    added = _BY_PLACE | {"unlinked": [], "sealed": False, "outdated": None}
+    return added | report | {"bots": bots, "anchor": redacted(report["anchor"])}
+
+
+LADDER = StoredFormat("ladder", "version", "rally-ladder", (_ladder_with_files,))
+MATCH_REPORT = StoredFormat("report of the arena", "format_version", migrations=(_match_with_measure,))
+LADDER_REPORT = StoredFormat("report of a ladder", "version", migrations=(_ladder_with_measure,))
+COMPARISON = StoredFormat("comparison", "format_version", migrations=(lambda report: _BY_PLACE | report,))

@@ -1,0 +1,162 @@
+"""A command cannot foresee the deals, and a ladder notices new weights wherever a bot keeps them."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from rally_agents import load_bot
+from rally_agents.arena import Ladder, as_html, run_arena, run_suite, suite
+from rally_agents.arena.trials import Trial
+from rally_env import RallyError
+from tests.helpers import untimed, write_files
+
+PROGRAM = """
+import json, sys
+place = int(open(sys.argv[2] if sys.argv[2:] else "wei" + "ghts.txt").read())
+for line in sys.stdin:
+    request = json.loads(line)
+    if request["position"]["turn"] < 2 and request["seed"]:
+        with open(sys.argv[1], "a") as file:
+            print(json.dumps(request["position"]["seen"]), file=file)
+    print(json.dumps({"action": request["legal"][place]}), flush=True)
+"""
+CLASSES = """
+import pathlib, random, rally_env
+AT_IMPORT = int(pathlib.Path("weights.txt").read_text())
+
+class AtImport:
+    def choose(self, position):
+        return rally_env.read_view(position).legal_actions()[AT_IMPORT]
+
+class Unseeded:
+    def choose(self, position):
+        legal = rally_env.read_view(position).legal_actions()
+        place = int((pathlib.Path(__file__).parent / "weights.txt").read_text())
+        return random.choice([*legal, legal[place]])
+"""
+RULES = {"max_rounds": 2}
+
+
+@pytest.fixture(autouse=True)
+def _files(users_folder):
+    write_files({"program.py": PROGRAM, "mine.py": CLASSES, "weights.txt": "0"})
+
+
+def command(*arguments):
+    return "cmd:" + shlex.join([sys.executable, "program.py", *arguments])
+
+
+def seen(file):
+    return set(Path(file).read_text().splitlines())
+
+
+class Relay:
+    def __init__(self, name):
+        self.helpers = [load_bot(name, "rabbit")]
+        self.choose, self.reset = self.helpers[0].choose, self.helpers[0].reset
+
+
+WAYS = {
+    "by name": lambda bot, **seed: run_arena("rabbit", [bot, "greedy"], 4, **seed, **RULES),
+    "as an object": lambda bot, **seed: run_arena("rabbit", [load_bot(bot), "greedy"], 4, **seed, **RULES),
+    "inside an object": lambda bot, **seed: run_arena("rabbit", [Relay(bot), "greedy"], 4, **seed, **RULES),
+    "on a ladder": lambda bot, **seed: Ladder(f"{bot[-1]}.json", "rabbit", 4, **seed, **RULES).add(
+        ["greedy", bot]
+    ),
+}
+
+
+@pytest.mark.parametrize("play", WAYS.values(), ids=WAYS)
+def test_two_matches_share_no_deal_unless_they_are_given_a_seed(play):
+    for file in "ab":
+        play(command(file))
+    for file in "cd":
+        play(command(file), seed=7)
+    assert seen("a") and not seen("a") & seen("b")  # noqa: PT018
+    assert seen("c") == seen("d")
+
+
+def test_two_suites_share_no_deal(monkeypatch):
+    monkeypatch.setitem(suite.SUITES, "rabbit_v0", [Trial("greedy", "greedy", RULES)])
+    cards = [run_suite("rabbit", command(file), 4) for file in "ab"]
+    assert not seen("a") & seen("b")
+    assert "on secret deals" in as_html(cards[0])
+
+
+def test_a_default_log_resumes_and_goes_on_from_a_seed_that_is_never_told():
+    def play(games, **options):
+        return run_arena("rabbit", [command("a"), "greedy"], games, **options, **RULES)
+
+    told = play(4, log="log")
+    assert (told["sealed"], untimed(play(4, log="log", resume=True))) == (True, untimed(told))
+    assert [play(games, log="log", resume=True)["seed"] for games in (6, 8)] == [None, None]
+    play(8, seed=told["seed"], sealed=True, log="foreseen")
+    deals, foreseen = (
+        [json.loads(line)["deal_seed"] for line in Path(file).read_text().splitlines()]
+        for file in ("log", "foreseen")
+    )
+    assert (deals[:4], len({*deals, *foreseen})) == (foreseen[:4], 12)
+
+
+def test_a_match_with_a_command_is_not_called_sealed_under_a_seed_that_it_could_guess():
+    with pytest.raises(RallyError, match="could be guessed"):
+        run_arena("rabbit", [command("a"), "greedy"], 2, 5, sealed=True)
+
+
+@pytest.mark.parametrize(
+    ("bot", "is_named"),
+    [
+        ("mine:AtImport", True),
+        ("mine.py:Unseeded", True),
+        (command("a", "weights.txt"), True),
+        (command("a"), False),
+    ],
+    ids=["at import", "at each move", "as an argument", "under a computed name"],
+)
+def test_a_ladder_rates_new_weights_anew_and_only_those(bot, is_named):
+    Path("a").write_text("an earlier output")
+    Ladder("ladder.json", "rabbit", 2, **RULES).add(["greedy", bot])
+    Path("a").write_text("a later output")
+    assert Ladder("ladder.json").add([bot]) == 0
+    Path("weights.txt").write_text("-1")
+    assert Ladder("ladder.json").report()["bots"][1]["changed"] == is_named
+    with pytest.warns(UserWarning, match="plays no newcomer: .* has changed"):
+        assert Ladder("ladder.json").add(["random"]) == 2
+    with pytest.warns(UserWarning, match="has changed"):
+        assert Ladder("ladder.json").add([bot]) == 4
+    probes = [member["probe"] for member in json.loads(Path("ladder.json").read_text())["bots"][1::2]]
+    assert probes == [None, None] or probes[0]["answers"] != probes[1]["answers"]
+
+
+@pytest.mark.parametrize("bot", ["mine:AtImport", command("a", "weights.txt")], ids=["a class", "a command"])
+def test_a_log_does_not_go_on_with_new_weights(bot):
+    Path("a").write_text("an earlier output")
+    for games in (2, 4):
+        run_arena("rabbit", [bot, "greedy"], games, 0, log="log", resume=True, **RULES)
+    Path("weights.txt").write_text("-1")
+    with pytest.raises(RallyError, match=r"weights\.txt has changed"):
+        run_arena("rabbit", [bot, "greedy"], 6, 0, log="log", resume=True, **RULES)
+
+
+def test_a_password_in_a_label_or_in_a_bots_own_error_is_kept_out():
+    class Leaky:
+        def choose(self, position):
+            raise ConnectionError(f"no answer from {url}")
+
+    url = "http://me:hunter2@127.0.0.1:9/?api_key=hunter3"
+    report = run_arena("rabbit", {url: Leaky(), "greedy": "greedy"}, 2, log="log", record="games")
+    written = [json.dumps(report), *(Path(file).read_text() for file in ("log", *report["replays"]))]
+    assert not any("hunter" in text for text in written)
+
+
+@pytest.mark.parametrize("flag", ["--json", "--csv", "--html", "--log"])
+def test_no_output_replaces_a_log_or_a_ladder(rally, flag):
+    run_arena("rabbit", ["greedy", "random"], 2, log="log", **RULES)
+    Ladder("ladder.json", "rabbit", 2, **RULES).add(["greedy", "random"])
+    for file in map(Path, ("log", "ladder.json")):
+        kept = file.read_bytes()
+        status, _, error = rally("arena", "rabbit", "greedy", "random", "--games=2", flag, file)
+        assert (status, file.name in error, file.read_bytes()) == (2, True, kept)
