@@ -37,8 +37,8 @@ def _chats(variant: Variant, played: Played, prompter: Prompter) -> Iterator[lis
     """What an `llm:` player would have been asked at each decision, with the bot's move as the reply."""
     game = Game.deal(variant, *played.deal)
     history = History(game)
-    for move in (variant.action_names[action] for action in played.moves):
-        if game.to_move in played.bots and len(game.legal_actions()) > 1:
+    for number, move in enumerate(variant.action_names[action] for action in played.moves):
+        if number >= played.opening and game.to_move in played.bots and len(game.legal_actions()) > 1:
             sentences = history.sentences(game) if prompter.history else ()
             question = prompter.messages(game.position(game.to_move), sentences)
             yield [*question, {"role": "assistant", "content": prompter.reply(move)}]

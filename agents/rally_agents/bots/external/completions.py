@@ -104,7 +104,8 @@ class _WholeReplies(openai.DefaultHttpxClient):
 
     def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         deadline, body = time.monotonic() + request.extensions["timeout"]["read"], bytearray()
-        with contextlib.closing(super().send(request, **options | {"stream": True})) as response:
+        options["stream"] = True
+        with contextlib.closing(super().send(request, **options)) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if time.monotonic() > deadline:

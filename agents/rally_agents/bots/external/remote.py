@@ -75,7 +75,8 @@ class RemoteBot(OutsideBot):
         """What the other side is given and may quote, but no report may hold."""
 
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
-        request = _request(view, history) | {"seat_seed": self._seed, "decision": self._decisions}
+        request = _request(view, history)
+        request["seat_seed"], request["decision"] = self._seed, self._decisions
         request["seed"] = int(self._next_seeds()[0]) >> 32
         seat, turn = request["position"]["seat"], request["position"]["turn"]
         if turn < self._turn:  # a new game has begun without a `reset`
