@@ -246,14 +246,7 @@ class Ladder:
                 warnings.warn(
                     f"{newcomer.name} is on the ladder already, as {members[place].name}", stacklevel=1
                 )
-            known = members[place].paths(self._location)  # without the files that it was seen to write
-            kept = {
-                file: sha
-                for file, sha in newcomer.files.items()
-                if not known or Path(file).resolve() in known
-            }
-            whereabouts = newcomer.model_dump(include={"source", "folder"}) | {"files": kept}
-            members[place] = members[place].model_copy(update=whereabouts)
+            members[place] = members[place].found_as(newcomer, self._location)
         elif place == MAX_BOTS:
             raise RallyError(f"a ladder may have at most {MAX_BOTS} bots")
         else:

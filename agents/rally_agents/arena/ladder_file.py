@@ -67,6 +67,13 @@ class Member(Model):
             return self.source == newcomer.source
         return self.paths(ladder) <= newcomer.paths(ladder)
 
+    def found_as(self, newcomer: Self, ladder: Path) -> Self:
+        """Return this member, to be loaded as the newcomer was. Files that it was seen to write stay out."""
+        known, home = self.paths(ladder), newcomer._home(ladder)
+        files = {name: sha for name, sha in newcomer.files.items() if (home / name).resolve() in known}
+        whereabouts = newcomer.model_dump(include={"source", "folder"})
+        return self.model_copy(update=whereabouts | {"files": files or newcomer.files})
+
     def plays_like(self, bot: str, variant: Variant) -> bool:
         return self.probe is None or self.probe.fits(bot, variant)
 

@@ -15,7 +15,7 @@ from rally_agents.arena.comparing import seeds
 from rally_env import RallyError
 from tests import guests
 
-WEIGHTS = resources.files("rally_agents.bots") / "weights"
+WEIGHTS = resources.files("rally_agents.bots") / "games/machbox/weights"
 STRONG, WEAK = "machbox_v1_ppo", "machbox_v1_easy"
 
 

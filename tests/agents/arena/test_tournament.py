@@ -7,10 +7,10 @@ from rally_agents import load_bot
 from rally_agents.arena import Recording, run_arena, run_suite
 from rally_agents.arena.matches.match import Match
 from rally_agents.bots import load_player
-from rally_agents.bots.networks.shipped import FOLDER
 from rally_agents.serving.advice import Question, advise
 from rally_env import RallyError, Replay
 from tests import guests
+from tests.helpers import DATA
 
 
 def test_every_table_plays_every_deal_in_every_rotation():
@@ -123,7 +123,7 @@ def test_rabbits_score_card_has_the_distance_from_the_bound():
         (["greedy"] * 2, {"workers": 0}, "workers"),
         (["greedy"] * 2, {"move_time": 0}, "move_time"),
         (["greedy"] * 3, {"until_decided": True}, "two bots"),
-        ([FOLDER / "machbox_ppo.safetensors"] * 2, {"length": 20}, "cannot play length=20"),
+        ([DATA / "formats/machbox_run_1"] * 2, {"length": 20}, "cannot play length=20"),
     ],
 )
 def test_misuse_is_refused(bots, options, complaint):

@@ -60,17 +60,21 @@ def _as_seen(game: Game) -> Hashable:
 def _length_without_chance(variant: Variant) -> int | None:
     """Return the median number of moves in a random game, or None if the game has chance.
 
-    Twin games get different seeds and the same moves. So a die that is rolled, but that nobody sees and that
-    changes nothing, is no chance.
+    Twin games get different seeds and the same moves. A die that changes neither the legal moves nor anyone's
+    progress or reward is no chance, even if it is seen, unless random moves change none of those either.
     """
     batch, lengths = Batch(variant, 2 * _TWINS, autoreset=False), np.zeros(2 * _TWINS, int)
-    rewards = np.zeros(len(batch))
+    rewards, is_seen = np.zeros((len(batch), variant.players)), False
     for _ in range(_MOST_MOVES):
-        shown = batch.observations, batch.masks, batch.to_move, rewards
-        if not all(np.array_equal(*np.split(each, 2)) for each in shown):
+        if any(map(_twins_differ, (batch.masks, batch.to_move, batch.progress(), rewards))):
             return None
         if batch.is_over.all():
             break
-        lengths += ~batch.is_over
-        rewards = batch.step(np.tile(batch.random_actions()[:_TWINS], 2))[0]
-    return int(np.median(lengths))
+        lengths, is_seen = lengths + ~batch.is_over, is_seen or _twins_differ(batch.observations)
+        rewards += batch.step(np.tile(batch.random_actions()[:_TWINS], 2))[0]
+    have_same_ends = not np.ptp(np.hstack([rewards, batch.progress()]), axis=0).any()
+    return None if is_seen and have_same_ends else int(np.median(lengths))
+
+
+def _twins_differ(rows: np.ndarray) -> bool:
+    return not np.array_equal(rows[:_TWINS], rows[_TWINS:])

@@ -18,7 +18,7 @@ class JudgedTally:
 
     def add(self, seatings: np.ndarray, judged: np.ndarray) -> None:
         """Add some games, given the bot in each of their seats."""
-        bots, rows = seatings.ravel(), judged.reshape(-1, 1 + len(FIGURES))
+        bots, rows = seatings.ravel(), np.reshape(judged, (-1, 1 + len(FIGURES)))
         np.add.at(self._games, bots, 1)
         np.add.at(self._sums, bots, rows)
         np.add.at(self._products, bots, rows[:, :, None] * rows[:, None, :])
