@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from rally_agents.bots.base import Outage
 from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.loading import load_player
+from rally_agents.bots.naming import name_of
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
-from rally_env import Game, Variant
+from rally_env import Game, RallyError, Variant
 from rally_env.core.chance import derive
 from rally_env.support.schema import Model
 
@@ -21,7 +24,7 @@ class Probe(Model):
     """A bot's answers in some positions that a seed gives."""
 
     seed: int
-    answers: list[int]
+    answers: list[int] = Field(min_length=1)
 
     @classmethod
     def of(cls, bot: str, variant: Variant, seed: int) -> "Probe | None":
@@ -31,7 +34,10 @@ class Probe(Model):
         return cls(seed=seed, answers=answers) if answers == _answers(player, seed) else None
 
     def fits(self, bot: str, variant: Variant) -> bool:
+        """Whether a bot answers as this one did. One that has stopped answering raises RallyError."""
         answers = _answers(load_player(bot, variant), self.seed)
+        if answers[0] == NO_ACTION != self.answers[0]:
+            raise RallyError(f"{name_of(bot)} fails in a position where it used to answer")
         return sum(now != then for now, then in zip(answers, self.answers, strict=False)) <= _MOST_SLIPS
 
 
