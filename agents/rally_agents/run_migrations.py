@@ -53,7 +53,7 @@ def _checkpoint_to_2(saved: dict[str, Any]) -> dict[str, Any]:
     for group in saved["optimizer"]["param_groups"]:
         if "foreach" in group:
             group["foreach"] = None
-    return {"optimizer_name": "soap", "magnet": None, **saved}
+    return {"optimizer_name": "soap", "magnet": None, "measure": "place", **saved}
 
 
 RUN = StoredFormat("run", "format_version", migrations=(_config_to_2,))

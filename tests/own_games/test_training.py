@@ -6,8 +6,10 @@ import torch
 
 import rally_env
 from rally_agents import load_bot
+from rally_agents.arena import run_arena
 from rally_agents.config import Config, PPOConfig, read_config
 from rally_agents.training import resume, train
+from rally_agents.training.panel import WATCH_SEED
 from rally_agents.training.planning import plan_run
 from rally_agents.training.run import Run
 from rally_agents.training.trainer import build_model
@@ -109,6 +111,14 @@ def test_only_a_key_that_was_never_set_gets_the_games_own_default(example, setti
     config = Config.read({"game": "connect_four"}).with_settings([setting]).overridden(seed=1)
     ppo = build_model(config).config.ppo
     assert (ppo.entropy, ppo.standstill_cost) == (entropy, standstill_cost)
+
+
+@pytest.mark.slow
+def test_a_game_for_chips_is_evaluated_by_them(example, tmp_path):
+    example("leduc_poker")
+    model = train(TINY.overridden(game="leduc", report={"games": 200}), tmp_path, quiet=True)
+    report = run_arena("leduc", [tmp_path, "random"], 200, WATCH_SEED)
+    assert (report["measure"], model.curve[-1].win_rate) == ("reward", report["bots"][0]["score"])
 
 
 @pytest.mark.slow

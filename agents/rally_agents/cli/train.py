@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rally_agents.arena.reporting.tables import score_in_words
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.naming import name_of
 from rally_agents.cli.options import (
@@ -206,16 +207,9 @@ def close_run(model: "SelfPlayPPO", out: Path) -> bool:
     """On the first rank, load the saved bot back and play it against the first of its panel. Else False."""
     if model.ranks.leads:
         print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
-        match, rival = model.panel.closing_match(out), printable(name_of(model.config.report.panel[0]))
-        print(f"Win rate against {rival}: {win_rate_in_words(match)}")
+        match, rival = model.panel.closing_match(out), name_of(model.config.report.panel[0])
+        print(score_in_words(match, rival))
     return model.ranks.leads
-
-
-def win_rate_in_words(match: dict[str, Any]) -> str:
-    """Describe the first bot's win rate in a match, with its interval and the number of games."""
-    bot = match["bots"][0]
-    interval = f"95% interval {bot['low']:.1%} to {bot['high']:.1%}"
-    return f"{bot['win_rate']:.1%} ({interval}; {match['games']:,} games, seats rotated)"
 
 
 def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:

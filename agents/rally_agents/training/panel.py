@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from rally_agents.arena import run_arena
+from rally_agents.arena.matches.sealing import usual_seed
 from rally_agents.arena.scoring.tally import Report
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
@@ -20,9 +21,9 @@ class Evaluation(NamedTuple):
     steps: int
     seconds: float
     win_rate: float
-    """The win rate against the panel's first bot."""
+    """Against the panel's first bot. Where a game pays more than the place, the reward, scaled to 0 to 1."""
     panel: float
-    """The mean win rate against all of the panel's bots."""
+    """The mean of the same against all of the panel's bots."""
 
 
 class Panel:
@@ -35,8 +36,9 @@ class Panel:
         ]
 
     def scores(self, bot: Any) -> list[float]:
+        """Return the arena's score, from 0 to 1, of the bot in each of its matches."""
         reports = (self._play(bot, match, self._config.games, WATCH_SEED) for match in self._matches)
-        return [report["bots"][0]["win_rate"] for report in reports]
+        return [report["bots"][0]["score"] for report in reports]
 
     def cut_off_share(self, bot: Any) -> float:
         """The share of the bot's games against itself that are cut off, under the first set of rules."""
@@ -54,7 +56,7 @@ class Panel:
 
     def _play(self, bot: Any, match: tuple[Variant, str, Any], games: int, seed: int) -> Report:
         variant, name, rival = match
-        report = run_arena(variant, [bot, *[rival] * (variant.players - 1)], games, seed)
+        report = run_arena(variant, [bot, *[rival] * (variant.players - 1)], games, usual_seed(seed, [rival]))
         if report["interrupted"]:
             raise KeyboardInterrupt
         # To count such games as won would flatter the bot, and to leave them out would bias its score.

@@ -27,7 +27,7 @@ from rally_agents.imports import import_named
 from rally_agents.training.game_checks import check_trainable, has_chance, has_progress
 from rally_agents.training.hardware.devices import check_device, usable_cores
 from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks
-from rally_agents.training.imitation.dataset import variant_of_dataset
+from rally_agents.training.imitation.dataset import teaches_any_kind, variant_of_dataset
 from rally_agents.training.limits import check_limits
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
 from rally_agents.values import read_value
@@ -141,11 +141,11 @@ def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
 def _chosen_interface(config: Config, variant: Variant) -> Interface:
     """The relative encoding is the default, except for settings that were made for `features`.
 
-    A dataset of any other observation than `features` cannot be translated, so the network takes that.
+    A dataset of another observation than `features`, or without its games' moves, teaches only its own kind.
     """
     if (dataset := config.imitation.dataset) is not None and config.observation is None:
         theirs = variant_of_dataset(dataset)
-        if theirs.observation != FEATURES and theirs.engine.name == variant.engine.name:
+        if not teaches_any_kind(dataset) and theirs.engine.name == variant.engine.name:
             return Interface.checked(variant.observing(theirs.observation), config.actions or NUMBERED)
     is_for_features = config.network.module or config.actions == NUMBERED
     if config.observation is None and variant.engine.relative:

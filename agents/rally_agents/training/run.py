@@ -14,6 +14,7 @@ from typing import Any
 import tomli_w
 import torch
 
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.networks.botfile import (
     SUFFIXES,
@@ -168,6 +169,7 @@ class Run:
             "past": list(map(_packed, pool.past)),
             "pool_win_rates": pool.win_rates,
             "best_score": self.best_score,
+            "measure": measure_of(model.league.variant).name,
             "magnet": model.magnet and model.magnet.policy.state_dict(),
         }
         torch.save(saved, buffer := io.BytesIO())
@@ -188,7 +190,8 @@ class Run:
             league.pool.admit(_unpacked(old, model))
         if len(saved["pool_win_rates"]) == len(league.pool.bots):
             league.pool.win_rates = saved["pool_win_rates"]
-        self.best_score = saved["best_score"]
+        if saved["measure"] == measure_of(league.variant).name:  # or the scores could not be compared
+            self.best_score = saved["best_score"]
         model.deal()
 
     def write_curve(self, curve: list[Evaluation]) -> None:

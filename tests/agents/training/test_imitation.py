@@ -11,7 +11,7 @@ from rally_agents.bots import BotError
 from rally_agents.config import Config, ImitationConfig
 from rally_agents.training import resume, train
 from rally_agents.training.trainer import build_model
-from rally_env import Batch, RallyError
+from rally_env import Batch, RallyError, read_view
 from tests.agents.training.test_memory import NETWORKS, recipe, share_named_rightly
 
 
@@ -50,10 +50,10 @@ def small(imitation, **more):
 def agreement(student, teacher):
     """The share of the teacher's choices, in its own games, that the student would make too."""
     batch, same = Batch("machbox", 64, seed=9, skip_forced=True), []
-    student, teacher, seeds = load_bot(student), load_bot(teacher), np.zeros(64, np.uint64)
+    student, teacher = load_bot(student), load_bot(teacher)
     for _ in range(60):
-        theirs = teacher.act(batch.observations, batch.masks, seeds)
-        same.append(student.act(batch.observe(None, student.observation), batch.masks, seeds) == theirs)
+        theirs = teacher.move(batch)
+        same.append(student.move(batch) == theirs)
         batch.step(theirs)
     return np.mean(same)
 
@@ -73,7 +73,7 @@ def test_the_targets_are_the_teachers_probabilities_in_the_learners_own_games(ac
     model, teacher = build_model(config), load_bot("easy")
     for _ in range(40):
         batch = model.league.parts[0].games.batch
-        expected = teacher.probabilities(batch.observe(None, "features"), batch.numbered_masks)
+        expected = np.array([teacher.policy_in(read_view(batch.view(slot))) for slot in range(len(batch))])
         rows, numbered = batch.numbered_masks.nonzero()
         columns = batch.renumbering.to_relative(numbered, rows) if batch.renumbering else numbered
         model.collect(model.fraction_done)
