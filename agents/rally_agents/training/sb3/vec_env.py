@@ -15,36 +15,7 @@ from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count
 
 
-class BatchVecEnv(VecEnv):
-    """The parts of `VecEnv` that are the same for any games held in one object."""
-
-    render_mode: str | None = None
-
-    def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
-
-    def close(self) -> None:
-        pass
-
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(env, attr_name) for env in self._envs(indices)]
-
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        for env in self._envs(indices):
-            setattr(env, attr_name, value)
-
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        return [getattr(env, method_name)(*args, **kwargs) for env in self._envs(indices)]
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        return [False for _ in self._envs(indices)]
-
-    def _envs(self, indices: Any) -> list[Any]:
-        """What stands for each of some games."""
-        return [self for _ in self._get_indices(indices)]
-
-
-class RallyVecEnv(BatchVecEnv):
+class RallyVecEnv(VecEnv):
     """Many `LearnerEnv`s for SB3. The step that ends a game also deals the next.
 
     Args:
@@ -83,6 +54,9 @@ class RallyVecEnv(BatchVecEnv):
         positions = {slot: at for slot, each in enumerate(options) if (at := position_in(each)) is not None}
         self._note_deals(where, self.tables.deal(where, seeds, positions))
 
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         learners = self.tables
         rewards, terminated, truncated, illegal = learners.step(self._actions, np.ones(self.num_envs, bool))
@@ -109,19 +83,19 @@ class RallyVecEnv(BatchVecEnv):
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step
             return list(self.action_masks())
-        return super().env_method(method_name, *args, indices=indices, **kwargs)
+        return [getattr(env, method_name)(*args, **kwargs) for env in self._envs(indices)]
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * len(self._slots(indices))
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(env, attr_name) for env in self._envs(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         """Only for all games at once, and not for what was fixed when the environment was made."""
         setting = self.tables.setting
-        if attr_name in {
-            *dir(_Slot),
-            *vars(setting),
-            *setting.variant.rules,
-            "opponents",
-            "lineup",
-            "batch",
-        }:
+        fixed = {*dir(_Slot), *vars(setting), *setting.variant.rules, "opponents", "lineup", "batch"}
+        if attr_name in fixed:
             raise RallyError(f"set_attr: {attr_name} cannot be changed; make a new RallyVecEnv")
         if len(set(self._slots(indices))) < self.num_envs:
             raise RallyError(
@@ -138,6 +112,9 @@ class RallyVecEnv(BatchVecEnv):
         if (mode or self.render_mode) == self.render_mode == "ansi":
             return "\n\n".join(self.env_method("render"))
         return super().render(mode)
+
+    def close(self) -> None:
+        """There is no process to stop or to wait for."""
 
     def _envs(self, indices: Any) -> list[Any]:
         return [_Slot(self, slot) for slot in self._slots(indices)]
