@@ -136,17 +136,19 @@ def appending(path: Path) -> Iterator[Callable[[bytes | str], None]]:
             _write_all(file, _encoded(record))
             undo.pop_all()
 
-    with _naming(path):
-        is_new, is_file, target = not path.exists(), not _is_stream(path), _target(path)
-        if is_new:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        file = _open_to_append(path)
-    try:
-        with file:
-            yield append
-    finally:
-        if is_new and target.exists() and not target.stat().st_size:
-            target.unlink()
+    with contextlib.ExitStack() as held:
+        with _naming(path):
+            is_file, target = not _is_stream(path), _target(path)
+            if not path.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                held.callback(_tidy, lambda: None if target.stat().st_size else target.unlink())
+            file = held.enter_context(_open_to_append(path))
+            # This keeps out a writer that comes by a hard link. On Windows it would keep out readers too.
+            if is_file and os.name == "posix":
+                if not filelock.lock_descriptor(file.fileno(), blocking=False):
+                    raise _busy(path)
+                held.callback(filelock.unlock_descriptor, file.fileno())  # a forked bot may keep it open
+        yield append
 
 
 @contextlib.contextmanager
@@ -188,8 +190,12 @@ def _lock(path: Path, held: contextlib.ExitStack) -> None:
     try:
         held.enter_context(filelock.FileLock(file, blocking=False))
     except filelock.Timeout:
-        raise RallyError(f"another command is writing to {path}: let it end, or write elsewhere") from None
+        raise _busy(path) from None
     held.callback(_tidy, file.unlink)
+
+
+def _busy(path: Path) -> RallyError:
+    return RallyError(f"another command is writing to {path}: let it end, or write elsewhere")
 
 
 def _tidy(remove: Callable[[], None]) -> None:

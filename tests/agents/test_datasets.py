@@ -29,6 +29,7 @@ from rally_env import Batch, Game, RallyError
 from tests import guests
 from tests.env.rabbit.tables import box
 from tests.helpers import DATA, running
+from tests.own_games.conftest import _restored_registry, example  # noqa: F401 (fixtures)
 
 
 def opened(folder):
@@ -146,6 +147,22 @@ def test_no_collection_has_the_deals_of_a_match(seed, tmp_path):
         for n in range(4)
     }
     assert not tested & {row.tobytes() for row in decisions.observations}
+
+
+def test_in_a_game_without_chance_the_games_differ_and_hold_only_the_bots_moves(tmp_path, example):  # noqa: F811
+    example("connect_four")
+    collect("connect_four", [guests.First()], 20, tmp_path / "played")
+    run_arena("connect_four", [guests.First(), guests.First()], 20, log=tmp_path / "log")
+    collect("connect_four", out=tmp_path / "logged", log=tmp_path / "log")
+    collect("connect_four", [guests.First()], 20, tmp_path / "chats", format="chat")
+    for name in ("logged", "played"):
+        decisions = read_dataset(tmp_path / name)
+        assert len({row.tobytes() for row in decisions.observations[decisions.is_first]}) >= 18
+        assert np.array_equal(decisions.actions, decisions.masks.argmax(axis=1))
+        assert np.array_equal(
+            read_as(tmp_path / name, "features", "numbered").observations, decisions.observations
+        )
+    assert len((tmp_path / "chats").read_text().splitlines()) == len(decisions.actions)
 
 
 def test_minari_finds_it_by_name_and_recovers_its_environment(rally, monkeypatch):
@@ -295,7 +312,10 @@ def test_minari_lists_datasets_in_their_namespaces(store):
 @pytest.mark.parametrize("options", [{}, {"obstacles": [box(17, 20, 19, 22)]}], ids=["open", "hidden rule"])
 def test_what_minari_picks_splits_and_combines_reads_back(store, tmp_path, options):
     one, other = store("a-v0", **options), store("ns/b-v0", seed=1, **options)
-    picked, (_, split) = one.filter_episodes(lambda each: each.id % 2 == 1), minari.split_dataset(other, [1, 3], 0)
+    picked, (_, split) = (
+        one.filter_episodes(lambda each: each.id % 2 == 1),
+        minari.split_dataset(other, [1, 3], 0),
+    )
     minari.combine_datasets([picked, split], "ns/both-v0")
     wanted = [*picked, *split]
     for given, episodes in [(picked, wanted[:2]), (split, wanted[2:]), (tmp_path / "ns/both-v0", wanted)]:

@@ -298,3 +298,39 @@ def test_a_console_that_lacks_a_character_does_not_crash(tmp_path):
     replay.model_copy(update={"players": ["é·", "b"]}).save(tmp_path / "game.json")
     command = [sys.executable, "-m", "rally_agents", "replay", tmp_path / "game.json"]
     assert rb"\xe9\xb7" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp932"})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"arena rabbit greedy greedy {ENDLESS} --json log.jsonl",
+        f"arena rabbit greedy greedy {ENDLESS} --csv game.json",
+        f"arena rabbit greedy greedy {ENDLESS} --html bot.bin",
+        f"arena rabbit greedy greedy {ENDLESS} --csv run/curve.csv",
+        f"ladder new.json add greedy random {ENDLESS} --json run/versions.json",
+        "review game.json --json log.jsonl",
+        "replay game.json --gif bot.onnx",
+        "play rabbit --record log.jsonl",
+    ],
+)
+def test_no_output_replaces_games_or_results_of_another_kind(inputs, command):
+    assert inputs(command, "is in the way, and holds")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="needs /dev/stdout")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena rabbit loud.py:Loud greedy --games 2 --log /dev/stdout",
+        "collect rabbit loud.py:Loud --games 1 --format chat --out /dev/stdout",
+    ],
+)
+def test_a_bot_that_prints_stays_out_of_an_output_on_standard_output(tmp_path, command):
+    (tmp_path / "loud.py").write_text(
+        "print('loaded')\nclass Loud:\n    def choose(self, position):\n        return print('chose') or 'call'"
+    )
+    line = [sys.executable, "-m", "rally_agents", *command.split(), "--rule=max_rounds=2"]
+    ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert len(list(map(json.loads, ended.stdout.splitlines()))) >= 2
+    assert {"loaded", "chose"} <= set(ended.stderr.split())

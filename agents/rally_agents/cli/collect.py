@@ -40,7 +40,7 @@ def collect(
     config: ConfigFile = None,
     players: Players = None,
     rule: Rules = None,
-    seed: Annotated[int, typer.Option(help="Names the deals.")] = 0,
+    seed: Annotated[int, typer.Option(help="Names the deals, which no match has.")] = 0,
     only: Annotated[str | None, typer.Option(metavar="BOT", help="Keep only this bot's decisions.")] = None,
     system: Annotated[str | None, typer.Option(help="Replaces the system message.")] = None,
     system_file: Annotated[Path | None, typer.Option(help="Or this file's text does.")] = None,

@@ -73,6 +73,5 @@ def _played(path: Path, variant: Variant, count: int, only: str | None) -> Itera
                 Fixture(entry.deal, variant, deal, list(range(variant.players)), []),
                 entry.players,
             )
-        yield Played(
-            number, deal, np.array([variant.action_indices[move] for move in entry.moves], int), bots
-        )
+        moves = np.array([variant.action_indices[move] for move in entry.moves], int)
+        yield Played(number, deal, moves, bots, entry.opening)

@@ -4,6 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,10 +98,13 @@ class _Table:
     with_probabilities: bool
 
     def play(self, numbers: range) -> list[Played]:
-        """A game in which a bot gives no legal move is left out, with a warning."""
+        """Games without chance get varied openings. One that a bot forfeits is left out, with a warning."""
+        from rally_agents.arena.matches.openings import opening_of  # only now: the arena is slow to import
+
+        openings = [opening_of(self.variant, self.seed, number) for number in numbers]
         runner = self._seated(numbers)
         try:
-            moves = list(runner.play_out())
+            moves = list(runner.play_out(openings))
         except NoLegalAnswer as error:
             if len(numbers) > 1:  # the error does not tell which of the games it was
                 return [game for number in numbers for game in self.play(range(number, number + 1))]
@@ -110,8 +114,12 @@ class _Table:
             return []
         seatings = ([self.names[holder] for holder in holders] for holders in runner.holders.tolist())
         return [
-            Played(number, (self.seed, number), actions, wanted_seats(seating, self.only), 0, probabilities)
-            for number, seating, (actions, probabilities) in zip(numbers, seatings, moves, strict=True)
+            Played(
+                number, (self.seed, number), actions, wanted_seats(seating, self.only), len(opening), policy
+            )
+            for number, seating, opening, (actions, policy) in zip(
+                numbers, seatings, openings, moves, strict=True
+            )
         ]
 
     def _seated(self, numbers: range) -> "_Recorder":
@@ -144,14 +152,21 @@ class _Recorder(Runner):
             actions, self._probabilities[request.slots] = act_with_probabilities(player, request)
             return actions
 
-    def play_out(self) -> Iterator[tuple[Actions, np.ndarray]]:
-        """Finish the games, and then yield each one's moves and their probabilities."""
+    def play_out(self, openings: Sequence[Sequence[int]]) -> Iterator[tuple[Actions, np.ndarray]]:
+        """Play the games from these openings, and then yield each one's moves and their probabilities."""
         steps = [(np.zeros(0, int), np.zeros(0, int), self._probabilities[:0])]
-        while step := self.step():
-            moved = np.flatnonzero(step.actions != NO_ACTION)
-            steps.append((moved, step.actions[moved], self._probabilities[moved]))
+        for actions in self._steps(openings):
+            moved = np.flatnonzero(actions != NO_ACTION)
+            steps.append((moved, actions[moved], self._probabilities[moved]))
             self._probabilities[moved] = 0
         slots, actions, probabilities = map(np.concatenate, zip(*steps, strict=True))
         ends = np.bincount(slots, minlength=len(self.holders)).cumsum()
         for rows in np.split(slots.argsort(kind="stable"), ends[:-1]):
             yield actions[rows], probabilities[rows]
+
+    def _steps(self, openings: Sequence[Sequence[int]]) -> Iterator[Actions]:
+        for actions in np.array(list(zip_longest(*openings, fillvalue=NO_ACTION))):
+            self.games.step(actions, actions != NO_ACTION)
+            yield actions
+        while step := self.step():
+            yield step.actions
