@@ -229,7 +229,10 @@ def _check_kind(path: Path, kind: Kind) -> None:
         with path.open("rb") as file:
             held = Kind.of(file.read(HEAD_BYTES))
         if held not in (kind, Kind.OTHER):
-            raise RallyError(f"{path} is in the way, and holds {held.words}: move it, or write elsewhere")
+            raise RallyError(
+                f"{path} is in the way, and holds {held.words}. What is an input or a result is replaced "
+                "only by its own kind: move it, or write elsewhere"
+            )
 
 
 def _encoded(content: bytes | str) -> bytes:

@@ -328,7 +328,8 @@ def test_no_output_replaces_games_or_results_of_another_kind(inputs, command):
 )
 def test_a_bot_that_prints_stays_out_of_an_output_on_standard_output(tmp_path, command):
     (tmp_path / "loud.py").write_text(
-        "print('loaded')\nclass Loud:\n    def choose(self, position):\n        return print('chose') or 'call'"
+        "print('loaded')\nclass Loud:\n"
+        "    def choose(self, position):\n        return print('chose') or 'call'"
     )
     line = [sys.executable, "-m", "rally_agents", *command.split(), "--rule=max_rounds=2"]
     ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True)

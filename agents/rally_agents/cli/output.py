@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from rich.table import Column, Table
 
 from rally_env.support.file_kinds import Kind
 from rally_env.support.files import write_atomically
-from rally_env.support.outputs import check_outputs, check_unread
+from rally_env.support.outputs import check_apart, check_outputs, check_unread
 from rally_env.support.text import printable
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write a page with
 
 def check_reports(json: Path | None, csv: Path | None, html: Path | None) -> list[Path]:
     """Claim the files of a report before the work begins. Returns all the command's outputs so far."""
+    for pair in combinations(filter(None, (json, csv, html)), 2):
+        check_apart(*pair)
     check_outputs(json, kind=Kind.JSON)
     check_outputs(csv, kind=Kind.CSV)
     return check_outputs(html, kind=Kind.HTML)
