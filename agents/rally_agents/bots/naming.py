@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.errors import BotError
+from rally_agents.bots.external import COMMAND_PREFIX
+from rally_agents.bots.external import MODEL_PREFIX as MODEL_PREFIX
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import BUILT_IN_PREFIX, is_built_in_name
 
-COMMAND_PREFIX, MODEL_PREFIX, URL_PREFIXES = "cmd:", "llm:", ("http://", "https://")
+URL_PREFIXES = "http://", "https://"
 _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)\s*=\s*")
 _FILE_AND_NAME = re.compile(r"(.+\.py):\w+")

@@ -58,12 +58,13 @@ def test_a_folder_named_by_a_sweep_takes_options_and_guides_a_search(users_folde
 def test_a_run_that_is_called_like_a_built_in_bot_is_not_mixed_up_with_it(users_folder):
     shutil.copytree(BOT.parent, "medium")
     Path("medium/checkpoints").mkdir(), shutil.copy(BOT, "medium/checkpoints/5.safetensors")
-    with pytest.warns(UserWarning, match=r"write \./medium"):
-        assert "in training" not in as_html(run_arena("rabbit", ["medium", "greedy"], 2))
+    with pytest.raises(BotError, match=r"write builtin:medium or \./medium"):
+        load_bot("medium", "rabbit")
+    assert "in training" not in as_html(run_arena("rabbit", ["builtin:medium", "greedy"], 2))
     assert "in training" in as_html(run_arena("rabbit", [Path("medium"), "greedy"], 2))
     (ladder := Ladder("ladder.json", "rabbit", 2)).add([Path("medium")])
-    with pytest.warns(UserWarning, match=r"write \./medium"):
-        assert (ladder.add(["medium"]), [bot["steps"] for bot in ladder.report()["bots"]]) == (2, [5, None])
+    assert ladder.add(["builtin:medium"]) == 2
+    assert [bot["steps"] for bot in ladder.report()["bots"]] == [5, None]
 
 
 def test_a_label_a_temperature_and_a_search_of_ones_own():

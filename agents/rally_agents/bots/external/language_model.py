@@ -25,10 +25,10 @@ from rally_agents.bots.credentials import (
     token_variable,
 )
 from rally_agents.bots.errors import BotError, NoLegalAnswer
+from rally_agents.bots.external import MODEL_PREFIX
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.external.remote import OutsideBot
-from rally_agents.bots.naming import MODEL_PREFIX
 from rally_env import View
 from rally_env.support.extras import require_extra
 from rally_env.support.files import read_text

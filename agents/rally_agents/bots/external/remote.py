@@ -26,6 +26,7 @@ from rally_agents.bots.credentials import (
     token_variable,
 )
 from rally_agents.bots.errors import BotError
+from rally_agents.bots.external import COMMAND_PREFIX
 from rally_agents.bots.external.program import (
     MAX_ANSWER_BYTES,
     Program,
@@ -34,7 +35,6 @@ from rally_agents.bots.external.program import (
     secrets_of,
     split_settings,
 )
-from rally_agents.bots.naming import COMMAND_PREFIX
 from rally_env import Game, Variant, View
 from rally_env.core.state import Position
 
