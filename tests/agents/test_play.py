@@ -41,3 +41,10 @@ def test_recovery_is_on_unless_the_person_says_otherwise(rally, monkeypatch, wor
     monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
     _, out, _ = rally("play", *words, "--record", "r.json")
     assert ("house rule recovery=true" in out) == recovery == Replay.load("r.json").start["rules"]["recovery"]
+
+
+def test_a_game_with_no_move_does_not_replace_a_record(rally, monkeypatch):
+    for typed, status in ("call\n", 0), ("quit\n", 1):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        assert bool(rally("play", "rabbit", "--seed", 1, "--record", "r.json")[0]) == status
+        assert Replay.load("r.json").moves[0] == "call"

@@ -53,6 +53,8 @@ def play(
     try:
         _play_out(dealt.game, seat, runner, names)
     finally:
+        if record and not dealt.game.moves and record.is_file():
+            raise RallyError(f"no move was made, so {record} stays as it was")
         if record:
             Replay.of(dealt.game, names).save(record)
 

@@ -1,6 +1,7 @@
 """`rally serve`, `rally bot` and `rally export`."""
 
 import enum
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -53,7 +54,9 @@ def bot(
     extra = _named(bots)
     if default not in extra and not any(default.lower() in built_in_bots(game) for game in GAMES):
         extra["default"], default = default, "default"
-    answer_lines(Service(extra, default), sys.stdin.buffer, sys.stdout)
+    with open(os.dup(1), "w", encoding="utf-8") as answers:
+        os.dup2(2, 1)  # whatever a bot prints, or a library or a process of its own, is no answer
+        answer_lines(Service(extra, default), sys.stdin.buffer, answers)
 
 
 class Format(enum.StrEnum):

@@ -91,21 +91,27 @@ class Turn:
 
 def advise(player: Player, question: Question, seed: int | None = None, nodes: int | None = None) -> Advice:
     """The bot's whole turn. With no seed, a bot that samples draws afresh."""
-    view, game = question.view, question.game
-    seat = view.position()["seat"]
-    player = memory.given(player.for_one_request(nodes), question.state, seat, question.decision)
+    view, game, player = question.view, question.game, player.for_one_request(nodes)
+    # A search plans a whole turn. For a caller that goes move by move, the rest of the plan is its state.
+    hands_on_plan = question.decision is not None and _searches(player)
+    if not hands_on_plan:
+        player = memory.given(player, question.state, view.position()["seat"], question.decision)
     extras = opinion_of(player, view)
-    turn, states = _whole_turn(player, question, seed_for(player, view, seed))
+    if hands_on_plan and question.state:
+        turn, states = _foreseen(view, question.state), []
+    else:
+        turn, states = _whole_turn(player, question, seed_for(player, view, seed))
+    state, turn_state = (turn[1:], []) if hands_on_plan else (states[0], states[-1])
     if game and (outcome := game.variant.engine.turn_outcome):
         for action in turn:
             game.play(action)
         extras |= outcome(game.position())
-    return Advice(action=turn[0], turn=turn, state=states[0], turn_state=states[-1], **extras)
+    return Advice(action=turn[0], turn=turn, state=state, turn_state=turn_state, **extras)
 
 
 def seed_for(player: Player, view: View, asked: int | None) -> int:
     """The seed that was asked for, or else a fresh one. A search gives the same view the same answer."""
-    if asked is None and player.is_local and player.bot.nodes:
+    if asked is None and _searches(player):
         return zlib.crc32(json.dumps(view.position()).encode())
     return checked_seed(asked)
 
@@ -156,6 +162,15 @@ def runner_for(player: Player, question: Question, seed: int, resets: bool = Tru
 class _GoingOn(Runner):
     def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
         pass
+
+
+def _searches(player: Player) -> bool:
+    return player.is_local and bool(player.bot.nodes)
+
+
+def _foreseen(view: View, plan: list[Any]) -> list[str]:
+    """The plan up to the end of the turn. An illegal action in it is refused."""
+    return next((plan[: index + 1] for index, action in enumerate(plan) if not view.foresee(action)), plan)
 
 
 def _whole_turn(player: Player, question: Question, seed: int) -> tuple[list[str], list[Any]]:

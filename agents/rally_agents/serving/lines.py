@@ -1,8 +1,6 @@
 """The service as JSON lines: one answer for each request, in order."""
 
-import contextlib
 import json
-import sys
 from typing import IO, Any
 
 from rally_agents.serving.advice import BotFailure
@@ -35,9 +33,7 @@ def answer_lines(service: Service, requests: IO[bytes], answers: IO[str]) -> Non
         while len(rest) > MAX_BODY_BYTES and not rest.endswith(b"\n"):
             rest = requests.readline(MAX_BODY_BYTES + 1)
         if line.strip():
-            with contextlib.redirect_stdout(sys.stderr):  # a bot's prints are no answers
-                answer = _answer(service, line)
-            print(json.dumps(answer), file=answers, flush=True)
+            print(json.dumps(_answer(service, line)), file=answers, flush=True)
 
 
 def _answer(service: Service, line: bytes) -> dict[str, Any]:

@@ -44,6 +44,21 @@ def test_a_bad_line_gets_an_error_line_and_the_process_goes_on():
     assert "call" in dealt["legal"]
 
 
+def test_nothing_that_a_bot_prints_lands_among_the_answers(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import os\n"
+        "print('loading')\n"
+        "class Bot:\n"
+        "    def choose(self, position):\n"
+        "        print('thinking'), os.write(1, b'deeply')\n"
+        "        return 'end_turn'\n"
+    )
+    command, line = [*RALLY_BOT, f"{tmp_path / 'loud.py'}:Bot"], json.dumps({"position": EXAMPLES[0]})
+    done = subprocess.run(command, input=line, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["turn"] == ["end_turn"]
+    assert all(word in done.stderr for word in ("loading", "thinking", "deeply"))
+
+
 @pytest.mark.slow
 def test_a_url_and_a_command_play_as_the_bot_behind_them(server, name):
     remotes = f"{server}?bot=greedy", "cmd:" + shlex.join([*RALLY_BOT, "greedy"])

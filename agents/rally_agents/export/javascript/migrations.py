@@ -19,3 +19,8 @@ def _list_every_file(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 MANIFEST_FORMAT = StoredFormat("JavaScript export", "version", "rally-js", (_list_every_file,))
+
+
+def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """One that names no version is taken for the first."""
+    return MANIFEST_FORMAT.upgraded({"version": 1} | manifest)

@@ -19,7 +19,7 @@ from rally_agents.bots.roster import offer_of
 from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.bots import describe_bot
 from rally_agents.export.javascript.manifest import describe_game
-from rally_agents.export.javascript.migrations import MANIFEST_FORMAT
+from rally_agents.export.javascript.migrations import upgraded_manifest
 from rally_agents.export.javascript.plain import plain_port
 from rally_agents.export.javascript.typings import typings
 from rally_env import Variant, __version__
@@ -52,7 +52,7 @@ def export_js(bot: Any, table: Variant, folder: str | Path) -> Path:
     """
     folder, files = Path(folder), package_files(bot, table)
     files = {name: content for name, content in files.items() if not _is_own_notice(folder / name)}
-    write_folder(folder, files, MANIFEST_FORMAT.upgraded, "format", "game", "records")
+    write_folder(folder, files, upgraded_manifest, "format", "game", "records")
     return folder / "index.js"
 
 

@@ -12,6 +12,7 @@ from rally_agents import load_bot
 from rally_agents.bots.networks.botfile import write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Layer, Network
+from rally_agents.bots.networks.shipped import Level
 from tests.agents.export.javascript.helpers import HERE, NEEDS_NODE, is_close, node
 from tests.helpers import random_walk, running
 
@@ -35,6 +36,14 @@ TABLES = {
     ],
 }
 ROUNDING = {"machbox": 0, "rabbit": 1e-5}
+
+
+def as_exported(bot, game, seed=0):
+    """A package holds the one network that a level has for the export's rules."""
+    loaded = load_bot(bot, game, seed)
+    if not isinstance(loaded, Level):
+        return loaded
+    return load_bot(f"{loaded.name},temperature={loaded.temperature}", game, seed)
 
 
 def unpacked(text, kind):
@@ -70,7 +79,7 @@ def test_a_thousand_games(exported, name):
     with running(command, stdout=subprocess.PIPE) as games:
         for seed, record in enumerate(map(json.loads, games.stdout)):
             game = rally_env.new_game(name, seed, **tables[seed % len(tables)])
-            choices = compare(game, record, ROUNDING[name], load_bot("ppo", game.variant))
+            choices = compare(game, record, ROUNDING[name], as_exported("ppo", name))
             pairs = zip(choices, record["steps"][:-1], strict=True)
             agreements += [ours == step["choice"] for ours, step in pairs]
     print(f"{name}: the bots agree in {sum(agreements)} of {len(agreements)} decisions")
@@ -86,9 +95,12 @@ def views(game, tables, each=12):
 @pytest.mark.parametrize("bot", ["greedy", "random", "easy", "medium", "ppo,temperature=2"])
 def test_each_bot_makes_the_same_choices_from_the_same_seed(exported, version, bot):
     tables = TABLES[version.partition("_")[0]]
-    positions = views(version, [rules for rules in tables if "recovery" not in rules or "v1" in version])
+    tables, ours = (
+        [rules for rules in tables if "recovery" not in rules or "v1" in version],
+        as_exported(bot, version, 5),
+    )
+    positions = views(version, [rules for rules in tables if ours.fits(rally_env.variant(version, **rules))])
     body = "const bot = await load({ seed: 5 }); return given.map((view) => bot.choose(view))"
-    ours = load_bot(bot, version, seed=5)
     assert node(exported(version, bot), body, positions) == [ours.choose(view) for view in positions]
 
 
@@ -133,7 +145,7 @@ def test_a_figure_that_is_no_win_chance_is_not_given_as_one(exported, game, bot,
 
 
 def test_the_analyses_agree(exported, name):
-    check_analyses(exported(name), load_bot("ppo", name), views(name, TABLES[name]))
+    check_analyses(exported(name), as_exported("ppo", name), views(name, TABLES[name]))
 
 
 @pytest.mark.parametrize(
