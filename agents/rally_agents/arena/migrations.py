@@ -38,7 +38,7 @@ def _match_with_measure(report: dict[str, Any]) -> dict[str, Any]:
 
 def _ladder_with_measure(report: dict[str, Any]) -> dict[str, Any]:
     bots = [bot | {"name": redacted(bot["name"])} for bot in report["bots"]]
-    added = _BY_PLACE | {"unlinked": [], "sealed": False, "outdated": None}
+    added: dict[str, Any] = _BY_PLACE | {"unlinked": [], "sealed": False, "outdated": None}
     return added | report | {"bots": bots, "anchor": redacted(report["anchor"])}
 
 

@@ -105,9 +105,9 @@ def run_arena(
     if resume and log is None:
         raise RallyError("a match resumes from its log: name that too")
     check_outputs(log, kind=Kind.LOG)
-    outputs = check_outputs(transcripts, kind=Kind.TRANSCRIPTS)
+    check_outputs(transcripts, kind=Kind.TRANSCRIPTS)
     if recording:
-        recording.check_folder(outputs)
+        recording.check_folder()
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
     names = [redacted(str(name)) for name in bots] if isinstance(bots, Mapping) else list(map(name_of, bots))
     with contextlib.ExitStack() as held:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
@@ -76,5 +77,5 @@ def _length_without_chance(variant: Variant) -> int | None:
     return None if is_seen and have_same_ends else int(np.median(lengths))
 
 
-def _twins_differ(rows: np.ndarray) -> bool:
+def _twins_differ(rows: Any) -> bool:
     return not np.array_equal(rows[:_TWINS], rows[_TWINS:])

@@ -1,6 +1,6 @@
 """Which games to keep as replays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from itertools import islice
@@ -9,8 +9,9 @@ from pathlib import Path
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_env import RallyError, Replay
 from rally_env.support.checks import checked_count
+from rally_env.support.file_kinds import Kind
 from rally_env.support.files import check_writable, has_keys
-from rally_env.support.outputs import check_apart, spelling_of
+from rally_env.support.outputs import check_apart, check_outputs, spelling_of
 
 _FILE, _ANY_FILE = "deal-{:06}-bots-{}.json", "deal-*-bots-*.json"
 
@@ -46,13 +47,13 @@ class Recording:
         if self.kind not in KINDS:
             raise RallyError(f"the games to record are one of {', '.join(KINDS)}, not {self.kind!r}")
 
-    def check_folder(self, outputs: Iterable[Path] = ()) -> None:
-        """Refuse a folder in which a replay could replace another output, or a file of the user's."""
+    def check_folder(self) -> None:
+        """Claim the folder, unless a replay there could replace another output, or a file of the user's."""
         folder = Path(self.folder)
-        check_writable(first := folder / _FILE.format(0, 0))
+        *outputs, _ = check_outputs(folder / _FILE.format(0, 0), kind=Kind.REPLAY)  # it stands for them all
         for output in outputs:
-            name = spelling_of(output).name
-            check_apart(output, folder / name if fnmatch(name, _ANY_FILE) else first)
+            if fnmatch(name := spelling_of(output).name, _ANY_FILE):
+                check_apart(output, folder / name)
         for file in folder.glob(_ANY_FILE):
             check_writable(file, is_ours=lambda file: has_keys(file, "format", "start", "chance", "moves"))
 

@@ -17,7 +17,7 @@ class Repeats:
         """Note a block's games, and return deals × games a deal: whether each counts."""
         are_new = np.ones(block.seatings.shape[:2], bool)
         for number, play in enumerate(block.plays):
-            row, game = divmod(number, are_new.shape[1])
+            row, game = divmod(number, block.seatings.shape[1])
             cycle, opening = divmod(block.deals[row], self._openings)
             first = self._first_plays.setdefault((opening, *block.seatings[row, game].tolist()), play)
             self._varies[game // self._players] |= play != first
