@@ -1,8 +1,10 @@
 """A command cannot foresee the deals, and a ladder notices new weights wherever a bot keeps them."""
 
+import http.server
 import json
 import shlex
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -160,3 +162,24 @@ def test_no_output_replaces_a_log_or_a_ladder(rally, flag):
         kept = file.read_bytes()
         status, _, error = rally("arena", "rabbit", "greedy", "random", "--games=2", flag, file)
         assert (status, file.name in error, file.read_bytes()) == (2, True, kept)
+
+
+def test_a_ladder_notices_new_weights_behind_a_url_and_keeps_its_password_out():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"action": request["legal"][place]}).encode())
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url, place = f"http://me:hunter2@127.0.0.1:{server.server_port}/?api_key=hunter3", 0
+        Ladder("ladder.json", "rabbit", 2, **RULES).add(["greedy", url])
+        assert Ladder("ladder.json").add([url]) == 0
+        place = -1
+        with pytest.warns(UserWarning, match="has changed|name it in full") as warnings:
+            assert Ladder("ladder.json").add([url]) == 2
+        server.shutdown()
+    texts = Path("ladder.json").read_text(), as_html(Ladder("ladder.json").report())
+    assert not any("hunter" in str(text) for text in (*texts, *(each.message for each in warnings)))
