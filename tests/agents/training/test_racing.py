@@ -47,7 +47,7 @@ def test_exploit_is_gentle_with_a_trained_network_unless_told_otherwise(rally, t
     )
     command = "exploit", "machbox", "easy", "--steps", 1, "--config", "c.toml"
     status, out, _ = rally(*command, "--start-from", "easy", "--out", "warm", "--search", 2)
-    assert (status, "With a search that knows its policy" in out) == (0, True)
+    assert (status, "with a search that knows its policy" in out) == (0, True)
     assert rally(*command, "--out", "cold")[0] == 0
     warm, cold = (
         tomllib.loads((tmp_path / run / "config.toml").read_text())["ppo"] for run in ("warm", "cold")

@@ -20,11 +20,11 @@ from rally_agents.training.algorithm.distribution import divergence, log_probs_a
 from rally_agents.training.algorithm.magnet import Magnet
 from rally_agents.training.algorithm.rollout import Rollout
 from rally_agents.training.algorithm.soap import Soap
-from rally_agents.training.hardware.devices import choose_device, uses_bfloat16
+from rally_agents.training.hardware.devices import choose_device, keep_freed_memory, uses_bfloat16
 from rally_agents.training.hardware.ranks import Ranks
 from rally_agents.training.imitation.dataset import Dataset
 from rally_agents.training.networks.module_policy import ModulePolicy
-from rally_agents.training.networks.policy import Policy
+from rally_agents.training.networks.policy import Policy, zero_gradients
 from rally_agents.training.networks.rehearsal import rehearse
 from rally_agents.training.selfplay.league import League
 from rally_agents.training.sequences import count_rows, packed
@@ -44,6 +44,7 @@ class Trainer:
     def __init__(self, config: Config, ranks: Ranks, start: AnyNetwork | None = None) -> None:
         self.config, self.ranks, imitation = config, ranks, config.imitation
         self.device = choose_device(config.device, config.threads or 1, ranks)
+        keep_freed_memory()
         self.league = league = League(config, ranks.share_of(config.ppo.games))
         self.dataset = None if imitation.dataset is None else Dataset(imitation.dataset, league.interface)
 
@@ -143,7 +144,7 @@ class Trainer:
     def backpropagate(self, minibatch: np.ndarray, done: float) -> dict[str, Tensor]:
         """Set the gradients of the loss on some of what `Rollout.select` chose. Returns the loss's terms."""
         policy, ppo, imitation = self.policy, self.config.ppo, self.config.imitation
-        policy.zero_gradients()
+        zero_gradients(self.trained)
         if not len(minibatch):
             return {}
         batch = self.rollout.minibatch(minibatch, policy.fewest_rows)

@@ -26,6 +26,14 @@ def choose_device(name: str, threads: int, ranks: Ranks) -> torch.device:
     return device
 
 
+def keep_freed_memory() -> None:
+    """Have glibc keep a minibatch's memory for the next, which saves some page faults in every array.
+
+    Once a program has freed one large block, it keeps up to twice as much from going back to the system.
+    """
+    torch.empty(30 * 2**20, dtype=torch.uint8)
+
+
 def check_device(name: str) -> None:
     if fault := _fault_of(name):
         raise RallyError(f"device: cannot use {name!r}: {fault}")

@@ -142,11 +142,6 @@ class Policy(MaskableActorCriticPolicy):
     def trained_parameters(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
-    def zero_gradients(self) -> None:
-        """Give every trained parameter a dense gradient of zeros, even one that is unused or sparse."""
-        for parameter in self.trained_parameters():
-            parameter.grad = torch.zeros_like(parameter, memory_format=torch.contiguous_format)
-
     def frozen(self) -> AnyNetwork:
         """Return a copy that plays without torch."""
         *hidden, policy, value = map(_copied, self._layers())
@@ -175,6 +170,12 @@ class Policy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         """What SB3's `save` keeps of a policy, for `load` to make it again."""
         return super()._get_constructor_parameters() | {"config": self.config, "interface": self.interface}
+
+
+def zero_gradients(parameters: list[nn.Parameter]) -> None:
+    """Give each parameter a dense gradient of zeros, even one that is unused or sparse."""
+    for parameter in parameters:
+        parameter.grad = torch.zeros_like(parameter, memory_format=torch.contiguous_format)
 
 
 def _copied(layer: nn.Linear) -> Layer:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rally_agents.training.networks.heads import inputs_for, real_positions, refusing
 from rally_agents.training.networks.module_policy import ModulePolicy, blamed_on_module
+from rally_agents.training.networks.policy import zero_gradients
 from rally_env import RallyError
 
 _MANY_ROWS = 17
@@ -64,7 +65,7 @@ def _outputs(policy: ModulePolicy, rows: int) -> tuple[Tensor, Tensor]:
 def _backpropagate(policy: ModulePolicy, rows: int) -> None:
     if not (outputs := [output for output in _outputs(policy, rows) if output.requires_grad]):
         raise RallyError("its outputs depend on no parameter that is trained")
-    policy.zero_gradients()
+    zero_gradients(policy.trained_parameters())
     torch.autograd.backward(outputs, list(map(torch.randn_like, outputs)))
     for name, parameter in policy.features_extractor.heads.module.named_parameters():
         if parameter.grad is not None and not parameter.grad.isfinite().all():
