@@ -278,7 +278,7 @@ def _replace_with(path: Path, data: bytes) -> None:
     with safer.open(path, "wb", temp_file=_draft_beside(path), make_parents=True) as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        os.fsync(file.fileno())  # type: ignore[attr-defined]
 
 
 def _swap_in(drafts: Mapping[Path, Path]) -> None:

@@ -59,7 +59,7 @@ def _moves(game: Game, episodes: dict[int, Any]) -> list[int] | None:
     """All moves of a game, if it shows each seat what its episode holds."""
     left = {seat: zip(each.observations, each.actions, strict=False) for seat, each in episodes.items()}
     while not game.is_over:
-        action = (mask := game.action_mask()).argmax()
+        action: Any = (mask := game.action_mask()).argmax()
         if mask.sum() > 1:
             seen, action = next(left.get(game.to_move, iter(())), (None, None))
             if seen is None or np.abs(seen - game.observation()).max() > 1e-4 or not mask[action]:

@@ -12,6 +12,7 @@ import numpy as np
 import rally_env
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.loading import load_player
+from rally_agents.bots.player import Player
 from rally_agents.bots.roster import default_opponent
 from rally_env import Game, InvalidPosition, RallyError, Variant
 from rally_env.adapters.resetting import numbered_game
@@ -37,6 +38,13 @@ class Arrangement(NamedTuple):
 
 class Setting:
     """An environment's options, checked, with its bots loaded. docs/environments.md explains them."""
+
+    seat: int | None
+    is_lineup: bool
+    illegal: str
+    worst_reward: float
+    progress_reward: float
+    bots: list[Player]
 
     def __init__(
         self,
