@@ -230,8 +230,8 @@ def _check_kind(path: Path, kind: Kind) -> None:
             held = Kind.of(file.read(HEAD_BYTES))
         if held not in (kind, Kind.OTHER):
             raise RallyError(
-                f"{path} is in the way, and holds {held.words}. What is an input or a result is replaced "
-                "only by its own kind: move it, or write elsewhere"
+                f"{path} is an input or a result of another kind, and is in the way: it holds {held.words}. "
+                "Move it, or write elsewhere"
             )
 
 

@@ -314,7 +314,7 @@ def test_a_console_that_lacks_a_character_does_not_crash(tmp_path):
     ],
 )
 def test_no_output_replaces_games_or_results_of_another_kind(inputs, command):
-    assert inputs(command, "is in the way, and holds")
+    assert inputs(command, "is in the way: it holds")
 
 
 @pytest.mark.slow

@@ -102,7 +102,7 @@ def test_games_and_results_are_replaced_only_by_their_own_kind(tmp_path, name, k
     (file := tmp_path / "any name").write_bytes(content := (DATA / "formats" / name).read_bytes())
     check_writable(file, kind=kind)
     write_atomically(file, content)
-    with pytest.raises(RallyError, match=f"any name is in the way, and holds {kind.words}"):
+    with pytest.raises(RallyError, match=f"any name .* in the way: it holds {kind.words}"):
         check_writable(file, kind=Kind.HTML)
     with pytest.raises(RallyError, match="in the way"):
         write_atomically(file, "words")

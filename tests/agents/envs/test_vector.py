@@ -32,7 +32,7 @@ def test_make_vec_is_native_and_resets_on_the_next_step(name):
 
 
 def test_a_neural_opponent_moves_in_batches():
-    sizes, bot = [], load_bot("ppo")
+    sizes, bot = [], load_bot("ppo", "machbox_v0")
     act = bot.act
     bot.act = lambda observations, *rest: sizes.append(len(observations)) or act(observations, *rest)
     gymnasium.make_vec("rally/Machbox-v0", 64, opponents=[bot], seat=1).reset(seed=0)
