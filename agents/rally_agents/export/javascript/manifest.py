@@ -37,6 +37,7 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
         "rules": variant.rules,
         "chosen_rules": _chosen_rules(variant),
         "actions": variant.action_names,
+        "relative_actions": engine.relative and engine.relative.action_names,
         "observations": {
             kind: _describe_observation(variant.observing(kind), port) for kind in engine.observations
         },
@@ -73,7 +74,8 @@ def _describe_events(events: EventFormat) -> dict[str, Any]:
 
 
 def _describe_observation(variant: Variant, port: Port) -> dict[str, Any]:
-    return {"shape": variant.layout.shape, "fits": fitting_options(Interface.checked(variant, None), port)}
+    usual = Interface.checked(variant, None)
+    return {"shape": variant.layout.shape, "actions": usual.actions, "fits": fitting_options(usual, port)}
 
 
 def fitting_options(interface: Interface, port: Port) -> dict[str, list[int]]:

@@ -188,6 +188,22 @@ def test_a_bot_file_plays_with_any_activation_and_observation(exported, tmp_path
     check_analyses(exported(game, str(file)), load_bot(file), views(game, [{}, {"players": 4}]))
 
 
+def test_the_inputs_of_a_relative_network_are_pythons(exported, name):
+    positions = views(name, TABLES[name])
+    body = """assert.throws(() => rally.observe(given[0], "features", "relative"), /do not go with/);
+    return given.map((view) => {
+        const { mask, actionNames } = rally.observe(view, "relative", "relative");
+        return [[...mask], actionNames.filter((_, action) => mask[action])];
+    })"""
+    for position, (mask, names) in zip(positions, node(exported(name), body, positions), strict=True):
+        renumbering = (view := rally_env.read_view(position)).renumbering()
+        numbered = [renumbering.to_numbered(np.array([each]))[0] for each in np.flatnonzero(mask)]
+        assert (mask, names) == (
+            renumbering.masks[0].tolist(),
+            [view.variant.action_names[each] for each in numbered],
+        )
+
+
 def test_a_whole_position_from_python_goes_on_alike(exported, name):
     cases = []
     for seed, rules in enumerate(TABLES[name]):

@@ -30,23 +30,28 @@ export class Bot {
   choose(position, options) {
     const { view, temperature, seed } = this.#question(position, options);
     const draw = (weights) => this.engine.wasm.index_by_weight(Float64Array.from(weights), this.#key(seed));
-    return view.variant.actionNames[this.#action(view, temperature, draw)];
+    const { wasm } = this.engine;
+    if (this.network) {
+      const { logits, mask, names } = this.#heads(view);
+      return names[temperature ? draw(softmax(logits, mask, temperature)) : wasm.best_action(logits, mask)];
+    }
+    const isRandom = this.description.kind === "random";
+    return view.variant.actionNames[isRandom ? draw(view.mask) : wasm.greedy(view.observe("features"), view.mask)];
   }
 
   analyse(position, options) {
     if (!this.network)
       return { action: this.choose(position, options), probabilities: null, value: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
-    const [{ variant }, { logits, value, mask, indices }] = [view, this.#heads(view)];
+    const [{ variant }, { logits, value, mask, names }] = [view, this.#heads(view)];
     const chances = softmax(logits, mask, temperature || 1);
-    const legal = indices.filter((_, action) => view.mask[action]);
     const { worst_rewards, pays_for_wins } = this.engine.manifest;
     const worst = worst_rewards[variant.rules.players];
     const reward =
       value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
     return {
-      action: variant.actionNames[indices.indexOf(this.engine.wasm.best_action(logits, mask))],
-      probabilities: Object.fromEntries(variant.named(view.mask).map((name, at) => [name, chances[legal[at]]])),
+      action: names[this.engine.wasm.best_action(logits, mask)],
+      probabilities: Object.fromEntries(variant.named(view.mask).map((name) => [name, chances[names.indexOf(name)]])),
       value: reward,
       winChance:
         reward !== null && pays_for_wins[variant.rules.players] ? (reward - worst) / (1 - worst) : null,
@@ -75,22 +80,11 @@ export class Bot {
       : this.engine.wasm.branch(seed, 0);
   }
 
-  #action(view, temperature, draw) {
-    if (this.description.kind === "random") return draw(view.mask);
-    if (this.description.kind === "greedy")
-      return this.engine.wasm.greedy(view.observe("features"), view.mask);
-    const { logits, mask, indices } = this.#heads(view);
-    return indices.indexOf(temperature ? draw(softmax(logits, mask, temperature)) : this.engine.wasm.best_action(logits, mask));
-  }
-
-  /** The network's outputs and mask, in its own kind of action. `indices` has that of each numbered action. */
-  #heads({ variant, state, observe, mask: numbered }) {
-    this.#checkFit(variant);
-    const { logits, value } = this.network.heads(observe(this.description.observation));
-    const indices = this.description.actions === "relative" ? variant.renumbering(state) : [...numbered.keys()];
-    const mask = new Int8Array(logits.length);
-    indices.forEach((index, action) => (mask[index] = numbered[action]));
-    return { logits, value, mask, indices };
+  /** The network's outputs, with the `mask` and the `names` of its own kind of action. */
+  #heads(view) {
+    this.#checkFit(view.variant);
+    const inputs = view.variant.inputs(view, this.description.observation, this.description.actions);
+    return { ...inputs, ...this.network.heads(inputs.observation) };
   }
 
   #checkFit(variant) {

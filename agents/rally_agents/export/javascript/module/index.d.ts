@@ -71,6 +71,7 @@ export interface Inputs {
   shape: number[];
   /** 1 for each legal action. */
   mask: Int8Array;
+  /** What to play for each place in the mask. A relative action that means nothing now has null. */
   actionNames: readonly string[];
   /** What the numbers or channels of `features` mean, in order. Only for a game that is not built in. */
   features?: Array<{ name: string; meaning: string; size: number; low: number; high: number }>;
@@ -141,7 +142,7 @@ export interface Rally {
   /** Of a whole position's mover, or a view's seat. */
   legalActions(position: Position): string[];
   /** A network's inputs, likewise. */
-  observe(position: Position, kind?: string): Inputs;
+  observe(position: Position, kind?: string, actions?: "numbered" | "relative"): Inputs;
   /** The bot's action, from a whole position or the mover's view. It uses only what the mover knows. */
   choose(position: Position, options?: ChoiceOptions): string;
   analyse(position: Position, options?: ChoiceOptions): Analysis;

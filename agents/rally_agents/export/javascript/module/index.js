@@ -43,13 +43,14 @@ export async function load(options = {}) {
       const { variant, mask } = engine.view(position);
       return variant.named(mask);
     },
-    observe(position, kind = "features") {
-      const { variant, mask, observe } = engine.view(position);
+    observe(position, kind = "features", actions = "numbered") {
+      const view = engine.view(position);
+      const [{ variant }, { observation, mask, names }] = [view, view.variant.inputs(view, kind, actions)];
       return {
-        observation: observe(kind),
+        observation,
         shape: variant.shape(kind),
         mask,
-        actionNames: variant.actionNames,
+        actionNames: names,
         ...(engine.game.features && kind === "features" && { features: engine.game.features(variant.rules) }),
       };
     },

@@ -83,11 +83,17 @@ export class Variant {
     return numbers;
   }
 
-  /** For each numbered action, the index of the relative action that it is for the state's mover. */
-  renumbering(state) {
-    const indices = new Int16Array(this.actionNames.length);
-    this.#engine.wasm.renumber(state, indices);
-    return indices;
+  /** A view's observation, and its mask in a kind of action. `names` has the action that each of those is now. */
+  inputs({ state, observe, mask: numbered }, kind, actions) {
+    const [observation, { manifest, wasm }] = [observe(kind), this.#engine];
+    if (actions === "numbered") return { observation, mask: numbered, names: this.actionNames };
+    const fits = actions === manifest.observations[kind].actions;
+    check(fits, `actions: ${shown(actions)} do not go with the observation ${kind}`);
+    const [indices, count] = [new Int16Array(numbered.length), manifest.relative_actions.length];
+    const [mask, names] = [new Int8Array(count), Array(count).fill(null)];
+    wasm.renumber(state, indices);
+    indices.forEach((index, action) => ([mask[index], names[index]] = [numbered[action], this.actionNames[action]]));
+    return { observation, mask, names };
   }
 
   checkFit(fits, what) {
