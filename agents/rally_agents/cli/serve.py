@@ -54,7 +54,7 @@ def bot(
     extra = _named(bots)
     if default not in extra and not any(default.lower() in built_in_bots(game) for game in GAMES):
         extra["default"], default = default, "default"
-    with open(os.dup(1), "w", encoding="utf-8") as answers:
+    with os.fdopen(os.dup(1), "w", encoding="utf-8") as answers:
         os.dup2(2, 1)  # whatever a bot prints, or a library or a process of its own, is no answer
         answer_lines(Service(extra, default), sys.stdin.buffer, answers)
 

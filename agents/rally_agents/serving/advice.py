@@ -98,7 +98,7 @@ def advise(player: Player, question: Question, seed: int | None = None, nodes: i
         player = memory.given(player, question.state, view.position()["seat"], question.decision)
     extras = opinion_of(player, view)
     if hands_on_plan and question.state:
-        turn, states = _foreseen(view, question.state), []
+        turn, states = _foreseen(view, question.state), list[Any]()
     else:
         turn, states = _whole_turn(player, question, seed_for(player, view, seed))
     state, turn_state = (turn[1:], []) if hands_on_plan else (states[0], states[-1])

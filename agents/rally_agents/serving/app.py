@@ -122,7 +122,7 @@ def _checked_token(token: str | None) -> str | None:
 
 
 def _add_page(app: FastAPI) -> None:
-    files = page_files({game: offer_of(game).port.board for game in BUILT_IN})
+    files = page_files({game: board for game in BUILT_IN if (board := offer_of(game).port.board)})
 
     async def send_file(request: Request) -> Response:
         if (name := request.path_params.get("name", "index.html")) not in files:
