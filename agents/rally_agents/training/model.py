@@ -2,6 +2,7 @@
 
 import io
 import os
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ from rally_agents.training.panel import Evaluation, Panel
 from rally_agents.training.sb3.vec_env import RallyVecEnv
 from rally_env import RallyError
 from rally_env.support.checks import checked_count
+from rally_env.support.files import write_atomically
 
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 _TOWERS = "mlp_extractor.policy_net", "mlp_extractor.value_net"
@@ -29,6 +31,8 @@ class SelfPlayPPO(Trainer, MaskablePPO):
     Its spaces and `predict` have the network's own kinds: `config.observation` and `config.actions`.
     `get_env()` gives games of those kinds against the default opponent, to evaluate it in.
     """
+
+    policy: Policy
 
     def __init__(self, config: Config, ranks: Ranks, start: AnyNetwork | None = None) -> None:
         MaskablePPO.__init__(self, Policy, None, _init_setup_model=False, **_shared_settings(config))  # type: ignore[arg-type]
@@ -58,7 +62,11 @@ class SelfPlayPPO(Trainer, MaskablePPO):
         with torch.random.fork_rng(devices=[]):  # so that saving does not change how training goes on
             stock._setup_model()
         stock.policy.load_state_dict(weights)
-        stock.save(path, *args, **kwargs)  # type: ignore[arg-type]
+        stock.save(buffer := io.BytesIO(), *args, **kwargs)
+        if isinstance(path, str | os.PathLike):
+            write_atomically(Path(path if Path(path).suffix else f"{os.fspath(path)}.zip"), buffer.getvalue())
+        else:
+            path.write(buffer.getvalue())
 
     @classmethod
     def load(cls, *args: Any, **kwargs: Any) -> MaskablePPO:  # type: ignore[override]
@@ -89,7 +97,7 @@ class SelfPlayPPO(Trainer, MaskablePPO):
             "MaskablePPO.load(path, env)"
         )
 
-    def collect_rollouts(  # type: ignore[override]
+    def collect_rollouts(
         self, env: Any, callback: BaseCallback, buffer: Any, steps: int, use_masking: bool = True
     ) -> bool:
         """Play a rollout, and then show the callback its steps. Their `rewards` are the movers'."""
@@ -120,7 +128,7 @@ class SelfPlayPPO(Trainer, MaskablePPO):
         for name, value in self.statistics.items():
             self.logger.record(name, value)
 
-    def _setup_learn(self, total_timesteps: int, *args: Any) -> tuple[int, BaseCallback]:  # type: ignore[override]
+    def _setup_learn(self, total_timesteps: int, *args: Any) -> tuple[int, BaseCallback]:
         """The config's schedules are stretched over the new total."""
         total, callback = super()._setup_learn(checked_count("total_timesteps", total_timesteps), *args)
         self.ranks, self.config, self.rollout_buffer = Ranks(), self.config.overridden(steps=total), None  # type: ignore[assignment]

@@ -49,7 +49,10 @@ class _LogProbsAndEntropy(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, by_log_prob: Tensor, by_entropy: Tensor) -> tuple[Tensor, None, None]:
         gradients = np.zeros(context.shape, np.float32)
-        _differentiate(*context.kept, _array(by_log_prob), _array(by_entropy), gradients)
+        actions, options, starts, entropies = context.kept
+        _differentiate(
+            actions, options, starts, entropies, _array(by_log_prob), _array(by_entropy), gradients
+        )
         return torch.as_tensor(gradients, device=by_entropy.device), None, None
 
 
