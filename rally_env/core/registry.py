@@ -68,7 +68,7 @@ def variant(game: AnyGame, /, observation: str | None = None, **rules: Any) -> V
 
     Args:
         game: A name, which means the newest version; an id; or a `Variant`.
-        observation: "features", which is the default, "relative", "raw" or, in Machbox, "planes".
+        observation: "features", which is the default, "local", "relative", "raw" or, in Machbox, "planes".
         **rules: The game's options.
 
     Returns:

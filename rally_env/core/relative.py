@@ -14,6 +14,8 @@ from rally_env.core.state import Mask, Observation, State
 
 RELATIVE = "relative"
 """The name of the observation, and of the actions."""
+LOCAL = "local"
+"""The name of a richer observation for the same actions. If a game has it, training uses it."""
 NUMBERED = "numbered"
 """The name of the usual actions."""
 

@@ -5,8 +5,8 @@ from functools import partial
 from rally_env.core.engine import Encoding, PositionFormat
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
-from rally_env.core.relative import Relative
-from rally_env.games.machbox import relative, relative_layout
+from rally_env.core.relative import LOCAL, RELATIVE, Relative
+from rally_env.games.machbox import local, relative, relative_layout
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
@@ -45,6 +45,7 @@ _register = partial(
     max_turn_length=22,
     encodings=Encodings(
         observations={
+            LOCAL: Encoding(lambda options: local.LAYOUT, local.observe, RELATIVE),
             "raw": Encoding(raw_layout, observe_raw),
             "planes": Encoding(planes_layout, observe_planes),
         },

@@ -4,8 +4,8 @@ from rally_env.core.engine import Continuous, Encoding, Engine, PositionFormat
 from rally_env.core.game import Game
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registration import register_game
-from rally_env.core.relative import Relative
-from rally_env.games.rabbit import relative
+from rally_env.core.relative import LOCAL, RELATIVE, Relative
+from rally_env.games.rabbit import local, relative
 from rally_env.games.rabbit.actions import NAMES, action_names, continuous_move, continuous_numbers
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
@@ -52,7 +52,10 @@ ENGINE: Engine = register_game(
     pays_by_place=True,
     max_turn_length=2,
     encodings=Encodings(
-        observations={"raw": Encoding(raw_layout, observe_raw)},
+        observations={
+            LOCAL: Encoding(lambda options: local.LAYOUT, local.observe, RELATIVE),
+            "raw": Encoding(raw_layout, observe_raw),
+        },
         relative=Relative(relative.LAYOUT, NAMES, relative.observe, relative.renumber),
         continuous=Continuous(3, continuous_move, continuous_numbers),
         play_unnumbered=play_unnumbered,

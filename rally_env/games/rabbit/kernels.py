@@ -7,17 +7,17 @@ import numpy as np
 
 from rally_env.compiler.jit import kernel
 from rally_env.core.engine import FEATURES
-from rally_env.core.relative import RELATIVE
+from rally_env.core.relative import LOCAL, RELATIVE
 from rally_env.core.state import Observation
 from rally_env.games.rabbit import observation as features
-from rally_env.games.rabbit import raw, relative
+from rally_env.games.rabbit import local, raw, relative
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.reasons import why_not_place, why_not_stone
 from rally_env.games.rabbit.rules import place_stone, place_toward
 from rally_env.games.rabbit.sight import look
 
-ENCODERS = {FEATURES: features.encode, RELATIVE: relative.encode, "raw": raw.encode_raw}
+ENCODERS = {FEATURES: features.encode, RELATIVE: relative.encode, LOCAL: local.encode, "raw": raw.encode_raw}
 """For each kind of observation, the rule that writes it from a state's public facts and a seat's sight."""
 
 
