@@ -113,16 +113,20 @@ class PPOConfig(Model):
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
     standstill_cost: Amount | tuple[Amount, Amount] = 0.02
+    haste: Annotated[Real, Field(ge=0, lt=1)] = 0.01
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.75
     clip: Positive = 0.2
     value_weight: Amount = 1.5
+    outcome_weight: Amount = 0.25
+    auxiliary_weight: Amount = 0.5
     max_grad_norm: Positive = 0.5
 
     def value_is_reward(self, fraction_done: float) -> bool:
-        """Whether the value head predicts the game's own reward, once so much of the budget is spent."""
+        """Whether the bot's value is the game's own reward, once so much of the budget is spent."""
         is_shaped = self.progress_reward > 0 and fraction_done <= self.progress_until
-        return self.reward is None and self.gamma == 1 and self.value_weight > 0 and not is_shaped
+        is_plain = self.reward is None and self.gamma == 1 and not (self.haste or is_shaped)
+        return self.outcome_weight > 0 or (is_plain and self.value_weight > 0 and not self.auxiliary_weight)
 
 
 class ImitationConfig(Model):
@@ -174,6 +178,7 @@ class TableConfig(Model):
 class LeagueConfig(Model):
     share: Fraction = 0.2
     opponents: tuple[str, ...] = ()
+    early: Annotated[Whole, Field(ge=0, le=8)] | None = None
     past: Annotated[Whole, Field(ge=0, le=64)] = 0
     every: Count = 50
     redraw: Count = 50

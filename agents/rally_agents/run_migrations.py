@@ -12,6 +12,7 @@ from rally_env.support.ids import game_id, split_id
 from rally_env.support.stored import StoredFormat
 
 _OLD_REWARD_MODULES = "rally_agents.training.levels", "rally_agents.training.games.machbox"
+_LATER_TERMS = "standstill_cost", "haste", "outcome_weight", "auxiliary_weight"
 _OLD_WEIGHTS_FILE = re.compile(r"[^=,]*rally_agents[/\\]bots[/\\]weights[/\\](\w+)\.safetensors")
 
 
@@ -32,7 +33,7 @@ def _config_to_2(run: dict[str, Any]) -> dict[str, Any]:
         name, version = split_id(config["game"])
         config["game"] = game_id(name, version or 0)
     if isinstance(config.setdefault("ppo", {}), dict):
-        config["ppo"] = ppo = {"standstill_cost": 0.0, **config["ppo"]}
+        config["ppo"] = ppo = dict.fromkeys(_LATER_TERMS, 0.0) | config["ppo"]
         module, _, function = str(ppo.get("reward")).partition(":")
         if module in _OLD_REWARD_MODULES:
             ppo["reward"] = f"rally_agents.bots.games.machbox.rewards:{function}"
@@ -53,7 +54,7 @@ def _checkpoint_to_2(saved: dict[str, Any]) -> dict[str, Any]:
     for group in saved["optimizer"]["param_groups"]:
         if "foreach" in group:
             group["foreach"] = None
-    return {"optimizer_name": "soap", "magnet": None, "measure": "place", **saved}
+    return {"optimizer_name": "soap", "magnet": None, "measure": "place", "forecast_scales": None, **saved}
 
 
 RUN = StoredFormat("run", "format_version", migrations=(_config_to_2,))

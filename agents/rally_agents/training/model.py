@@ -51,7 +51,11 @@ class SelfPlayPPO(Trainer, MaskablePPO):
         """
         policy, network, weights = self.policy, self.config.network, self.policy.state_dict()
         kind: Any = type(policy)
-        keywords: dict[str, Any] = {"config": network, "interface": policy.interface}
+        keywords: dict[str, Any] = {
+            "config": network,
+            "interface": policy.interface,
+            "forecasts": policy.forecasts,
+        }
         if self._is_plain_mlp:
             kind, weights = "MlpPolicy", {stock: weights[own] for stock, own in self._stock_names().items()}
             keywords = {"net_arch": list(network.hidden), "activation_fn": _ACTIVATIONS[network.activation]}

@@ -16,6 +16,7 @@ from rally_agents.config import (
     DEFAULT_MINUTES,
     RUN_CONFIG,
     Config,
+    LeagueConfig,
     NetworkConfig,
     PPOConfig,
     ReportConfig,
@@ -31,15 +32,16 @@ from rally_agents.training.imitation.dataset import teaches_any_kind, variant_of
 from rally_agents.training.limits import check_limits
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
 from rally_agents.values import read_value
-from rally_env import RallyError, Variant
+from rally_env import Batch, RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
-from rally_env.core.relative import NUMBERED, RELATIVE
+from rally_env.core.relative import LOCAL, NUMBERED, RELATIVE
 
 ENTROPY_WITHOUT_CHANCE = 0.4, 0.2
 """In a game with no chance, only the policy's own randomness keeps self-play from repeating a few games."""
 GENTLE_LEARNING_RATE = 5e-4, 0.0
 """For a network that has been trained already, which the usual rate and entropy would set back."""
+EARLY_SELVES = 2
 SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
 """Budgets under which more processes cost more to start than they save. Modules and teachers are slow."""
 
@@ -64,6 +66,7 @@ def plan_run(config: Config) -> Plan:
     for each in variants:
         check_trainable(each)
     _check_quoted_options(config.network)
+    is_race = any(map(has_progress, variants))
     config = config.overridden(
         game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
@@ -72,7 +75,8 @@ def plan_run(config: Config) -> Plan:
         temperature=float(config.imitation.magnet is not None) if config.temperature is None else None,
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
-        ppo=_with_defaults(config.ppo, variants, is_trained=start is not None),
+        ppo=_with_defaults(config, variants, is_race, is_trained=start is not None),
+        league=_with_early_selves(config, is_race and start is None),
     )
     return Plan(_fitting_machine(config), start)
 
@@ -99,17 +103,33 @@ def _default_threads(config: Config) -> int:
     return max(1, min(usable_cores(config.device) // (config.ranks or 1), LARGEST_TEAM))
 
 
-def _with_defaults(ppo: PPOConfig, variants: list[Variant], is_trained: bool) -> PPOConfig:
+def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_trained: bool) -> PPOConfig:
     """Change the defaults that do not suit this game or this start. A value that the user has set stays."""
-    usual, defaults = PPOConfig(), dict[str, object]()
-    if "standstill_cost" not in ppo.model_fields_set and not any(map(has_progress, variants)):
-        defaults["standstill_cost"] = 0.0  # or every round would be charged
+    ppo, usual, defaults = config.ppo, PPOConfig(), dict[str, object]()
+    if not is_race:  # or every round would be charged
+        defaults |= {"standstill_cost": 0.0, "haste": 0.0}
+    if not (is_race or Batch(variants[0], 1).counts()):
+        defaults["auxiliary_weight"] = 0.0
+        if ppo.reward is None and ppo.gamma == 1:  # PPO's own value is the outcome
+            defaults["outcome_weight"] = 0.0
+    if config.network.module:
+        for key in {"outcome_weight", "auxiliary_weight"} & ppo.model_fields_set:
+            if getattr(ppo, key):
+                raise RallyError(f"ppo.{key}: a module has no output for it, only logits and a value")
+        defaults |= {"haste": 0.0, "outcome_weight": 0.0, "auxiliary_weight": 0.0}
     if "entropy" not in ppo.model_fields_set:
         first, last = usual.entropy if any(map(has_chance, variants)) else ENTROPY_WITHOUT_CHANCE
         defaults["entropy"] = last if is_trained else first, last
-    if "learning_rate" not in ppo.model_fields_set and is_trained:
+    if is_trained:
         defaults["learning_rate"] = GENTLE_LEARNING_RATE
-    return ppo.model_copy(update=defaults)
+    return ppo.model_copy(update={key: defaults[key] for key in defaults.keys() - ppo.model_fields_set})
+
+
+def _with_early_selves(config: Config, learns_to_race: bool) -> LeagueConfig:
+    """Self-play alone forgets how to beat a plain racer, which is what a young network is."""
+    league = config.league
+    wants_them = learns_to_race and not (league.opponents or config.imitation.is_on or config.network.module)
+    return league.model_copy(update={"early": EARLY_SELVES * wants_them}) if league.early is None else league
 
 
 def _check_quoted_options(network: NetworkConfig) -> None:
@@ -139,7 +159,7 @@ def _with_panel(report: ReportConfig, variant: Variant) -> ReportConfig:
 
 
 def _chosen_interface(config: Config, variant: Variant) -> Interface:
-    """The relative encoding is the default, except for settings that were made for `features`.
+    """`local`, or else `relative`, is the default, except for settings that were made for `features`.
 
     A dataset of another observation than `features`, or without its games' moves, teaches only its own kind.
     """
@@ -149,7 +169,8 @@ def _chosen_interface(config: Config, variant: Variant) -> Interface:
             return Interface.checked(variant.observing(theirs.observation), config.actions or NUMBERED)
     is_for_features = config.network.module or config.actions == NUMBERED
     if config.observation is None and variant.engine.relative:
-        variant = variant.observing(FEATURES if is_for_features and config.actions != RELATIVE else RELATIVE)
+        richest = LOCAL if LOCAL in variant.engine.observations else RELATIVE
+        variant = variant.observing(FEATURES if is_for_features and config.actions != RELATIVE else richest)
     return Interface.checked(variant, config.actions)
 
 

@@ -168,6 +168,7 @@ class Run:
             "counters": (model.num_timesteps, model.updates, model.seconds),
             "past": list(map(_packed, pool.past)),
             "pool_win_rates": pool.win_rates,
+            "forecast_scales": model.rollout.forecasts and model.rollout.forecasts.scales.tolist(),
             "best_score": self.best_score,
             "measure": measure_of(model.league.variant).name,
             "magnet": model.magnet and model.magnet.policy.state_dict(),
@@ -185,6 +186,8 @@ class Run:
         if saved["optimizer_name"] == model.config.ppo.optimizer:
             model.policy.optimizer.load_state_dict(saved["optimizer"])
         model.num_timesteps, model.updates, model.seconds = saved["counters"]
+        if model.rollout.forecasts:
+            model.rollout.forecasts.scales[:] = saved["forecast_scales"]
         league = model.league
         for old in saved["past"]:
             league.pool.admit(_unpacked(old, model))

@@ -48,9 +48,12 @@ class Trainer:
         self.league = league = League(config, ranks.share_of(config.ppo.games))
         self.dataset = None if imitation.dataset is None else Dataset(imitation.dataset, league.interface)
 
+        tallies = 1 + len(league.interface.batch(1).counts()) if config.ppo.auxiliary_weight else 0
+        forecasts = 1 + 2 * tallies if config.ppo.auxiliary_weight or config.ppo.outcome_weight else 0
+
         set_random_seed(config.seed, using_cuda=self.device.type == "cuda")
         kind = ModulePolicy if config.network.module else Policy
-        self.policy: Policy = kind.new(config.network, league.interface).to(self.device)
+        self.policy: Policy = kind.new(config.network, league.interface, forecasts).to(self.device)
         self.policy.uses_bfloat16 = uses_bfloat16(config.precision, self.device)
         self.trained = self.policy.trained_parameters()
         if isinstance(self.policy, ModulePolicy):
@@ -59,7 +62,7 @@ class Trainer:
             self.policy.take_weights(start)
         self.policy.optimizer = self._new_optimizer()
         self.magnet = None if imitation.magnet is None else Magnet(self.policy, imitation.magnet)
-        self.rollout = Rollout(config.ppo.rollout, league, self.policy.state_size)
+        self.rollout = Rollout(config.ppo.rollout, league, self.policy.state_size, forecasts)
 
         self.num_timesteps, self.updates, self.seconds = 0, 0, 0.0
         """The totals of the whole run, including its parts before it was resumed."""
@@ -111,16 +114,24 @@ class Trainer:
                 self._decide(step)
                 if rollout.targets is not None and self.config.imitation.weight_at(done):
                     league.ask_teacher(rollout.targets[step])
-                rollout.rewards[step], rollout.ended[step] = league.play(rollout.actions[step], done)
-            last_values = torch.stack([policy.heads(*seen).values for seen in rollout.last_seen()], dim=1)
-        rollout.estimate_advantages(last_values.numpy(force=True), ppo.gamma, ppo.gae_lambda)
+                for rows, played in league.play(rollout.actions[step], done):
+                    rollout.record(step, rows, played)
+            last = np.zeros((league.games, league.players, 1 + policy.forecasts), np.float32)
+            for seat, (games, observations, states) in enumerate(rollout.last_seen()):
+                if len(games):
+                    _, values, _, forecasts = policy.heads(observations, states)
+                    outputs = (
+                        values[:, None] if forecasts is None else torch.column_stack([values, forecasts])
+                    )
+                    last[games, seat] = outputs.numpy(force=True)
+        rollout.estimate_advantages(last, ppo)
 
     def update(self, done: float) -> None:
         """Learn from the rollout, with one step of the optimiser for each minibatch."""
         ppo, rollout, optimizer = self.config.ppo, self.rollout, self.policy.optimizer
         self.policy.set_training_mode(True)
         update_learning_rate(optimizer, learning_rate := interpolate(ppo.learning_rate, done))
-        chosen, terms = rollout.select(ppo.keep), defaultdict[str, list[float]](list)
+        chosen, terms = rollout.select(ppo.keep, self._shuffling), defaultdict[str, list[float]](list)
         (rows,) = self.ranks.total(count_rows(chosen))  # every rank must take as many steps
         minibatches = max(1, int(rows / self.ranks.teams / ppo.minibatch))
         for _ in range(ppo.epochs):
@@ -149,7 +160,7 @@ class Trainer:
             return {}
         batch = self.rollout.minibatch(minibatch, policy.fewest_rows)
         with policy.precision():
-            logits, values, _ = policy.heads(batch.observations, batch.states, batch.widths)
+            logits, values, _, forecasts = policy.heads(batch.observations, batch.states, batch.widths)
         advantages, returns = policy.tensor(batch.advantages), policy.tensor(batch.returns)
 
         log_probs, entropies = log_probs_and_entropy(logits, batch.masks, batch.actions)
@@ -164,6 +175,13 @@ class Trainer:
         loss = (policy_loss - interpolate(ppo.entropy, done) * entropy) * (not imitation.alone)
         loss = loss + ppo.value_weight * value_loss
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        if forecasts is not None and batch.forecasts is not None:
+            errors, in_sample = (forecasts - policy.tensor(batch.forecasts)).square(), batch.in_sample
+            terms["outcome_loss"] = errors[policy.tensor(in_sample), 0].sum() / max(1, in_sample.sum())
+            loss = loss + ppo.outcome_weight * terms["outcome_loss"]
+            if ppo.auxiliary_weight:
+                terms["auxiliary_loss"] = errors[:, 1:].mean()
+                loss = loss + ppo.auxiliary_weight * terms["auxiliary_loss"]
         if (weight := imitation.weight_at(done)) and not self.dataset:
             targets = self.magnet.targets(batch) if self.magnet else batch.targets
             terms["imitation_loss"] = divergence(logits, batch.masks, targets)
@@ -181,8 +199,15 @@ class Trainer:
         if self.magnet:
             self.magnet.follow(spent)
         self.league.redraw(self.updates)
-        if self.config.league.past and self.updates % self.config.league.every == 0:
-            self.league.pool.admit(self.policy.frozen())
+        plan, pool = self.config.league, self.league.pool
+        if (
+            early_to_come := (plan.early or 0) - len(pool.past)
+        ) > 0:  # each is twice as old as the one before
+            is_due = self.fraction_done >= self.config.ppo.progress_until / 2**early_to_come
+        else:
+            is_due = plan.past > 0 and self.updates % plan.every == 0
+        if is_due:
+            pool.admit(self.policy.frozen())
 
     def _decide(self, step: int) -> None:
         """Sample an action into the rollout for each game in which the learner is to move."""
@@ -192,10 +217,12 @@ class Trainer:
         games = slice(None) if is_learner.all() else np.flatnonzero(is_learner)  # a slice copies nothing
         rows, memory = (step, games), rollout.memory
         states_before = memory.at_rows[rows] if memory else None
-        logits, values, states = self.policy.heads(rollout.observations[rows], states_before)
+        logits, values, states, forecasts = self.policy.heads(rollout.observations[rows], states_before)
         rollout.actions[rows], rollout.log_probs[rows] = sample(logits, rollout.masks[rows], self._sampling)
         rollout.values[rows] = values.numpy(force=True)
         _check_finite(rollout.values[rows], rollout.log_probs[rows])
+        if rollout.forecasts and forecasts is not None:
+            rollout.forecasts.made[rows] = forecasts.numpy(force=True)
         if memory and states is not None:
             memory.keep(games, rollout.seats[rows], states.numpy(force=True))
 

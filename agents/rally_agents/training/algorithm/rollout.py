@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rally_agents.config import PPOConfig
+from rally_agents.training.algorithm.advantages import seat_advantages
+from rally_agents.training.algorithm.forecasts import OUTCOME_SHARE, Forecasts
+from rally_agents.training.selfplay.games import Played
 from rally_agents.training.selfplay.league import League
 from rally_agents.training.sequences import END, packed, spans
 
@@ -18,6 +22,9 @@ class Minibatch(NamedTuple):
     log_probs: np.ndarray
     advantages: np.ndarray
     returns: np.ndarray
+    in_sample: np.ndarray
+    """Whether the row is one of those that the outcome is learnt from."""
+    forecasts: np.ndarray | None
     targets: np.ndarray | None
     states: np.ndarray | None
     """With memory, the state before each sequence."""
@@ -32,7 +39,7 @@ class Rollout:
     trained too. They get a mask with a single legal action, which leaves the policy no gradient.
     """
 
-    def __init__(self, steps: int, league: League, state_size: int = 0) -> None:
+    def __init__(self, steps: int, league: League, state_size: int = 0, forecasts: int = 0) -> None:
         self.steps, self._league = steps, league
         rows = (steps + league.players - 1, league.games)
         self.observations = np.zeros((*rows, *league.interface.layout.shape), np.float32)
@@ -44,6 +51,9 @@ class Rollout:
         self.values = np.zeros((steps, league.games), np.float32)
         self.rewards = np.zeros((steps, league.games, league.players), np.float32)
         self.ended = np.zeros((steps, league.games), bool)
+        self._rounds = np.zeros((steps, league.games), np.float32)
+        self.forecasts = Forecasts(steps, league.games, league.players, forecasts // 2) if forecasts else None
+        self._in_sample = np.zeros(rows, bool)
         self.targets = np.zeros(self.masks.shape, np.float32) if league.teacher else None
         """The teacher's probability for each action."""
         self.memory = Memory(rows, league.players, state_size) if state_size else None
@@ -59,7 +69,7 @@ class Rollout:
         league.look(self.observations[step], self.masks[step], self.seats[step])
         for places, row in enumerate(waiting, start=1):
             self.seats[row] = (self.seats[step] + places) % league.players
-            self.observations[row] = league.observe(self.seats[row])
+            league.observe(self.seats[row], self.observations[row])
         if self.memory:
             self.memory.forget(league.are_new())
         for row in (step, *waiting):
@@ -67,36 +77,55 @@ class Rollout:
             if self.memory:
                 self.memory.record(row, self.seats[row])
 
-    def last_seen(self) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        """Yield, for each seat, its observations after the last step and, with memory, its states."""
-        league, memory = self._league, self.memory
+    def record(self, step: int, rows: slice, played: Played) -> None:
+        """Note what a step has brought in some games."""
+        self.rewards[step, rows, : played.rewards.shape[1]] = played.rewards
+        self.ended[step, rows], self._rounds[step, rows] = played.ended, played.rounds
+        if self.forecasts:
+            self.forecasts.record(step, rows, played)
+
+    def last_seen(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
+        """Yield, for each seat, the games that have it, its last observations and, with memory, its states."""
+        league, memory, observations = self._league, self.memory, np.empty_like(self.observations[0])
         if memory:
             memory.forget(league.are_new())
         for seat in range(league.players):
-            yield league.observe(np.full(league.games, seat)), memory.current[:, seat] if memory else None
+            games = np.flatnonzero(league.observe(np.full(league.games, seat), observations))
+            yield games, observations[games], memory.current[games, seat] if memory else None
 
-    def estimate_advantages(self, last_values: np.ndarray, gamma: float, gae_lambda: float) -> None:
-        """Work out the returns and the normalised advantages. `last_values` is games × players."""
-        played = slice(self.steps)
+    def estimate_advantages(self, last: np.ndarray, ppo: PPOConfig) -> None:
+        """Work out the returns and the normalised advantages.
+
+        `last` is games × players × outputs: each seat's value after the last step, and then its forecasts.
+        """
+        played, discounts = slice(self.steps), (1 - ppo.haste) ** self._rounds * ~self.ended
         advantages, first_returns = seat_advantages(
-            self.seats[played], self.values, self.rewards, self.ended, last_values, gamma, gae_lambda
+            self.seats[played], self.values, self.rewards, discounts, last[..., 0], ppo.gamma, ppo.gae_lambda
         )
+        if self.forecasts:
+            self.forecasts.estimate_targets(
+                self.seats, self.ended, self._rounds, last[..., 1:], ppo.gae_lambda
+            )
         self.returns[played] = self.values + advantages
         self.returns[self.steps :] = np.take_along_axis(first_returns.T, self.seats[self.steps :], axis=0)
         own = advantages[self.is_learner[played]] if self.decisions else advantages
         self.advantages[played] = (advantages - own.mean()) / (own.std() + 1e-8)
 
-    def select(self, keep: float) -> np.ndarray:
+    def select(self, keep: float, chance: np.random.Generator) -> np.ndarray:
         """Return the flat indices to train on: waiting seats, and the `keep` share with the most advantage.
 
         With memory they are sequences: a seat's decisions in a game are kept or dropped together.
         """
+        if self.forecasts:  # against the pool the outcome is not what it is between equals
+            games = self._league.are_self_play()
+            is_drawn = chance.random(self.is_learner.shape, np.float32) < OUTCOME_SHARE
+            self._in_sample = self.is_learner & is_drawn & (games | ~games.any())
         if self.memory:
             return self._select_sequences(self.memory, keep)
         chosen, sizes = self.is_learner.copy(), np.abs(self.advantages[: self.steps])
         if self.decisions:
             chosen[: self.steps] &= ~(sizes < np.quantile(sizes[chosen[: self.steps]], 1 - keep))
-        return np.flatnonzero(chosen)
+        return np.flatnonzero(chosen | self._in_sample)
 
     def minibatch(self, chosen: np.ndarray, fewest: int = 1) -> Minibatch:
         """Gather some of what `select` chose. If they are under `fewest`, they are repeated."""
@@ -105,6 +134,8 @@ class Rollout:
         return Minibatch._make(
             [
                 *(_rows_of(column, rows) for column in columns),
+                _rows_of(self._in_sample, rows),
+                self.forecasts and _rows_of(self.forecasts.targets, rows),
                 None if self.targets is None else _rows_of(self.targets, rows),
                 _rows_of(self.memory.at_rows, rows[: widths[0]]) if self.memory else None,
                 widths,
@@ -119,33 +150,6 @@ class Rollout:
             played = played[~(sizes < np.quantile(sizes.repeat(lengths), 1 - keep))]
         waiting = self.values.size + np.flatnonzero(self.is_learner[self.steps :])
         return np.concatenate([played, spans(waiting, np.ones_like(waiting), self.steps)])
-
-
-def seat_advantages(
-    movers: np.ndarray,
-    values: np.ndarray,
-    rewards: np.ndarray,
-    ended: np.ndarray,
-    last_values: np.ndarray,
-    gamma: float,
-    gae_lambda: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Generalised advantage estimation: return the advantage of each decision, and each seat's first return.
-
-    `movers`, `values` and `ended` are steps × games; `rewards` is steps × games × players;
-    `last_values` is games × players, each from that seat's own observation after the last step.
-
-    A decision earns all that its seat is paid until that seat decides again, however many moves
-    the others make meanwhile. `gamma` applies once between a seat's decisions.
-    """
-    games = np.arange(movers.shape[1])
-    advantages = np.empty_like(values)
-    ahead = gamma * last_values  # for each seat: the discounted λ-return from this step on
-    for step in reversed(range(len(movers))):
-        ahead = rewards[step] + ahead * ~ended[step, :, None]
-        advantages[step] = ahead[games, movers[step]] - values[step]
-        ahead[games, movers[step]] = gamma * (values[step] + gae_lambda * advantages[step])
-    return advantages, ahead
 
 
 class Memory:

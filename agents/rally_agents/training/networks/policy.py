@@ -35,6 +35,8 @@ class Prediction(NamedTuple):
     values: Tensor
     states: Tensor | None = None
     """With memory, the states after the last step."""
+    forecasts: Tensor | None = None
+    """Rows × forecasts, as `algorithm/forecasts.py` lists them."""
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -66,19 +68,29 @@ class Policy(MaskableActorCriticPolicy):
     fewest_rows = 1
     """The smallest batch that it is given to learn from."""
 
-    def __init__(self, *args: Any, config: NetworkConfig, interface: Interface, **kwargs: Any) -> None:
-        self.config, self.interface = config, interface
+    def __init__(
+        self, *args: Any, config: NetworkConfig, interface: Interface, forecasts: int = 0, **kwargs: Any
+    ) -> None:
+        self.config, self.interface, self.forecasts = config, interface, forecasts
         trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
         super().__init__(*args, **{"net_arch": [], **trunk, **kwargs})
+        self.forecast_net = nn.Linear(config.hidden[-1], forecasts) if forecasts else None
 
     @classmethod
-    def new(cls, config: NetworkConfig, interface: Interface) -> Self:
+    def new(cls, config: NetworkConfig, interface: Interface, forecasts: int = 0) -> Self:
         """Make a policy with random weights, and with the spaces of the interface."""
         observations, actions = (
             observation_box(interface.variant),
             spaces.Discrete(len(interface.action_names)),
         )
-        return cls(observations, actions, ConstantSchedule(0), config=config, interface=interface)
+        return cls(
+            observations,
+            actions,
+            ConstantSchedule(0),
+            config=config,
+            interface=interface,
+            forecasts=forecasts,
+        )
 
     @property
     def state_size(self) -> int:
@@ -100,9 +112,9 @@ class Policy(MaskableActorCriticPolicy):
         if states is not None:
             outputs, last_states = trunk.cell(features, self.tensor(states), widths or [len(states)])
             features = features + outputs  # so that what is seen now need not pass through the cell's gates
-        return Prediction(
-            self.action_net(features).float(), self.value_net(features)[:, 0].float(), last_states
-        )
+        logits, values = self.action_net(features).float(), self.value_net(features)[:, 0].float()
+        forecasts = self.forecast_net(features).float() if self.forecast_net else None
+        return Prediction(logits, values, last_states, forecasts)
 
     def predict(  # type: ignore[override]
         self,
@@ -122,7 +134,7 @@ class Policy(MaskableActorCriticPolicy):
         if episode_start is not None:
             states[np.asarray(episode_start, bool).reshape(-1)] = 0
         with torch.no_grad():
-            logits, _, next_states = self.heads(seen, states)
+            logits, _, next_states, _ = self.heads(seen, states)
         assert next_states is not None
         distribution = MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits)
         distribution.apply_masking(action_masks)
@@ -143,8 +155,10 @@ class Policy(MaskableActorCriticPolicy):
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
     def frozen(self) -> AnyNetwork:
-        """Return a copy that plays without torch."""
+        """Return a copy that plays without torch. Its value is the forecast of the outcome, if there is one."""
         *hidden, policy, value = map(_copied, self._layers())
+        if self.forecast_net:
+            value = Layer(*(part[:1] for part in _copied(self.forecast_net)))
         cell = self.config.memory and Cell(self.config.memory, *map(_copied, self._cell_layers()))
         return Network(hidden, self.config.activation, policy, value, cell)
 
@@ -157,6 +171,11 @@ class Policy(MaskableActorCriticPolicy):
             if theirs is not None:
                 ours.weight.copy_(torch.tensor(theirs.weight))
                 ours.bias.copy_(torch.tensor(theirs.bias))
+        if self.forecast_net:
+            self.forecast_net.weight[:1], self.forecast_net.bias[:1] = (
+                self.value_net.weight,
+                self.value_net.bias,
+            )
 
     def _layers(self) -> list[Any]:
         """The hidden layers, then the policy head, then the value head."""
@@ -169,7 +188,8 @@ class Policy(MaskableActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         """What SB3's `save` keeps of a policy, for `load` to make it again."""
-        return super()._get_constructor_parameters() | {"config": self.config, "interface": self.interface}
+        own = {"config": self.config, "interface": self.interface, "forecasts": self.forecasts}
+        return super()._get_constructor_parameters() | own
 
 
 def zero_gradients(parameters: list[nn.Parameter]) -> None:

@@ -1,5 +1,7 @@
 """Games of one set of rules, as the trainer plays them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rally_agents.bots.errors import blamed_on
@@ -7,13 +9,29 @@ from rally_agents.bots.kernels import NO_ACTION, NOBODY
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.runner import Runner
 from rally_agents.config import PPOConfig, interpolate
+from rally_agents.rewards import Step
 from rally_agents.training.imitation.teacher import Teacher, TeacherSeats
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
+from rally_agents.training.selfplay.tally import Tally
 from rally_env import Batch, Game
 
 PATIENCE = 2
 """A game is at a standstill after this many rounds in which no seat has gained ground."""
+
+
+class Played(NamedTuple):
+    """What one step has brought in each game."""
+
+    rewards: np.ndarray
+    """Games × players: what the learner is trained for."""
+    ended: np.ndarray
+    rounds: np.ndarray
+    """The turns that have passed, over the number of players."""
+    outcomes: np.ndarray
+    """Games × players: the game's own rewards."""
+    changes: np.ndarray
+    """From `Tally`."""
 
 
 class TrainingGames:
@@ -57,37 +75,35 @@ class TrainingGames:
         for game in range(self.pool_games):
             self._seat_pool(game)
         self._begin(np.ones(len(self.batch), bool))
-        self._progress = self.batch.progress()
+        self._tally = Tally(self.batch, with_counts=bool(self.reward or self.ppo.auxiliary_weight))
         self._free_until = self.batch.turns + PATIENCE * self.batch.players
 
-    def play(self, actions: np.ndarray, fraction_done: float) -> tuple[np.ndarray, np.ndarray]:
-        """Make one decision in every game: the learner's from `actions`, or else the pool's.
-
-        Returns the rewards, as games × players, and which games have finished or been cut off.
-        """
+    def play(self, actions: np.ndarray, fraction_done: float) -> Played:
+        """Make one decision in every game: the learner's from `actions`, or else the pool's."""
         if self.pool_games:
             with blamed_on("one of league.opponents"):
                 theirs = self._runner.choose()
             actions = actions if theirs is None else np.where(theirs == NO_ACTION, actions, theirs)
-        pay, numbered = self.reward.watch(self.batch) if self.reward else None, actions
-        if pay and self.batch.renumbering:
-            numbered = self.batch.renumbering.to_numbered(actions)
-        turns_before = self.batch.turns.copy()
-        rewards, terminated, truncated = self.batch.step(actions)
+        batch, ppo = self.batch, self.ppo
+        numbered = batch.renumbering.to_numbered(actions) if self.reward and batch.renumbering else actions
+        movers, turns_before = batch.to_move.copy(), batch.turns.copy()
+        outcomes, terminated, truncated = batch.step(actions)
         ended = terminated | truncated
         for game in ended[: self.pool_games].nonzero()[0].tolist():
-            self._note_result(self._runner.holders[game].tolist(), rewards[game].tolist())
+            self._note_result(self._runner.holders[game].tolist(), outcomes[game].tolist())
             self._seat_pool(game)
         self._begin(ended)
-        if pay:
-            rewards = pay(numbered, rewards, ended, fraction_done)
-        before, self._progress = self._progress, self.batch.progress()
-        gains = self._progress - before
-        if progress_reward := self.ppo.progress_reward * max(0, 1 - fraction_done / self.ppo.progress_until):
+
+        tallies, changes = self._tally.after_step(ended)
+        rewards, gains = outcomes.copy(), changes[:, :, 0]
+        if self.reward:
+            seen = self._tally.for_step(tallies, changes)
+            rewards = self.reward(Step(rewards, *seen, movers, numbered.copy(), ended.copy(), fraction_done))
+        if progress_reward := ppo.progress_reward * max(0, 1 - fraction_done / ppo.progress_until):
             rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
-        if cost := interpolate(self.ppo.standstill_cost, fraction_done):
+        if cost := interpolate(ppo.standstill_cost, fraction_done):
             rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
-        return rewards, ended
+        return Played(rewards, ended, (batch.turns - turns_before).clip(0) / batch.players, outcomes, changes)
 
     def _take(self, batch: Batch) -> None:
         self.batch = batch

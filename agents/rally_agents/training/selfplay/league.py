@@ -8,7 +8,7 @@ import numpy as np
 from rally_agents.bots.loading import load_player
 from rally_agents.config import Config
 from rally_agents.training.imitation.teacher import Teacher
-from rally_agents.training.selfplay.games import TrainingGames
+from rally_agents.training.selfplay.games import Played, TrainingGames
 from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_agents.training.selfplay.tables import Table, league_tables
@@ -32,7 +32,7 @@ class League:
         self.variant = self.variants[0]
         self.players = max(each.variant.players for table in tables for each in table.extremes())
         named = [load_player(name, self.variant).bot for name in config.league.opponents]
-        self.pool = Pool(named, config.league.past, self.interface)
+        self.pool = Pool(named, config.league.early or 0, config.league.past, self.interface)
         reward = OwnReward(config.ppo.reward, self.variant) if config.ppo.reward else None
         teacher = config.imitation.teacher
         self.teacher = None if teacher is None else Teacher(teacher, self.variant)
@@ -67,11 +67,19 @@ class League:
             batch = games.batch
             observations[rows], masks[rows], seats[rows] = batch.observations, batch.masks, batch.to_move
 
-    def observe(self, seats: np.ndarray) -> np.ndarray:
-        """Return what the given seat of each game sees."""
-        return np.concatenate(
-            [games.batch.observe(seats[rows] % games.batch.players) for games, _, rows in self.parts]
-        )
+    def observe(self, seats: np.ndarray, observations: np.ndarray) -> np.ndarray:
+        """Fill in what the given seat of each game sees, and return which games have such a seat."""
+        has_seat = np.empty(self.games, bool)
+        for games, _, rows in self.parts:
+            batch = games.batch
+            has_seat[rows] = seats[rows] < batch.players
+            if has_seat[rows].any():
+                observations[rows] = batch.observe(seats[rows] % batch.players)
+        return has_seat
+
+    def are_self_play(self) -> np.ndarray:
+        """Which games have the learner in every seat."""
+        return np.concatenate([np.arange(len(games.batch)) >= games.pool_games for games, _, _ in self.parts])
 
     def learner_holds(self, seats: np.ndarray) -> np.ndarray:
         return np.concatenate([games.learner_holds(seats[rows]) for games, _, rows in self.parts])
@@ -86,17 +94,15 @@ class League:
             if games.teacher_seats:
                 games.teacher_seats.advise(targets[rows])
 
-    def play(self, actions: np.ndarray, fraction_done: float) -> tuple[np.ndarray, np.ndarray]:
-        """Make one move in each game. Returns the rewards, as games × players, and which games have ended."""
-        rewards, ended = np.zeros((self.games, self.players), np.float32), np.empty(self.games, bool)
+    def play(self, actions: np.ndarray, fraction_done: float) -> Iterator[tuple[slice, Played]]:
+        """Make one move in each game. Yields each part's rows, and what the move has brought there."""
         for games, _, rows in self.parts:
-            rewards[rows, : games.batch.players], ended[rows] = games.play(actions[rows], fraction_done)
-        return rewards, ended
+            yield rows, games.play(actions[rows], fraction_done)
 
     def _draws_of(self, table: Table, size: int, config: Config) -> Iterator[tuple[int, int]]:
         """Yield, for each draw of a table's rules, how many games it gets, and how many of them the pool."""
         share = config.league.share if table.plan.pool_share is None else table.plan.pool_share
-        pool_size = round(size * share) if self.pool.bots or config.league.past else 0
+        pool_size = round(size * share) if self.pool.bots or config.league.early or config.league.past else 0
         for each in table.extremes():  # so that a bot that cannot play there is refused now
             if pool_size:
                 self.pool.players_for(each.variant)

@@ -20,13 +20,13 @@ _LEAST_WEIGHT = 0.01
 class Pool:
     """The bots that the learner meets. Those that still beat it are drawn most often."""
 
-    def __init__(self, named: Sequence[Any], most_past: int, interface: Interface) -> None:
-        """`interface` is what the past selves take and give."""
+    def __init__(self, named: Sequence[Any], most_early: int, most_past: int, interface: Interface) -> None:
+        """Its first `most_early` past selves stay for good. `interface` is what they all take and give."""
         self._interface = interface
         self.bots = list(named)
         self.win_rates = [0.5] * len(named)
         """Each member's win rate against the learner."""
-        self._named, self._most_past = len(named), most_past
+        self._named, self._most_early, self._most_past = len(named), most_early, most_past
         self._players: dict[Variant, list[Player]] = {}
 
     def players_for(self, variant: Variant) -> list[Player]:
@@ -44,12 +44,13 @@ class Pool:
         return [bot.network for bot in self.bots[self._named :]]
 
     def admit(self, network: AnyNetwork) -> None:
-        """Add a past self. In a full pool it replaces the one that wins least."""
-        if not self._most_past:
+        """Add a past self. In a full pool it replaces the one that wins least, but never an early one."""
+        if not self._most_past and len(self.past) == self._most_early:
             return
         bot, index = bot_class(network)(network, self._interface, temperature=1), len(self.bots)
-        if len(self.past) == self._most_past:
-            index = self._named + int(np.argmin(self.win_rates[self._named :]))
+        if len(self.past) == self._most_early + self._most_past:
+            lasting = self._named + self._most_early
+            index = lasting + int(np.argmin(self.win_rates[lasting:]))
         place = slice(index, index + 1)
         self.bots[place], self.win_rates[place] = [bot], [0.5]
         for variant, players in self._players.items():

@@ -1,11 +1,10 @@
 """A user's own reward: `ppo.reward`."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from rally_agents.imports import import_named
 from rally_agents.rewards import Step
+from rally_agents.training.selfplay.tally import Tally
 from rally_env import Batch, RallyError, Variant
 
 
@@ -16,30 +15,12 @@ class OwnReward:
         """Tries the function on one real step, so that a faulty one is refused before the run begins."""
         self._name, self._function = name, import_named(name, "ppo.reward")
         batch = Batch(variant, 3)
-        pay, actions = self.watch(batch), batch.random_actions()
+        tally, movers, actions = Tally(batch, with_counts=True), batch.to_move.copy(), batch.random_actions()
         rewards, terminated, truncated = batch.step(actions)
-        pay(actions, rewards, terminated | truncated, 0.0)
+        ended = terminated | truncated
+        self(Step(rewards, *tally.for_step(*tally.after_step(ended)), movers, actions, ended, 0.0))
 
-    def watch(self, batch: Batch) -> Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]:
-        """Call this before a step of a batch with autoreset. Afterwards its result gives the rewards."""
-        movers, progress, counts = batch.to_move.copy(), batch.progress(), batch.counts()
-
-        def pay(
-            actions: np.ndarray, rewards: np.ndarray, ended: np.ndarray, fraction_done: float
-        ) -> np.ndarray:
-            now = np.where(ended[:, None], batch.progress(final=True), batch.progress())
-            finals, latest = batch.counts(final=True), batch.counts()
-            changes = {
-                name: np.where(ended[:, None], finals[name], latest[name]) - counts[name] for name in counts
-            }
-            step = Step(
-                rewards, now, now - progress, changes, movers, actions.copy(), ended.copy(), fraction_done
-            )
-            return self._paid_for(step)
-
-        return pay
-
-    def _paid_for(self, step: Step) -> np.ndarray:
+    def __call__(self, step: Step) -> np.ndarray:
         try:
             rewards = np.array(self._function(step), np.float64)
         except Exception as error:
