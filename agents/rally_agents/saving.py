@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.errors import BotError
-from rally_agents.bots.networks.botfile import AnyNetwork, write_bot_file
+from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.scope import Scope
 from rally_env import RallyError, variant
 from rally_env.core.registry import DEFAULT_GAME, AnyGame
 from rally_env.support.extras import require_extra
@@ -71,7 +72,8 @@ def save_bot(
     if isinstance(model, Trainer):
         value_is_reward = model.config.ppo.value_is_reward(model.fraction_done)
         temperature = model.config.temperature or 0.0
-    write_bot_file(path, network, interface, value_is_reward, temperature)
+    scopes = [Scope.around([interface.variant])]
+    write_bot_file(path, BotFile(network, interface, value_is_reward, temperature, scopes))
     return path
 
 

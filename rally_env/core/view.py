@@ -17,6 +17,8 @@ class View(ABC):
     """What one seat knows, which is all that a bot is given. Of a whole position, that seat is the mover."""
 
     variant: Variant
+    hides_rules = False
+    """Whether the game has options that the seat may not know, and that `variant` may therefore lack."""
 
     @abstractmethod
     def position(self) -> Position:

@@ -9,7 +9,7 @@ import wasmtime
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_agents.export.javascript import export_js
@@ -34,7 +34,7 @@ def package(example, tmp_path_factory):
             )
             folders[game] = folder = tmp_path_factory.mktemp(game)
             network = Network([], "relu", Layer(weights, weights[:, 0].copy()))
-            write_bot_file(bot := folder / "bot.safetensors", network, Interface(variant), temperature=1)
+            write_bot_file(bot := folder / "bot.safetensors", BotFile(network, Interface(variant), True, 1))
             export_js({"net": bot, "random": "random"}, variant, folder)
         return folders[game]
 

@@ -1,6 +1,8 @@
 """What a bot makes of a position, and when its expected reward is a chance of winning."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from rally_env import Variant
 from rally_env.core import payoffs
@@ -12,7 +14,7 @@ class _Fields(NamedTuple):
     probabilities: dict[str, float] | None
     """Of each legal action, by the network's policy. A search gives its guide's here; see `policy`."""
     win_chance: float | None
-    """The mover's chance of winning, with a tie as a share of the win. None if `value` does not tell it."""
+    """The mover's chance of winning, with a tie as a share of the win. None where it may not be true."""
     scores: dict[str, float] | None = None
     """A search's verdict on each legal action, on a scale of its own. Higher is better."""
     win_chances: dict[str, float] | None = None
@@ -30,10 +32,17 @@ class Analysis(_Fields):
     policy: dict[str, float] | None = None
     """A search's improved policy: a probability for each legal action, of which `action` has the highest."""
 
-    def with_values(self, variant: Variant, value: float, values: dict[str, float] | None = None) -> Self:
-        """A copy with these expected rewards, and with the win chances that follow from them, if any do."""
+    def with_values(
+        self,
+        variant: Variant,
+        value: float,
+        values: dict[str, float] | None = None,
+        *,
+        is_trusted: bool = True,
+    ) -> Self:
+        """A copy with these expected rewards and, if they are trusted, any win chances that follow."""
         analysis, worst = self._replace(), variant.engine.worst_reward(variant.players)
-        if pays_for_wins(variant):
+        if is_trusted and pays_for_wins(variant):
             chances = values and {name: rescaled(variant, each) for name, each in values.items()}
             analysis = self._replace(win_chance=rescaled(variant, value), win_chances=chances)
         analysis.policy, analysis.value = self.policy, min(max(value, worst), 1.0)
@@ -41,10 +50,11 @@ class Analysis(_Fields):
         return analysis
 
 
-def rescaled(variant: Variant, reward: float) -> float:
-    """A reward on a scale from 0 for the worst to 1 for the best."""
+def rescaled(variant: Variant, reward: Any) -> Any:
+    """A reward, or an array of them, on a scale from 0 for the worst to 1 for the best."""
     worst = variant.engine.worst_reward(variant.players)
-    return min(max((float(reward) - worst) / (1 - worst), 0.0), 1.0)
+    shares = np.clip((np.asarray(reward, float) - worst) / (1 - worst), 0, 1)
+    return shares if shares.ndim else float(shares)
 
 
 def pays_for_wins(variant: Variant) -> bool:

@@ -50,9 +50,9 @@ class Needs(NamedTuple):
     """The kind of its masks and its answers."""
 
     @classmethod
-    def of(cls, bot: Any, batched: bool = True) -> Self:
+    def of(cls, bot: Any) -> Self:
         """Read what a bot declares by its attributes, and by the parameters of its `choose` and `act`."""
-        if not (batched and hasattr(bot, "act")):
+        if not hasattr(bot, "act"):
             history = takes(getattr(bot, "__wrapped__", bot).choose, "history")
             return cls(None, history, context=False, memory=hasattr(bot, "reset"))
         context = takes(bot.act, "context")
@@ -102,7 +102,9 @@ class Request(NamedTuple):
 
 def ask(bot: Any, request: Request) -> Actions:
     """Call a bot's `act`, and return a legal numbered action for each row; else raise NoLegalAnswer."""
-    more = {"context": request.context} if request.context else {}
+    more: dict[str, Any] = {"context": request.context} if request.context else {}
+    if request.renumbering and takes(bot.act, "renumbering"):
+        more["renumbering"] = request.renumbering
     answer = bot.act(request.observations, request.own_masks.copy(), request.seeds, **more)
     try:
         actions = np.atleast_1d(np.asarray(answer))

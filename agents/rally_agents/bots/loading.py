@@ -12,7 +12,7 @@ from pydantic import Field
 from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.external.remote import CommandBot, HttpBot
-from rally_agents.bots.external.user_bot import load_user_bot
+from rally_agents.bots.external.user_bot import UserBot, load_user_bot
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
     MODEL_PREFIX,
@@ -88,8 +88,11 @@ def load_bot(
     elif temperature:
         raise BotError(f"temperature: {name_of(name)} is not a network")
     note_inputs(*(bot.words if isinstance(bot, CommandBot) else ()))  # and any module that it has imported
+    seed = checked_seed(seed)
+    if isinstance(bot, UserBot):  # whose `reset`, if there is one, is the user's own
+        bot._seed = seed
     if hasattr(bot, "reset"):
-        bot.reset(checked_seed(seed))
+        bot.reset(seed)
     return bot
 
 

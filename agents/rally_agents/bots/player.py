@@ -9,7 +9,7 @@ import numpy as np
 
 from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.asking import Actions, Needs, Request, ask, checked, takes
-from rally_agents.bots.base import BaseBot, BatchBot
+from rally_agents.bots.base import BaseBot
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import are_legal
 from rally_agents.bots.networks.neural import NeuralBot
@@ -92,34 +92,21 @@ class Player:
         return int(answer) if is_whole(answer) and 0 <= answer < len(self.variant.action_names) else -1
 
 
-def bind(bot: Any, variant: Variant, batched: bool = True) -> Player:
-    """Unless it is `batched`, a bot that has a `choose` of its own is asked that way, and not by `act`."""
+def bind(bot: Any, variant: Variant) -> Player:
+    """Check a bot against some rules, and note what it declares."""
     if not callable(getattr(bot, "choose", None)):
         raise BotError(f"{bot!r} is no bot: it has no choose(position) method")
-    if isinstance(bot, BaseBot):
-        return _bound(bot, variant, batched)
-    needs, guide = _checked_needs(bot, variant, batched), getattr(bot, "guide", None)
-    remembers = needs.context or hasattr(bot, "reset")
-    return Player(bot, variant, needs, _network(guide, variant), getattr(bot, "is_quick", False), remembers)
-
-
-def _bound(bot: BaseBot, variant: Variant, batched: bool) -> Player:
-    bot.check(variant)
-    bot = bot.at(variant)
-    batched |= isinstance(bot, NeuralBot) and bot.has_memory
-    batched |= (type(bot).choose, type(bot).decide) == (BatchBot.choose, BatchBot.decide)
-    needs, network = _checked_needs(bot, variant, batched), _network(bot.guide or bot, variant)
-    remembers = needs.context or bot.remembers
-    return Player(bot, variant, needs, network, bot.is_quick, remembers, bot.is_local, bot.at_once)
-
-
-def _checked_needs(bot: Any, variant: Variant, batched: bool) -> Needs:
-    needs = Needs.of(bot, batched)
+    if is_ours := isinstance(bot, BaseBot):
+        bot.check(variant)
+        bot = bot.at(variant)
+    needs, network = Needs.of(bot), _network(getattr(bot, "guide", None) or bot, variant)
     try:
         variant.observing(needs.observation).checked_actions(needs.actions)
     except RallyError as error:
         raise BotError(str(error)) from None
-    return needs
+    remembers = needs.context or (bot.remembers if is_ours else hasattr(bot, "reset"))
+    traits = (bot.is_local, bot.at_once) if is_ours else ()
+    return Player(bot, variant, needs, network, getattr(bot, "is_quick", False), remembers, *traits)
 
 
 def _network(bot: object, variant: Variant) -> NeuralBot | None:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from rally_agents.bots.asking import Actions, Request
-from rally_agents.bots.base import draw
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.player import Player
 
@@ -23,7 +22,7 @@ def act_with_probabilities(player: Player, request: Request) -> tuple[Actions, n
     policy = bot.next_policy(observations, request.own_masks, request.context)
     if not np.isfinite(policy).all():
         raise ValueError("its network's outputs are not finite")
-    actions = draw(policy, request.seeds) if bot.temperature else policy.argmax(axis=1)
+    actions = bot.pick(policy, request.seeds, request.renumbering)
     return request.numbered(actions), request.in_numbered_order(policy)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.analysis import pays_for_wins, rescaled
-from rally_agents.bots.base import BotError, movers_view
+from rally_agents.bots.analysis import rescaled
+from rally_agents.bots.base import movers_view
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
@@ -35,7 +36,7 @@ def review(
     Returns:
         A row for each move that had an alternative, with its number from 1 as `move`, its `turn`, `seat`,
         `action` and `words`, and the bot's `best` action. `value` is the mover's expected reward before it,
-        and `win_chance` is None in a game that pays for more than the win. The `cost` is how much less
+        and `win_chance` is None wherever the bot's is. The `cost` is how much less
         expected reward the move left than the best, on a scale from 0 to 1, which is that of the win
         chance if there is one. A move with no number, such as Rabbit's `stone:x:y`, has a cost of None.
 
@@ -50,7 +51,7 @@ def review(
         is_judged = (moves is None or number in moves) and len(game.legal_actions()) > 1
         view, outcome = game.position(game.to_move) if is_judged else None, game.play(move.strip().lower())
         if view:
-            best, scores = _judge(judge, view, played := outcome.action, name_of(bot))
+            best, scores, has_chances = _judge(judge, view, played := outcome.action, name_of(bot))
             rows.append(
                 {
                     "move": number,
@@ -59,7 +60,7 @@ def review(
                     "action": played,
                     "words": outcome.words,
                     "value": worst + scores[best] * (1 - worst),
-                    "win_chance": scores[best] if pays_for_wins(variant) else None,
+                    "win_chance": scores[best] if has_chances else None,
                     "best": best,
                     "cost": max(0.0, scores[best] - scores[played]) if played in scores else None,
                 }
@@ -69,17 +70,19 @@ def review(
     return rows
 
 
-def _judge(judge: Player, view: Position, played: str, name: str) -> tuple[str, dict[str, float]]:
-    """The bot's choice or a sure win, and the `rescaled` rewards after that, the move played, and others."""
+def _judge(judge: Player, view: Position, played: str, name: str) -> tuple[str, dict[str, float], bool]:
+    """Return the bot's choice or a sure win; the `rescaled` rewards after that, after the move played, and
+    perhaps others; and whether those are win chances."""
     analysis = judge.analyse(view, among=[played])
     if analysis and (values := getattr(analysis, "values", None)):
-        return analysis.action, {action: rescaled(judge.variant, each) for action, each in values.items()}
+        scores = {action: rescaled(judge.variant, each) for action, each in values.items()}
+        return analysis.action, scores, analysis.win_chance is not None
     if analysis and analysis.win_chances:
-        return analysis.action, analysis.win_chances
+        return analysis.action, analysis.win_chances, True
     if analysis and isinstance(judge.bot, NeuralBot) and analysis.value is not None:
         scores = _one_move_ahead(judge.bot, movers_view(view))
         sure_wins = (action for action in (analysis.action, *scores) if scores[action] == 1)
-        return next(sure_wins, analysis.action), scores
+        return next(sure_wins, analysis.action), scores, analysis.win_chance is not None
     raise BotError(
         f"{name} gives no win chances: review with search, or with a network whose value head was "
         "trained for the game's own reward"

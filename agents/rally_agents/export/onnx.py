@@ -16,6 +16,7 @@ from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_graph import PRODUCER, for_front_ends, model_of
 from rally_env import RallyError, Variant
+from rally_env.support.file_kinds import Kind
 from rally_env.support.files import check_writable, has_keys, write_together
 from rally_env.support.outputs import check_outputs, sparing_inputs
 
@@ -42,7 +43,8 @@ def export_onnx(bot: Any, table: Variant, path: str | Path) -> Path:
         )
     if path.suffix.lower() != ".onnx":
         raise RallyError(f"{path}: the model's name should end in .onnx")
-    check_outputs(path, legend := path.with_suffix(".json"))
+    check_outputs(path, kind=Kind.NETWORK)
+    check_outputs(legend := path.with_suffix(".json"))
     if "format_version" in _header(path)[1]:
         raise RallyError(f"{path} is a bot file, which an export cannot stand in for: write elsewhere")
     check_writable(legend, is_ours=lambda file: has_keys(file, "game", "rules", "actions", "observation"))

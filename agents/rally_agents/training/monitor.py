@@ -9,11 +9,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from stable_baselines3.common.logger import configure
 
 from rally_agents.bots.naming import name_of
+from rally_agents.bots.networks.botfile import BotFile
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.config import interpolate
 from rally_agents.training.model import SelfPlayPPO
-from rally_agents.training.panel import Evaluation
+from rally_agents.training.panel import STEPS_TO_CALIBRATE, Evaluation, measured_scopes
 from rally_agents.training.run import Run
 from rally_env import RallyError
 from rally_env.support.text import printable
@@ -51,7 +52,7 @@ class Monitor:
     def after_update(self) -> None:
         model = self.model
         if model.stopping or model.seconds - self._saved >= SAVE_SECONDS:
-            self._save(None)
+            self._save(model.bot_file())
         if not model.stopping and (model.fraction_done >= 1 or self._is_evaluation_due()):
             self._evaluate()
         elif model.seconds - self._logged >= LOG_SECONDS:
@@ -66,12 +67,12 @@ class Monitor:
 
     def _evaluate(self) -> None:
         model = self.model
-        network = model.frozen()
-        bot = bot_class(network)(network, model.league.interface, model.config.temperature or 0.0)
+        file = model.bot_file()
+        bot = bot_class(file.network).of_file(file)
         try:
             scores = model.panel.scores(bot)
         except RallyError as error:
-            self._save(None)
+            self._save(file)
             raise RallyError(f"{error}. {self.run.folder} is saved: mend the bot, and --resume") from error
         self._check_for_stalling(bot)
         self._first_score, self._evaluated, self._evaluated_steps = (
@@ -79,7 +80,9 @@ class Monitor:
             model.seconds,
             model.num_timesteps,
         )
-        self._save(fmean(scores))
+        if model.fraction_done >= 1 and model.num_timesteps >= STEPS_TO_CALIBRATE:
+            file = file._replace(scopes=measured_scopes(bot, model.config, model.num_timesteps))
+        self._save(file, fmean(scores))
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar
             self.bar.console.print(
                 f"{model.fraction_done:4.0%} {self._status()}", highlight=False, markup=False
@@ -113,8 +116,8 @@ class Monitor:
         if self.callback and (answer := self.callback(evaluation)) is not None and not answer:
             model.stop_requested, model.stopping = True, model.ranks.size == 1
 
-    def _save(self, score: float | None) -> None:
-        self.run.save(self.model, score)
+    def _save(self, bot: BotFile, score: float | None = None) -> None:
+        self.run.save(self.model, bot, score)
         self._saved = self.model.seconds
 
     def _log(self) -> None:

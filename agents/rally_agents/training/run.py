@@ -20,6 +20,7 @@ from rally_agents.bots.networks.botfile import (
     SUFFIXES,
     AnyNetwork,
     Architecture,
+    BotFile,
     network_from,
     suffix_for,
     write_bot_file,
@@ -150,15 +151,13 @@ class Run:
             raise RallyError(f"{self.folder} is {error}") from None
         return read_run_config(self.folder), saved
 
-    def save(self, model: Trainer, score: float | None = None) -> None:
+    def save(self, model: Trainer, bot: BotFile, score: float | None = None) -> None:
         """Write the bot, and what `restore` needs. With the panel's `score`, a numbered checkpoint too."""
-        network, config, pool = model.frozen(), model.config, model.league.pool
-        value_is_reward = config.ppo.value_is_reward(model.fraction_done)
-        contents = network, model.league.interface, value_is_reward, config.temperature or 0.0
+        pool, suffix = model.league.pool, suffix_for(bot.network)
         if score is not None:
-            write_bot_file(self._checkpoints / f"{model.num_timesteps:012}{suffix_for(network)}", *contents)
+            write_bot_file(self._checkpoints / f"{model.num_timesteps:012}{suffix}", bot)
         if model.config.report.keep == "latest" or (-1 if score is None else score) >= self.best_score:
-            write_bot_file(self.folder / f"bot{suffix_for(network)}", *contents)
+            write_bot_file(self.folder / f"bot{suffix}", bot)
         self.best_score = max(self.best_score, -1 if score is None else score)
         saved = {
             "format_version": CHECKPOINT.version,

@@ -9,8 +9,8 @@ from rally_env.compiler.jit import kernel
 from rally_env.core.engine import FEATURES
 from rally_env.core.relative import LOCAL, RELATIVE
 from rally_env.core.state import Observation
-from rally_env.games.rabbit import observation as features
 from rally_env.games.rabbit import local, raw, relative
+from rally_env.games.rabbit import observation as features
 from rally_env.games.rabbit.field import has_way_across, lay_obstacles
 from rally_env.games.rabbit.geometry import Point
 from rally_env.games.rabbit.reasons import why_not_place, why_not_stone

@@ -70,9 +70,9 @@ def encode(state: State, seat: int, sight: Any, observation: Observation) -> Non
     moves, eye = record_at(observation, MOVES_START, MOVES_FIELDS), state.rabbits[seat].eye
     see_hops(state, eye, sight, moves)
     for plank in range(PLANKS):
-        if state.plank == NONE or state.plank == plank:
+        if share := chance_of(plank, state.plank):
             room = math.log(state.planks[plank] / max(sight.water_left[seat], 1e-3))
-            moves.call += chance_within(room, eye) / (PLANKS if state.plank == NONE else 1)
+            moves.call += share * chance_within(room, eye)
     moves.call = min(moves.call, 1.0)
     own_pace = pace(state, eye)
     turns = sight.water_left[seat] / own_pace
@@ -108,8 +108,8 @@ def write_gains(state: State, rolled: int, eye: float, gains: np.ndarray) -> Non
     """Each aim's gain with this plank or, if that is NONE, with whichever is rolled afterwards."""
     unit = state.longest_plank if rolled == NONE else state.planks[rolled]
     for plank in range(PLANKS):
-        if rolled == NONE or rolled == plank:
-            room, share = math.log(state.planks[plank] / unit), 1 / PLANKS if rolled == NONE else 1.0
+        if share := chance_of(plank, rolled):
+            room = math.log(state.planks[plank] / unit)
             for aim in range(len(AIMS)):
                 hop = AIMS[aim] / 100 * unit + 2 * STONE_RADIUS
                 gains[aim] += share * hop * chance_within(room - _LOG_AIMS[aim], eye)
@@ -130,6 +130,12 @@ def pace(state: State, eye: float) -> float:
     for aim in range(len(AIMS)):
         best = max(best, (AIMS[aim] / 100 * mean + 2 * STONE_RADIUS) * chance_within(-_LOG_AIMS[aim], eye))
     return best
+
+
+@rule
+def chance_of(plank: int, rolled: int) -> float:
+    """That this plank is the one to bridge with."""
+    return 1 / PLANKS if rolled == NONE else float(rolled == plank)
 
 
 @rule

@@ -50,6 +50,7 @@ class RabbitView(View):
             raise InvalidPosition("plank: is required in a view of the basic game")
         else:
             self._states, self._sights = set_turn(variant, given), _sight(given.seen, self._seat)
+        self.hides_rules = bool(self._sights["obstacle_count"][0] > variant.options.random_obstacles)
 
     def position(self) -> Position:
         if self._given.seen is None:

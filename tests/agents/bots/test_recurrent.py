@@ -41,7 +41,7 @@ def files(tmp_path_factory):
             policy = Layer(chance.normal(0, 1, policy.weight.shape).astype("f4"), policy.bias)
         network = Network(plain.hidden, plain.activation, policy, plain.value, Cell(kind, *layers))
         network = RelativeNetwork(network, trained_for) if given is not plain else network
-        write_bot_file(folder / f"{game}.safetensors", network, trained_for)
+        write_bot_file(folder / f"{game}.safetensors", BotFile(network, trained_for, True))
     return {game: folder / f"{game}.safetensors" for game in RACERS}
 
 

@@ -7,7 +7,7 @@ import json
 import numpy as np
 
 import rally_env
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_agents.export.web import USUAL_BOTS, export_web
@@ -20,7 +20,7 @@ def write_stubborn_bot(file, game, favourite):
     variant = rally_env.variant(game)
     bias = np.array([name == favourite for name in variant.action_names], np.float32)
     policy = Layer(np.zeros((len(bias), variant.layout.size), np.float32), bias)
-    write_bot_file(file, Network([], "relu", policy), Interface(variant))
+    write_bot_file(file, BotFile(Network([], "relu", policy), Interface(variant), True))
 
 
 class Server:

@@ -16,7 +16,7 @@ from rally_agents.arena.matches.playing import Fixture, play_games
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.loading import load_player
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.layers import GATES, Cell, Layer
 from rally_agents.bots.networks.mlp import Network
@@ -114,7 +114,7 @@ def write_bot_with_memory(file, game):
 
     cell = Cell("gru", layer(GATES["gru"] * 8, 8), layer(GATES["gru"] * 8, 8))
     hidden, policy = [layer(8, variant.layout.size)], layer(len(variant.action_names), 8)
-    write_bot_file(file, Network(hidden, "tanh", policy, layer(1, 8), cell), Interface(variant))
+    write_bot_file(file, BotFile(Network(hidden, "tanh", policy, layer(1, 8), cell), Interface(variant), True))
     return str(file)
 
 

@@ -1,6 +1,7 @@
 """The bot file: one safetensors or ONNX file that says what it is for. docs/formats.md describes it."""
 
 import json
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -16,6 +17,7 @@ from rally_agents.bots.networks.layers import GATES, Cell, Layer, Memory
 from rally_agents.bots.networks.migrations import FORMAT
 from rally_agents.bots.networks.mlp import Activation, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.scope import Scope
 from rally_env import RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.files import parse_json, write_atomically
@@ -47,6 +49,7 @@ class Contents(Model):
     actions: list[str]
     architecture: Architecture | None = None
     value: Literal["reward", "other"]
+    win_chance_under: list[Scope]
     temperature: Annotated[Real, Field(ge=0)] = 0.0
 
 
@@ -57,20 +60,18 @@ class BotFile(NamedTuple):
     """Whether the value head predicts the game's own reward, with no discount and no shaping."""
     temperature: float = 0.0
     """Above 0, the bot samples its moves, as one that bluffs must."""
+    scopes: Sequence[Scope] = ()
+    """The rules under which it gives a win chance."""
 
 
-def write_bot_file(
-    path: Path,
-    network: AnyNetwork,
-    interface: Interface,
-    value_is_reward: bool = True,
-    temperature: float = 0.0,
-) -> None:
+def write_bot_file(path: Path, file: BotFile) -> None:
+    network, interface, value_is_reward, temperature, scopes = file
     contents: dict[str, Any] = {
         "rules": interface.variant.rules,
         "layout": interface.layout.description,
         "actions": interface.action_names,
         "value": "reward" if value_is_reward else "other",
+        "win_chance_under": [scope.model_dump(mode="json") for scope in scopes],
     }
     if temperature:
         contents["temperature"] = temperature
@@ -116,7 +117,9 @@ def _read(path: Path) -> BotFile:
         if contents.architecture is None:
             raise BotError("architecture: is required")
         network = network_from(tensors, contents.architecture, interface)
-    return BotFile(network, interface, contents.value == "reward", contents.temperature)
+    return BotFile(
+        network, interface, contents.value == "reward", contents.temperature, contents.win_chance_under
+    )
 
 
 def _described_by(path: Path, metadata: dict[str, str]) -> tuple[Contents, Interface]:

@@ -9,16 +9,20 @@ from rally_agents.config import RUN_VERSIONS, read_run_config
 from rally_env import RallyError
 from rally_env.core.engine import FEATURES
 from rally_env.core.relative import NUMBERED
+from rally_env.support.files import parse_json
 from rally_env.support.stored import StoredFormat
 
 
 def _from_1(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 always names its kinds of observation and action, and what its value is of."""
-    if "value" not in metadata:
-        metadata = metadata | {
-            "value": json.dumps("reward" if _run_learnt_reward(metadata["path"]) else "other")
-        }
-    return {"observation": FEATURES, "action_kind": NUMBERED} | metadata
+    """Version 2 names its kinds of observation and action, and says where its value is a win chance.
+
+    A file of version 1 gives one only under the rules that it names.
+    """
+    value = metadata.get("value") or json.dumps("reward" if _run_learnt_reward(metadata["path"]) else "other")
+    rules = parse_json(metadata.get("rules", "{}"))
+    scope = {"choices": {name: [each] for name, each in rules.items()} if isinstance(rules, dict) else {}}
+    added = {"value": value, "win_chance_under": json.dumps([scope])}
+    return {"observation": FEATURES, "action_kind": NUMBERED} | metadata | added
 
 
 def _run_learnt_reward(path: Path) -> bool:

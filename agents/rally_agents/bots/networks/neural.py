@@ -1,7 +1,7 @@
 """A trained network as a player."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,9 @@ from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import pick_best
 from rally_agents.bots.networks.botfile import AnyNetwork, BotFile
 from rally_agents.bots.networks.interface import Interface, first_difference
+from rally_agents.bots.networks.scope import Scope
 from rally_env import Variant, View
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 
 
@@ -27,6 +29,10 @@ class NeuralBot(BatchBot):
     temperature: float
     value_is_reward = True
     """Whether the value head predicts the game's own reward. If not, an `Analysis` has no value."""
+    scopes: Sequence[Scope] = ()
+    """The rules under which its value is true enough to give as a win chance."""
+    usual_temperature = 0.0
+    """That of its file. At any other it is another player, whose chances its value does not tell."""
 
     def __init__(self, network: AnyNetwork, interface: Interface, temperature: float = 0.0) -> None:
         self.network, self.interface, self.temperature = network, interface, temperature
@@ -37,7 +43,7 @@ class NeuralBot(BatchBot):
     @classmethod
     def of_file(cls, file: BotFile) -> Self:
         bot = cls(file.network, file.interface, file.temperature)
-        bot.value_is_reward = file.value_is_reward
+        bot._take_values_as_in(file)
         return bot
 
     @property
@@ -61,12 +67,25 @@ class NeuralBot(BatchBot):
             raise BotError(f"this network was trained for {then} and cannot play {now}: {difference}")
         self._fits = variant
 
-    def act(self, observations: Observation, masks: Mask, seeds: Seeds) -> Actions:
+    def act(
+        self, observations: Observation, masks: Mask, seeds: Seeds, *, renumbering: Renumbering | None = None
+    ) -> Actions:
         if self.temperature == 0:
             logits, actions = self._logits(observations, masks), np.empty(len(masks), np.int64)
             pick_best(logits, np.ascontiguousarray(masks, np.int8), actions)
             return base.raise_if_all_masks_empty(actions)
-        return base.draw(self.probabilities(observations, masks, self.temperature), seeds)
+        return self.pick(self.probabilities(observations, masks, self.temperature), seeds, renumbering)
+
+    def pick(self, policy: np.ndarray, seeds: Seeds, renumbering: Renumbering | None) -> Actions:
+        """Choose from rows of probabilities. Where it knows them, it draws in the numbered actions' order, so
+        that a seed means the same to a network as to any other bot."""
+        if not self.temperature:
+            return base.where_legal(policy, policy.argmax(axis=1))
+        if renumbering is None:
+            return base.draw(policy, seeds)
+        return renumbering.to_relative(
+            base.draw(renumbering.in_numbered_order(policy), seeds), np.arange(len(policy))
+        )
 
     def probabilities(self, observations: Observation, masks: Mask, temperature: float = 1.0) -> np.ndarray:
         """The probability of each action, as rows × actions. A row with no legal action is all 0."""
@@ -96,7 +115,14 @@ class NeuralBot(BatchBot):
         legal = {name: float(chances[view.variant.action_indices[name]]) for name in view.legal_actions()}
         analysis = Analysis(names[chances.argmax()], legal, None)
         values = bot.values(view.observe(bot.observation)[0][None]) if bot.value_is_reward else None
-        return analysis if values is None else analysis.with_values(view.variant, float(values[0]))
+        if values is None:
+            return analysis
+        return analysis.with_values(view.variant, float(values[0]), is_trusted=bot.knows_chances(view))
+
+    def knows_chances(self, view: View) -> bool:
+        """Whether its value can be given as a win chance under a view's rules."""
+        is_usual = self.temperature == self.usual_temperature and not view.hides_rules
+        return is_usual and any(scope.holds(view.variant) for scope in self.scopes)
 
     def policy_in(self, view: View, temperature: float = 1.0) -> np.ndarray:
         """The probability of each numbered action of a view's mover."""
@@ -109,6 +135,10 @@ class NeuralBot(BatchBot):
     def network_for(self, variant: Variant) -> AnyNetwork:
         self.check(variant)
         return self.at(variant).network
+
+    def _take_values_as_in(self, file: BotFile) -> None:
+        self.value_is_reward, self.scopes = file.value_is_reward, file.scopes
+        self.usual_temperature = file.temperature
 
     def _logits(self, observations: Observation, masks: Mask) -> np.ndarray:
         self._check_shapes(observations, masks)

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from rally_agents.bots.asking import Actions, Context, Seeds, ask
-from rally_agents.bots.base import draw, masked_softmax, where_legal
+from rally_agents.bots.base import masked_softmax
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.moving import refuse_late_start
 from rally_agents.bots.networks.botfile import AnyNetwork
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Game, View
+from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation
 
 
@@ -46,6 +47,7 @@ class RecurrentBot(NeuralBot):
         twin._given_state = np.zeros(size, np.float32) if state is None else np.array(state, np.float32)
         if twin._given_state.shape != (size,):
             raise BotError(f"state: this bot's has {size} numbers, not {twin._given_state.size}")
+        twin._states = twin._states[:0]
         twin.reset(self._seed)
         return twin
 
@@ -83,10 +85,15 @@ class RecurrentBot(NeuralBot):
         return twin.choose(game.position(game.to_move))
 
     def act(
-        self, observations: Observation, masks: Mask, seeds: Seeds, context: Context | None = None
+        self,
+        observations: Observation,
+        masks: Mask,
+        seeds: Seeds,
+        context: Context | None = None,
+        *,
+        renumbering: Renumbering | None = None,
     ) -> Actions:
-        policy = self.next_policy(observations, masks, context)
-        return draw(policy, seeds) if self.temperature else where_legal(masks, policy.argmax(axis=1))
+        return self.pick(self.next_policy(observations, masks, context), seeds, renumbering)
 
     def next_policy(self, observations: Observation, masks: Mask, context: Context | None) -> np.ndarray:
         """The probability of each action. The bot remembers these decisions, so ask once for each."""

@@ -27,7 +27,7 @@ class Shipped(NeuralBot):
     def __init__(self, name: str, temperature: float = 0.0) -> None:
         file, self.name = _read(name), name
         super().__init__(file.network, file.interface, temperature)
-        self.value_is_reward = file.value_is_reward
+        self._take_values_as_in(file)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no weights, since another process has the files too."""

@@ -62,7 +62,8 @@ class TreeSearch(BaseBot):
         priors = self.guide.opinion(view).probabilities if self.guide else None
         analysis = Analysis(best, priors, None, values)
         analysis.policy = {names[action]: float(shares[action]) for action in legal}
-        return analysis.with_values(view.variant, values[best], values)
+        is_trusted = self.guide is None or self.guide.at(view.variant).knows_chances(view)
+        return analysis.with_values(view.variant, values[best], values, is_trusted=is_trusted)
 
     def _search(self, view: View, nodes: int) -> Tree:
         chance = np.random.default_rng([self._seed, zlib.crc32(json.dumps(view.position()).encode())])

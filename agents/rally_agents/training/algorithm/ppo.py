@@ -14,7 +14,8 @@ import torch
 from stable_baselines3.common.utils import explained_variance, set_random_seed, update_learning_rate
 from torch import Tensor
 
-from rally_agents.bots.networks.botfile import AnyNetwork
+from rally_agents.bots.networks.botfile import AnyNetwork, BotFile
+from rally_agents.bots.networks.scope import Scope
 from rally_agents.config import Config, interpolate
 from rally_agents.training.algorithm.distribution import divergence, log_probs_and_entropy, sample
 from rally_agents.training.algorithm.magnet import Magnet
@@ -81,6 +82,14 @@ class Trainer:
     def frozen(self) -> AnyNetwork:
         """Return the network that the run's bot plays with."""
         return (self.magnet.policy if self.magnet else self.policy).frozen()
+
+    def bot_file(self) -> BotFile:
+        """Return the run's bot as it stands. It gives a win chance under each table's first rules."""
+        value_is_reward = self.config.ppo.value_is_reward(self.fraction_done)
+        scopes = [Scope.around([variant]) for variant in self.league.variants]
+        return BotFile(
+            self.frozen(), self.league.interface, value_is_reward, self.config.temperature or 0.0, scopes
+        )
 
     def deal(self) -> None:
         """Deal new games, which differ from those of other ranks, of the run so far and of the arena."""

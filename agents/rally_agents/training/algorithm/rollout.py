@@ -85,7 +85,7 @@ class Rollout:
             self.forecasts.record(step, rows, played)
 
     def last_seen(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
-        """Yield, for each seat, the games that have it, its last observations and, with memory, its states."""
+        """Yield, for each seat, the games that have it, its last observations, and any states."""
         league, memory, observations = self._league, self.memory, np.empty_like(self.observations[0])
         if memory:
             memory.forget(league.are_new())

@@ -155,7 +155,7 @@ class Policy(MaskableActorCriticPolicy):
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
     def frozen(self) -> AnyNetwork:
-        """Return a copy that plays without torch. Its value is the forecast of the outcome, if there is one."""
+        """Return a copy that plays without torch. If it forecasts the outcome, that is its value."""
         *hidden, policy, value = map(_copied, self._layers())
         if self.forecast_net:
             value = Layer(*(part[:1] for part in _copied(self.forecast_net)))

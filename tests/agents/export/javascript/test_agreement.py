@@ -9,10 +9,10 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import ACTIVATIONS, Layer, Network
-from rally_agents.bots.networks.shipped import Level
+from rally_agents.bots.networks.scope import Scope
 from tests.agents.export.javascript.helpers import HERE, NEEDS_NODE, is_close, node
 from tests.helpers import random_walk, running
 
@@ -36,14 +36,6 @@ TABLES = {
     ],
 }
 ROUNDING = {"machbox": 0, "rabbit": 1e-5}
-
-
-def as_exported(bot, game, seed=0):
-    """A package holds the one network that a level has for the export's rules."""
-    loaded = load_bot(bot, game, seed)
-    if not isinstance(loaded, Level):
-        return loaded
-    return load_bot(f"{loaded.name},temperature={loaded.temperature}", game, seed)
 
 
 def unpacked(text, kind):
@@ -79,7 +71,7 @@ def test_a_thousand_games(exported, name):
     with running(command, stdout=subprocess.PIPE) as games:
         for seed, record in enumerate(map(json.loads, games.stdout)):
             game = rally_env.new_game(name, seed, **tables[seed % len(tables)])
-            choices = compare(game, record, ROUNDING[name], as_exported("ppo", name))
+            choices = compare(game, record, ROUNDING[name], load_bot("ppo", name))
             pairs = zip(choices, record["steps"][:-1], strict=True)
             agreements += [ours == step["choice"] for ours, step in pairs]
     print(f"{name}: the bots agree in {sum(agreements)} of {len(agreements)} decisions")
@@ -97,7 +89,7 @@ def test_each_bot_makes_the_same_choices_from_the_same_seed(exported, version, b
     tables = TABLES[version.partition("_")[0]]
     tables, ours = (
         [rules for rules in tables if "recovery" not in rules or "v1" in version],
-        as_exported(bot, version, 5),
+        load_bot(bot, version, 5),
     )
     positions = views(version, [rules for rules in tables if ours.fits(rally_env.variant(version, **rules))])
     body = "const bot = await load({ seed: 5 }); return given.map((view) => bot.choose(view))"
@@ -145,7 +137,7 @@ def test_a_figure_that_is_no_win_chance_is_not_given_as_one(exported, game, bot,
 
 
 def test_the_analyses_agree(exported, name):
-    check_analyses(exported(name), as_exported("ppo", name), views(name, TABLES[name]))
+    check_analyses(exported(name), load_bot("ppo", name), views(name, TABLES[name]))
 
 
 @pytest.mark.parametrize(
@@ -180,10 +172,10 @@ def test_a_bot_file_plays_with_any_activation_and_observation(exported, tmp_path
         return Layer(*(chance.normal(0, 0.2, each).astype(np.float32) for each in (shape, shape[:1])))
 
     hidden, value = [layer(70, table.layout.size), layer(9, 70)], layer(1, 9) if kind != "raw" else None
+    network = Network(hidden, activation, layer(len(table.action_names), 9), value)
     write_bot_file(
         file := tmp_path / "a.safetensors",
-        Network(hidden, activation, layer(len(table.action_names), 9), value),
-        Interface(table),
+        BotFile(network, Interface(table), True, 0, [Scope.around([table])]),
     )
     check_analyses(exported(game, str(file)), load_bot(file), views(game, [{}, {"players": 4}]))
 

@@ -116,8 +116,11 @@ class Search(BaseBot):
         action = game.action_names[choice]
         analysis = Analysis(action, self.guide.opinion(view).probabilities, None, scores)
         analysis.policy = _improved_policy(game, found, regrets)
-        is_reward = policies[0].bot.value_is_reward
-        return analysis.with_values(game.variant, scores[action], scores) if is_reward else analysis
+        if not (guide := policies[0].bot).value_is_reward:
+            return analysis
+        return analysis.with_values(
+            game.variant, scores[action], scores, is_trusted=guide.knows_chances(view)
+        )
 
     def _rollout_policies(self, variant: Variant) -> list[Player]:
         """The guide, playing its likeliest moves, and then the rivals' bot if that is known."""

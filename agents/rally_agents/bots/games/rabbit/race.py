@@ -35,11 +35,6 @@ class Race:
         self._turns = solve(self.eye, rules["risk"], tuple(rules["planks"]), self._horizon, self._cell).turns
         self._rivals = np.array([water for water in view["seen"]["rivals"] if water is not None])
 
-    def standing(self, water: float) -> float:
-        """The rivals that the mover can expect to beat if it stays put, ignoring obstacles."""
-        turns = self._turns_from(np.array([water]))
-        return float((self._rivals_beaten(turns, self._turns_from(self._rivals)) + HASTE * turns)[0])
-
     def gains(self, maps: Maps, variant: Variant, guide: NeuralBot | None) -> tuple[float, np.ndarray]:
         """The gain over staying put of the call, and of each heading and aim, by route and by `guide`."""
         shares, by_aim = _bands(self.eye, tuple(self.planks / self.planks[-1]))

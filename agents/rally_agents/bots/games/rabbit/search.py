@@ -51,7 +51,7 @@ class Search(BaseBot):
         if variant != self._prepared:  # to solve and to compile
             game = Game.deal(variant, 0)
             for seat in range(game.players):
-                self._weigh(game.position(seat), variant)
+                self._weigh(view := variant.engine.read_view(game.position(seat)), view.position())
             self._prepared = variant
 
     def decide(self, view: View) -> str:
@@ -60,33 +60,34 @@ class Search(BaseBot):
     def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """An action's score is how many more rivals it can expect to beat than by staying put, with the
         network's preference added. The `policy` is a softmax of the scores, at a temperature equal to the
-        weight of that preference."""
+        weight of that preference. The `value` is the guide's, and an action's is that less its regret."""
         view = movers_view(position)
         self.check(view.variant)
-        scores, gains, known = self._scores(view), self._gains(view), view.position()
-        standing = Race(known).standing(known["seen"]["island"])
-        rewards = 2 * (standing + gains) / (view.variant.players - 1) - 1
+        scores, gains = self._scores(view), self._gains(view)
         legal = {name: actions.NAMES.index(name) for name in view.legal_actions()}
-        has_guide = self.guide.fits(view.variant)
+        opinion = self.guide.opinion(view) if self.guide.fits(view.variant) else None
         analysis = Analysis(
             actions.NAMES[scores.argmax()],
-            self.guide.opinion(view).probabilities if has_guide else None,
+            opinion and opinion.probabilities,
             None,
             {name: float(scores[action]) for name, action in legal.items()},
         )
-        weights = np.exp((scores - scores.max()) / (PRIOR_ON_GIVEN_FIELDS if _is_laid_out(known) else PRIOR))
+        weights = np.exp((scores - scores.max()) / (PRIOR_ON_GIVEN_FIELDS if view.hides_rules else PRIOR))
         analysis.policy = {name: float(weights[action] / weights.sum()) for name, action in legal.items()}
-        if has_guide and self.guide.network.has_value and not self.guide.value_is_reward:
+        if opinion is None or opinion.value is None:
             return analysis
-        values = {name: float(rewards[action]) for name, action in legal.items()}
-        return analysis.with_values(view.variant, max(values.values()), values)
+        regrets = 2 * (gains[list(legal.values())].max() - gains) / (view.variant.players - 1)
+        values = {name: opinion.value - float(regrets[action]) for name, action in legal.items()}
+        return analysis.with_values(
+            view.variant, opinion.value, values, is_trusted=opinion.win_chance is not None
+        )
 
     def _gains(self, view: View) -> np.ndarray:
         """Each action's gain over staying put. It is worked out once for both steps of a turn."""
         known = view.position()
         heading = known.pop("heading", 0)
         if self._last is None or self._last[0] != json.dumps(known):
-            self._last = json.dumps(known), *self._weigh(known, view.variant)
+            self._last = json.dumps(known), *self._weigh(view, known)
         _, call, placing = self._last
         return np.concatenate(
             [[call], placing.max(axis=1), placing[actions.HEADINGS.tolist().index(heading)]]
@@ -95,16 +96,12 @@ class Search(BaseBot):
     def _scores(self, view: View) -> np.ndarray:
         scores, (_, mask) = self._gains(view), view.observe()
         if self.guide.fits(view.variant):
-            scores += (PRIOR_ON_GIVEN_FIELDS if _is_laid_out(view.position()) else PRIOR) * np.log(
+            scores += (PRIOR_ON_GIVEN_FIELDS if view.hides_rules else PRIOR) * np.log(
                 self.guide.at(view.variant).policy_in(view) + LEAST_CHANCE
             )
         return np.where(mask, scores, -np.inf)
 
-    def _weigh(self, view: Position, variant: Variant) -> tuple[float, np.ndarray]:
-        guide, maps = self.guide.at(variant), Maps(view, max(1, self.nodes // _NODES_A_MAP))
-        has_values = guide.fits(variant) and guide.network.has_value
-        return Race(view).gains(maps, variant, guide if has_values and not _is_laid_out(view) else None)
-
-
-def _is_laid_out(view: Position) -> bool:
-    return len(view["seen"]["obstacles"]) > view["rules"]["random_obstacles"]
+    def _weigh(self, view: View, known: Position) -> tuple[float, np.ndarray]:
+        guide, maps = self.guide.at(view.variant), Maps(known, max(1, self.nodes // _NODES_A_MAP))
+        has_values = guide.fits(view.variant) and guide.network.has_value and not view.hides_rules
+        return Race(known).gains(maps, view.variant, guide if has_values else None)

@@ -3,6 +3,8 @@
 import { RallyError, check, checkKeys, checkedSeed, refuse, shown } from "./errors.js";
 import { Network } from "./network.js";
 
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 export class Bot {
   #decisions = 0;
 
@@ -31,10 +33,7 @@ export class Bot {
     const { view, temperature, seed } = this.#question(position, options);
     const draw = (weights) => this.engine.wasm.index_by_weight(Float64Array.from(weights), this.#key(seed));
     const { wasm } = this.engine;
-    if (this.network) {
-      const { logits, mask, names } = this.#heads(view);
-      return names[temperature ? draw(softmax(logits, mask, temperature)) : wasm.best_action(logits, mask)];
-    }
+    if (this.network) return temperature ? view.variant.actionNames[draw(this.#chances(view, temperature))] : this.#best(view);
     const isRandom = this.description.kind === "random";
     return view.variant.actionNames[isRandom ? draw(view.mask) : wasm.greedy(view.observe("features"), view.mask)];
   }
@@ -43,19 +42,26 @@ export class Bot {
     if (!this.network)
       return { action: this.choose(position, options), probabilities: null, value: null, winChance: null };
     const { view, temperature } = this.#question(position, options);
-    const [{ variant }, { logits, value, mask, names }] = [view, this.#heads(view)];
-    const chances = softmax(logits, mask, temperature || 1);
-    const { worst_rewards, pays_for_wins } = this.engine.manifest;
-    const worst = worst_rewards[variant.rules.players];
+    const [{ variant }, heads] = [view, this.#heads(view)];
+    const [{ value }, chances] = [heads, this.#chances(view, temperature || 1, heads)];
+    const worst = this.engine.manifest.worst_rewards[variant.rules.players];
     const reward =
       value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
     return {
-      action: names[this.engine.wasm.best_action(logits, mask)],
-      probabilities: Object.fromEntries(variant.named(view.mask).map((name) => [name, chances[names.indexOf(name)]])),
+      action: this.#best(view, heads),
+      probabilities: Object.fromEntries(variant.named(view.mask).map((name) => [name, chances[variant.actionNames.indexOf(name)]])),
       value: reward,
-      winChance:
-        reward !== null && pays_for_wins[variant.rules.players] ? (reward - worst) / (1 - worst) : null,
+      winChance: reward !== null && this.#knowsChances(view, temperature) ? (reward - worst) / (1 - worst) : null,
     };
+  }
+
+  #knowsChances({ variant: { rules }, hidesRules }, temperature) {
+    const { usual_temperature, win_chance_under } = this.description;
+    const holds = ({ choices, ranges }) =>
+      Object.entries(choices).every(([name, among]) => among.some((each) => isSame(each, rules[name]))) &&
+      Object.entries(ranges).every(([name, [least, most]]) => [rules[name]].flat().every((n) => least <= n && n <= most));
+    const isUsual = temperature === usual_temperature && !hidesRules;
+    return isUsual && this.engine.manifest.pays_for_wins[rules.players] && win_chance_under.some(holds);
   }
 
   #question(position, options) {
@@ -85,6 +91,16 @@ export class Bot {
     this.#checkFit(view.variant);
     const inputs = view.variant.inputs(view, this.description.observation, this.description.actions);
     return { ...inputs, ...this.network.heads(inputs.observation) };
+  }
+
+  #best(view, { logits, mask, names } = this.#heads(view)) {
+    return names[this.engine.wasm.best_action(logits, mask)];
+  }
+
+  /** The probability of each numbered action. */
+  #chances(view, temperature, { logits, mask, names } = this.#heads(view)) {
+    const chances = softmax(logits, mask, temperature);
+    return view.variant.actionNames.map((name) => chances[names.indexOf(name)] ?? 0);
   }
 
   #checkFit(variant) {

@@ -54,8 +54,8 @@ export class Engine {
   view(given) {
     const [variant, position] = this.#parse(given);
     const [state, seat] = [variant.blankState(), position.seat ?? position.to_move];
-    const { observe, mask } = this.game.view(state, position, variant, seat);
-    return { variant, state, observe, mask: mask ?? variant.mask(state, seat) };
+    const { mask, ...seen } = this.game.view(state, position, variant, seat);
+    return { variant, state, ...seen, mask: mask ?? variant.mask(state, seat) };
   }
 
   write(variant, state, seat) {

@@ -60,7 +60,10 @@ export function makeGame(parts) {
         setTable(state, position);
         wasm.look(state, seat, sight);
       }
-      return { observe: (kind) => variant.observation(kind, "encode", state, seat, sight) };
+      return {
+        observe: (kind) => variant.observation(kind, "encode", state, seat, sight),
+        hidesRules: sight.obstacle_count > variant.rules.random_obstacles,
+      };
     },
 
     /** `stone:<x>:<y>` and `place:<degrees>:<percent>`. False for any other name. */
