@@ -135,7 +135,7 @@ def pace(state: State, eye: float) -> float:
 @rule
 def chance_of(plank: int, rolled: int) -> float:
     """That this plank is the one to bridge with."""
-    return 1 / PLANKS if rolled == NONE else float(rolled == plank)
+    return 1 / PLANKS if rolled == NONE else 1.0 * (rolled == plank)
 
 
 @rule
