@@ -66,10 +66,7 @@ def finish(batch, bot=None):
     """Play a batch without autoreset to its end, by a bot or at random; return the rewards."""
     total = 0
     while not batch.is_over.all():
-        seeds = np.zeros(len(batch), np.uint64)
-        total += batch.step(
-            bot.act(batch.observations, batch.masks, seeds) if bot else batch.random_actions()
-        )[0]
+        total += batch.step(bot.move(batch) if bot else batch.random_actions())[0]
     return total
 
 

@@ -18,7 +18,8 @@ from tests.env.machbox.test_properties import crowded_walk
 from tests.helpers import gymnasium_id, random_walk
 
 each_kind = pytest.mark.parametrize(
-    ("game", "kind"), [("machbox", "raw"), ("machbox", "planes"), ("rabbit", "raw")]
+    ("game", "kind"),
+    [("machbox", "raw"), ("machbox", "planes"), ("machbox", "local"), ("rabbit", "raw"), ("rabbit", "local")],
 )
 KINDS = ["oncoming", "crossing_left", "crossing_right", "police"]
 BUSY = {
@@ -59,7 +60,7 @@ def test_every_interface_has_them(game, kind):
 
 def test_an_unknown_kind_is_refused_with_the_known_ones():
     with pytest.raises(
-        InvalidRules, match="observation: rabbit_v0 has features, raw, relative, not 'planes'"
+        InvalidRules, match="observation: rabbit_v0 has features, local, raw, relative, not 'planes'"
     ):
         Batch("rabbit", observation="planes")
 

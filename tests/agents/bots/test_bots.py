@@ -10,7 +10,7 @@ import safetensors.numpy
 
 import rally_env
 from rally_agents import BotError, load_bot
-from rally_agents.bots.networks.shipped import FOLDER
+from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.bots.roster import built_in_bots
 from tests.helpers import played, python, random_walk
 
@@ -49,8 +49,8 @@ def test_random_is_uniform():
 
 
 def test_temperature_sets_how_freely_a_network_plays(short_run):
-    game = rally_env.new_game("machbox")
-    rows = np.tile(game.observation(), (4000, 1)), np.tile(game.action_mask(), (4000, 1))
+    batch = rally_env.Batch("machbox", 1, observation="local", actions="relative").take([0] * 4000)
+    rows = batch.observations, batch.masks
     cold, warm = (load_bot(short_run[0], temperature=temperature) for temperature in (0, 1))
     chances, seeds = warm.probabilities(*rows)[0], np.arange(4000, dtype=np.uint64)
     assert set(cold.act(*rows, seeds)) == {chances.argmax()}
@@ -75,7 +75,7 @@ def test_loading_touches_no_global_generator(short_run):
 
 
 def test_a_network_on_features_plays_any_table_with_its_layout_and_no_other():
-    bot = load_bot(FOLDER / "machbox_v1_easy.safetensors")
+    bot = load_bot(shipped_files()["machbox_v1_easy"])
     game = rally_env.new_game("machbox", players=4, car_lengths=2)
     assert bot.choose(game.position()) in game.legal_actions()
     with pytest.raises(
@@ -89,7 +89,7 @@ def test_a_network_on_features_plays_any_table_with_its_layout_and_no_other():
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [
-        ({"format_version": "2"}, "format version 2"),
+        ({"format_version": "3"}, "format version 3"),
         ({"game": "machbox_v9"}, "unknown game 'machbox_v9'"),
         ({"layout": json.dumps([["speed", 3]])}, "observation layout has"),
         ({"layout": "["}, "damaged"),
@@ -127,15 +127,16 @@ class Echo:
         return position
 
 
-def test_a_guest_gets_only_its_seats_view(name):
+def test_a_users_bot_gets_only_its_seats_view(name):
     game = rally_env.new_game(name)
     assert load_bot(f"{__name__}:Echo").choose(game.position()) == game.position(0)
 
 
 def test_an_empty_mask_is_refused_and_a_finished_game_among_others_gets_no_action(name):
-    batch, seeds = rally_env.Batch(name, 2), np.zeros(2, np.uint64)
+    seeds = np.zeros(2, np.uint64)
     for bot in (load_bot(each, name) for each in built_in_bots(name) if each != "search"):
-        with pytest.raises(BotError, match="mask is empty"):
+        batch = rally_env.Batch(name, 2, observation=bot.observation, actions=bot.actions)
+        with pytest.raises(BotError, match="nothing to choose"):
             bot.act(batch.observations, 0 * batch.masks, seeds)
         first, second = bot.act(batch.observations, batch.masks * np.int8([[1], [0]]), seeds)
         assert (batch.masks[0, first], second) == (1, -1)

@@ -16,14 +16,13 @@ from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.networks.botfile import read_bot_file, write_bot_file
 from rally_agents.bots.networks.layers import GATES, Cell, Layer
 from rally_agents.bots.networks.mlp import Network
-from rally_agents.bots.networks.relative import RelativeNetwork, bare
-from rally_agents.bots.networks.shipped import FOLDER
+from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.bots.reviewing import review
 from rally_agents.export.onnx import export_onnx
 from rally_env import Batch, Game, Replay
 from tests.helpers import running
 
-RACERS = {"machbox": ("machbox_v1_medium_relative", "gru"), "rabbit": ("rabbit_ppo", "lstm")}
+RACERS = {"machbox": ("machbox_v1_medium_local", "gru"), "rabbit": ("rabbit_ppo_obstacles", "lstm")}
 SEED = 4
 
 
@@ -32,16 +31,15 @@ def files(tmp_path_factory):
     """For each game, a shipped network with a cell of random weights, which changes many of its moves."""
     folder, chance = tmp_path_factory.mktemp("recurrent"), np.random.default_rng(0)
     for game, (name, kind) in RACERS.items():
-        given, trained_for, *_ = read_bot_file(FOLDER / f"{name}.safetensors")
-        plain, width = bare(given), len(given.hidden[-1].bias)
+        plain, interface, *_ = read_bot_file(shipped_files()[name])
+        width = len(plain.hidden[-1].bias)
         shapes = (GATES[kind] * width, width), GATES[kind] * width
         layers = (Layer(*(chance.normal(0, 0.5, shape).astype("f4") for shape in shapes)) for _ in range(2))
         policy = plain.policy
         if game == "rabbit":  # whose network is too sure of its moves
             policy = Layer(chance.normal(0, 1, policy.weight.shape).astype("f4"), policy.bias)
         network = Network(plain.hidden, plain.activation, policy, plain.value, Cell(kind, *layers))
-        network = RelativeNetwork(network, trained_for) if given is not plain else network
-        write_bot_file(folder / f"{game}.safetensors", BotFile(network, trained_for, True))
+        write_bot_file(folder / f"{game}.safetensors", BotFile(network, interface, True))
     return {game: folder / f"{game}.safetensors" for game in RACERS}
 
 
@@ -64,17 +62,27 @@ def by_position(bot):
     return lambda game: bot.choose(game.position())
 
 
+def in_own_kinds(bot, game):
+    return Batch.from_games([game], observation=bot.observation, actions=bot.actions)
+
+
+def numbered(batch, actions):
+    return int((batch.renumbering.to_numbered(actions) if batch.renumbering else actions)[0])
+
+
 @pytest.fixture
 def expected(name, files):
     """The moves of a plain loop that shows the network each seat's choices, and no forced move."""
-    network, states = load_bot(files[name], rally_env.variant(name)).network, {}
+    bot, states = load_bot(files[name]), {}
+    network = bot.network
 
     def choose(game):
         if len(legal := game.legal_actions()) == 1:
             return legal[0]
         state = states.get(game.to_move, np.zeros((1, network.state_size), np.float32))
-        logits, _, states[game.to_move] = network.step(game.observation()[None], state)
-        return int(np.where(game.action_mask(), logits[0], -np.inf).argmax())
+        own = in_own_kinds(bot, game)
+        logits, _, states[game.to_move] = network.step(own.observations, state)
+        return numbered(own, np.where(own.masks, logits, -np.inf).argmax(axis=1))
 
     return moves_of(name, choose)
 
@@ -83,6 +91,19 @@ def test_its_memory_matters_and_ends_with_each_game(name, files, expected):
     bot = load_bot(files[name])
     assert moves_of(name, lambda game: bot.given(None).choose(game.position())) != expected
     assert moves_of(name, by_position(bot)) == moves_of(name, by_position(bot)) == expected
+
+
+def test_in_mid_game_it_takes_its_state_from_the_moves_or_refuses(name, files, expected):
+    game = rally_env.new_game(name, seed=SEED)
+    for move in expected[:-1]:
+        assert load_bot(files[name]).move(game) == move
+        game.play(move)
+    for ask in (
+        lambda bot: bot.choose(game.position()),
+        lambda bot: bot.move(Game(game.variant, game._states)),
+    ):
+        with pytest.raises(BotError, match="has memory, and has not seen the game before turn"):
+            ask(load_bot(files[name]))
 
 
 @pytest.mark.parametrize("skip_forced", [False, True])
@@ -107,11 +128,12 @@ def test_the_onnx_model_takes_and_returns_the_state(name, files, expected, tmp_p
     states = np.zeros((2, 1, json.loads(legend.read_text())["state_size"]), np.float32)
 
     def choose(game):
-        inputs = {"observation": game.observation()[None], "action_mask": game.action_mask()[None]}
+        own = in_own_kinds(load_bot(files[name]), game)
+        inputs = {"observation": own.observations, "action_mask": own.masks}
         action, states[game.to_move] = session.run(
             ["action", "next_state"], inputs | {"state": states[game.to_move]}
         )
-        return int(action[0])
+        return numbered(own, action)
 
     assert moves_of(name, choose) == expected
 
@@ -163,7 +185,8 @@ print(report["bots"][0]["first_foul"], report["bots"][0]["win_rate"] > 0.6, "tor
 
 def test_it_is_refused_by_name_where_it_would_not_see_a_game_in_order(files, rally):
     file, game = files["machbox"], Game.deal(rally_env.variant("machbox"), 0)
-    bot, rows = load_bot(file), (game.observation()[None], game.action_mask()[None])
+    own = in_own_kinds(bot := load_bot(file), game)
+    rows = own.observations, own.masks
     game.play("forward")
     for attempt, complaint in [
         (lambda: load_bot(f"search,guide={file}"), "machbox.safetensors has memory, so it cannot guide"),

@@ -1,14 +1,11 @@
 """A bot is bound to its rules once, and plays the same moves wherever it is seated."""
 
-import warnings
-
-import numpy as np
 import pytest
 
 import rally_env
 from rally_agents import load_bot
 from rally_agents.bots import BotError, Runner, load_player
-from rally_agents.bots.player import Needs
+from rally_agents.bots.asking import Needs
 from rally_agents.bots.single import History, SingleGame
 from rally_env import Batch, Game, IllegalAction
 from tests import guests
@@ -60,20 +57,8 @@ def test_a_game_is_the_same_alone_and_in_a_batch(name, bots):
 
 def test_a_bot_that_was_loaded_for_other_rules_plays_the_network_for_these():
     batches = [Batch("machbox", 1, autoreset=False, recovery=True, max_rounds=20) for _ in range(2)]
-    with warnings.catch_warnings(action="error"):
-        assert play_out(batches[0], load_bot("ppo", "machbox"), "greedy") == play_out(
-            batches[1], "ppo", "greedy"
-        )
-
-
-def test_act_warns_once_if_it_must_guess_the_rules():
-    batch = Batch("machbox", 2)
-    guessing, told = load_bot("ppo", "machbox"), load_bot("ppo", batch.variant)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        guessing.choose(batch.view(0))
-        for bot in (told, guessing, guessing):
-            bot.act(batch.observations, batch.masks, np.zeros(2, np.uint64))
-    assert ["batch.variant" in str(each.message) for each in caught] == [True]
+    loaded = load_bot("ppo", "machbox_v0")
+    assert play_out(batches[0], loaded, "greedy") == play_out(batches[1], "ppo", "greedy")
 
 
 def test_an_illegal_answer_is_refused_and_changes_nothing():

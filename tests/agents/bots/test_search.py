@@ -36,7 +36,7 @@ def test_redealing_what_it_cannot_see_leaves_its_choice_unchanged(players):
 def test_transpositions_are_merged():
     game = rally_env.from_position(table(racer(2, 5, "sand", "drift_left")))
     plans = find_plans(
-        rally_env.Batch.from_games([game], autoreset=False), load_bot("ppo").network, width=1000
+        rally_env.Batch.from_games([game], autoreset=False, observation="local"), load_bot("ppo"), width=1000
     )
     ends = [plans.games.game(slot).position(0) | {"discards": None} for slot in plans.slots]
     assert len({str(end) for end in ends}) == len(ends) > 8

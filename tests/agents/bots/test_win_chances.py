@@ -1,5 +1,7 @@
 """Whatever is called a win chance is one, or is absent."""
 
+import contextlib
+import dataclasses
 import shutil
 
 import numpy as np
@@ -8,7 +10,10 @@ import pytest
 import rally_env
 from rally_agents import load_bot
 from rally_agents.arena import review
+from rally_agents.arena.calibration import TOLERANCE, calibration_error, trusted_scope
 from rally_agents.bots.analysis import pays_for_wins
+from rally_agents.bots.networks.scope import Scope
+from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.serving.messages import MoveRequest
 from rally_agents.serving.service import Service
 from rally_agents.training import train
@@ -20,10 +25,11 @@ LOST = {
     "rules": {"recovery": True},
     "racers": [{"lane": 0, "row": 5, "hand": ["sand"]}, {"lane": 5, "row": 49, "hand": 5}],
 }
+PLAIN = {"outcome_weight": 0, "auxiliary_weight": 0, "haste": 0}
 TINY = {"game": "rabbit", "steps": 600, "threads": 1, "network": {"hidden": [8]}}
 
 
-@pytest.mark.parametrize("bot", ["easy", "medium", "search,guide=easy,nodes=100"])
+@pytest.mark.parametrize("bot", ["machbox_v1_easy", "search,guide=machbox_v1_easy,nodes=100"])
 def test_a_network_that_was_trained_for_another_reward_gives_none(bot):
     analysis = load_bot(bot).analyse(LOST)
     assert (analysis.win_chance, analysis.win_chances, analysis.value) == (None, None, None)
@@ -56,12 +62,18 @@ def test_four_rabbits_have_expected_rewards_instead(bot):
 
 def test_a_review_refuses_a_judge_whose_values_mean_something_else():
     with pytest.raises(RallyError, match="trained for the game's own reward"):
-        review(Replay.of(played(rally_env.new_game("machbox"), limit=3)), "easy")
+        review(Replay.of(played(rally_env.new_game("machbox"), limit=3)), "machbox_v1_easy")
 
 
 @pytest.mark.parametrize(
     ("ppo", "has_chance"),
-    [({}, [False, True]), ({"gamma": 0.9}, [False, False]), ({"progress_reward": 0}, [True] * 2)],
+    [
+        (PLAIN, [False, True]),
+        (PLAIN | {"gamma": 0.9}, [False, False]),
+        (PLAIN | {"haste": 0.01}, [False, False]),
+        (PLAIN | {"progress_reward": 0}, [True, True]),
+        ({"gamma": 0.9}, [True, True]),
+    ],
 )
 def test_a_bot_file_says_whether_its_value_was_shaped_or_discounted(tmp_path, ppo, has_chance):
     config = TINY | {"ppo": {"games": 8, "rollout": 16, **ppo}, "report": {"games": 2, "steps": 100}}
@@ -82,9 +94,70 @@ def test_an_older_bot_file_goes_by_the_config_of_its_run(tmp_path):
 
 @pytest.mark.parametrize("rules", [{"risk": True, "random_obstacles": 6}, {"risk": True}, {}])
 def test_a_bots_heads_are_those_that_it_plays_by(rules):
-    batch = rally_env.Batch("rabbit", 256, **rules)
+    batch = rally_env.Batch("rabbit", 256, observation="local", **rules)
     bot = load_bot("ppo", batch.variant)
     logits, values = bot.heads(batch.observations)
     actions = bot.act(batch.observations, batch.masks, np.zeros(256, np.uint64))
     assert np.array_equal(np.where(batch.masks, logits, -np.inf).argmax(axis=1), actions)
     assert np.array_equal(values, bot.values(batch.observations))
+
+
+@pytest.mark.parametrize(
+    ("bot", "rules"),
+    [
+        ("easy", {}),
+        ("ppo,temperature=2", {}),
+        ("ppo", {"distance": 1000}),
+        ("search", {"distance": 1000}),
+        ("ppo", {"max_rounds": 3}),
+        ("ppo", {"obstacles": [{"circle": [40, 0, 9]}]}),
+    ],
+)
+def test_there_is_none_for_another_player_or_for_rules_that_were_not_measured(bot, rules):
+    game = played(rally_env.new_game("rabbit", **rules), limit=2)
+    for position in (game.position(), game.position(game.to_move)):
+        answer = Service().move(MoveRequest.read({"bot": bot.partition(",")[0], "position": position}))
+        assert load_bot(bot, "rabbit").analyse(position).win_chance is None
+        assert answer.win_chance is None or "," in bot
+    assert review(Replay.of(game), load_bot(bot, "rabbit"))[0]["win_chance"] is None
+
+
+def test_a_scope_holds_its_variants_and_what_lies_between_them():
+    scope = Scope.around(
+        [rally_env.variant("rabbit", eye=eye, width=w) for eye, w in ((0.1, 50), ([0, 0.2], 90))]
+    )
+    tables = [{}, {"eye": [0.2, 0]}, {"eye": [0.1, 0.3]}, {"width": 91}, {"risk": True}, {"planks": [5] * 6}]
+    assert [scope.holds(rally_env.variant("rabbit", **rules)) for rules in tables] == [True] * 2 + [False] * 4
+
+
+@pytest.mark.parametrize("scale", [0, 3])
+def test_a_network_that_is_blind_or_too_sure_is_found_out(scale):
+    bot, table = load_bot("rabbit_ppo_local"), rally_env.variant("rabbit", risk=True)
+    assert trusted_scope(bot, [table], seed=0).holds(table)
+    value = bot.network.value._make(scale * part for part in bot.network.value)
+    bot.network = dataclasses.replace(bot.network, value=value)
+    assert trusted_scope(bot, [table], seed=0) is None
+
+
+def tables_in(bot, count):
+    """The usual tables, and others that are drawn evenly from each of the bot's scopes."""
+    chance, engine = np.random.default_rng(0), bot.trained_for.engine
+    for scope in bot.scopes:
+        for _ in range(count if scope.ranges else 1):
+            rules = {name: among[chance.integers(len(among))] for name, among in scope.choices.items()}
+            for name, (least, most) in scope.ranges.items():
+                usual = np.array(bot.trained_for.rules[name])
+                drawn = chance.uniform(least, most, usual.shape if name == "planks" else ())
+                rules[name] = (drawn.round().astype(int) if usual.dtype.kind == "i" else drawn).tolist()
+            with contextlib.suppress(RallyError):
+                yield engine.variant(rules)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("network", shipped_files())
+def test_a_shipped_networks_chances_are_true_wherever_it_gives_them(network):
+    bot = load_bot(network)
+    tables = [table for table in tables_in(bot, 8) if bot.value_is_reward and pays_for_wins(table)]
+    errors = {str(table.rules): calibration_error(bot, table, seed=2026) for table in tables}
+    assert {rules: error for rules, error in errors.items() if error > TOLERANCE} == {}
+    assert errors or not bot.value_is_reward

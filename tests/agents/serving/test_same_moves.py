@@ -114,7 +114,9 @@ def write_bot_with_memory(file, game):
 
     cell = Cell("gru", layer(GATES["gru"] * 8, 8), layer(GATES["gru"] * 8, 8))
     hidden, policy = [layer(8, variant.layout.size)], layer(len(variant.action_names), 8)
-    write_bot_file(file, BotFile(Network(hidden, "tanh", policy, layer(1, 8), cell), Interface(variant), True))
+    write_bot_file(
+        file, BotFile(Network(hidden, "tanh", policy, layer(1, 8), cell), Interface(variant), True)
+    )
     return str(file)
 
 
