@@ -39,7 +39,8 @@ def measure(bot: Any, rival: Any, games: int, seed: int = 2026, **rules: Any) ->
         turns[begins], was_at[begins] = batch.turns[begins], at
         was_open[begins], could_win[begins] = batch.masks[begins, actions.FORWARD], can_finish(batch, begins)
         chances += could_win[begins].sum()
-        assert (step := runner.step())
+        step = runner.step()
+        assert step
         rewards, cut_off = rewards + step.rewards[slots, seats], cut_off + step.truncated.sum()
     return {
         "wins": (rewards.mean() + 1) / 2,

@@ -13,6 +13,7 @@ from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.external.user_bot import UserBot, load_user_bot
+from rally_agents.bots.moving import Mover
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
     MODEL_PREFIX,
@@ -204,7 +205,8 @@ def _built_in(name: str, known: dict[str, Callable[[], Any]]) -> Any:
         raise BotError(
             f"{name} is both built in and a bot in this folder: write {BUILT_IN_PREFIX}{plain} or ./{name}"
         )
-    return known[plain]() if plain in known else Shipped(plain)
+    bot = known[plain]() if plain in known else Shipped(plain)
+    return bot if isinstance(bot, Mover) else UserBot(bot)
 
 
 def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:

@@ -70,7 +70,8 @@ def encode(state: State, seat: int, sight: Any, observation: Observation) -> Non
     moves, eye = record_at(observation, MOVES_START, MOVES_FIELDS), state.rabbits[seat].eye
     see_hops(state, eye, sight, moves)
     for plank in range(PLANKS):
-        if share := chance_of(plank, state.plank):
+        share = chance_of(plank, state.plank)
+        if share > 0:
             room = math.log(state.planks[plank] / max(sight.water_left[seat], 1e-3))
             moves.call += share * chance_within(room, eye)
     moves.call = min(moves.call, 1.0)
@@ -108,7 +109,8 @@ def write_gains(state: State, rolled: int, eye: float, gains: np.ndarray) -> Non
     """Each aim's gain with this plank or, if that is NONE, with whichever is rolled afterwards."""
     unit = state.longest_plank if rolled == NONE else state.planks[rolled]
     for plank in range(PLANKS):
-        if share := chance_of(plank, rolled):
+        share = chance_of(plank, rolled)
+        if share > 0:
             room = math.log(state.planks[plank] / unit)
             for aim in range(len(AIMS)):
                 hop = AIMS[aim] / 100 * unit + 2 * STONE_RADIUS

@@ -13,7 +13,7 @@ import rally_env
 from rally_agents import load_bot
 from rally_agents.bots import BotError, Runner, load_player
 from rally_agents.bots.kernels import NO_ACTION
-from rally_agents.bots.networks.botfile import read_bot_file, write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, read_bot_file, write_bot_file
 from rally_agents.bots.networks.layers import GATES, Cell, Layer
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.shipped import shipped_files

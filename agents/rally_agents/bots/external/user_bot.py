@@ -32,17 +32,22 @@ class Origin(NamedTuple):
 class UserBot(Mover):
     """Wraps a bot so that it gets only its seat's view, whatever position the caller passes."""
 
-    def __init__(self, bot: Any, origin: Origin) -> None:
+    def __init__(self, bot: Any, origin: Origin | None = None) -> None:
+        """One that was given to `register_bot` has no origin."""
         self.bot, self._origin = bot, origin
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process imports the class anew."""
+        if self._origin is None:
+            return UserBot, (self.bot,)
         return load_user_bot, (self._origin.name, self._origin.folder)
 
     def __deepcopy__(self, memo: Any) -> "UserBot":
         try:
             return UserBot(copy.deepcopy(self.bot, memo), self._origin)
         except TypeError:  # it holds a lock or a socket, say
+            if self._origin is None:
+                raise
             return load_user_bot(self._origin.name, self._origin.folder)
 
     @property
