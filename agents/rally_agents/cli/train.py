@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rally_agents.arena.reporting.tables import score_in_words
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.naming import name_of
 from rally_agents.cli.options import (
@@ -205,6 +204,8 @@ def latest_run(game: str) -> Path:
 
 def close_run(model: "SelfPlayPPO", out: Path) -> bool:
     """On the first rank, load the saved bot back and play it against the first of its panel. Else False."""
+    from rally_agents.arena.reporting.tables import score_in_words  # only now: scipy is slow to import
+
     if model.ranks.leads:
         print(f"Saved {printable(out)} after {model.num_timesteps:,} decisions.")
         match, rival = model.panel.closing_match(out), name_of(model.config.report.panel[0])
