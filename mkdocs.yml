@@ -32,6 +32,7 @@ nav:
   - The project:
       - architecture.md
       - CONTRIBUTING.md
+      - CHANGELOG.md
 hooks:
   - scripts/manual.py
 plugins:

@@ -1,5 +1,5 @@
-"""MkDocs hooks. They bring the README, CONTRIBUTING.md and examples/ into the site, and bend the links to
-and from them, which are written to work in the repository."""
+"""MkDocs hooks. They bring the top folder's pages and examples/ into the site, and bend the links to and from
+them, which are written to work in the repository."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ from typing import Any
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parent.parent
-PAGES = {"index.md": "README.md", "CONTRIBUTING.md": "CONTRIBUTING.md"}
+PAGES = {"index.md": "README.md", "CONTRIBUTING.md": "CONTRIBUTING.md", "CHANGELOG.md": "CHANGELOG.md"}
 
 
 def on_files(files: Files, config: Any) -> None:
