@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from rally_env.core.engine import Variant
 from rally_env.core.game import Game, from_position
 from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.support.extras import require_extra
@@ -27,9 +28,11 @@ class Forfeit(Model):
     cause: Literal["error", "time", "illegal"]
     detail: str = ""
 
-    def rewards(self, players: int) -> list[float]:
-        """The seat that forfeits gets -1, and the others share the win."""
-        return [-1.0 if seat == self.seat else 1 / (players - 1) for seat in range(players)]
+    def rewards(self, variant: Variant) -> list[float]:
+        """The seat that forfeits gets -1, or the game's worst reward if lower. The others share the win."""
+        players = variant.players
+        worst = min(-1.0, float(variant.engine.worst_reward(players)))
+        return [worst if seat == self.seat else 1 / (players - 1) for seat in range(players)]
 
 
 class Replay(Model):
@@ -134,7 +137,7 @@ class Replay(Model):
     def rewards(self) -> list[float]:
         """Each seat's reward, taking a forfeit into account."""
         game = self.game()
-        return self.forfeit.rewards(game.players) if self.forfeit else game.rewards
+        return self.forfeit.rewards(game.variant) if self.forfeit else game.rewards
 
     def who(self, seat: int) -> str:
         """A seat in words.

@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 
 import rally_env
-from rally_agents.arena.ladder_file import LadderFile, Member, Pairing
+from rally_agents.arena.ladder_file import LadderFile, Member, Pairing, signature_for
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
 from rally_agents.arena.matches.openings import openings_for
 from rally_agents.arena.matches.sealing import new_seed
-from rally_agents.arena.probing import Probe
+from rally_agents.arena.probing import Probe, may_hide_weights
 from rally_agents.arena.reporting.runs import checkpoints_of, place_in_run
 from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.ratings import choose_anchor, linked_groups, ratings
 from rally_agents.arena.scoring.repeats import Repeats
 from rally_agents.arena.scoring.tally import GROUPS, Report, Tally, pair_cells, rating_rows
 from rally_agents.bots.data_files import DataFiles
-from rally_agents.bots.external.user_bot import origin_of
 from rally_agents.bots.identity import fingerprint, is_remote
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, as_text, name_of
@@ -150,14 +149,8 @@ class Ladder:
         rows = [
             member.model_dump(include={"name", "fingerprint", "run", "steps"})
             | rated[bot]
-            | {
-                "games": sum(pair.deals for pair in stored.pairings if bot in pair.bots)
-                * stored.variant.players,
-                "forfeits": sum(
-                    pair.forfeits[pair.bots.index(bot)] for pair in stored.pairings if bot in pair.bots
-                ),
-                "changed": member.has_changed(stored.variant, self._location),
-            }
+            | stored.record_of(bot)
+            | {"changed": member.has_changed(stored.variant, self._location)}
             for bot, member in enumerate(stored.bots)
         ]
         return {
@@ -179,13 +172,11 @@ class Ladder:
         return self._file
 
     def _begin(self, first: str) -> LadderFile:
-        game = self._game
-        if game is None:
-            bot = load_bot(first)
-            is_file = isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and bot.trained_for
-            game = bot.trained_for.engine if is_file else DEFAULT_GAME
-            self._rules = self._rules or (bot.trained_for.rules if is_file else {})
-        variant = rally_env.variant(game, **self._rules)
+        bot = None if self._game else load_bot(first)
+        if isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and (own := bot.trained_for):
+            variant = rally_env.variant(own.engine, **self._rules or own.rules)
+        else:
+            variant = rally_env.variant(self._game or DEFAULT_GAME, **self._rules)
         return LadderFile(
             game=variant.engine.id,
             rules=variant.rules,
@@ -228,14 +219,15 @@ class Ladder:
     def _enter(self, name: str, bot: Any) -> int:
         """Put a bot on the ladder and return its place. One that is there under any name keeps its place."""
         members, (run, steps), variant = self._stored.bots, place_in_run(name), self._stored.variant
-        files = DataFiles(bot)
+        files, source = DataFiles(bot), Spec.read(name).for_storing()
         newcomer = Member(
             name=f"{run} at {steps:,}" if steps else name_of(name),
-            source=Spec.read(name).for_storing(),
+            source=source,
             folder=Path(os.path.relpath(Path.cwd(), self._location.resolve().parent)).as_posix(),
             fingerprint=fingerprint(bot, variant),
             files=files.unwritten(),
             probe=None,
+            signature=signature_for(source),
             run=run,
             steps=steps,
         )
@@ -258,7 +250,7 @@ class Ladder:
                         stacklevel=1,
                     )
             members.append(newcomer)
-        if not (members[place].probe or place in self._loaded) and (origin_of(bot) or is_remote(bot)):
+        if not (members[place].probe or place in self._loaded) and may_hide_weights(bot):
             probe = Probe.of(name, variant, new_seed() if self._is_sealed(bot) else 0)
             members[place] = members[place].model_copy(update={"probe": probe})
         self._loaded[place], self._watched[place] = bot, files

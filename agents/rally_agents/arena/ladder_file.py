@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, field_serializer, model_validator
 
 from rally_agents.arena.matches.match import MAX_BOTS
 from rally_agents.arena.matches.openings import openings_for
-from rally_agents.arena.matches.sealing import EXACT_IN_JSON
+from rally_agents.arena.matches.sealing import EXACT_IN_JSON, signature_of
 from rally_agents.arena.migrations import LADDER
 from rally_agents.arena.probing import Probe
 from rally_agents.arena.scoring.measure import measure_of
@@ -32,6 +32,18 @@ Points = list[tuple[Annotated[float, Field(ge=0, lt=1e15)], Annotated[float, Fie
 """For each group of deals, the points that each of the two took from the other."""
 
 
+def signature_for(source: str) -> str | None:
+    """Sign a bot that runs code, as named in the working directory. Without a key, it must be named anew."""
+    with contextlib.suppress(RallyError):
+        return signature_of(f"{source!r} in {os.fspath(Path.cwd())!r}") if _runs_code(source) else None
+    return None
+
+
+def _runs_code(source: str) -> bool:
+    spec = Spec.read(source)
+    return any(map(runs_code, (spec.bot, *spec.options.values())))
+
+
 class Member(Model):
     name: str
     source: str
@@ -41,6 +53,8 @@ class Member(Model):
     files: dict[str, str]
     """The digest of each file that its code or its command names."""
     probe: Probe | None
+    signature: str | None = None
+    """If it runs code or reaches a host: the proof that this user has named it, in its folder."""
     run: str | None = None
     steps: Count | None = None
 
@@ -50,8 +64,12 @@ class Member(Model):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:6]
 
     def load(self, variant: Variant, ladder: Path) -> Any:
-        """Load the bot, or raise RallyError if its source now gives another."""
+        """Load the bot. Raise RallyError if its source now gives another, or is not this user's to run."""
         with contextlib.chdir(self._home(ladder)):
+            if _runs_code(self.source) and not (
+                self.signature and self.signature == signature_for(self.source)
+            ):
+                raise RallyError(f"you have not named {self.source} here; if you trust it, add it again")
             if self.files_have_changed(ladder):
                 raise self._changed()
             bot = load_player(self.source, variant).bot
@@ -71,7 +89,7 @@ class Member(Model):
         """Return this member, to be loaded as the newcomer was. Files that it was seen to write stay out."""
         known, home = self.paths(ladder), newcomer._home(ladder)
         files = {name: sha for name, sha in newcomer.files.items() if (home / name).resolve() in known}
-        whereabouts = newcomer.model_dump(include={"source", "folder"})
+        whereabouts = newcomer.model_dump(include={"source", "folder", "signature"})
         return self.model_copy(update=whereabouts | {"files": files or newcomer.files})
 
     def plays_like(self, bot: str, variant: Variant) -> bool:
@@ -81,8 +99,7 @@ class Member(Model):
         """Whether the bot has changed or is gone, as far as can be told without running its code."""
         try:
             with contextlib.chdir(self._home(ladder)):
-                spec = Spec.read(self.source)
-                if runs_code(spec.bot) or runs_code(spec.options.get("against", "")):
+                if _runs_code(self.source):
                     return self.files_have_changed(ladder)
             self.load(variant, ladder)
         except RallyError:
@@ -190,6 +207,11 @@ class LadderFile(Model):
     def met_by(self, bot: int) -> set[int]:
         """Return the earlier bots that this one has been paired with."""
         return {pair.bots[0] for pair in self.pairings if pair.bots[1] == bot}
+
+    def record_of(self, bot: int) -> dict[str, int]:
+        pairs = [pair for pair in self.pairings if bot in pair.bots]
+        forfeits = sum(pair.forfeits[pair.bots.index(bot)] for pair in pairs)
+        return {"games": sum(pair.deals for pair in pairs) * self.variant.players, "forfeits": forfeits}
 
     def points(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the points of played-out games and of forfeited ones, each as groups × bots × bots."""

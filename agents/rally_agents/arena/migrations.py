@@ -1,13 +1,31 @@
-"""The earlier versions of a ladder, and of the reports that `as_html`, `as_csv` and `save_figure` take."""
+"""The earlier versions of logs, ladders, and the reports that `as_html`, `as_csv` and `save_figure` take."""
 
 import contextlib
 from typing import Any
 
 from rally_agents.bots.credentials import redacted
+from rally_env import RallyError
+from rally_env.core.registry import find_engine
+from rally_env.core.replay import Forfeit
 from rally_env.support.stored import StoredFormat
 
 _BY_PLACE: dict[str, Any] = {"measure": "place", "openings": 0}
 """Version 1 judged every game by place, and varied no openings."""
+
+
+def _log_with_openings(line: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 also noted no bot's files, kept passwords, and paid -1 for any forfeit. It may have no id."""
+    line = {"match_id": None} | line | {"opening": 0}
+    with contextlib.suppress(KeyError, TypeError, RallyError):  # the line's own check says what is damaged
+        line["players"] = list(map(redacted, line["players"]))
+        if match := line.get("match"):
+            bots = list(map(redacted, match["bots"]))
+            line["match"] = match | {"bots": bots, "varies_openings": False, "files": {}}
+        if line["forfeit"]:
+            forfeit = Forfeit.read(line["forfeit"])
+            line["forfeit"] = forfeit.model_dump() | {"detail": redacted(forfeit.detail)}
+            line["rewards"] = forfeit.rewards(find_engine(line["game"]).variant(line["rules"]))
+    return line
 
 
 def _ladder_with_files(ladder: dict[str, Any]) -> dict[str, Any]:
@@ -42,6 +60,7 @@ def _ladder_with_measure(report: dict[str, Any]) -> dict[str, Any]:
     return added | report | {"bots": bots, "anchor": redacted(report["anchor"])}
 
 
+LOG = StoredFormat("log of the arena", "log_version", migrations=(_log_with_openings,))
 LADDER = StoredFormat("ladder", "version", "rally-ladder", (_ladder_with_files,))
 MATCH_REPORT = StoredFormat("report of the arena", "format_version", migrations=(_match_with_measure,))
 LADDER_REPORT = StoredFormat("report of a ladder", "version", migrations=(_ladder_with_measure,))

@@ -1,15 +1,22 @@
 """Knowing a bot by its moves, where its weights are out of sight: behind a URL, or in an unnamed file."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
-from rally_agents.bots.base import Outage
-from rally_agents.bots.kernels import NO_ACTION
+from rally_agents.arena.matches.log import Log
+from rally_agents.arena.matches.match import Match
+from rally_agents.arena.matches.playing import Fixture, Result
+from rally_agents.arena.matches.referee import Referee
+from rally_agents.bots.external.user_bot import origin_of
+from rally_agents.bots.identity import is_remote
+from rally_agents.bots.kernels import NO_ACTION, NOBODY
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.player import Player
-from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
 from rally_env import Game, RallyError, Variant
 from rally_env.core.chance import derive
@@ -18,6 +25,11 @@ from rally_env.support.schema import Model
 POSITIONS, _FIRST_MOVES = 32, 16
 _MOST_SLIPS = 2
 """A bot that now and then plays at random may differ from itself in so many positions."""
+
+
+def may_hide_weights(bot: Any) -> bool:
+    """Whether a bot is a user's named class, a command or a URL."""
+    return bool(origin_of(bot)) or is_remote(bot)
 
 
 class Probe(Model):
@@ -46,15 +58,11 @@ def _answers(player: Player, seed: int) -> list[int]:
     answers = [NO_ACTION] * POSITIONS
     player.prepare()
     for number in range(POSITIONS):
-        games: Any = SingleGame(_position(player.variant, seed, number))
-        runner, seats = Runner(games, [player], games.history, copies=False), player.variant.players
-        try:
-            runner.seat(0, [0] * seats, [number + 1] * seats)
-            answers[number] = int(runner.step().actions[0])  # type: ignore[union-attr]
-        except Outage:
-            raise
-        except (Exception, SystemExit):
+        referee = Referee(SingleGame(_position(player.variant, seed, number)), [player], [()], None, None)
+        referee.seat(0, [0] * player.variant.players, [number + 1] * player.variant.players)
+        if (actions := referee.choose()) is None or referee.forfeits:
             break
+        answers[number] = int(actions[0])
     return answers
 
 
@@ -68,3 +76,41 @@ def _position(variant: Variant, seed: int, number: int) -> Game:
         position = game.copy() if len(legal) > 1 else position
         game.play(legal[int(derive(seed, number, move)) % len(legal)])
     return position
+
+
+def first_playing_otherwise(match: Match, log: Log) -> str | None:
+    """Return the name of the first bot that, asked again, steadily makes other moves than the log has."""
+    for bot, player in enumerate(match.bots):
+        if not may_hide_weights(player.bot):
+            continue
+        games = list(
+            islice((game for game in log.games(match.fixtures) if bot in game[0].seating), POSITIONS)
+        )
+        moves = list(islice(_asked_again(match, bot, games), POSITIONS))
+        if sum(then != now for then, now in moves) > _MOST_SLIPS:
+            # What a bot draws from a batch's seeds may depend on the batch, so such a bot must not use them.
+            salt = int(bool(player.needs.observation))
+            if moves == list(islice(_asked_again(match, bot, games, salt), POSITIONS)):
+                return match.names[bot]
+    return None
+
+
+def _asked_again(
+    match: Match, bot: int, games: list[tuple[Fixture, Result]], salt: int = 0
+) -> Iterator[tuple[str, str]]:
+    """Lead a bot through its games, over and over. Yield each of its choices then and now, until it fails."""
+    for fixture, result in games * POSITIONS:
+        match.bots[bot].prepare()
+        game = fixture.start()
+        referee = Referee(SingleGame(game), [match.bots[bot]], [fixture.opening], match.move_time, None)
+        holders = [0 if each == bot else NOBODY for each in fixture.seating]
+        referee.seat(0, holders, [seed ^ salt for seed in fixture.seeds])
+        for move in result.moves:
+            actions = referee.choose()
+            if referee.forfeits:
+                return
+            if actions is None:
+                referee.next_seeds(np.zeros(1, int))  # counts the rival's move, as an opening needs
+            elif len(game.legal_actions()) > 1:
+                yield move, game.action_names[actions[0]]
+            game.play(move)

@@ -8,7 +8,8 @@ from rally_agents.arena.matches.sealing import usual_seed
 from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.tournament import run_arena
 from rally_agents.arena.trials import SUITES, VERSIONS, Trial
-from rally_agents.bots.base import BotError, Outage
+from rally_agents.bots.base import Outage
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import name_of
 from rally_env import RallyError
@@ -56,15 +57,12 @@ def run_suite(
             row, report = _attempt(engine, bot, trial, games, on_progress=progress, **options)
             rows.append({"trial": trial.title, **row})
             interrupted, failure = report.get("interrupted", False), report.get("failure")
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Outage) as stop:
             if not rows:
                 raise
-            interrupted = True
-        except Outage as error:
-            if not rows:
-                raise
-            interrupted, failure = True, str(error)
-            warnings.warn(f"{failure}. The card has the trials before that", stacklevel=2)
+            interrupted, failure = True, str(stop) if isinstance(stop, Outage) else None
+            if failure:
+                warnings.warn(f"{failure}. The card has the trials before that", stacklevel=2)
         if interrupted:
             break
     if all("refused" in row for row in rows):
@@ -96,7 +94,7 @@ def _attempt(
         entrant = load_player(bot, variant)
     except BotError as error:
         return {"refused": str(error)}, {}
-    bots = [entrant, *[trial.rival()] * (variant.players - 1)]
+    bots = [entrant, *[trial.opponent] * (variant.players - 1)]
     report = run_arena(variant, bots, games, usual_seed(SEED, [entrant]), **options)
     own = report["bots"][0]
     row = {"games": report["games"], "forfeits": sum(own["forfeits"].values()), "sealed": report["sealed"]}

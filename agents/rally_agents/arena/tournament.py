@@ -1,7 +1,6 @@
 """A tournament from start to end."""
 
 import contextlib
-import dataclasses
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
@@ -11,11 +10,13 @@ from typing import Any, NamedTuple
 
 import rally_env
 from rally_agents.arena.matches.dispatch import play_blocks
+from rally_agents.arena.matches.line_file import LineFile
 from rally_agents.arena.matches.log import Log
 from rally_agents.arena.matches.match import Lines, Match, check_size, entrants
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import GUESSABLE, key_file, new_salt, new_seed, seal_of, secret_for
-from rally_agents.arena.matches.transcripts import TranscriptFile
+from rally_agents.arena.matches.transcripts import TRANSCRIPTS, start_transcribing
+from rally_agents.arena.probing import first_playing_otherwise
 from rally_agents.arena.scoring.statistics import SequentialTest
 from rally_agents.arena.scoring.tally import Report, Tally
 from rally_agents.bots.base import Outage
@@ -111,11 +112,12 @@ def run_arena(
     entries = list(bots.values() if isinstance(bots, Mapping) else bots)
     names = [redacted(str(name)) for name in bots] if isinstance(bots, Mapping) else list(map(name_of, bots))
     with contextlib.ExitStack() as held:
-        journal = None if log is None else held.enter_context(contextlib.closing(Log(Path(log), resume)))
-        chats = None
+        journal = None if log is None else held.enter_context(Log(Path(log), resume))
+        players, chats = entrants(variant, entries), None
         if transcripts is not None:
-            chats = held.enter_context(contextlib.closing(TranscriptFile(Path(transcripts), resume)))
-        players = entrants(variant, entries)
+            is_ours = resume and TRANSCRIPTS.is_in(Path(transcripts))
+            chats = held.enter_context(LineFile(Path(transcripts), TRANSCRIPTS, is_ours))
+            start_transcribing(players)
         loaded, logged = [player.bot for player in players], journal.match if journal else None
         dealing = _dealing(seed, bool(sealed), any(map(is_remote, loaded)), journal)
         match = Match(
@@ -135,13 +137,14 @@ def run_arena(
         planned = deals * variant.players
         if logged and dealing.salt and not sealed and logged.get("games") in range(1, planned):
             planned = logged["games"]
-            sequel = planned * len(match.lineups), secret_for(f"after {dealing.salt}")
-            match = dataclasses.replace(match, sequel=sequel)
+            match.sequel = planned * len(match.lineups), secret_for(f"after {dealing.salt}")
         if journal:
             fingerprints = held.enter_context(fingerprints_in_play(loaded, variant))
             description = _description(match, fingerprints, planned, until_decided, dealing.salt)
             journal.claim(description, match.numbers(range(deals)), list(map(DataFiles, loaded)))
             journal.check_games(match.fixtures, names)
+            if name := first_playing_otherwise(match, journal):
+                raise journal.refusal(f"{name} has changed since, for it does not make its logged moves")
         workers = checked_count("workers", workers)
         report = _play(match, deals, until_decided, workers, cluster, journal, chats, on_progress)
     judged_by = {} if judge is None else {"judge": name_of(judge)}
@@ -210,13 +213,13 @@ def _play(
     workers: int,
     cluster: str | None,
     log: Log | None,
-    transcripts: TranscriptFile | None,
+    transcripts: LineFile | None,
     on_progress: Callable[[int, int], None] | None,
 ) -> Report:
     def write(lines: Lines) -> None:
         """The log comes last, so that a game that it holds has its transcript even after a crash."""
         for file, new in ((transcripts, lines.transcripts), (log, lines.log)):
-            if file and new:
+            if file:
                 file.write(new)
 
     tally, recording = Tally(match), match.recording
@@ -229,7 +232,8 @@ def _play(
     try:
         with contextlib.closing(play_blocks(match, work, workers, cluster, write)) as blocks:
             for block in blocks:
-                write(block.lines)
+                for lines in block.lines:
+                    write(lines)
                 shares = tally.add(block)
                 recorded += recording.save(block.replays, already=len(recorded)) if recording else []
                 if on_progress:

@@ -5,32 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, Seeds
+from rally_agents.bots.asking import Actions, Seeds
+from rally_agents.bots.base import BatchBot
 from rally_agents.bots.games.rabbit.optimum import least_turns
-from rally_agents.bots.networks.shipped import Shipped
 from rally_env.core.state import Mask, Observation
-
-
-class Pinned(NamedTuple):
-    """A shipped network named by its file, so that it stays the same when `ppo` and the levels change."""
-
-    name: str
-    temperature: float = 0.0
-
-    def load(self) -> Shipped:
-        return Shipped(self.name, self.temperature)
 
 
 class Trial(NamedTuple):
     title: str
     opponent: Any
-    """The bot in all other seats: a name, a bot, or a `Pinned` network."""
+    """The bot in all other seats. A network is named by its file, so that it stays when `ppo` changes."""
     rules: dict[str, Any]
     bound: Callable[..., float] | None = None
     """For a trial of speed: the least mean number of turns under `rules`."""
-
-    def rival(self) -> Any:
-        return self.opponent.load() if isinstance(self.opponent, Pinned) else self.opponent
 
 
 class Idler(BatchBot):
@@ -40,12 +27,12 @@ class Idler(BatchBot):
         return np.asarray(masks).argmax(axis=1)
 
 
-def _machbox_trials(remark: str, ppo: Pinned, rules: dict[str, Any]) -> list[Trial]:
+def _machbox_trials(remark: str, ppo: str, rules: dict[str, Any]) -> list[Trial]:
     return [
         Trial(f"greedy{remark}", "greedy", rules),
         Trial(f"3 greedy{remark}", "greedy", rules | {"players": 4}),
-        Trial(f"easy{remark}", Pinned("machbox_v1_easy"), rules),
-        Trial(f"medium{remark}", Pinned("machbox_v1_medium"), rules),
+        Trial(f"easy{remark}", "builtin:machbox_v1_easy", rules),
+        Trial(f"medium{remark}", "builtin:machbox_v1_medium", rules),
         Trial(f"ppo{remark}", ppo, rules),
         Trial(f"3 ppo{remark}", ppo, rules | {"players": 4}),
     ]
@@ -58,14 +45,14 @@ SUITES = {
         Trial("greedy", "greedy", {}),
         Trial("2 greedy", "greedy", {"players": 3}),
         Trial("3 greedy", "greedy", {"players": 4}),
-        Trial("easy", Pinned("machbox_ppo", 8.0), {}),
-        Trial("medium", Pinned("machbox_ppo", 5.5), {}),
-        Trial("ppo", Pinned("machbox_ppo"), {}),
-        Trial("3 ppo", Pinned("machbox_ppo"), {"players": 4}),
+        Trial("easy", "builtin:machbox_ppo,temperature=8.0", {}),
+        Trial("medium", "builtin:machbox_ppo,temperature=5.5", {}),
+        Trial("ppo", "builtin:machbox_ppo", {}),
+        Trial("3 ppo", "builtin:machbox_ppo", {"players": 4}),
     ],
     "machbox_v1": [
-        *_machbox_trials("", Pinned("machbox_v1_ppo"), {}),
-        *_machbox_trials(", recovery", Pinned("machbox_v1_ppo_recovery"), {"recovery": True}),
+        *_machbox_trials("", "builtin:machbox_v1_ppo", {}),
+        *_machbox_trials(", recovery", "builtin:machbox_v1_ppo_recovery", {"recovery": True}),
     ],
     "rabbit_v0": [
         Trial("greedy", "greedy", {}),
@@ -73,7 +60,7 @@ SUITES = {
         Trial("3 greedy", "greedy", {"players": 4}),
         Trial("greedy, risk", "greedy", {"risk": True}),
         Trial("greedy, 6 obstacles", "greedy", {"random_obstacles": 6}),
-        Trial("ppo, 6 obstacles", Pinned("rabbit_ppo_obstacles"), {"random_obstacles": 6}),
+        Trial("ppo, 6 obstacles", "builtin:rabbit_ppo_obstacles", {"random_obstacles": 6}),
         Trial("alone", Idler(), {}, least_turns),
         Trial("alone, risk", Idler(), {"risk": True}, least_turns),
     ],

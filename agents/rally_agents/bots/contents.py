@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from joblib.hashing import NumpyHasher
 
-from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.base import BaseBot
 from rally_agents.bots.credentials import is_secret_name, redacted
+from rally_agents.bots.errors import BotError
 from rally_agents.imports.finder import is_installed
 from rally_agents.imports.sources import sources_of
 

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from rally_agents.bots.base import BaseBot, BotError
+from rally_agents.bots.base import BaseBot
 from rally_agents.bots.credentials import is_secret_name
 from rally_agents.bots.external.remote import CommandBot, OutsideBot, RemoteBot
 from rally_agents.bots.external.user_bot import UserBot, origin_of
@@ -66,8 +66,6 @@ def _parts(bot: Any, variant: Variant) -> Parts:
     origin, bot = origin_of(bot), bot.bot if isinstance(bot, UserBot) else bot
     if _is_ours(bot) or isinstance(bot, NeuralBot):
         yield from _built_in_parts(bot, variant)
-    if isinstance(bot, OutsideBot) and _is_ours(bot) and bot.name.startswith(MODEL_PREFIX):
-        yield _endpoint(vars(bot)["_url"])
     if _is_ours(bot):
         return
     if origin:
@@ -96,23 +94,19 @@ def _endpoint(url: str) -> tuple[object, ...]:
 
 def _built_in_parts(bot: Any, variant: Variant) -> Parts:
     if isinstance(bot, NeuralBot):
-        yield from _settings_and_weights(bot.at(variant), variant)
+        bot = bot.at(variant)
+        yield float(bot.temperature), bot.observation if bot.actions == NUMBERED else FEATURES
+        yield from _weights(bot.network)
     elif isinstance(bot, OutsideBot):
         yield bot.name
+        if bot.name.startswith(MODEL_PREFIX):
+            yield _endpoint(vars(bot)["_url"])
         yield from map(Path.read_bytes, _programs(bot) if isinstance(bot, CommandBot) else ())
     else:
         yield type(bot).__name__, bot.nodes
-        for helper in filter(None, (getattr(bot, role, None) for role in ("guide", "against"))):
+        for helper in filter(None, (bot.guide, bot.against)):
             yield from _parts(helper, variant)
         yield from _weights(bot.network) if hasattr(bot, "network") else ()
-
-
-def _settings_and_weights(bot: NeuralBot, variant: Variant) -> Parts:
-    yield float(bot.temperature), bot.observation if bot.actions == NUMBERED else FEATURES
-    try:
-        yield from _weights(bot.network_for(variant))
-    except BotError:
-        yield from _weights(bot.network)
 
 
 def _weights(network: AnyNetwork) -> Parts:

@@ -27,17 +27,14 @@ def replay(
     ] = None,
 ) -> None:
     """Tell a recorded game in words, or draw it."""
-    from rally_agents.arena.matches.transcripts import has_transcripts, transcript_of, transcript_on_line
+    from rally_agents.arena.matches.transcripts import transcript_of
 
     if gif and transcripts:
         raise RallyError("--transcripts are shown beside the words, so leave out --gif")
-    recorded = _load(file, line)
-    told: Any = recorded
+    recorded, told = _load(file, line)
     if transcripts:
         note_inputs(transcripts)
         told = transcript_of(transcripts, recorded)
-    elif line is not None and has_transcripts(file):
-        told = transcript_on_line(file, line)
     if gif:
         check_outputs(gif, kind=Kind.OTHER)
         recorded.save_gif(gif)
@@ -59,7 +56,7 @@ def review(
     from rally_agents import arena
     from rally_agents.arena.reporting.tables import Table
 
-    recorded = _load(file, line)
+    recorded, _ = _load(file, line)
     players = (game := recorded.game()).players
     if seat is not None and not 0 <= seat < players:
         raise RallyError(f"--seat: there is no seat {seat}: they run from 0 to {players - 1}")
@@ -113,15 +110,16 @@ def _chances(rows: list[dict[str, Any]], players: int) -> list[list[str]]:
     return [[str(number), *cells] for number, cells in sorted(rounds.items())]
 
 
-def _load(file: Path, line: int | None) -> Replay:
-    from rally_agents.arena.matches.log import is_log, replay_from_log
-    from rally_agents.arena.matches.transcripts import has_transcripts, transcript_on_line
+def _load(file: Path, line: int | None) -> tuple[Replay, Any]:
+    """Return a game, and what narrates it: its transcript if that is what the file holds."""
+    from rally_agents.arena.matches.log import ENTRIES, replay_from_log
+    from rally_agents.arena.matches.transcripts import TRANSCRIPTS
 
     note_inputs(file)
-    if line is None and is_log(file):
-        raise RallyError(f"{file} is an arena's log: pick one of its games with --line N")
-    if has_transcripts(file):
-        if line is None:
-            raise RallyError(f"{file} holds transcripts: pick one of its games with --line N")
-        return transcript_on_line(file, line).replay
-    return Replay.load(file) if line is None else replay_from_log(file, line)
+    if line is not None and TRANSCRIPTS.is_in(file):
+        return (transcript := TRANSCRIPTS.on_line(file, line)).replay, transcript
+    for form in (ENTRIES, TRANSCRIPTS):
+        if line is None and form.is_in(file):
+            raise RallyError(f"{file} holds {form.kind.words}: pick one of its games with --line N")
+    recorded = Replay.load(file) if line is None else replay_from_log(file, line)
+    return recorded, recorded

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,15 @@ from scipy import stats
 
 from rally_agents.arena import compare, save_figure
 from rally_agents.arena.comparing import seeds
+from rally_agents.bots.networks.shipped import shipped_files
 from rally_env import RallyError
 from tests import guests
 
-WEIGHTS = resources.files("rally_agents.bots") / "games/machbox/weights"
 STRONG, WEAK = "machbox_v1_ppo", "machbox_v1_easy"
 
 
 def make_run(folder, seed, weights=STRONG, curve=((100, 1, 0.2), (300, 3, 0.6)), **config):
-    """A run's folder, with a shipped network as its bot."""
+    """A run's folder, with a shipped network or a bot file as its bot."""
     (folder := Path(folder)).mkdir(parents=True)
     budget = {} if "minutes" in config else {"steps": 300}
     config = {"game": "machbox_v1", "seed": seed, "rules": {"max_rounds": 60}, **budget, **config}
@@ -28,7 +27,7 @@ def make_run(folder, seed, weights=STRONG, curve=((100, 1, 0.2), (300, 3, 0.6)),
     (folder / "versions.json").write_text('{"format_version": 1, "rally-env": "0.2"}')
     rows = "".join(f"{steps},{seconds},{rate},{rate}\n" for steps, seconds, rate in curve)
     (folder / "curve.csv").write_text(f"steps,seconds,win_rate,panel\n{rows}")
-    shutil.copy(WEIGHTS / f"{weights}.safetensors", folder / "bot.safetensors")
+    shutil.copy(shipped_files().get(weights, weights), folder / "bot.safetensors")
 
 
 @pytest.fixture

@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 
 import rally_env
-from rally_agents.arena import Ladder, as_html, replay_from_log, run_arena
-from rally_agents.arena.comparing.comparison import _Matches
+from rally_agents.arena import Ladder, as_html, compare, replay_from_log, run_arena
 from rally_agents.arena.matches.openings import openings_for
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.scoring.measure import measure_of
-from rally_agents.bots import load_player
+from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.interface import Interface
+from rally_agents.bots.networks.mlp import Layer, Network
 from rally_env import Replay
 from tests import guests
+from tests.agents.arena.test_comparing import make_run
 from tests.helpers import untimed, write_files
 from tests.own_games.conftest import _restored_registry, edited, example  # noqa: F401 (fixtures)
 
@@ -136,14 +138,48 @@ def test_a_duel_for_chips_is_decided_by_them_and_even_means_a_small_part_of_the_
     assert (twins["verdict"], twins["even_within"] * 13 < 0.2) == ("even", True)
 
 
-def test_a_ladder_and_a_comparison_judge_by_chips_too(leduc):
+def test_a_ladder_judges_by_chips_too(leduc):
     write_files({"mine.py": "from tests.agents.arena.test_evidence import Cautious"})
     Ladder("ladder.json", leduc, 4000).add(["random", "mine:Cautious"])
-    report, table = Ladder("ladder.json").report(), rally_env.variant(leduc)
+    report = Ladder("ladder.json").report()
     assert (report["measure"], report["bots"][1]["rating_low"] > 0) == ("reward", True)
-    pair = [load_player(bot, table) for bot in (Cautious(), "random")]
-    matches = _Matches(table, 4000, 0, 1, 2, None)
-    assert min(matches.evenly(*pair, ""), matches.alone_against(*pair, "")) > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*only one run")
+def test_a_comparison_judges_by_chips_too(leduc):
+    table, chart = rally_env.variant(leduc), {"cautious": ([2, 1, 0], 5), "loose": ([0, 0, 0], 0)}
+    for name, (bias, pull) in chart.items():  # as `Cautious` and `random` play
+        weight = np.zeros((3, table.layout.size), np.float32)
+        weight[:, [2, 6]] = pull * np.arange(3)[:, None]
+        network = Network([], "relu", Layer(weight, np.array(bias, np.float32)))
+        write_bot_file(Path(f"{name}.safetensors"), network, Interface(table), temperature=float(not pull))
+        make_run(name, 0, f"{name}.safetensors", game=leduc.id, rules={})
+    report = compare(list(chart), ["random"], 4000)
+    hands = run_arena(leduc, list(chart), 4000)["bots"][0]["high"]
+    assert (report["measure"], hands < 0.5) == ("reward", True)
+    assert min(report["groups"][0]["panel"]["mean"], report["pairs"][0]["win_rate"]["mean"]) > 0.5
+
+
+@pytest.fixture
+def costly(edited):
+    return edited("leduc_poker", "    reward=reward,", "    reward=reward,\n    worst_reward=-13,")
+
+
+def test_a_forfeit_never_pays_more_than_the_worst_result(costly):
+    report = run_arena(costly, [guests.Raises(), "random"], 20, log="log")
+    number, line = next((n, line) for n, line in enumerate(lines(), start=1) if line["forfeit"])
+    assert (sorted(line["rewards"]), replay_from_log("log", number).rewards()) == ([-13, 1], line["rewards"])
+    assert report["bots"][0]["reward_low"] <= report["bots"][0]["mean_reward"] < -1
+
+
+def test_a_log_of_version_1_goes_on_with_its_forfeits_at_their_full_cost(costly):
+    whole = run_arena(costly, bots := [guests.Raises(), "random"], 20, log="log")
+    old = [
+        line | {"log_version": 1, "rewards": [max(each, -1) for each in line["rewards"]]} for line in lines()
+    ]
+    old[0]["match"] |= {"varies_openings": False}
+    Path("log").write_text("\n".join(map(json.dumps, old)))
+    assert untimed(run_arena(costly, bots, 20, log="log", resume=True)) == untimed(whole)
 
 
 def test_a_game_that_pays_by_place_is_judged_by_place(four):

@@ -3,6 +3,7 @@
 import http.server
 import json
 import shlex
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from rally_agents import load_bot
-from rally_agents.arena import Ladder, as_html, run_arena, run_suite, suite
+from rally_agents.arena import Ladder, as_html, compare, run_arena, run_suite, suite
 from rally_agents.arena.trials import Trial
 from rally_env import RallyError
+from tests.agents.arena.test_comparing import make_run
 from tests.helpers import untimed, write_files
 
 PROGRAM = """
@@ -26,12 +28,30 @@ for line in sys.stdin:
     print(json.dumps({"action": request["legal"][place]}), flush=True)
 """
 CLASSES = """
-import pathlib, random, rally_env
+import numpy, pathlib, random, rally_env
 AT_IMPORT = int(pathlib.Path("weights.txt").read_text())
 
 class AtImport:
     def choose(self, position):
         return rally_env.read_view(position).legal_actions()[AT_IMPORT]
+
+class Computed:
+    def __init__(self):
+        self.place = int(pathlib.Path("wei" + "ghts.txt").read_text())
+
+    def choose(self, position):
+        return rally_env.read_view(position).legal_actions()[self.place]
+
+class OwnChance:
+    def __init__(self):
+        self.chance = random.Random(0)
+
+    def choose(self, position):
+        return self.chance.choice(rally_env.read_view(position).legal_actions())
+
+class ByBatch(OwnChance):
+    def act(self, observations, masks, seeds):
+        return (masks * numpy.random.default_rng(seeds).uniform(1, 2, masks.shape)).argmax(axis=1)
 
 class Unseeded:
     def choose(self, position):
@@ -86,6 +106,15 @@ def test_two_suites_share_no_deal(monkeypatch):
     cards = [run_suite("rabbit", command(file), 4) for file in "ab"]
     assert not seen("a") & seen("b")
     assert "on secret deals" in as_html(cards[0])
+
+
+def test_two_comparisons_with_a_command_share_no_deal_unless_they_are_given_a_seed():
+    for seed in range(2):
+        make_run(f"runs/{seed}", seed, "rabbit_ppo", game="rabbit_v0", rules=RULES)
+    for file, seed in zip("abcd", (None, None, 7, 7), strict=True):
+        compare(["runs"], [command(file)], 4, seed)
+    assert seen("a") and not seen("a") & seen("b")  # noqa: PT018
+    assert seen("c") == seen("d")
 
 
 def test_a_default_log_resumes_and_goes_on_from_a_seed_that_is_never_told():
@@ -143,6 +172,54 @@ def test_a_log_does_not_go_on_with_new_weights(bot):
         run_arena("rabbit", [bot, "greedy"], 6, 0, log="log", resume=True, **RULES)
 
 
+@pytest.mark.parametrize("bot", ["mine:Computed", command("a")], ids=["a class", "a command"])
+def test_a_log_notices_new_weights_under_a_computed_name(bot):
+    def play(games):
+        return run_arena("rabbit", ["greedy", bot], games, log="log", resume=True, **RULES)
+
+    assert [play(games)["games"] for games in (2, 4)] == [2, 4]
+    kept = Path("log").read_bytes()
+    Path("weights.txt").write_text("-1")
+    with pytest.raises(RallyError, match="has changed since, for it does not make its logged moves"):
+        play(6)
+    assert Path("log").read_bytes() == kept
+
+
+@pytest.mark.parametrize("bot", ["mine:OwnChance", "mine:ByBatch", "tests.guests:Seeded"])
+def test_a_bot_that_samples_is_not_taken_for_a_changed_one(bot):
+    for games in (8, 12):
+        report = run_arena("rabbit", [bot, "greedy"], games, log="log", resume=True, max_rounds=4)
+    assert (report["games"], report["bots"][0]["first_foul"]) == (12, None)
+
+
+@pytest.mark.parametrize(
+    "source", [command("ran"), f"search,against={command('ran')}", "theirs:Bot", "theirs.py:Bot"]
+)
+def test_a_ladder_runs_no_code_that_only_its_file_names(source):
+    write_files({"theirs.py": "open('ran', 'w')", "program.py": "open('ran', 'w')"})
+    Ladder("ladder.json", "machbox", 2, **RULES).add(["greedy", "mine:AtImport"])
+    stored = json.loads(Path("ladder.json").read_text())
+    stored["bots"][1]["source"] = source
+    Path("ladder.json").write_text(json.dumps(stored))
+    with pytest.warns(UserWarning, match="plays no newcomer: you have not named"):
+        assert Ladder("ladder.json").add(["random"]) == 2
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("is_moved", [False, True], ids=["another user's", "in another folder"])
+def test_a_foreign_ladders_command_plays_once_it_has_been_named(is_moved, monkeypatch, tmp_path_factory):
+    Ladder("ladder.json", "rabbit", 2, **RULES).add([command("a")])
+    assert Ladder("ladder.json").add(["greedy"]) == 2
+    if is_moved:
+        monkeypatch.chdir(shutil.copytree(".", tmp_path_factory.mktemp("moved") / "ladder"))
+    else:
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    with pytest.warns(UserWarning, match="if you trust it, add it again"):
+        assert Ladder("ladder.json").add(["random"]) == 2
+    assert Ladder("ladder.json").add([command("a")]) == 0
+    assert Ladder("ladder.json").add(["random"]) == 2
+
+
 def test_a_password_in_a_label_or_in_a_bots_own_error_is_kept_out():
     class Leaky:
         def choose(self, position):
@@ -164,7 +241,7 @@ def test_no_output_replaces_a_log_or_a_ladder(rally, flag):
         assert (status, file.name in error, file.read_bytes()) == (2, True, kept)
 
 
-def test_a_ladder_notices_new_weights_behind_a_url_and_keeps_its_password_out():
+def test_a_ladder_and_a_log_notice_new_weights_behind_a_url_and_keep_its_password_out():
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -177,9 +254,18 @@ def test_a_ladder_notices_new_weights_behind_a_url_and_keeps_its_password_out():
         url, place = f"http://me:hunter2@127.0.0.1:{server.server_port}/?api_key=hunter3", 0
         Ladder("ladder.json", "rabbit", 2, **RULES).add(["greedy", url])
         assert Ladder("ladder.json").add([url]) == 0
+        for games in (2, 4):
+            run_arena("rabbit", [url, "greedy"], games, log="log", resume=True, **RULES)
         place = -1
+        with pytest.raises(RallyError, match="has changed since") as refusal:
+            run_arena("rabbit", [url, "greedy"], 6, log="log", resume=True, **RULES)
         with pytest.warns(UserWarning, match="has changed|name it in full") as warnings:
             assert Ladder("ladder.json").add([url]) == 2
         server.shutdown()
-    texts = Path("ladder.json").read_text(), as_html(Ladder("ladder.json").report())
+    texts = (
+        refusal.value,
+        Path("log").read_text(),
+        Path("ladder.json").read_text(),
+        as_html(Ladder("ladder.json").report()),
+    )
     assert not any("hunter" in str(text) for text in (*texts, *(each.message for each in warnings)))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -81,16 +82,19 @@ def compare(
         warnings.warn(caution, stacklevel=3)
     pairs, has_curves = list(combinations(found, 2)), have_like_curves(runs)
     planned = len(runs) * len(rivals) + sum(len(first.runs) * len(second.runs) for first, second in pairs)
-    matches = _Matches(variant, games, seed, workers, planned, on_progress)
+    games = -(-games // variant.players) * variant.players
+    matches = _Matches(
+        variant, games, None if seed is None else checked_seed(seed), workers, planned, on_progress
+    )
     summaries = {group.name: _summary(group, bots, rivals, matches, has_curves) for group in found}
     return {
         "format_version": COMPARISON.version,
         "game": variant.engine.id,
         "rules": variant.rules,
-        "seed": matches.seed,
-        "measure": matches.measure.name,
+        "seed": matches.seed or 0,
+        "measure": measure_of(variant).name,
         "openings": len(openings_for(variant, 0)),
-        "games": matches.games,
+        "games": games,
         "panel": list(rivals),
         "curves_against": name_of(runs[0].config.report.panel[0]) if has_curves else None,
         "groups": list(summaries.values()),
@@ -99,22 +103,17 @@ def compare(
     }
 
 
+@dataclass
 class _Matches:
     """Plays matches one after another, each on deals of its own, so that their luck is independent."""
 
-    def __init__(
-        self,
-        variant: Variant,
-        games: int,
-        seed: int | None,
-        workers: int,
-        planned: int,
-        on_progress: Callable[[int, int], None] | None,
-    ) -> None:
-        self.variant, self.workers, self.measure = variant, workers, measure_of(variant)
-        self.seed, self._is_seeded = checked_seed(seed or 0), seed is not None
-        self.games = -(-games // variant.players) * variant.players
-        self._played, self._planned, self._on_progress = 0, planned, on_progress
+    variant: Variant
+    games: int
+    seed: int | None
+    workers: int
+    planned: int
+    on_progress: Callable[[int, int], None] | None
+    played: int = 0
 
     def alone_against(self, bot: Player, rival: Player, title: str) -> float:
         """The bot's score, with the rival in all other seats."""
@@ -135,11 +134,13 @@ class _Matches:
         return float(np.mean(shares))
 
     def _share(self, ours: list[float], theirs: list[float]) -> float:
-        return sum(ours) if self.measure.name == "place" else (1 + fmean(ours) - fmean(theirs)) / 2
+        return (
+            sum(ours) if measure_of(self.variant).name == "place" else (1 + fmean(ours) - fmean(theirs)) / 2
+        )
 
     def _scores(self, lineup: list[Player], title: str) -> list[float]:
-        own_seed = int(derive(self.seed, self._played))
-        seed = own_seed if self._is_seeded else usual_seed(own_seed, lineup)
+        own_seed = int(derive(self.seed or 0, self.played))
+        seed = usual_seed(own_seed, lineup) if self.seed is None else own_seed
         report = run_arena(self.variant, lineup, self.games, seed, workers=self.workers)
         if report["interrupted"]:
             raise Outage(report["failure"]) if report["failure"] else KeyboardInterrupt
@@ -148,9 +149,9 @@ class _Matches:
         return [bot["score"] for bot in report["bots"]]
 
     def _count_match(self) -> None:
-        self._played += 1
-        if self._on_progress:
-            self._on_progress(self._played, self._planned)
+        self.played += 1
+        if self.on_progress:
+            self.on_progress(self.played, self.planned)
 
 
 def _summary(

@@ -104,7 +104,9 @@ def vetted(groups: list[Group]) -> tuple[list[Group], list[str]]:
         counted: list[RunRecord] = []
         for run in runs:
             is_short = not run.is_finished and any(other.is_finished for other in runs)
-            is_twin = any(_is_repeated(run, other) for other in counted)
+            is_twin = _recipe(run) in [
+                _recipe(other) for other in counted if other.config.seed == run.config.seed
+            ]
             if not run.is_finished:
                 state = f"it is at {run.steps:,} decisions, and was given {run.budget}"
                 doubts.append(f"{run.folder} is unfinished: {state}" + ". It is left out" * is_short)
@@ -118,10 +120,6 @@ def vetted(groups: list[Group]) -> tuple[list[Group], list[str]]:
     return kept, [*doubts, *_cautions(kept)]
 
 
-def _is_repeated(run: RunRecord, other: RunRecord) -> bool:
-    return run.config.seed == other.config.seed and _recipe(run) == _recipe(other)
-
-
 def _recipe(run: RunRecord) -> dict[str, Any]:
     return run.config.model_dump(exclude=_NOT_OF_THE_RECIPE)
 
@@ -133,7 +131,10 @@ def _cautions(groups: list[Group]) -> Iterator[str]:
     if not have_like_curves(runs):
         yield "the learning curves are left out, since they were measured against different bots or rules"
     for group in groups:
-        yield from _cautions_within(group)
+        if len(group.runs) == 1:
+            yield f"{group.name} has only one run, so it has no intervals"
+        if changed := _differences(list(map(_recipe, group.runs))):
+            yield f"{group.name} is not one recipe: its runs differ in {' and '.join(changed)}"
 
 
 def _inequality(groups: list[Group]) -> str | None:
@@ -145,13 +146,6 @@ def _inequality(groups: list[Group]) -> str | None:
     if steps and max(steps) > UNEQUAL * min(steps):
         return f" in decisions, though equal in minutes: the runs made from {min(steps):,} to {max(steps):,}"
     return None
-
-
-def _cautions_within(group: Group) -> Iterator[str]:
-    if len(group.runs) == 1:
-        yield f"{group.name} has only one run, so it has no intervals"
-    if changed := _differences(list(map(_recipe, group.runs))):
-        yield f"{group.name} is not one recipe: its runs differ in {' and '.join(changed)}"
 
 
 def _differences(settings: list[dict[str, Any]]) -> list[str]:

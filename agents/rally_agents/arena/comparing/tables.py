@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
+from rally_agents.arena.reporting.runs import spread
 from rally_agents.arena.reporting.tables import SCORES, Table, evidence_notes, interval
 from rally_agents.arena.scoring.tally import Report
 
@@ -48,7 +47,7 @@ def curves(report: Report) -> Table:
     rows = [
         [group["name"], f"{point['steps']:,}", _shown(point)]
         for group in report["groups"]
-        for point in _spread(group["curve"])
+        for point in spread(group["curve"], _POINTS_SHOWN)
     ]
     title = f"During training, against {report['curves_against']}"
     return Table(title, ["group", "decisions", SCORES[report["measure"]]], rows)
@@ -57,11 +56,6 @@ def curves(report: Report) -> Table:
 def notes(report: Report) -> list[str]:
     meaning = "The probability of improvement is that a run of the first group beats a run of the second."
     return [*[meaning] * bool(report["pairs"]), *evidence_notes(report), f"Seed: {report['seed']}."]
-
-
-def _spread(curve: list[Any]) -> list[Any]:
-    places = np.linspace(0, len(curve) - 1, min(len(curve), _POINTS_SHOWN)).round()
-    return [curve[int(place)] for place in places]
 
 
 def _shown(estimate: Mapping[str, Any], style: str = ".1%") -> str:

@@ -42,7 +42,7 @@ def _check_result(line: Mapping[str, Any], game: Game, forfeit: Forfeit | None) 
     for name in {*counts, *true_counts, "seconds", "decisions"}:
         if len(counts.get(name, ())) != game.players or min(counts[name]) < 0:
             raise RallyError(f"counts: {name!r:.60} should have a number from 0 up for each seat")
-    rewards = forfeit.rewards(game.players) if forfeit else game.rewards
+    rewards = forfeit.rewards(game.variant) if forfeit else game.rewards
     is_rounded = len(line["rewards"]) == len(rewards) and all(map(_agree, line["rewards"], rewards))
     result = {
         "rewards": line["rewards"] if is_rounded else rewards,

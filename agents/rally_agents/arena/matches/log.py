@@ -1,7 +1,5 @@
 """A match's games as JSON lines, from which it can go on. docs/formats.md describes a line."""
 
-import codecs
-import contextlib
 import hashlib
 import json
 from collections import defaultdict
@@ -13,21 +11,20 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from rally_agents.arena.matches.auditing import check_line
-from rally_agents.arena.matches.line_file import LineFile, is_torn
-from rally_agents.arena.matches.migrations import LOG
+from rally_agents.arena.matches.line_file import Line, LineFile, LineFormat, at_line
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_agents.arena.matches.sealing import key_file
+from rally_agents.arena.migrations import LOG
 from rally_agents.bots.data_files import DataFiles, first_changed
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.registry import find_engine
 from rally_env.core.replay import Forfeit
-from rally_env.support.files import MAX_TEXT_BYTES, parse_json
+from rally_env.support.file_kinds import Kind
 from rally_env.support.schema import Model
 from rally_env.support.text import printable
 
 GameKey = tuple[int, ...]
 """A game's deal, and then its seating."""
-_OPENING = b'{"log_version":'
 
 
 class Entry(Model):
@@ -63,6 +60,12 @@ class Entry(Model):
             game.play(move)
         return Replay.of(game, self.players, self.forfeit)
 
+    def result(self) -> Result:
+        return Result(self.rewards, self.turns, self.cut_off, self.forfeit, self.moves, self.counts)
+
+
+ENTRIES = LineFormat(Kind.LOG, LOG, Entry)
+
 
 def lines_for(games: Iterable[tuple[Fixture, Result]], variant: Variant, names: list[str]) -> list[bytes]:
     rules, names = variant.rules, list(map(printable, names))
@@ -90,10 +93,6 @@ def lines_for(games: Iterable[tuple[Fixture, Result]], variant: Variant, names: 
     return [to_json(entry) + b"\n" for entry in entries]
 
 
-def is_log(path: Path) -> bool:
-    return path.is_file() and _OPENING in next(_lines(path), (0, 0, b""))[2][: 2 * len(_OPENING)]
-
-
 def replay_from_log(path: str | Path, line: int) -> Replay:
     """One game of an arena's log.
 
@@ -107,21 +106,14 @@ def replay_from_log(path: str | Path, line: int) -> Replay:
     Raises:
         RallyError: There is no such line, or it is damaged.
     """
-    for number, _, text in _lines(Path(path)):
-        if number == line:
-            with at_line(Path(path), number):
-                return _read(text).replay()
-    raise RallyError(f"{path} has no game on line {line}")
+    entry = ENTRIES.on_line(Path(path), line)
+    with at_line(Path(path), line):
+        return entry.replay()
 
 
 def entries_in(path: Path) -> Iterator[tuple[int, Entry]]:
-    """Yield each game of a log with its line's number. A last line that a crash cut short is passed over."""
-    for number, _, text in _lines(path):
-        if len(text) < MAX_TEXT_BYTES and is_torn(text, _OPENING):
-            return
-        with at_line(path, number):
-            entry = _read(text)
-        yield number, entry
+    """Yield each game of a log with its line's number."""
+    return ((line.number, ENTRIES.read(path, line)) for line in ENTRIES.lines(path))
 
 
 class Log(LineFile):
@@ -132,24 +124,25 @@ class Log(LineFile):
         self._match_id: str | None = None
         self._files: list[DataFiles] = []
         self._places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        super().__init__(path, resume)
+        super().__init__(path, ENTRIES, resume)
         self._is_new = self.match is None
 
     def claim(self, match: dict[str, Any], deals: range, files: list[DataFiles]) -> None:
         """Take the log for a match, or refuse it if its first line describes another."""
         ours = json.loads(json.dumps(match))
-        if difference := self.match and _difference(self.match, ours):
-            raise RallyError(f"{self.path} is the log of another match: {difference}")
-        if file := self.match and first_changed(self.match.get("files"), Path.cwd()):
-            raise RallyError(
-                f"{self.path} is the log of another match: a bot's file {file} has changed since"
-            )
+        if self.match and (difference := _difference(self.match, ours)):
+            raise self.refusal(difference)
+        if self.match and (file := first_changed(self.match.get("files"), Path.cwd())):
+            raise self.refusal(f"a bot's file {file} has changed since")
         if (last := max(self._places, default=0)) >= deals.stop:
             with at_line(self.path, self._places[last][0][0]):
                 raise RallyError("this is the log of another match: it has more games than are asked for")
         if self._is_new:
             self._match_id = "0x" + hashlib.sha256(json.dumps(ours).encode()).hexdigest()[:16]
         self.match, self._files = ours, files
+
+    def refusal(self, cause: str) -> RallyError:
+        return RallyError(f"{self.path} is the log of another match: {cause}")
 
     def check_games(self, fixtures_of: Callable[[int], list[Fixture]], names: list[str]) -> None:
         """Refuse a line that is not a game of this match as it would be logged, or that repeats another."""
@@ -165,12 +158,15 @@ class Log(LineFile):
 
     def known(self, deals: range) -> dict[GameKey, Result]:
         """Return the results of these deals' games that were in the log when it was opened."""
-        return {
-            (each.deal, *each.seating): Result(
-                each.rewards, each.turns, each.cut_off, each.forfeit, each.moves, each.counts
+        return {(each.deal, *each.seating): each.result() for _, each in self._entries(deals)}
+
+    def games(self, fixtures_of: Callable[[int], list[Fixture]]) -> Iterator[tuple[Fixture, Result]]:
+        """Yield the games that were in the log when it was opened, once `check_games` has passed them."""
+        for _, entry in self._entries(self._places):
+            yield (
+                next(each for each in fixtures_of(entry.deal) if each.seating == entry.seating),
+                entry.result(),
             )
-            for _, each in self._entries(deals)
-        }
 
     def write(self, lines: list[bytes]) -> None:
         """Add lines from `lines_for`. Each gets the match's id, and the log's first one its description."""
@@ -186,60 +182,27 @@ class Log(LineFile):
         """Yield the number and the content of each earlier line that belongs to one of these deals."""
         if places := [place for deal in deals for place in self._places.get(deal, ())]:
             with self.path.open("rb") as file:
-                for number, place in places:
-                    file.seek(place)
-                    yield number, _read(file.readline())
+                for number, offset in places:
+                    file.seek(offset)
+                    yield number, ENTRIES.read(self.path, Line(number, offset, file.readline()))
 
-    def _survey(self, resume: bool) -> None:
-        """Read the match's description, and note where each deal's lines are and how the file ends."""
-        if not resume:
-            raise RallyError(
-                f"{self.path} is not empty: add --resume to go on with its match, or log elsewhere"
-            )
-        for number, place, text in _lines(self.path):
-            if len(text) < MAX_TEXT_BYTES and is_torn(text, _OPENING):
-                self._torn_at = place
-                break
-            with at_line(self.path, number):
-                entry = _read(text)
-                if not self.match:
-                    self.match, self._match_id = entry.match, entry.match_id
-                if not self.match or entry.match not in (None, self.match):
-                    raise RallyError("a log tells of its one match in its first line")
-                if entry.match_id != self._match_id:
-                    raise RallyError("this game is from another match than the one in the first line")
-            self._places[entry.deal].append((number, place))
-            self._lacks_newline = not text.endswith(b"\n")
+    def _note(self, line: Line) -> None:
+        """Read the match's description, and note where each deal's lines are."""
+        entry = ENTRIES.read(self.path, line)
+        with at_line(self.path, line.number):
+            if not self.match:
+                self.match, self._match_id = entry.match, entry.match_id
+            if not self.match or entry.match not in (None, self.match):
+                raise RallyError("a log tells of its one match in its first line")
+            if entry.match_id != self._match_id:
+                raise RallyError("this game is from another match than the one in the first line")
+        self._places[entry.deal].append((line.number, line.offset))
 
 
 def _with_key(line: bytes, key: str, value: Any) -> bytes:
     """Add a key at the end of a line's JSON object, without parsing the line again."""
     added = json.dumps({key: value}, separators=(",", ":")).removeprefix("{")
     return line.removesuffix(b"}\n") + f",{added}\n".encode()
-
-
-def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
-    """Yield the number, the offset in the file and the bytes of each line that is not blank."""
-    with path.open("rb") as file:
-        place = 0
-        for number, text in enumerate(iter(lambda: file.readline(MAX_TEXT_BYTES), b""), start=1):
-            if text.strip():
-                yield number, place, text
-            place += len(text)
-
-
-def _read(text: bytes) -> Entry:
-    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise RallyError("a log is added to, so it must be saved as UTF-8")
-    return Entry.read(LOG.upgraded(parse_json(text)))
-
-
-@contextlib.contextmanager
-def at_line(path: Path, number: int) -> Iterator[None]:
-    try:
-        yield
-    except RallyError as error:
-        raise RallyError(f"{path}, line {number}: {error}") from None
 
 
 def _difference(logged: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:

@@ -9,7 +9,7 @@ import math
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from rally_agents.arena.matches.openings import Opening, openings_for
 from rally_agents.arena.matches.playing import Fixture, Result, play_games
 from rally_agents.arena.matches.recording import Recording
 from rally_agents.arena.matches.sealing import deal_seed
-from rally_agents.arena.matches.transcripts import start_transcribing, transcript_lines
+from rally_agents.arena.matches.transcripts import transcript_lines
 from rally_agents.arena.matches.verdicts import judge_game
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.judge import Judge
@@ -42,10 +42,6 @@ class Lines(NamedTuple):
     log: list[bytes]
     transcripts: list[bytes]
 
-    def extend(self, more: "Lines") -> None:
-        self.log.extend(more.log)
-        self.transcripts.extend(more.transcripts)
-
 
 Write = Callable[[Lines], None]
 
@@ -55,12 +51,12 @@ class Block(NamedTuple):
     seatings: np.ndarray  # deals × games a deal × players: the bot in each seat
     results: list[Result]  # in the same order, without their moves
     replays: list[tuple[str, Replay]]
-    lines: Lines  # unless they have been written
+    lines: list[Lines]  # unless they have been written
     judged: list[np.ndarray]  # what `judge_game` gives for each result, if there is a judge
     plays: list[int]  # a checksum of each result's moves, if the game has no chance
 
 
-@dataclass(frozen=True)
+@dataclass
 class Match:
     """The bots and settings of a match. If it is sealed, each game of a "deal" is dealt anew.
 
@@ -83,16 +79,12 @@ class Match:
     sequel: tuple[int, int] | None = None
     """In a sealed match that goes on after its seed was told: the number of games until then, and the
     secret for the rest."""
-    lineups: list[tuple[int, ...]] = field(init=False)
-    openings: Sequence[Opening] = field(init=False)
-    """Those that the deals take in turn; none if the game has chance."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "lineups", list(combinations(range(len(self.bots)), self.variant.players)))
+        self.lineups = list(combinations(range(len(self.bots)), self.variant.players))
         openings = openings_for(self.variant, self.seed)
-        object.__setattr__(self, "openings", openings if self.varies_openings or not openings else [()])
-        if self.is_transcribed:
-            start_transcribing(self.bots)
+        self.openings: Sequence[Opening] = openings if self.varies_openings or not openings else [()]
+        """Those that the deals take in turn; none if the game has chance."""
 
     @property
     def games_a_deal(self) -> int:
@@ -132,7 +124,7 @@ class Match:
             bot.prepare()
         keep_moves = any((self.is_logged, self.is_transcribed, self.recording, self.judge, self.openings))
         games: list[tuple[Fixture, Result]] = []
-        lines = Lines([], [])
+        lines: list[Lines] = []
         with one_blas_thread():
             for lineup in range(len(self.lineups)):
                 for fixtures in self._groups(self._fixtures(lineup, deals)):
@@ -142,7 +134,10 @@ class Match:
                         fresh = play_games(fixtures, self.bots, self.move_time, halt, keep_moves)
                     played = list(zip(fixtures, results, fresh, strict=True))
                     games += [(fixture, old or new) for fixture, old, new in played]
-                    (write or lines.extend)(self._lines((each, new) for each, old, new in played if not old))
+                    if self.is_logged or self.is_transcribed:
+                        (write or lines.append)(
+                            self._lines([(each, new) for each, old, new in played if not old])
+                        )
             games.sort(key=lambda game: game[0].deal)
             judged = [judge_game(self.judge, *game) for game in games] if self.judge else []
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
@@ -158,14 +153,11 @@ class Match:
         games = (game for lineup in lineups for game in self._fixtures(lineup, range(deal, deal + 1)))
         return [game for game in games if game.deal == number]
 
-    def _lines(self, new_games: Iterable[tuple[Fixture, Result]]) -> Lines:
+    def _lines(self, games: list[tuple[Fixture, Result]]) -> Lines:
         """The lines of the games that have just ended. A language model has played only one of them."""
-        lines, games = Lines([], []), list(new_games) if self.is_logged or self.is_transcribed else []
-        if self.is_logged:
-            lines.log.extend(lines_for(games, self.variant, self.names))
-        for game in games if self.is_transcribed else ():
-            lines.transcripts.extend(transcript_lines(*game, self.bots, self.names))
-        return lines
+        log = lines_for(games, self.variant, self.names) if self.is_logged else []
+        chats = (line for game in games for line in transcript_lines(*game, self.bots, self.names))
+        return Lines(log, list(chats) if self.is_transcribed else [])
 
     def _fixtures(self, lineup: int, deals: range) -> list[Fixture]:
         """A lineup's games. Each deal has its own order of seats, so that no bot always follows the same

@@ -10,7 +10,7 @@ from rally_agents.arena.matches.referee import Referee
 from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.player import Player
 from rally_agents.bots.single import SingleGame
-from rally_env import Batch, Game, Variant
+from rally_env import Batch, Game, Replay, Variant
 from rally_env.core.replay import Forfeit
 
 
@@ -26,6 +26,12 @@ class Fixture(NamedTuple):
 
     def start(self) -> Game:
         return Game.deal(self.variant, *self.source)
+
+    def replay(self, result: "Result", names: list[str]) -> Replay:
+        game = self.start()
+        for move in result.moves:
+            game.play(move)
+        return Replay.of(game, [names[bot] for bot in self.seating], result.forfeit)
 
 
 class Result(NamedTuple):
@@ -67,7 +73,7 @@ def play_games(
     endings: Any = rewards.tolist(), games.turns.tolist(), cut_off.tolist(), [None] * len(fixtures)
     results = list(map(Result, *endings, _moves(fixtures, steps), counts))
     for slot, forfeit in referee.forfeits.items():
-        results[slot] = results[slot]._replace(rewards=forfeit.rewards(variant.players), forfeit=forfeit)
+        results[slot] = results[slot]._replace(rewards=forfeit.rewards(variant), forfeit=forfeit)
     return results
 
 

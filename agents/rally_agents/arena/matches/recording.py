@@ -59,14 +59,10 @@ class Recording:
 
     def choose(self, games: list[tuple[Fixture, Result]], names: list[str]) -> list[tuple[str, Replay]]:
         """Return the replays of the games that are to be kept, each with the name of its file."""
-        replays = []
-        for fixture, result in islice((game for game in games if KINDS[self.kind](*game)), self.limit):
-            game = fixture.start()
-            for move in result.moves:
-                game.play(move)
-            file = _FILE.format(fixture.deal, "-".join(map(str, fixture.seating)))
-            replays.append((file, Replay.of(game, [names[bot] for bot in fixture.seating], result.forfeit)))
-        return replays
+        return [
+            (_FILE.format(fixture.deal, "-".join(map(str, fixture.seating))), fixture.replay(result, names))
+            for fixture, result in islice((game for game in games if KINDS[self.kind](*game)), self.limit)
+        ]
 
     def save(self, replays: list[tuple[str, Replay]], already: int) -> list[str]:
         """Write as many as the limit still allows, and return their paths."""

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from rally_agents.bots.asking import Actions, Request
-from rally_agents.bots.base import NoLegalAnswer, Outage
+from rally_agents.bots.base import Outage
 from rally_agents.bots.credentials import redacted
+from rally_agents.bots.errors import NoLegalAnswer
 from rally_agents.bots.external.remote import RemoteBot
 from rally_agents.bots.kernels import NO_ACTION, NOBODY
 from rally_agents.bots.player import Player

@@ -49,6 +49,11 @@ def secret_for(salt: str) -> int:
     return _secret(_users_key(), salt)
 
 
+def signature_of(text: str) -> str:
+    """Return a digest that only this user can make."""
+    return seal_of(secret_for(f"signed {text}"))
+
+
 def _secret(key: bytes, salt: str) -> int:
     return int.from_bytes(hmac.digest(key, salt.encode(), "sha256")[:8])
 

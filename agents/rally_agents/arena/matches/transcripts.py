@@ -7,19 +7,16 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rally_agents.arena.matches.line_file import LineFile, is_torn
+from rally_agents.arena.matches.line_file import LineFormat
 from rally_agents.arena.matches.playing import Fixture, Result
 from rally_agents.bots.external.language_model import LanguageModel
 from rally_agents.bots.player import Player
 from rally_env import RallyError, Replay
 from rally_env.core.replay import FORMAT as REPLAY_FORMAT
-from rally_env.support.files import parse_json
+from rally_env.support.file_kinds import Kind
 from rally_env.support.schema import Model
 from rally_env.support.stored import StoredFormat
 from rally_env.support.text import printable
-
-FORMAT = StoredFormat("file of transcripts", "transcript_version")
-_OPENING = b'{"transcript_version":'
 
 
 def _upgraded_replay(data: object) -> object:
@@ -69,6 +66,11 @@ class Transcript(Model):
             yield line
 
 
+TRANSCRIPTS = LineFormat(
+    Kind.TRANSCRIPTS, StoredFormat("file of transcripts", "transcript_version"), Transcript
+)
+
+
 def start_transcribing(players: Iterable[Player]) -> None:
     """Have the language models among a match's players keep each game's exchanges."""
     models = [player.bot for player in players if isinstance(player.bot, LanguageModel)]
@@ -102,54 +104,15 @@ def transcript_lines(
     return [transcript.model_dump_json().encode() + b"\n"]
 
 
-class TranscriptFile(LineFile):
-    """A file that one match adds transcripts to. The game of a torn line is not in the log either."""
-
-    def _survey(self, resume: bool) -> None:
-        if not (resume and has_transcripts(self.path)):
-            raise RallyError(f"{self.path} is not empty: only --resume adds to a file of transcripts")
-        with self.path.open("rb") as file:
-            last = next((line for line in file if not line.endswith(b"\n")), b"")
-        if is_torn(last, _OPENING):
-            self._torn_at = self.path.stat().st_size - len(last)
-        else:
-            self._lacks_newline = bool(last)
-
-
-def has_transcripts(path: Path) -> bool:
-    """Whether a file begins as one of transcripts does."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _OPENING in file.read(2 * len(_OPENING))
-
-
-def transcript_on_line(path: Path, line: int) -> Transcript:
-    """The transcript on a line, counted from 1."""
-    for number, transcript in _transcripts(path):
-        if number == line:
-            return transcript
-    raise RallyError(f"{path} has no game on line {line}")
-
-
 def transcript_of(path: Path, replay: Replay) -> Transcript:
     """The transcript of a game. If a resumed match played it again, the later one is that of the log."""
-    found = {(each.deal, *each.seating): each for _, each in _transcripts(path) if each.replay == replay}
+    games = (TRANSCRIPTS.read(path, line) for line in TRANSCRIPTS.lines(path))
+    found = {(each.deal, *each.seating): each for each in games if each.replay == replay}
     if len(found) > 1:
         raise RallyError(f"{path} has several games just like this one: replay that file itself, with --line")
     if not found:
         raise RallyError(f"{path} has no transcript of this game")
     return found.popitem()[1]
-
-
-def _transcripts(path: Path) -> Iterator[tuple[int, Transcript]]:
-    with path.open("rb") as file:
-        for number, text in enumerate(file, start=1):
-            try:
-                if text.strip() and not is_torn(text, _OPENING):
-                    yield number, Transcript.read(FORMAT.upgraded(parse_json(text)))
-            except RallyError as error:
-                raise RallyError(f"{path}, line {number}: {error}") from None
 
 
 def _shown(exchange: Exchange, systems: set[str]) -> Iterator[str]:

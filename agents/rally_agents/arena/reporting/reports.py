@@ -12,7 +12,7 @@ from rally_agents.arena.matches.sealing import EXACT_IN_JSON
 from rally_agents.arena.migrations import LADDER_REPORT, MATCH_REPORT
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.reporting.charts import curve_chart, rating_chart
-from rally_agents.arena.reporting.runs import Curve, curve_opponent, learning_curve
+from rally_agents.arena.reporting.runs import Curve, learning_curve
 from rally_agents.arena.scoring.tally import Report
 
 _STYLE = """
@@ -57,17 +57,8 @@ _WITH_UNITS = {
     "steps": "decisions of training",
     "cards held": "cards held at a turn's end",
     "mean aim": "aim, in % of the plank",
-} | {
-    name: f"{name} per game"
-    for name in (
-        "hits given",
-        "hits taken",
-        "turns missed",
-        "cards played",
-        "bridges tried",
-        "bridges fallen",
-    )
 }
+_PER_GAME = "hits given", "hits taken", "turns missed", "cards played", "bridges tried", "bridges fallen"
 
 
 def as_json(report: Report) -> str:
@@ -95,10 +86,9 @@ def as_csv(report: Report) -> str:
     """
     if "trials" in report:
         rows = [{"suite": report["suite"], "bot": report["bot"], **trial} for trial in report["trials"]]
-    elif "ladder" in report:
-        rows = _upgraded(report)["bots"]
+    elif "ladder" in (report := _upgraded(report)):
+        rows = report["bots"]
     else:
-        report = _upgraded(report)
         rows = list(map(_flat, report["bots"], report["seconds_a_move"]))
     writer = csv.DictWriter(text := io.StringIO(), list(dict.fromkeys(key for row in rows for key in row)))
     writer.writeheader()
@@ -140,12 +130,8 @@ def _upgraded(report: Report) -> Report:
 
 
 def _learning_curves(report: Report) -> str:
-    names = [bot["name"] for bot in report["bots"]]
-    curves = {
-        f"{name}, against {curve_opponent(source)}": curve
-        for name, source in zip(names, report["sources"], strict=True)
-        if (curve := learning_curve(source))
-    }
+    runs = zip(report["bots"], map(learning_curve, report["sources"]), strict=True)
+    curves = {f"{bot['name']}, against {found[0]}": found[1] for bot, found in runs if found}
     title = tables.SCORES[report["measure"]]
     return f"<h2>{title.capitalize()} in training</h2>{curve_chart(curves, title)}" if curves else ""
 
@@ -191,7 +177,9 @@ def _table(
     """On a narrow screen each row of `facts` becomes a list, and `pairs` scroll beside their rows' names."""
     if not table.rows:
         return ""
-    titles = [escape(_WITH_UNITS.get(title, title)) for title in table.header]
+    titles = [
+        escape(_WITH_UNITS.get(title, title)) + " per game" * (title in _PER_GAME) for title in table.header
+    ]
     header = "".join(f"<th>{title}</th>" for title in titles)
     rows = (
         "".join(

@@ -3,7 +3,7 @@
 import contextlib
 import csv
 import os
-import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ import numpy as np
 from rally_agents.arena.scoring.statistics import wilson
 from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.botfile import SUFFIXES
-from rally_agents.bots.roster import YARDSTICK, is_built_in_name
+from rally_agents.bots.roster import is_built_in_name
 from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, read_run_config
 from rally_env import RallyError
 from rally_env.core.registry import AnyGame
@@ -83,13 +83,14 @@ def checkpoints_of(name: str, most: int, game: AnyGame) -> list[str]:
         return [name]
     folder = Path(os.path.expanduser(spec.bot), "checkpoints")  # noqa: PTH111 (this one never raises)
     files = sorted(filter(_steps_of, folder.iterdir())) if os.path.isdir(folder) else []  # noqa: PTH112
-    chosen = [
-        files[place]
-        for place in np.unique(np.linspace(len(files) - 1, 0, min(most, len(files))).round().astype(int))
-    ]
-    return [
-        f"{spec.label}=" * bool(spec.label) + spec._replace(bot=str(file)).for_storing() for file in chosen
-    ] or [name]
+    label = f"{spec.label}=" * bool(spec.label)
+    return [label + spec._replace(bot=str(file)).for_storing() for file in spread(files, most)] or [name]
+
+
+def spread(items: Sequence[Any], most: int) -> list[Any]:
+    """Return up to `most` of the items, evenly spaced, and always the last."""
+    places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
+    return [items[place] for place in np.unique(places)]
 
 
 def place_in_run(name: str) -> tuple[str | None, int | None]:
@@ -100,28 +101,15 @@ def place_in_run(name: str) -> tuple[str | None, int | None]:
     return spec.label or str(spec._replace(bot=str(file.parent.parent))), steps
 
 
-def learning_curve(name: str) -> Curve:
-    """Return a run's win rates during training. The curve is empty for any other bot."""
-    try:
-        if is_built_in_name(bot := Spec.read(name).bot):
-            return []
-        folder = Path(bot).expanduser()
-        rows = csv.DictReader(read_text(folder / "curve.csv").splitlines())
-        games = int(tomllib.loads(read_text(folder / "config.toml"))["report"]["games"])
-        points = [(float(row["steps"]), float(row["win_rate"])) for row in rows]
-    except (ValueError, KeyError, TypeError, RuntimeError):
-        return []
-    return [
-        (steps, rate, *wilson(rate, games))
-        for steps, rate in points
-        if 0 <= rate <= 1 and 0 <= steps < 1e18 and games > 0
-    ]
-
-
-def curve_opponent(name: str) -> str:
-    """The bot against which a run's learning curve was measured."""
-    config = tomllib.loads(read_text(Path(Spec.read(name).bot).expanduser() / "config.toml"))
-    return name_of(str([*np.ravel(config["report"].get("panel", ())), YARDSTICK][0]))
+def learning_curve(name: str) -> tuple[str, Curve] | None:
+    """Return the bot that a run was measured against in training, and its scores. Other bots have none."""
+    with contextlib.suppress(RallyError, OSError, RuntimeError):
+        bot = Spec.read(name).bot
+        if not is_built_in_name(bot) and (run := RunRecord.read(Path(bot).expanduser())).curve:
+            report = run.config.report
+            points = [(steps, rate, *wilson(rate, report.games)) for steps, _, rate in run.curve]
+            return name_of(report.panel[0]), points
+    return None
 
 
 def _steps_of(file: Path) -> int:

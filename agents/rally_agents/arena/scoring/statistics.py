@@ -44,25 +44,20 @@ class Moments:
         self.sums += deals.sum(axis=0)
         self.squares += np.square(deals).sum(axis=0)
 
-    def estimate(self, least: float | None = None, most: float | None = None) -> Estimate:
+    def estimate(self, *bounds: float) -> Estimate:
         """Return the means, with Student's t intervals.
 
         For bounded numbers, one imagined deal at each bound is added, in the manner of Agresti and
         Coull. Without them a bot that has won every game so far would get an interval of no width.
         """
-        bounds = np.array([bound for bound in (least, most) if bound is not None], float)
         share = 1 - self._repeats / self.count
         count = self.count - self._repeats + len(bounds)
-        sums, squares = share * self.sums + bounds.sum(), share * self.squares + bounds @ bounds
+        sums, squares = share * self.sums + sum(bounds), share * self.squares + np.square(bounds).sum()
         centre, mean = sums / count, self.sums / self.count
         variance = np.maximum(squares - sums * centre, 0) / max(count - 1, 1)
         margin = t_quantile(count) * np.sqrt(variance / count)
-        low, high = np.minimum(centre - margin, mean), np.maximum(centre + margin, mean)
-        return Estimate(
-            mean,
-            low.clip(least, None) if len(bounds) else low,
-            high.clip(None, most) if len(bounds) else high,
-        )
+        ends = np.minimum(centre - margin, mean), np.maximum(centre + margin, mean)
+        return Estimate(mean, *(np.clip(ends, *bounds) if bounds else ends))
 
 
 class SequentialTest:
