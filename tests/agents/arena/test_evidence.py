@@ -12,7 +12,7 @@ from rally_agents.arena import Ladder, as_html, compare, replay_from_log, run_ar
 from rally_agents.arena.matches.openings import openings_for
 from rally_agents.arena.reporting import tables
 from rally_agents.arena.scoring.measure import measure_of
-from rally_agents.bots.networks.botfile import write_bot_file
+from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_env import Replay
@@ -152,7 +152,9 @@ def test_a_comparison_judges_by_chips_too(leduc):
         weight = np.zeros((3, table.layout.size), np.float32)
         weight[:, [2, 6]] = pull * np.arange(3)[:, None]
         network = Network([], "relu", Layer(weight, np.array(bias, np.float32)))
-        write_bot_file(Path(f"{name}.safetensors"), network, Interface(table), temperature=float(not pull))
+        write_bot_file(
+            Path(f"{name}.safetensors"), BotFile(network, Interface(table), False, float(not pull))
+        )
         make_run(name, 0, f"{name}.safetensors", game=leduc.id, rules={})
     report = compare(list(chart), ["random"], 4000)
     hands = run_arena(leduc, list(chart), 4000)["bots"][0]["high"]

@@ -35,13 +35,6 @@ class AtImport:
     def choose(self, position):
         return rally_env.read_view(position).legal_actions()[AT_IMPORT]
 
-class Computed:
-    def __init__(self):
-        self.place = int(pathlib.Path("wei" + "ghts.txt").read_text())
-
-    def choose(self, position):
-        return rally_env.read_view(position).legal_actions()[self.place]
-
 class OwnChance:
     def __init__(self):
         self.chance = random.Random(0)
@@ -59,12 +52,22 @@ class Unseeded:
         place = int((pathlib.Path(__file__).parent / "weights.txt").read_text())
         return random.choice([*legal, legal[place]])
 """
+COMPUTED = """
+import rally_env
+
+class Bot:
+    def __init__(self):
+        self.place = int(open("wei" + "ghts.txt").read())
+
+    def choose(self, position):
+        return rally_env.read_view(position).legal_actions()[self.place]
+"""
 RULES = {"max_rounds": 2}
 
 
 @pytest.fixture(autouse=True)
 def _files(users_folder):
-    write_files({"program.py": PROGRAM, "mine.py": CLASSES, "weights.txt": "0"})
+    write_files({"program.py": PROGRAM, "mine.py": CLASSES, "computed.py": COMPUTED, "weights.txt": "0"})
 
 
 def command(*arguments):
@@ -172,7 +175,7 @@ def test_a_log_does_not_go_on_with_new_weights(bot):
         run_arena("rabbit", [bot, "greedy"], 6, 0, log="log", resume=True, **RULES)
 
 
-@pytest.mark.parametrize("bot", ["mine:Computed", command("a")], ids=["a class", "a command"])
+@pytest.mark.parametrize("bot", ["computed:Bot", command("a")], ids=["a class", "a command"])
 def test_a_log_notices_new_weights_under_a_computed_name(bot):
     def play(games):
         return run_arena("rabbit", ["greedy", bot], games, log="log", resume=True, **RULES)
