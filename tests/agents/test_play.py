@@ -38,13 +38,16 @@ def test_an_unknown_bot_lists_the_known_ones(rally):
     ("words", "recovery"), [(["machbox"], True), (["machbox", "--rule", "recovery=false"], False)]
 )
 def test_recovery_is_on_unless_the_person_says_otherwise(rally, monkeypatch, words, recovery):
-    monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("forward\nquit\n"))
     _, out, _ = rally("play", *words, "--record", "r.json")
     assert ("house rule recovery=true" in out) == recovery == Replay.load("r.json").start["rules"]["recovery"]
 
 
-def test_a_game_with_no_move_does_not_replace_a_record(rally, monkeypatch):
-    for typed, status in ("call\n", 0), ("quit\n", 1):
+def test_a_game_with_no_move_is_not_recorded(rally, monkeypatch, tmp_path):
+    def play(typed):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        assert bool(rally("play", "rabbit", "--seed", 1, "--record", "r.json")[0]) == status
-        assert Replay.load("r.json").moves[0] == "call"
+        return rally("play", "rabbit", "--seed", 1, "--record", "r.json")[2]
+
+    assert ("r.json was not written" in play("quit\n"), list(tmp_path.iterdir())) == (True, [])
+    assert (play("call\n"), "r.json was not written" in play("quit\n")) == ("", True)
+    assert Replay.load("r.json").moves[0] == "call"

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.bots.base import blamed_on, seat_seed
+from rally_agents.bots.base import seat_seed
+from rally_agents.bots.errors import blamed_on
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.roster import default_opponent
@@ -53,10 +54,10 @@ def play(
     try:
         _play_out(dealt.game, seat, runner, names)
     finally:
-        if record and not dealt.game.moves and record.is_file():
-            raise RallyError(f"no move was made, so {record} stays as it was")
-        if record:
+        if record and dealt.game.moves:
             Replay.of(dealt.game, names).save(record)
+    if record and not dealt.game.moves:
+        raise RallyError(f"no move was made, so {record} was not written")
 
 
 def _with_house_rules(recipe: Config) -> Variant:

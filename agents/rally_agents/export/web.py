@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rally_agents.bots.games.port import Port
 from rally_agents.bots.naming import name_of
 from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.package import package_files, port_for
@@ -48,19 +49,19 @@ def export_web(
     files = {f"bot/{name}": content for name, content in package_files(bots, variant).items()}
     page = page_files({variant.engine.name: port.board} if port.board else {})
     files |= {f"page/{name}": content for name, content in page.items()}
-    files["page/backend.js"] = _backend(variant, rules, list(map(name_of, bots))).encode()
+    files["page/backend.js"] = _backend(variant, port, rules, list(map(name_of, bots))).encode()
     files["index.html"] = files.pop("page/index.html")
     del files["page/backends/server.js"]
     write_folder(folder, {_MARK: b"{}"} | files, dict, "files")
     return folder / "index.html"
 
 
-def _backend(variant: Variant, presets: Mapping[str, Any], bots: list[str]) -> str:
+def _backend(variant: Variant, port: Port, presets: Mapping[str, Any], bots: list[str]) -> str:
     """The script that gives the page its back end, and tells it what this export holds."""
     rank = {"hard": 0, "ppo": 0, "medium": 2, "easy": 3, "greedy": 4, "random": 5}
     form: dict[str, Any] = {"presets": presets, "options": list(variant.rules), "opponent": bots[0]}
-    if tables := port_for(variant).tables:
-        form["plain"] = describe_for_page(list(tables))
+    if port.tables:
+        form["plain"] = describe_for_page(list(port.tables))
     settings = {
         "games": {variant.engine.name: form},
         "advisers": sorted(bots, key=lambda name: rank.get(name.lower(), 1)),

@@ -12,7 +12,7 @@ import numpy as np
 from rally_agents.bots.base import with_choice
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import NOBODY
-from rally_agents.bots.networks.recurrent import RecurrentBot
+from rally_agents.bots.moving import last_first_turn
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.serving import memory
@@ -59,16 +59,18 @@ class Question(NamedTuple):
     @property
     def lacks_state(self) -> bool:
         """Whether a bot with memory would have to play as if the game had just begun, when it has not."""
-        is_late = self.view.position()["turn"] >= self.view.variant.players
-        return self.state is None and (is_late if self.decision is None else self.decision > 0)
+        if self.state is not None or self.decision is not None:
+            return self.state is None and self.decision != 0
+        return self.view.position()["turn"] > last_first_turn(self.view.variant)
 
 
 class Turn:
     """A seat's turn, for as far as the seat can foresee it. It has the calls of a `Batch` of one game."""
 
-    def __init__(self, view: View) -> None:
-        self._view, self.variant, self.actions = view, view.variant, list[str]()
-        self.to_move, self.is_over = np.array([view.position()["seat"]]), np.array([False])
+    def __init__(self, question: Question) -> None:
+        self._view, self.variant, self.actions = question.view, question.view.variant, list[str]()
+        self.to_move, self.is_over = np.array([self._view.position()["seat"]]), np.array([False])
+        self.history = question.history
 
     @property
     def masks(self) -> Mask:
@@ -85,7 +87,7 @@ class Turn:
 
     def step(self, actions: np.ndarray, where: np.ndarray) -> tuple[None, ...]:
         self.actions.append(self.variant.action_names[actions[0]])
-        self.is_over[0] = not self._view.foresee(self.actions[-1])
+        self.is_over[0], self.history = not self._view.foresee(self.actions[-1]), ()
         return None, None, None
 
 
@@ -124,14 +126,14 @@ def opinion_of(player: Player, view: View) -> dict[str, Any]:
 
 def opinion_at(game: Game, player: Player) -> dict[str, Any]:
     """The same for a game's mover. A network's memory is worked out from the moves."""
-    if isinstance(player.bot, RecurrentBot):
+    if memory.is_recurrent(player):
         player = memory.given(player, player.bot.state_after(game).tolist(), game.to_move, None)
     return opinion_of(player, Question.at(game).view)
 
 
 def thought_at(game: Game, name: str, player: Player) -> Thought | None:
     """What a player's network makes of the mover's view; None if it has no network, or one with memory."""
-    if player.network is None or isinstance(player.network, RecurrentBot):
+    if player.network is None or player.network.has_memory:
         return None
     opinion = player.network.opinion(Question.at(game).view)
     likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
@@ -149,19 +151,18 @@ def failures_of(player: Player) -> Iterator[None]:
         raise BotFailure(f"the bot failed: {type(error).__name__}: {error}") from error
 
 
-def runner_for(player: Player, question: Question, seed: int, resets: bool = True) -> Runner:
-    """Seat the player at the question's `Turn`. Unless it `resets`, the bot goes on as it is."""
-    turn, make = Turn(question.view), Runner if resets else _GoingOn
-    runner = make(turn, [player], lambda: () if turn.actions else question.history, copies=False)
-    seats, mover = range(turn.variant.players), turn.to_move[0]
-    runner.seat(0, [0 if seat == mover else NOBODY for seat in seats], [seed for _ in seats])
+def runner_for(player: Player, question: Question, seed: int) -> Runner:
+    """Seat the player at the question's `Turn`."""
+    runner: Runner = Runner(Turn(question), [player], lambda: runner.games.history, copies=False)
+    seat_alone(runner, mover := runner.games.to_move[0], seed)
     runner.decisions[0, mover] = question.decision or 0
     return runner
 
 
-class _GoingOn(Runner):
-    def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
-        pass
+def seat_alone(runner: Runner, seat: int, seed: int) -> None:
+    """Give one seat of a single game to the runner's one player, and reset it."""
+    seats = range(runner.games.variant.players)
+    runner.seat(0, [0 if each == seat else NOBODY for each in seats], [seed for _ in seats])
 
 
 def _searches(player: Player) -> bool:
@@ -175,7 +176,8 @@ def _foreseen(view: View, plan: list[Any]) -> list[str]:
 
 def _whole_turn(player: Player, question: Question, seed: int) -> tuple[list[str], list[Any]]:
     """The actions, and the bot's state after each."""
-    lacks_state, mover, states = question.lacks_state, question.view.position()["seat"], []
+    lacks_state = player.remembers and question.lacks_state
+    mover, states = question.view.position()["seat"], []
     with failures_of(player):
         runner = runner_for(player, question, seed)
         blank = lacks_state and memory.attributes_of(player)

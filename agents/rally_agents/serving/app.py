@@ -76,9 +76,8 @@ def create_app(
         redoc_url=None,
     )
     shared: dict[str, Any] = {"prefix": "/v1", "responses": {"4XX": {"model": Problem}}}
-    shared["dependencies"] = (
-        [Depends(HTTPBearer(auto_error=False))] if token else []
-    )  # for the docs; Guard checks
+    if token:  # only for the docs: the guard checks it
+        shared["dependencies"] = [Depends(HTTPBearer(auto_error=False))]
     app.include_router(stateless_routes(service, executor), **shared)
     app.include_router(table_routes(service, executor), **shared)
     _add_page(app)
@@ -160,7 +159,7 @@ async def _warm_up(service: Service, executor: BotExecutor) -> None:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    status, message, headers = getattr(error, "status", 422), str(error), None
+    status, message, headers = 424 if isinstance(error, BotFailure) else 422, str(error), None
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
         message = describe_fault({**fault, "loc": fault["loc"][1:] or fault["loc"]})
@@ -168,6 +167,4 @@ def _explain(request: Request, error: Exception) -> Response:
             message = "body: should be JSON, sent as application/json"
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
-    elif isinstance(error, BotFailure):
-        status = 424
     return Response(json.dumps({"error": message}), status, headers, "application/json")

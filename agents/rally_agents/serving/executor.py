@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import loky
+from starlette.exceptions import HTTPException
 
 from rally_agents.bots.player import Player
 from rally_agents.serving.advice import BotFailure
-from rally_agents.serving.hosting import Refusal
 from rally_agents.serving.memory import keeps_to_itself
 from rally_agents.workers import WorkerPool
 
@@ -34,7 +34,7 @@ class BotExecutor:
     async def wait_for(self, player: Player, work: Callable[[], T]) -> T:
         """Do slow work of a bot off the event loop, and return its result."""
         if self._waiting >= MAX_WAITING:
-            raise Refusal(429, f"{MAX_WAITING} requests are waiting for slow bots already; try again shortly")
+            raise HTTPException(429, f"{MAX_WAITING} requests are waiting for slow bots; try again shortly")
         self._waiting += 1
         try:
             if player.is_local and not keeps_to_itself(player):

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rally_agents.serving.hosting import Refusal
 from rally_agents.serving.messages import MAX_BODY_BYTES
 
 
@@ -19,29 +19,20 @@ class Guard:
         self.app, self.token, self.hosts = app, token, hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        try:
-            self._check(_route_of(scope), Headers(scope=scope))
-            unread = [await _whole_body(receive)]
-        except Refusal as refusal:
-            headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-            return await JSONResponse({"error": str(refusal)}, refusal.status, headers)(scope, receive, send)
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        await (refusal or self.app)(scope, _limited(receive), send)
 
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self.app(scope, replay, send)
-
-    def _check(self, path: str, headers: Headers) -> None:
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
         if self.hosts is not None and _host_name(headers.get("host", "")) not in self.hosts:
-            raise Refusal(400, f"Host: this server answers only to {', '.join(self.hosts)}")
+            return JSONResponse({"error": f"Host: this server answers only to {', '.join(self.hosts)}"}, 400)
+        if not (self.token and _route_of(scope).startswith("/v1")):
+            return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_known = scheme.lower() == "bearer" and secrets.compare_digest(
-            token.encode(), (self.token or "").encode()
-        )
-        if self.token and path.startswith("/v1") and not is_known:
-            raise Refusal(401, "Authorization: this server needs its bearer token")
+        if scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), self.token.encode()):
+            return None
+        problem = {"error": "Authorization: this server needs its bearer token"}
+        return JSONResponse(problem, 401, {"WWW-Authenticate": "Bearer"})
 
 
 def _route_of(scope: Scope) -> str:
@@ -57,12 +48,15 @@ def _host_name(header: str) -> str | None:
         return None
 
 
-async def _whole_body(receive: Receive) -> Message:
-    body = bytearray()
-    while (message := await receive())["type"] == "http.request":
-        body += message.get("body", b"")
-        if len(body) > MAX_BODY_BYTES:
-            raise Refusal(413, f"a request's body may be at most {MAX_BODY_BYTES:,} bytes")
-        if not message.get("more_body"):
-            return {"type": "http.request", "body": bytes(body)}
-    return message
+def _limited(receive: Receive) -> Receive:
+    """Starlette's own limit answers in plain text, and so without an `error`."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"a request's body may be at most {MAX_BODY_BYTES:,} bytes")
+        return message
+
+    return counted

@@ -7,8 +7,11 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from starlette.exceptions import HTTPException
+
 from rally_agents.serving.messages import Frames, Step, TableState, Thought
 from rally_agents.serving.seats import SeatedBot
+from rally_agents.serving.service import refusals
 from rally_env import Game, IllegalAction, RallyError, Replay
 
 MAX_TABLES = 1000
@@ -19,15 +22,8 @@ MAX_FRAMES = 5000
 Think = Callable[[Game], Thought | None]
 
 
-class Refusal(RallyError):
-    """A request that is well formed, but cannot be met; with the HTTP status that says why."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(status, message)
-        self.status, self.message = status, message
-
-    def __str__(self) -> str:
-        return self.message
+def moved_on() -> HTTPException:
+    return HTTPException(409, "the game moved on meanwhile")
 
 
 class HostedGame:
@@ -48,13 +44,17 @@ class HostedGame:
     def mover(self) -> str | None:
         """The bot to move; None if it is a person's turn."""
         if self.game.is_over:
-            raise Refusal(409, "the game is over")
+            raise HTTPException(409, "the game is over")
         return self.seats[self.game.to_move]
+
+    def check_persons_turn(self) -> None:
+        if self.mover is not None:
+            raise HTTPException(409, f"it is the turn of {self.mover}, a bot")
 
     def viewer(self, seat: int | None) -> int | None:
         """Whose eyes an answer is for: the person asked for, or else the one who is or was last to move."""
         if seat is not None and not (0 <= seat < len(self.seats) and self.seats[seat] is None):
-            raise Refusal(403, f"seat: {seat} is not a person's seat")
+            raise HTTPException(403, f"seat: {seat} is not a person's seat")
         if self.seats[self.game.to_move] is None:
             self._viewer = self.game.to_move
         return self._viewer if seat is None else seat
@@ -63,7 +63,7 @@ class HostedGame:
         """Actions of one turn. If one is illegal, none is played."""
         game = self.game.copy()
         if len(game.moves) >= MAX_MOVES:
-            raise Refusal(409, f"a hosted game may have at most {MAX_MOVES:,} moves")
+            raise HTTPException(409, f"a hosted game may have at most {MAX_MOVES:,} moves")
         for action in actions:
             if game.turn != self.game.turn:
                 raise IllegalAction(f"actions: the turn is over before {action!r}")
@@ -75,9 +75,9 @@ class HostedGame:
     def undo(self) -> None:
         """Take back the person's latest actions, and all that the bots have played since."""
         if self.seats.count(None) != 1:
-            raise Refusal(403, "only a person who plays against bots alone can undo")
+            raise HTTPException(403, "only a person who plays against bots alone can undo")
         if not self._decisions:
-            raise Refusal(409, "there is no move to undo")
+            raise HTTPException(409, "there is no move to undo")
         self._previous = self.game = self.after(self._decisions.pop())
         self.bots.clear()
         self.undos += 1
@@ -85,7 +85,7 @@ class HostedGame:
     def is_past(self, moves: int | None) -> bool:
         """Whether a request that was made after so many moves comes too late."""
         if moves is not None and moves > len(self.game.moves):
-            raise Refusal(409, f"the game has had only {len(self.game.moves)} moves, not {moves}")
+            raise HTTPException(409, f"the game has had only {len(self.game.moves)} moves, not {moves}")
         return moves is not None and moves < len(self.game.moves)
 
     def after(self, moves: int) -> Game:
@@ -120,7 +120,7 @@ class HostedGame:
 
     def replay(self) -> Replay:
         if None in self.seats and not self.game.is_over:
-            raise Refusal(409, "a replay holds all that is hidden, so it waits for the end of the game")
+            raise HTTPException(409, "a replay holds all that is hidden, so it waits for the game's end")
         return Replay.of(self.game, [name or "person" for name in self.seats])
 
 
@@ -134,7 +134,7 @@ class SessionStore:
         self._sweep()
         if len(self._games) >= MAX_TABLES:
             if not (over := next((each for each in self._games.values() if each.game.is_over), None)):
-                raise Refusal(429, f"this server is full: {MAX_TABLES:,} games are being played; try later")
+                raise HTTPException(429, f"this server is full, with {MAX_TABLES:,} games in play; try later")
             del self._games[over.id]
         self._games[hosted.id] = hosted
         return hosted
@@ -142,7 +142,7 @@ class SessionStore:
     def find(self, table_id: str) -> HostedGame:
         self._sweep()
         if table_id not in self._games:
-            raise Refusal(404, "there is no such table; it may have been idle too long")
+            raise HTTPException(404, "there is no such table; it may have been idle too long")
         self._games.move_to_end(table_id)
         self._games[table_id].touched = time.monotonic()
         return self._games[table_id]
@@ -183,12 +183,6 @@ def _steps(game: Game, moves: list[str], viewer: int | None, think: Think | None
         told = {key: getattr(outcome, key) for key in ("seat", "action", "words", "events", "ids")}
         steps.append(Step(**told, position=_shown(game, viewer), thought=thought))
     return steps
-
-
-def refusals(game: Game) -> dict[str, str]:
-    """The reason against each numbered action that is illegal. There are none once the game is over."""
-    reasons = {} if game.is_over else {name: game.why_not(name) for name in game.action_names}
-    return {name: reason for name, reason in reasons.items() if reason}
 
 
 def _shown(game: Game, viewer: int | None) -> dict[str, Any]:

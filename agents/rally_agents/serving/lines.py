@@ -4,27 +4,13 @@ import json
 from typing import IO, Any
 
 from rally_agents.serving.advice import BotFailure
-from rally_agents.serving.messages import (
-    MAX_BODY_BYTES,
-    ApplyRequest,
-    LegalRequest,
-    MoveRequest,
-    NewRequest,
-    WhyNotRequest,
-)
+from rally_agents.serving.messages import MAX_BODY_BYTES
 from rally_agents.serving.service import Service
 from rally_env import RallyError
 from rally_env.support.files import parse_json
 
-_ROUTES: dict[str, Any] = {
-    "move": MoveRequest,
-    "new": NewRequest,
-    "legal": LegalRequest,
-    "why-not": WhyNotRequest,
-    "apply": ApplyRequest,
-    "games": None,
-    "bots": None,
-}
+_ROUTES = ("move", "new", "legal", "why-not", "apply", "games", "bots")
+"""Each is a method of `Service`. As in FastAPI, the type of its `request` reads what was sent."""
 
 
 def answer_lines(service: Service, requests: IO[bytes], answers: IO[str]) -> None:
@@ -42,9 +28,10 @@ def _answer(service: Service, line: bytes) -> dict[str, Any]:
         request = _parsed(line)
         echo = {"id": _echoable(request.pop("id"))} if "id" in request else {}
         route = request.pop("route", "move")
-        if not isinstance(route, str) or route not in _ROUTES:
+        if route not in _ROUTES:
             raise RallyError(f"route: should be one of {', '.join(_ROUTES)}, not {route!r:.60}")
-        handle, model = getattr(service, route.replace("-", "_")), _ROUTES[route]
+        handle = getattr(service, route.replace("-", "_"))
+        model = handle.__annotations__.get("request")
         return echo | (handle(model.read(request)).model_dump() if model else handle())
     except (RallyError, BotFailure) as error:
         return echo | {"error": str(error)}

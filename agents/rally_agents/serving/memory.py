@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from rally_agents.bots.asking import Needs
 from rally_agents.bots.base import BaseBot
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.external.remote import RemoteBot
-from rally_agents.bots.networks.recurrent import RecurrentBot
 from rally_agents.bots.player import Player
 from rally_env.support.schema import Model, Real
 
@@ -24,14 +24,19 @@ class _NetworkState(Model):
     state: list[Annotated[Real, Field(ge=-1e30, le=1e30)]] | None
 
 
+def is_recurrent(player: Player) -> bool:
+    """Whether it is a network with memory."""
+    return player.needs.context and player.network is not None and player.network.has_memory
+
+
 def keeps_to_itself(player: Player) -> bool:
     """Whether it has memory that it cannot hand to the caller as numbers."""
-    return player.remembers and not isinstance(player.bot, RecurrentBot | RemoteBot)
+    return player.remembers and not (is_recurrent(player) or isinstance(player.bot, RemoteBot))
 
 
 def given(player: Player, state: list[Any] | None, seat: int, decision: int | None) -> Player:
     """The player as it was when it answered with this `state`; with None, as at the start of a game."""
-    if isinstance(player.bot, RecurrentBot):
+    if is_recurrent(player):
         bot = player.bot.given(_NetworkState.read({"state": state}).state)
         return replace(player, bot=bot, network=bot)
     if isinstance(player.bot, RemoteBot) and (state is not None or decision):
@@ -43,7 +48,7 @@ def given(player: Player, state: list[Any] | None, seat: int, decision: int | No
 
 def state_of(player: Player, seat: int) -> list[Any] | None:
     """What the caller must keep for the bot after its latest move, if anything."""
-    if isinstance(player.bot, RecurrentBot):
+    if is_recurrent(player):
         return player.bot.state_of(0, seat).tolist()
     return player.bot.state_of(0, seat) if isinstance(player.bot, RemoteBot) else None
 
@@ -64,7 +69,7 @@ def _picture(value: Any, depth: int) -> Any:
             return zlib.crc32(value.tobytes())
         case _ if not depth or isinstance(value, ModuleType | type):
             return None
-        case BaseBot() if not (value.remembers or isinstance(value, RecurrentBot)):
+        case BaseBot() if not (value.remembers or Needs.of(value).context):
             return None  # one of ours that it asks for advice only counts its decisions
         case Mapping():
             return [(key, _picture(each, depth - 1)) for key, each in value.items()]

@@ -78,9 +78,7 @@ class ReplayRequest(Replay, Request):
 class BotRequest(Request):
     model_config = _with_example(bot="ppo")
 
-    bot: (
-        Annotated[Name, Field(examples=["ppo"], description="A name from /v1/bots; by default ppo.")] | None
-    ) = None
+    bot: Annotated[Name, Field(description="A name from /v1/bots; by default ppo.")] | None = None
     seed: Annotated[Seed, Field(description="Fixes all chance, which is otherwise drawn afresh.")] = None
     nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
 
@@ -116,13 +114,9 @@ class MoveRequest(BotRequest):
     position: GivenPosition
     legal: Annotated[list[str], Field(description=_FOR_OTHERS)] | None = None
     text: Annotated[str, Field(description=_FOR_OTHERS)] | None = None
-    history: (
-        Annotated[list[str], Field(description="What has happened, for a bot from elsewhere.")] | None
-    ) = None
+    history: list[str] | None = Field(default=None, description="The public moves, for an outside bot.")
     state: Annotated[list[Any] | None, Field(description=_STATE)] = None
-    seat_seed: Annotated[Seed, Field(description="In place of `seed`: the seat's, for the whole game.")] = (
-        None
-    )
+    seat_seed: Annotated[Seed, Field(description="In place of `seed`: the seat's, for a whole game.")] = None
     decision: Annotated[MoveCount, Field(lt=2**32, description=_DECISION)] | None = None
 
 
@@ -130,11 +124,9 @@ class Advice(BaseModel):
     action: str
     turn: list[str] = Field(description="From `action` to the end of the turn or game, or through a steal.")
     probabilities: dict[str, float] | None = Field(description="Of each legal action, by a network's policy.")
-    win_chance: float | None = Field(description="The mover's, where `value` tells it.")
+    win_chance: float | None = Field(description="The mover's; null where the bot's value does not tell it.")
     value: float | None = Field(None, description="The mover's expected reward, by a network.")
-    stone: list[float] | None = Field(
-        None, description="Rabbit, from a whole position: where the stone went."
-    )
+    stone: list[float] | None = Field(None, description="Rabbit, from a whole position: the stone's place.")
     bridge: dict[str, Any] | None = Field(None, description="The same turn's `last_bridge`.")
     state: list[Any] | None = Field(None, description="A bot with memory: its state after `action`.")
     turn_state: list[Any] | None = Field(None, description="Its state after all of `turn`.")
@@ -143,7 +135,7 @@ class Advice(BaseModel):
 class NewRequest(Request):
     model_config = _with_example(game="machbox", rules={"recovery": True}, seed=1)
 
-    game: Annotated[Name, Field(examples=["machbox"])]
+    game: Name
     rules: dict[str, Any] = Field(default_factory=dict)
     seed: Seed = None
 
@@ -152,9 +144,7 @@ class LegalRequest(Request):
     model_config = _with_example(position=EXAMPLES[0], after=["play:nitro_3"])
 
     position: GivenPosition
-    after: Annotated[Actions, Field(description="Actions of this turn to suppose played first.")] = Field(
-        default_factory=list
-    )
+    after: Actions = Field(default_factory=list, description="Actions of this turn to suppose played first.")
 
 
 class Legal(BaseModel):
@@ -176,7 +166,7 @@ class ApplyRequest(Request):
 
     saved: Annotated[ReplayRequest | None, Field(description=_SAVED)] = None
     position: GivenPosition | None = None
-    action: Annotated[Name, Field(examples=["forward"])]
+    action: Name
     seed: Annotated[Seed, Field(description="With `position`: its luck, and what it does not name.")] = None
     viewer: Annotated[
         Whole | Literal["spectator", "all"], Field(description="Whose secrets `events` and `words` may hold.")
@@ -207,23 +197,13 @@ class Standing(Moment):
 class TableRequest(NewRequest):
     model_config = _with_example(game="machbox", seats=[None, "ppo"])
 
-    seats: Annotated[
-        list[Name | None],
-        Field(
-            min_length=2,
-            max_length=8,
-            examples=[[None, "ppo"]],
-            description="A bot's name, or null for a person.",
-        ),
-    ]
+    seats: list[Name | None] = Field(min_length=2, max_length=8, description="Bots, and null for a person.")
 
 
 class PlayRequest(Request):
     model_config = _with_example(actions=["forward", "end_turn"])
 
-    actions: Annotated[
-        Actions, Field(min_length=1, examples=[["end_turn"]], description="All are played, or none.")
-    ]
+    actions: Annotated[Actions, Field(min_length=1, description="All are played, or none.")]
     at: Annotated[MoveCount, Field(description=AT)] | None = None
 
 

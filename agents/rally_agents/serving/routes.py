@@ -3,9 +3,9 @@
 import contextlib
 import copy
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
 
 from rally_agents.bots.base import seat_seed
@@ -15,7 +15,7 @@ from rally_agents.bots.reviewing import review
 from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question, opinion_at, seed_for
 from rally_agents.serving.executor import BotExecutor
-from rally_agents.serving.hosting import HostedGame, Refusal, SessionStore, check_length, frames_of
+from rally_agents.serving.hosting import HostedGame, SessionStore, check_length, frames_of, moved_on
 from rally_agents.serving.seats import SeatedBot
 from rally_agents.serving.service import Service, variant_of
 from rally_env import Game, RallyError, Replay
@@ -36,45 +36,18 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
         """A bot's move, from a whole position or the mover's view. The bot gets only the view."""
         return await executor.run(*service.work_for(request))
 
-    @router.get("/games")
-    async def games() -> dict[str, Any]:
-        """The games, with their default rules and actions."""
-        return service.games()
-
-    @router.get("/bots")
-    async def bots() -> dict[str, Any]:
-        """The bots that a request may name."""
-        return service.bots()
-
-    @router.post("/bots")
-    async def bots_for(request: m.NewRequest) -> dict[str, Any]:
-        """Those that can play a game under some rules."""
-        return await run_in_threadpool(service.bots_for, request)
-
-    @router.post("/new")
-    async def new(request: m.NewRequest) -> m.Standing:
-        """Deal a game, for a caller that keeps it: `saved` goes to /v1/apply."""
-        return service.new(request)
-
-    @router.post("/legal")
-    async def legal(request: m.LegalRequest) -> m.Legal:
-        """The mover's numbered actions."""
-        return service.legal(request)
-
-    @router.post("/why-not")
-    async def why_not(request: m.WhyNotRequest) -> m.WhyNot:
-        """Why the mover may not take an action."""
-        return service.why_not(request)
-
-    @router.post("/apply")
-    async def apply(request: m.ApplyRequest) -> m.Standing:
-        """Take an action in a saved game, or in a position, and tell what happened."""
-        return await run_in_threadpool(service.apply, request)
+    router.get("/games")(service.games)
+    router.get("/bots")(service.bots)
+    router.post("/bots")(service.bots_for)
+    router.post("/new")(service.new)
+    router.post("/legal")(service.legal)
+    router.post("/why-not")(service.why_not)
+    router.post("/apply")(service.apply)
 
     @router.post("/frames")
-    async def frames(replay: m.ReplayRequest) -> m.Frames:
+    def frames(replay: m.ReplayRequest) -> m.Frames:
         """Every position of a replay, with its moves in words and what a network thought of them."""
-        return await run_in_threadpool(frames_of, replay, partial(service.thought, replay.players))
+        return frames_of(replay, partial(service.thought, replay.players))
 
     @router.post("/review")
     async def review_moves(request: m.ReviewRequest) -> m.Review:
@@ -95,7 +68,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
     async def turn_at(hosted: HostedGame, player: Player, bot: SeatedBot) -> list[str]:
         turn = await executor.run(player, partial(bot.turn, game := hosted.game))
         if hosted.game is not game:
-            raise Refusal(409, "the game moved on meanwhile")
+            raise moved_on()
         return turn
 
     @router.post("", status_code=201)
@@ -126,10 +99,9 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         at = len(moves) if request.at is None else request.at
         if hosted.is_past(at):
             if moves[at : at + len(request.actions)] != request.actions:
-                raise Refusal(409, "the game moved on meanwhile")
+                raise moved_on()
             return await look(table_id, hosted.after(at).to_move, at)
-        if hosted.mover is not None:
-            raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
+        hosted.check_persons_turn()
         viewer = hosted.viewer(None)
         hosted.play(request.actions)
         return hosted.state(viewer, at)
@@ -142,7 +114,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
             if hosted.is_past(at):
                 return await look(table_id, seat, at)
             if hosted.mover is None:
-                raise Refusal(409, "it is a person's turn")
+                raise HTTPException(409, "it is a person's turn")
             viewer, game = hosted.viewer(seat), hosted.game
             player, mover, played = service.player(game.variant, hosted.mover), game.to_move, len(game.moves)
             # A bot whose turn is not played has seen too much, so it is put back only afterwards.
@@ -158,7 +130,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         if at is None or at == len(hosted.game.moves):
             hosted.undo()
         elif at < len(hosted.game.moves):
-            raise Refusal(409, "the game moved on meanwhile")
+            raise moved_on()
         return hosted.state(hosted.viewer(None))
 
     @router.post("/{table_id}/hint")
@@ -166,9 +138,8 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         """What a bot would do in the place of the person whose turn it is."""
         hosted = store.find(table_id)
         if hosted.is_past(at):
-            raise Refusal(409, "the game moved on meanwhile")
-        if hosted.mover is not None:
-            raise Refusal(409, f"it is the turn of {hosted.mover}, a bot")
+            raise moved_on()
+        hosted.check_persons_turn()
         player = service.player((game := hosted.game).variant, request.bot)
         seed = seed_for(player, Question.at(game).view, request.seed)
         turn = await turn_at(hosted, player, SeatedBot(player.for_one_request(request.nodes), game, seed))

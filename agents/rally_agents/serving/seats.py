@@ -4,11 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
-from rally_agents.serving.advice import Question, failures_of
+from rally_agents.serving.advice import Question, failures_of, seat_alone
 from rally_env import Game
 
 
@@ -54,6 +53,5 @@ class SeatedBot:
     @cached_property
     def _runner(self) -> Runner:
         """Made at the first turn, so that the bot's `reset` runs where its moves do."""
-        runner, seats = Runner(self._own, [self.player], self._history), range(self._own.variant.players)
-        runner.seat(0, [0 if seat == self._seat else NOBODY for seat in seats], [self._seed for _ in seats])
+        seat_alone(runner := Runner(self._own, [self.player], self._history), self._seat, self._seed)
         return runner

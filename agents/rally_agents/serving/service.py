@@ -11,34 +11,11 @@ from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots
+from rally_agents.serving import messages as m
 from rally_agents.serving.advice import Question, advise, thought_at
-from rally_agents.serving.hosting import refusals
 from rally_agents.serving.keeping import KeptBots
 from rally_agents.serving.memory import keeps_to_itself
-from rally_agents.serving.messages import (
-    Advice,
-    ApplyRequest,
-    Legal,
-    LegalRequest,
-    MoveRequest,
-    NewRequest,
-    Standing,
-    Thought,
-    WhyNot,
-    WhyNotRequest,
-)
-from rally_env import (
-    GAMES,
-    Game,
-    IllegalAction,
-    InvalidRules,
-    Outcome,
-    RallyError,
-    Replay,
-    Variant,
-    View,
-    read_view,
-)
+from rally_env import GAMES, Game, IllegalAction, InvalidRules, Outcome, RallyError, Replay, Variant, View
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import find_engine, game_ids
 from rally_env.core.wording import COMMON_REASONS
@@ -65,14 +42,17 @@ class Service:
         return bind(bots[key], variant)
 
     def games(self) -> dict[str, Any]:
+        """The games, with their default rules and actions."""
         return {"games": [_description(rally_env.variant(game)) for game in self._roster]}
 
     def bots(self) -> dict[str, Any]:
+        """The bots that a request may name."""
         names = dict.fromkeys(name for bots in self._roster.values() for name in bots)
         games = {name: [game for game, bots in self._roster.items() if name in bots] for name in names}
         return {"bots": [{"name": name, "games": games[name]} for name in names]}
 
-    def bots_for(self, request: NewRequest) -> dict[str, Any]:
+    def bots_for(self, request: m.NewRequest) -> dict[str, Any]:
+        """The bots that can play a game under some rules."""
         variant, fitting = variant_of(request.game, request.rules), []
         for bot in self.bots()["bots"]:
             with contextlib.suppress(BotError, InvalidRules):
@@ -80,7 +60,7 @@ class Service:
                 fitting.append(bot)
         return {"bots": fitting}
 
-    def thought(self, players: Sequence[str | None], game: Game) -> Thought | None:
+    def thought(self, players: Sequence[str | None], game: Game) -> m.Thought | None:
         """The opinion of the mover's bot if that has a network for these rules, and else of `ppo`."""
         for name in (*players[game.to_move : game.to_move + 1], "ppo"):
             with contextlib.suppress(BotError):
@@ -88,36 +68,38 @@ class Service:
                     return thought
         return None
 
-    def move(self, request: MoveRequest) -> Advice:
+    def move(self, request: m.MoveRequest) -> m.Advice:
         return self.work_for(request)[1]()
 
-    def work_for(self, request: MoveRequest) -> tuple[Player, Callable[[], Advice]]:
+    def work_for(self, request: m.MoveRequest) -> tuple[Player, Callable[[], m.Advice]]:
         """The bot that a request names, and the call that gets its answer, which may be slow."""
-        question, seed = (
-            Question.read(request),
-            request.seed if request.seat_seed is None else request.seat_seed,
-        )
+        question = Question.read(request)
+        seed = request.seed if request.seat_seed is None else request.seat_seed
         player = self.player(question.view.variant, request.bot)
         if request.decision is not None and keeps_to_itself(player):
             return player, partial(self._kept.advise, player, question, checked_seed(seed))
         return player, partial(advise, player, question, seed, request.nodes)
 
-    def new(self, request: NewRequest) -> Standing:
+    def new(self, request: m.NewRequest) -> m.Standing:
+        """Deal a game, for a caller that keeps it: `saved` goes to /v1/apply."""
         return standing(Game.deal(variant_of(request.game, request.rules), checked_seed(request.seed)))
 
-    def legal(self, request: LegalRequest) -> Legal:
-        return Legal(legal=_view_after(request).legal_actions())
+    def legal(self, request: m.LegalRequest) -> m.Legal:
+        """The mover's numbered actions."""
+        return m.Legal(legal=_view_after(request).legal_actions())
 
-    def why_not(self, request: WhyNotRequest) -> WhyNot:
+    def why_not(self, request: m.WhyNotRequest) -> m.WhyNot:
+        """Why the mover may not take an action."""
         view = _view_after(request)
         if request.position.get("seat") is not None:
-            return WhyNot(why_not=_why_not_in_view(view, request.action))
+            return m.WhyNot(why_not=_why_not_in_view(view, request.action))
         game = rally_env.from_position(request.position)
         for action in request.after:
             game.play(action)
-        return WhyNot(why_not=game.why_not(request.action))
+        return m.WhyNot(why_not=game.why_not(request.action))
 
-    def apply(self, request: ApplyRequest) -> Standing:
+    def apply(self, request: m.ApplyRequest) -> m.Standing:
+        """Take an action in a saved game, or in a position, and tell what happened."""
         game = request.saved.game() if request.saved else _game_at(request.position, request.seed)
         return standing(game, game.play(request.action).seen_by(request.viewer))
 
@@ -128,8 +110,8 @@ def _game_at(position: Any, seed: int | None) -> Game:
     return game if seed is None else rally_env.from_position(position, (seed + game.turn) % 2**64)
 
 
-def _view_after(request: LegalRequest) -> View:
-    view = read_view(request.position)
+def _view_after(request: m.LegalRequest) -> View:
+    view = rally_env.read_view(request.position)
     for action in request.after:
         if not view.foresee(action):
             raise IllegalAction(f"after: what follows {action!r} cannot be foreseen")
@@ -167,8 +149,8 @@ def variant_of(game: str, rules: Mapping[str, Any]) -> Variant:
         raise RallyError(f"{'rules' if isinstance(error, InvalidRules) else 'game'}: {error}") from None
 
 
-def standing(game: Game, outcome: Outcome | None = None) -> Standing:
-    return Standing(
+def standing(game: Game, outcome: Outcome | None = None) -> m.Standing:
+    return m.Standing(
         position=game.position(),
         ids=game.ids(),
         legal=game.legal_actions(),
@@ -179,3 +161,9 @@ def standing(game: Game, outcome: Outcome | None = None) -> Standing:
         events=outcome.events if outcome else [],
         saved=Replay.of(game),
     )
+
+
+def refusals(game: Game) -> dict[str, str]:
+    """The reason against each numbered action that is illegal. There are none once the game is over."""
+    reasons = {} if game.is_over else {name: game.why_not(name) for name in game.action_names}
+    return {name: reason for name, reason in reasons.items() if reason}

@@ -254,6 +254,9 @@ def test_a_kept_bot_answers_each_state_once_and_not_after_a_restart(http, game):
     request = {"bot": "counts", "position": under_way(game), "decision": 0}
     request |= {"decision": 1, "state": post(http, "/v1/move", **request)["state"]}
     restarted = TestClient(create_app(Service({"counts": Counts()})))
+    other_seat = rally_env.new_game(game)
+    other_seat.play({"machbox": "end_turn", "rabbit": "call"}[game])
+    assert http.post("/v1/move", json=request | {"position": other_seat.position(1)}).status_code == 422
     statuses = [client.post("/v1/move", json=request).status_code for client in (restarted, http, http)]
     assert statuses == [422, 200, 422]
 

@@ -1,4 +1,5 @@
 import pytest
+from starlette.exceptions import HTTPException
 
 import rally_env
 from rally_agents.serving import hosting
@@ -81,13 +82,13 @@ def test_a_full_server_refuses_the_newcomer_unless_a_game_is_over_or_abandoned(m
         hosting.HostedGame(rally_env.new_game("rabbit", max_rounds=1), [None, None]) for _ in range(4)
     )
     store.add(first), store.add(second)
-    with pytest.raises(hosting.Refusal, match="is full") as refusal:
+    with pytest.raises(HTTPException, match="is full") as refusal:
         store.add(third)
-    assert (refusal.value.status, store.find(first.id), store.find(second.id)) == (429, first, second)
+    assert (refusal.value.status_code, store.find(first.id), store.find(second.id)) == (429, first, second)
     second.play(["call"]), second.play(["call"]), store.add(third)
     first.touched -= hosting.MAX_IDLE_SECONDS + 1
     store.add(fourth)
     for table in (first, second):
-        with pytest.raises(hosting.Refusal, match="no such table"):
+        with pytest.raises(HTTPException, match="no such table"):
             store.find(table.id)
     assert (store.find(third.id), store.find(fourth.id)) == (third, fourth)

@@ -35,7 +35,7 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
         "game": engine.id,
         "names": [engine.id, *[engine.name] * (GAMES[engine.name] == engine.id)],
         "rules": variant.rules,
-        "chosen_rules": _chosen_rules(variant),
+        "chosen_rules": chosen_rules(variant),
         "actions": variant.action_names,
         "relative_actions": engine.relative and engine.relative.action_names,
         "observations": {
@@ -105,7 +105,8 @@ def _bounds(engine: Engine) -> dict[str, tuple[int, int]]:
     return {name: (each["minimum"], each["maximum"]) for name, each in options if each["type"] == "integer"}
 
 
-def _chosen_rules(variant: Variant) -> dict[str, Any]:
+def chosen_rules(variant: Variant) -> dict[str, Any]:
+    """`players`, and the options that differ from the defaults for so many."""
     usual = variant.engine.variant({"players": variant.players}).rules
     return {
         name: value for name, value in variant.rules.items() if value != usual.get(name) or name == "players"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rally_agents.bots import kernels
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port, export_name
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
@@ -90,9 +90,7 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
 
 
 def port_for(variant: Variant) -> Port:
-    if is_built_in(variant.engine):
-        return offer_of(variant).port
-    return plain_port(variant)
+    return offer_of(variant).port if is_built_in(variant.engine) else plain_port(variant)
 
 
 def is_built_in(engine: Engine) -> bool:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from rally_agents.bots.games.port import Port
+from rally_agents.export.javascript.manifest import chosen_rules
 from rally_env import InvalidRules, RallyError, Variant
 from rally_env.compiler.jit import as_rule
 from rally_env.core import defaults
@@ -48,9 +49,7 @@ def _tables(chosen: Variant) -> list[Variant]:
     for name in sorted(choices.keys() - {"players"}, key=lambda name: (len(choices[name]), name)):
         if 0 < math.prod(map(len, varied.values())) * len(choices[name]) <= MOST_TABLES:
             varied[name] = choices[name]
-    usual = engine.variant({"players": chosen.players}).rules
-    given = {name: value for name, value in chosen.rules.items() if value != usual.get(name)}
-    tables = [chosen]
+    given, tables = chosen_rules(chosen), [chosen]
     for values in itertools.product(*varied.values()):
         with contextlib.suppress(InvalidRules, IndexError):  # some options do not go together
             if (table := engine.variant(given | dict(zip(varied, values, strict=True)))) not in tables:
@@ -93,11 +92,9 @@ def _describe_table(table: Variant, layouts: list[dict[str, Any]]) -> dict[str, 
 
 def _is_implied(table: Variant, option: str) -> bool:
     """Whether leaving an option out gives the same table."""
+    others = {name: each for name, each in table.rules.items() if name != option}
     with contextlib.suppress(InvalidRules, IndexError):
-        return (
-            table.engine.variant({name: each for name, each in table.rules.items() if name != option})
-            == table
-        )
+        return table.engine.variant(others) == table
     return False
 
 
@@ -138,21 +135,11 @@ def _schema_of(dtype: np.dtype[Any]) -> dict[str, Any]:
     if dtype.kind == "b":
         return {"type": "boolean"}
     if dtype.name in ("float32", "float64"):
-        return {
-            "type": "number",
-            "minimum": float(np.finfo(dtype).min),
-            "maximum": float(np.finfo(dtype).max),
-        }
+        most = float(np.finfo(dtype).max)
+        return {"type": "number", "minimum": -most, "maximum": most}
     if dtype.kind not in "iu":
         raise RallyError(f"a state with a field of type {dtype} cannot be exported to JavaScript")
-    limits = np.iinfo(dtype)
-    number = {
-        "type": "integer",
-        "minimum": max(limits.min, -_MOST_SAFE),
-        "maximum": min(limits.max, _MOST_SAFE),
-    }
-    return (
-        {"anyOf": [number, {"type": "string", "pattern": "^-?[0-9]{16,20}$"}]}
-        if limits.bits == 64
-        else number
-    )
+    least, most = max(np.iinfo(dtype).min, -_MOST_SAFE), min(np.iinfo(dtype).max, _MOST_SAFE)
+    number = {"type": "integer", "minimum": least, "maximum": most}
+    as_text = {"type": "string", "pattern": "^-?[0-9]{16,20}$"}
+    return {"anyOf": [number, as_text]} if dtype.itemsize == 8 else number

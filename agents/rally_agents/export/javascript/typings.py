@@ -51,10 +51,8 @@ def _field_type(events: EventFormat, field: str) -> str:
 def _interface(name: str, model: dict[str, Any], each_seat: list[str]) -> str:
     lines = [f"export interface {name} {{"]
     for key, part in model["properties"].items():
-        optional, or_one_for_all = (
-            "?" * (key not in model.get("required", ())),
-            " | number" * (key in each_seat),
-        )
+        optional = "?" * (key not in model.get("required", ()))
+        or_one_for_all = " | number" * (key in each_seat)
         lines.append(f"  {key}{optional}: {_type(part)}{or_one_for_all};")
     return "\n".join([*lines, "}\n"])
 

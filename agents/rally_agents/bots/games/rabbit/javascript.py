@@ -23,8 +23,6 @@ PORT = Port(
     state=STATE,
     exports={
         "greedy": (greedy.choose, NUMBERS, MASK),
-        "place_stone": (rules.place_stone, STATE, _POINT),
-        "place_by_eye": (rules.place_by_eye, STATE, 0.0, 0.0, 0.0),
         "place_stone_logged": (rules.place_stone, _LOGGED, _POINT),
         "place_toward_logged": (rules.place_toward, _LOGGED, 0.0, 0.0),
         "why_not_stone": (reasons.why_not_stone, STATE, _POINT, reasons.FACTS),

@@ -5,7 +5,6 @@ import { Engine } from "./engine.js";
 import { checkKeys, refuse, shown } from "./errors.js";
 import { readFiles } from "./files.js";
 import { Game } from "./game.js";
-import { Weights } from "./network.js";
 import { readReplay } from "./replay.js";
 import { instantiate } from "./wasm.js";
 
@@ -16,7 +15,7 @@ export async function load(options = {}) {
   const { files, ...botOptions } = options;
   const { manifest, code, weights } = await readFiles(files);
   const engine = new Engine(manifest, await instantiate(code));
-  const shared = new Weights(engine.wasm, weights);
+  const shared = engine.wasm.keep(weights, weights.length);
   const bots = manifest.bots.map((each) => new Bot(engine, each, shared, botOptions));
   const names = Object.freeze(manifest.bots.map((each) => each.name));
 

@@ -1,6 +1,7 @@
 // A policy and value network, whose products are compiled.
 
 import { check } from "./errors.js";
+import { Resident } from "./wasm.js";
 
 const ACTIVATIONS = {
   relu: (number) => (number > 0 ? number : 0),
@@ -11,32 +12,15 @@ const ACTIVATIONS = {
 };
 const TERM_BYTES = 8;
 
-/** weights.bin. A layer goes into the module's memory once, however many bots share it. */
-export class Weights {
-  #kept = new Map();
-
-  constructor(wasm, bytes) {
-    Object.assign(this, { wasm, bytes });
-  }
-
-  layer(start, rows, tile) {
-    const [end, key] = [start + rows * tile * Float32Array.BYTES_PER_ELEMENT, `${start} ${rows}`];
-    check(end <= this.bytes.length, "weights.bin is shorter than rally.json says: export the bot again");
-    if (!this.#kept.has(key)) this.#kept.set(key, this.wasm.keep(this.bytes.subarray(start, end), rows));
-    return this.#kept.get(key);
-  }
-}
-
 export class Network {
+  /** `weights` is weights.bin, which is kept in the module's memory for all the bots. */
   constructor(wasm, { inputs, activation, has_value: hasValue, tile, layers }, weights) {
     Object.assign(this, { wasm, hasValue, activate: ACTIVATIONS[activation] });
     this.layers = layers.map(({ start, rows, outputs }) => {
+      const end = start + rows * tile * Float32Array.BYTES_PER_ELEMENT;
+      check(end <= weights.length, "weights.bin is shorter than rally.json says: export the bot again");
       const sums = new Float32Array(Math.ceil(outputs / tile) * tile);
-      return {
-        weights: weights.layer(start, rows, tile),
-        sums,
-        outputs: sums.subarray(0, outputs),
-      };
+      return { weights: new Resident(weights.address + start, rows), sums, outputs: sums.subarray(0, outputs) };
     });
     const terms = Math.max(inputs, ...layers.map((layer) => layer.outputs)) + 1;
     this.terms = wasm.keep(new Uint8Array(terms * TERM_BYTES), terms);

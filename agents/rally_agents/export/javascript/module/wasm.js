@@ -15,7 +15,7 @@ const MATH = { exp2: (power) => 2 ** power, fmod: (one, other) => one % other };
 const ENV = new Proxy({}, { get: (_, name) => MATH[name.replace(/f$/, "")] ?? Math[name.replace(/f$/, "")] });
 
 /** An array that stays in the module's memory. */
-class Resident {
+export class Resident {
   constructor(address, length) {
     Object.assign(this, { address, length });
   }
