@@ -9,9 +9,9 @@ import rally_env
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.external.prompts import Prompter
 from rally_agents.collecting.chats import write_chats
+from rally_agents.collecting.metadata import require_minari
 from rally_agents.collecting.playing import GAMES_A_BLOCK, Played, Source, from_bots
 from rally_agents.collecting.reading import Decisions, read_dataset
-from rally_agents.collecting.storage import write_dataset
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame
@@ -81,7 +81,18 @@ def collect(
 
         source = from_log(Path(log), game, options, games, only, block)
     source = source._replace(blocks=_reporting(source, on_progress))
-    return write_chats(source, Path(out), prompter) if format == "chat" else write_dataset(source, Path(out))
+    if format == "chat":
+        written = write_chats(source, Path(out), prompter)
+    else:
+        require_minari()
+        from rally_agents.collecting.storage import write_dataset  # only now: it needs the extra
+
+        written = write_dataset(source, Path(out))
+    if not written:
+        raise RallyError(
+            f"there are no decisions to write to {out}: the games were forfeited, or left no choice"
+        )
+    return written
 
 
 def _reporting(source: Source, on_progress: Callable[[int, int], None] | None) -> Iterator[list[Played]]:

@@ -26,10 +26,6 @@ def write_chats(source: Source, path: Path, prompter: Prompter) -> int:
             lines = [json.dumps({"messages": chat}) + "\n" for chat in chats]
             append("".join(lines))
             written += len(lines)
-    if not written:
-        raise RallyError(
-            f"there are no decisions to write to {path}: the games were forfeited, or left no choice"
-        )
     return written
 
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 
 import rally_env
 from rally_agents.collecting.migrations import FORMAT
-from rally_agents.collecting.playing import Source
+from rally_agents.collecting.playing import Played, Source
 from rally_env import Game, RallyError, Variant, __version__
 from rally_env.adapters.spaces import observation_box
 from rally_env.core.registry import find_engine
+from rally_env.support.extras import require_extra
 from rally_env.support.files import parse_json, read_text, write_atomically
 from rally_env.support.schema import Model
 
@@ -34,6 +36,11 @@ class Record(NamedTuple):
     opening: int
     seat: int
 
+    def played(self) -> Played:
+        return Played(
+            self.number, (self.seed, self.number), np.array(self.moves), {self.seat: ""}, self.opening
+        )
+
 
 class Description(Model):
     """What a dataset's metadata say of its game."""
@@ -48,6 +55,10 @@ class Description(Model):
 
     def variant(self) -> Variant:
         return find_engine(self.game).variant(self.rules, self.observation)
+
+
+def require_minari() -> None:
+    require_extra("minari", "minari", "h5py", "pyarrow", "PIL")
 
 
 def new_metadata(source: Source, folder: Path) -> dict[str, Any]:
@@ -120,10 +131,8 @@ def _of_combined(folder: Path, metadata: dict[str, Any]) -> Description:
     spec = json.loads(metadata["env_spec"])
     if not spec["id"].startswith("rally/"):
         raise RallyError(f"it is of {spec['id']}, which is none of our environments")
-    variant, dataset = (
-        rally_env.variant(spec["kwargs"].pop("game"), **spec["kwargs"]),
-        minari.MinariDataset(folder / DATA),
-    )
+    variant = rally_env.variant(spec["kwargs"].pop("game"), **spec["kwargs"])
+    dataset = minari.MinariDataset(folder / DATA)
     episodes = dataset.storage.get_episode_metadata(dataset.episode_indices)
     has_moves = all(RECORD in episode.get("options", ()) for episode in episodes)
     return Description.read(_described(variant, variant.rules, has_moves))

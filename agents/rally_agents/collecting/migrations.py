@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rally_agents.collecting.playing import Played
 from rally_env import Batch, Game, Variant
 from rally_env.support.stored import StoredFormat
 
@@ -15,15 +16,15 @@ FORMAT = StoredFormat(
 _SEEDS, _AT_ONCE = 2**20, 2**12
 
 
-def recovered_games(dataset: Any, variant: Variant) -> list[tuple[int, int, list[int], int, int]] | None:
-    """The fields of each episode's `Record`, or None if they cannot be found.
+def recovered_games(dataset: Any, variant: Variant) -> list[Played]:
+    """Each episode's game, or an empty list if they cannot be found.
 
     Format 1 dealt straight from the user's seed. So where every seat's episodes are there, the games follow
     from a seed that is small enough to be searched for. Each stored observation must bear them out.
     """
     labels = list(dataset.storage.get_episode_metadata(dataset.episode_indices))
     if {label.get("seat") for label in labels} != set(range(variant.players)):
-        return None
+        return []
     games = [
         (number, {label["seat"]: label["id"] for label in seats})
         for number, seats in groupby(labels, lambda label: label["game"])
@@ -32,15 +33,16 @@ def recovered_games(dataset: Any, variant: Variant) -> list[tuple[int, int, list
     for seeds in np.arange(_SEEDS).reshape(-1, _AT_ONCE):
         for repeats in (1, variant.players):  # the games of a log have each deal once for each seat
             for seed in _likely_seeds(variant, seeds, games[0][0] // repeats, first_sights):
-                records = []
+                found = []
                 for number, seats in games:
+                    deal = seed, number // repeats
                     episodes = {seat: dataset[episode] for seat, episode in seats.items()}
-                    if not (moves := _moves(Game.deal(variant, seed, number // repeats), episodes)):
+                    if not (moves := _moves(Game.deal(variant, *deal), episodes)):
                         break
-                    records += [(seed, number // repeats, moves, 0, seat) for seat in seats]
+                    found += [Played(number, deal, np.array(moves), {seat: ""}) for seat in seats]
                 else:
-                    return records
-    return None
+                    return found
+    return []
 
 
 def _likely_seeds(

@@ -10,8 +10,7 @@ import numpy as np
 
 import rally_env
 from rally_agents.bots.networks.interface import first_difference
-from rally_agents.collecting.metadata import DATA, Description, describe_dataset
-from rally_agents.collecting.storage import require_minari
+from rally_agents.collecting.metadata import DATA, Description, describe_dataset, require_minari
 from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame
 from rally_env.support.checks import check_memory
