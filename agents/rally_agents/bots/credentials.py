@@ -28,8 +28,11 @@ _IN_JSON = r'"(?P<name>[\w-]+)":\s*"(?P<value>[^"]+)"'
 _AS_HEADER = r"""['"](?P<name>[\w-]+):\s*(?:Bearer |Basic )?(?P<value>[^\s'"]+)"""
 _USER_INFO = re.compile(r"://([^\s/?#@:]*:(?!\d*[/?#,])[^\s@]*|[^\s/?#]*?)((?:@[^\s/?#@]*)*)@")
 """A password may hold `@`, and even `/`, `?` or `#`, which make the URL invalid but the secret no less so."""
-_PATH_AND_QUERY = re.compile(r"""://[^\s/?]*([/?][^\s'"]*)""")
-_URL_PART = re.compile(r"(?<!bot=)(?<=[/?&=#])[\w.~%+:-]+(?![\w.~%+:-]|=\w)")
+_URL = re.compile(r"""://[^\s/?]*(?P<path>[^\s?'"]*)(?P<query>[^\s'"]*)""")
+_SEGMENT = re.compile(r"[\w.~%+:-]+")
+_PARAMETER = re.compile(rf"[?&](?!bot=|api-version=)(?:[^=&]*=(?=[^=&]))?([^&]*?)(?=&|{_END})")
+_HARMLESS = re.compile(rf"\d{{0,3}}(\.\d+)?|true|false|{REDACTED}.*")
+"""A key may go by any name in a query, so only these values are shown there."""
 _RANDOM = re.compile(r"(?=[^\W_]*\d)[^\W_]{20}|[\da-f]{8}(-[\da-f]{4}){3}", re.IGNORECASE)
 
 
@@ -42,7 +45,7 @@ def is_secret_name(name: str) -> bool:
 def redacted(text: str) -> str:
     """Return a URL, a command or a bot's name with `REDACTED` in place of each secret. All else is kept.
 
-    A part of a URL that only looks like a key also gets a short digest, since it may tell two bots apart.
+    A part of a URL that only may be a key also gets a short digest, since it may tell two bots apart.
     """
     kept, end = "", 0
     for start, stop, stand_in in sorted(_secret_spans(text), key=lambda span: (span[0], -span[1])):
@@ -132,7 +135,11 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int, str]]:
             name = found["name"]
             if is_secret_name(name) or (pattern is _IN_QUERY and name.lower() in _SECRET_IN_QUERY):
                 yield *found.span("value"), REDACTED
-    for url in _PATH_AND_QUERY.finditer(text):
-        for part in _URL_PART.finditer(text, *url.span(1)):
-            if _RANDOM.search(part[0]):
-                yield *part.span(), f"{REDACTED}-{hashlib.sha256(part[0].encode()).hexdigest()[:6]}"
+    for url in _URL.finditer(_USER_INFO.sub(lambda found: "://".ljust(len(found[0]), "_"), text)):
+        spans = [
+            each.span() for each in _SEGMENT.finditer(text, *url.span("path")) if _RANDOM.search(each[0])
+        ]
+        values = _PARAMETER.finditer(text, *url.span("query"))
+        spans += [each.span(1) for each in values if not _HARMLESS.fullmatch(each[1])]
+        for start, stop in spans:
+            yield start, stop, f"{REDACTED}-{hashlib.sha256(text[start:stop].encode()).hexdigest()[:6]}"

@@ -47,7 +47,7 @@ def test_a_name_is_shown_and_stored_without_its_secrets(name, shown):
 @pytest.mark.parametrize(
     "name",
     [
-        "http://h:8000/a@b?bot=monkey&depth=3&model=Llama-3.1-8B-Instruct&mail=a@b.org",
+        "http://h:8000/a@b?bot=monkey@b.org&depth=3&heat=0.25&fast=true&api-version=2024-10-21",
         f"http://h?bot={RANDOM}",
         "http://[::1]:8000/v1/move?monkey=1",
         "cmd:bot --max-tokens 5 --key-file a.txt --no-auth b.py --code c.py http://h:1 me@h",
@@ -61,9 +61,20 @@ def test_all_else_is_kept(name):
     assert redacted(name) == name
 
 
-@pytest.mark.parametrize("url", ["http://h/v2/{}/move", "http://h?k={}==&bot=a", "http://h?{}"])
-def test_what_only_looks_like_a_key_is_hidden_and_still_tells_two_bots_apart(url):
-    names = {name_of(url.format(key)) for key in (RANDOM, f"2{RANDOM}")}
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"http://h/v2/{RANDOM}{{}}/move",
+        "http://h?k=SECRET{}==&bot=a",
+        "http://h?bot=a&model=SECRET{}",
+        "http://h?SECRET{}",
+        "http://h?SECRET{}=",
+        "cmd:bot 'http://h/move?k=SECRET{}' -v",
+        "search,against=http://h?k=SECRET{},nodes=5",
+    ],
+)
+def test_what_may_be_a_key_is_hidden_and_still_tells_two_bots_apart(url):
+    names = {name_of(url.format(number)) for number in (1, 2)}
     assert (len(names), "SECRET" in str(names), set(map(redacted, names))) == (2, False, names)
 
 
