@@ -187,12 +187,11 @@ class CommandBot(RemoteBot):
     def __init__(self, command: str, folder: str = ".") -> None:
         refuse_redacted(COMMAND_PREFIX + command)
         self.name, self.command = redacted(COMMAND_PREFIX + command), command
-        self.folder = Path(folder).absolute() if Path(folder).is_dir() else Path.cwd()
-        self._runner = _Runner(command, self.folder)
+        self._runner = _Runner(command, Path(folder))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        progress = {key: value for key, value in vars(self).items() if key not in ("folder", "_runner")}
-        return CommandBot, (self.command, str(self.folder)), progress
+    @property
+    def folder(self) -> Path:
+        return self._runner.folder
 
     @property
     def words(self) -> list[str]:
@@ -201,11 +200,6 @@ class CommandBot(RemoteBot):
             words = shlex.split(split_settings(self.command)[1], posix=os.name != "nt")
             return [word.partition("=")[2] if word.startswith("-") else word.strip('"') for word in words]
         return []
-
-    def __copy__(self) -> "CommandBot":
-        twin = object.__new__(CommandBot)
-        twin.__dict__.update(self.__dict__)
-        return twin
 
     def prepare(self, variant: Variant) -> None:
         self._runner.warm_up(_request(movers_view(Game.deal(variant, 0).position())))
@@ -224,15 +218,18 @@ class _Runner:
     """The process that the copies of a `CommandBot` share."""
 
     def __init__(self, command: str, folder: Path) -> None:
-        self._start = functools.partial(Program, command, folder)
-        self._program, self._is_warm = self._start(), False
+        self._command, self.folder = command, folder.absolute() if folder.is_dir() else Path.cwd()
+        self._program, self._is_warm = Program(command, self.folder), False
         self._start_seconds: float | None = None
         """How long its first warm-up took; 0 if that failed."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Runner, (self._command, self.folder)
 
     def ask(self, request: dict[str, Any], patience: float) -> bytes:
         if not self._program.is_running:
             self._program.stop()
-            self._program, self._is_warm = self._start(), False
+            self._program, self._is_warm = Program(self._command, self.folder), False
         is_first, self._is_warm = not self._is_warm, True
         has_failed = self._start_seconds == 0
         return self._program.ask(request, patience, GRACE_AT_START if is_first and not has_failed else GRACE)
