@@ -95,6 +95,7 @@ class Engine:
     is_zero_sum: bool | None = None
     pays_by_place: bool | None = None
     title: str = ""
+    is_mid_turn: Callable[[Position], bool] = lambda view: False
 
     @cached_property
     def id(self) -> str:
@@ -113,10 +114,6 @@ class Engine:
                 options: Any = self.options.read({"players": players}, InvalidRules)
                 counts.append(options.players)
         return sorted(set(counts))
-
-    def layout(self, options: Any) -> Layout:
-        """The layout of the default observation under these options."""
-        return self.observations[FEATURES].layout(options)
 
     def is_version_of(self, game: object) -> bool:
         """Whether `game` is this game's name, or the id of any of its versions."""

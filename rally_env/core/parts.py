@@ -66,6 +66,8 @@ class Serving:
             has the seat's observation and legal actions.
         is_open_table: Whether a front-end may show people the whole position.
         turn_outcome: What the server adds to a bot's actions, from the whole position after its turn.
+        is_mid_turn: Whether the mover's view shows that it has acted in this turn. A bot with memory
+            cannot begin there.
         house_rules: Rule options that are turned on for people unless they say otherwise.
         warm_up: Calls any kernels of the game's own, so that a server compiles them before it listens.
     """
@@ -73,5 +75,6 @@ class Serving:
     positions: PositionFormat = defaults.POSITIONS
     is_open_table: bool = False
     turn_outcome: Callable[[Position], dict[str, Any]] | None = None
+    is_mid_turn: Callable[[Position], bool] = lambda view: False
     house_rules: Mapping[str, Any] = field(default_factory=dict)
     warm_up: Callable[[], None] = lambda: None

@@ -4,7 +4,7 @@ from typing import Any
 
 from rally_env.core.engine import Variant
 from rally_env.core.state import Position, State
-from rally_env.games.machbox.state import CAR, Card, Kind, Step
+from rally_env.games.machbox.state import CAR, HAND_SIZE, Card, Kind, Step
 
 CARD_NAMES = [card.name.lower() for card in Card]
 KIND_NAMES = [kind.name.lower() for kind in Kind]
@@ -44,6 +44,14 @@ def for_spectators(position: Position) -> Position:
     """A whole position with the hands counted, and without the deck."""
     racers = [{**racer, "hand": len(racer["hand"])} for racer in position["racers"]]
     return {key: value for key, value in position.items() if key != "deck"} | {"racers": racers}
+
+
+def is_mid_turn(view: Position) -> bool:
+    """A turn begins with a full hand. A steal leaves it full, and so shows only in the game's first turn."""
+    is_short = len(view["racers"][view["to_move"]]["hand"]) < HAND_SIZE
+    return (
+        is_short or view["forward_used"] or "driving" in view or bool(view["discards"] and not view["turn"])
+    )
 
 
 def _car(car: dict[str, Any], **details: Any) -> dict[str, Any]:
