@@ -41,6 +41,7 @@ class Batch:
         RallyError: An argument is not valid, or the games would not fit in memory.
     """
 
+    skip_forced: bool
     renumbering: Renumbering | None
     """With relative actions, what those mean in each game."""
 

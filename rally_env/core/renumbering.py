@@ -60,20 +60,19 @@ class Renumbering:
         _find_each(self._indices, relative, numbered := np.empty(len(relative), np.int64))
         return numbered
 
-    def checked(self, action: Any, slot: int = 0) -> int:
-        """The numbered action for a relative one's name or index. It raises if that is not legal."""
-        action = (
-            action.item() if isinstance(action, np.ndarray | np.generic) and action.shape == () else action
-        )
+    def checked(self, action: Any) -> int:
+        """The first game's numbered action for a relative one's name or index, which must be legal."""
+        if isinstance(action, np.ndarray | np.generic) and action.shape == ():
+            action = action.item()
         if isinstance(action, str) and action not in self.names:
             raise IllegalAction(f"there is no relative action {action!r}{did_you_mean(action, self.names)}")
         index = self.names.index(action) if isinstance(action, str) else action
         if not (is_whole(index) and 0 <= index < len(self.names)):
             raise IllegalAction(f"there is no action {action!r}: they run from 0 to {len(self.names) - 1}")
-        if not self.masks[slot, index]:
-            legal = ", ".join(self.names[each] for each in self.masks[slot].nonzero()[0])
+        if not self.masks[0, index]:
+            legal = ", ".join(self.names[each] for each in self.masks[0].nonzero()[0])
             raise IllegalAction(f"{self.names[index]!r} is not legal now; legal: {legal}")
-        return int((self._indices[slot] == index).argmax())
+        return int((self._indices[0] == index).argmax())
 
 
 @kernel("shared")

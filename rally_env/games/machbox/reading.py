@@ -6,14 +6,14 @@ from itertools import combinations, islice
 
 import numpy as np
 
+from rally_env.compiler.jit import kernel
 from rally_env.core.engine import Variant
 from rally_env.core.kernels import PASS
 from rally_env.core.state import Mask, State, Status
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
-from rally_env.games.machbox.kernels import chart
 from rally_env.games.machbox.placing import footprint
-from rally_env.games.machbox.road import Area, overlap
+from rally_env.games.machbox.road import Area, chart_cars, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step
 from rally_env.support.errors import InvalidPosition
@@ -37,6 +37,11 @@ def read_position(variant: Variant, position: MachboxPosition, key: np.uint64) -
         if variant.engine.kernels.play_one(states, PASS, mask) < 0 or _can_finish_sequence(state, mask):
             return states
     raise InvalidPosition(f"{position.open_sequences[0]}: the mover cannot finish this sequence")
+
+
+@kernel("machbox")
+def chart(states: np.ndarray) -> None:
+    chart_cars(states[0])
 
 
 def _set_cars(state: State, position: MachboxPosition) -> None:
