@@ -91,6 +91,26 @@ def test_options_survive_a_seeded_reset(name):
     assert env.unwrapped.game.position() == rally_env.new_game(name, 8, players=3, max_rounds=17).position()
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"positon": {}}, "did you mean 'position'"),
+        ({"start_position": {}}, "did you mean 'position'"),
+        ({"players": 3}, "cannot change 'players'"),
+        ({"Max_Round": 3}, "cannot change 'Max_Round'"),
+        ({"observation": "raw"}, "cannot change 'observation'"),
+        ({"game": "machbox", "racers": []}, "cannot change 'game'"),
+        ({"seed": 3}, "an argument of its own"),
+    ],
+)
+def test_reset_refuses_an_option_that_asks_for_another_game(name, options, cause):
+    env = pettingzoo_env(name)
+    env.reset(seed=1)
+    with pytest.raises(rally_env.RallyError, match=cause):
+        env.reset(options=options)
+    assert env.unwrapped.game.position() == rally_env.new_game(name, 1).position()
+
+
 def test_a_position_takes_the_environments_rules_and_may_not_contradict_them():
     env = machbox_v0.env(length=20)
     env.reset(options={"position": table(racer(0, 19))})
