@@ -1,5 +1,6 @@
 """One game, played move by move."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -17,6 +18,8 @@ from rally_env.core.state import Mask, Observation, Position, Status, counts_in
 from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
+
+PositionSeed = int | Literal["position"] | None
 
 
 class Game:
@@ -48,7 +51,7 @@ class Game:
         return cls(variant, states)
 
     @classmethod
-    def read(cls, engine: Engine, position: Position, seed: int | None) -> Self:
+    def read(cls, engine: Engine, position: Position, seed: PositionSeed) -> Self:
         """`from_position`, for a caller that has found the position's engine.
 
         Args:
@@ -60,6 +63,8 @@ class Game:
             The game at that position.
         """
         chosen, parsed = engine.parse(position)
+        if isinstance(seed, str) and seed == "position":
+            seed = zlib.crc32(repr(vars(parsed) | {"game": engine.id}).encode())
         return cls(chosen, engine.positions.read(chosen, parsed, derive(checked_seed(seed), 0, 0)))
 
     @classmethod
@@ -368,12 +373,13 @@ def new_game(game: AnyGame, seed: int | None = 0, **rules: Any) -> Game:
     return Game.deal(variant(game, **rules), checked_seed(seed))
 
 
-def from_position(position: Position, seed: int | None = 0) -> Game:
+def from_position(position: Position, seed: PositionSeed = "position") -> Game:
     """Set up a position.
 
     Args:
         position: As `Game.position` writes one. Most keys have defaults.
-        seed: Deals what the position does not name, and all later chance.
+        seed: Deals what the position does not name, and all later chance. By default it is a digest of the
+            position, so a game that is set up anew for each move has new luck each time. None is random.
 
     Returns:
         The game at that position.

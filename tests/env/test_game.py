@@ -77,3 +77,20 @@ def test_another_process_deals_the_same_game_without_torch_or_bots(name):
     code = f"import rally_env, sys; print(rally_env.new_game({name!r}, 5).position())\n"
     code += "assert not {'torch', 'rally_agents'} & set(sys.modules)"
     assert python(code) == str(rally_env.new_game(name, 5).position())
+
+
+def test_a_game_that_is_set_up_anew_for_each_move_has_new_luck_each_time():
+    position, planks = rally_env.new_game("rabbit").position(), []
+    for _ in range(60):
+        game = rally_env.from_position(position)
+        game.play("call")
+        planks.append((position := game.position())["plank"])
+    assert set(planks) == set(range(6))
+
+
+def test_the_same_position_has_the_same_luck_unless_the_seed_differs(name):
+    position = rally_env.new_game(name).position()
+    seeds = {}, {}, {"seed": 0}, {"seed": None}
+    luck = [rally_env.Replay.of(rally_env.from_position(position, **seed)).chance for seed in seeds]
+    assert luck[0] == luck[1]
+    assert len(set(luck)) == 3
