@@ -13,20 +13,16 @@ from typing import Any
 
 from rally_env import games
 from rally_env.core.engine import Variant
+from rally_env.core.migrations import MOVED
 from rally_env.core.registry import find_engine
-
-_MOVED = {
-    f"rally_env.{module}": f"rally_env.core.{module}" for module in ("batch", "engine", "game", "registry")
-}
-"""The modules that the pickles of 0.1 and 0.2 name, and where their contents are now."""
 
 
 class _MovedModules(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in _MOVED else None
+        return ModuleSpec(name, self) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(_MOVED[module.__name__])
+        sys.modules[module.__name__] = importlib.import_module(MOVED[module.__name__])
 
 
 def _bind(game: str, options: Any) -> Variant:

@@ -80,19 +80,14 @@ for position, cause in [
 
 
 RELATIVE = """
-def relate(table, features, observation):
-    for index in range(len(observation)):
-        observation[index] = features[index]
-
-
-def renumber(table, features, indices):
+def renumber(state, indices):
     indices[PASS], indices[BET] = {}
 
 
+from rally_env.authoring import Encodings, Layout, Relative
+
 KUHN = rally_env.register_game(
-    relative=rally_env.authoring.Relative(
-        rally_env.authoring.Layout(((SEEN, 1),)), ("bet", "spare", "pass"), relate, renumber, SEEN.size
-    ),
+    encodings=Encodings(relative=Relative(Layout(((SEEN, 1),)), ("bet", "spare", "pass"), observe, renumber)),
     name="""
 
 
@@ -110,21 +105,29 @@ from rally_agents import load_bot
 from rally_agents.export.onnx import export_onnx
 from rally_agents.training import train
 
-rally_env.check_game("kuhn")
+rally_env.check_game("kuhn", observation="relative")
 config = {"game": "kuhn", "steps": 2000, "ranks": 2, "ppo": {"games": 32}, "report": {"games": 4}}
 assert train(config, "run", quiet=True).config.actions == "relative"
 bot = load_bot("run")
-assert (bot.network.bare.actions, bot.network.actions) == (3, 2)
-assert bot.choose(rally_env.new_game("kuhn").position(0)) in ("pass", "bet")
-with pytest.raises(rally_env.RallyError, match="has no `in_arrays`"):
-    export_onnx(bot, rally_env.variant("kuhn"), "a.onnx")
+assert (bot.observation, bot.actions) == ("relative", "relative")
+game = rally_env.new_game("kuhn")
+assert bot.choose(game.position(0)) in ("pass", "bet")
+export_onnx(bot, game.variant, "a.onnx")
+assert load_bot("a.onnx").analyse(game.position(0)).probabilities == pytest.approx(
+    bot.analyse(game.position(0)).probabilities, abs=1e-4
+)
 """
     python(code, folder)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("indices", "cause"), [("1, 1", "the same index"), ("0, 3", "not among the relative")]
+    ("indices", "cause"),
+    [
+        ("1, 1", "the same index"),
+        ("0, 3", "not among the relative"),
+        ("state.cards[1] % 2, 2", "only what the mover knows"),
+    ],
 )
 def test_a_faulty_relative_encoding_is_found(folder, indices, cause):
     with_relative(folder, indices)
@@ -155,14 +158,40 @@ def test_workers_get_a_game_that_the_main_script_defines(tmp_path):
     assert python(KUHN.partition("# That is the whole game")[0] + match, tmp_path) == "1000"
 
 
-def test_an_entry_point_makes_it_known_without_importing_it(folder):
+def install(folder):
     (info := folder / "kuhn-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: kuhn\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("[rally_env.games]\nkuhn_v0 = kuhn_poker\n")
+
+
+def test_an_entry_point_makes_it_known_without_importing_it(folder):
+    install(folder)
     code = (
         "import sys, rally_env as r; print('kuhn_poker' in sys.modules, r.new_game('kuhn').legal_actions())"
     )
     assert python(code, folder) == "False ['pass', 'bet']"
+
+
+def test_its_own_file_may_register_it_again_but_another_may_not(folder):
+    shutil.copy(folder / "kuhn_poker.py", folder / "other.py")
+    code = """
+import importlib, runpy, pytest, rally_env, kuhn_poker
+
+runpy.run_path("kuhn_poker.py")
+newest = importlib.reload(kuhn_poker).KUHN
+with pytest.raises(rally_env.InvalidGame, match="kuhn_v0 is taken by .*kuhn_poker.py"):
+    import other
+assert rally_env.variant("kuhn").engine is newest
+"""
+    python(code, folder)
+
+
+def test_a_pickle_holds_the_game_that_was_played_and_not_an_installed_one_of_its_name(folder):
+    install(folder)
+    (folder / "other.py").write_text(KUHN.replace('["pass", "bet"]', '["check", "raise"]'))
+    python("import pickle, other; open('game', 'wb').write(pickle.dumps(other.KUHN.variant({})))", folder)
+    code = "import pickle; print(*pickle.load(open('game', 'rb')).action_names)"
+    assert python(code, folder) == "check raise"
 
 
 @pytest.mark.slow

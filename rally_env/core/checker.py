@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.core import defaults
 from rally_env.core.batch import Batch
 from rally_env.core.chance import checked_seed
-from rally_env.core.engine import Variant
+from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game, from_position
 from rally_env.core.leaks import check_forgetting, check_resampling
 from rally_env.core.registry import AnyGame, variant
@@ -116,9 +117,11 @@ def _check_moment(game: Game) -> None:
 
 
 def _check_view(game: Game, seat: int) -> None:
-    observation, mask = read_view(_through_json(game.position(seat))).observe(game.variant.observation)
+    lacks_guess = game.is_over and game.variant.engine.positions is defaults.POSITIONS
+    kind = FEATURES if lacks_guess else game.variant.observation
+    observation, mask = read_view(_through_json(game.position(seat))).observe(kind)
     _expect(
-        np.allclose(observation, game.observation(seat), atol=1e-5)
+        np.allclose(observation, game.observation(seat, kind), atol=1e-5)
         and np.array_equal(mask, game.action_mask() * (seat == game.to_move)),
         "a seat's view must give its observation, and a mask only to the mover",
     )

@@ -1,5 +1,8 @@
 """The format of a pickled `Game` or `Batch`, which is its attributes."""
 
+import io
+import pickle
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,17 @@ from rally_env.support.stored import StoredFormat
 
 Attributes = dict[str, Any]
 _VERSION = "format_version"
+_FOLDERS = {
+    "core": "batch chance defaults engine game kernels layout registration registry replay state view",
+    "compiler": "intrinsics",
+    "support": "errors schema",
+}
+MOVED = {
+    f"rally_env.{module}": f"rally_env.{folder}.{module}"
+    for folder, modules in _FOLDERS.items()
+    for module in modules.split()
+}
+"""The modules that the pickles of 0.1 and 0.2 name, and where their contents are now."""
 
 
 def _with_todays_record(attributes: Attributes) -> Attributes:
@@ -46,6 +60,21 @@ def unpickled(stored: StoredFormat, attributes: Attributes) -> Attributes:
     return attributes
 
 
-def engine_parts(parts: Attributes) -> Attributes:
-    """A pickle holds a user's game whole. Up to 0.3 that had two more parts, which no game needs to go on."""
+class _PartsUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        module = MOVED.get(module, module)
+        if module == "rally_env.core.engine" and name in ("Mirror", "View"):
+            return SimpleNamespace if name == "Mirror" else super().find_class("rally_env.core.view", name)
+        return super().find_class(module, name)
+
+
+def engine_parts(packed: bytes) -> Attributes:
+    """The parts of a user's game, which a pickle holds whole.
+
+    Up to 0.3 it had a `mirror`, a `redeal`, and a `relative` whose rules read the features. No game needs
+    those to go on.
+    """
+    parts = _PartsUnpickler(io.BytesIO(packed)).load()
+    if hasattr(parts.get("relative"), "most_features"):
+        del parts["relative"], parts["observations"]["relative"]
     return {name: part for name, part in parts.items() if name not in ("mirror", "redeal")}

@@ -79,7 +79,7 @@ def register_game(
         The game's engine, which can be passed in place of its id.
 
     Raises:
-        InvalidGame: A part is malformed, or the id is that of a built-in game.
+        InvalidGame: A part is malformed, or the id is that of a built-in game or of another file's.
     """
     _check_parts(name, version, state, options)
     parts = (

@@ -3,8 +3,8 @@
 import copyreg
 import functools
 import importlib
-import pickle
-import warnings
+import os
+import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
 from typing import Any, TypeAlias
@@ -88,8 +88,11 @@ def add_engine(engine: Engine) -> Engine:
     is_ours = engine.options.__module__.startswith(f"rally_env.games.{engine.name}.")
     if engine.version in BUILT_IN.get(engine.name, ()) and (engine.id in _engines or not is_ours):
         raise InvalidGame(f"{engine.id} is built in; give your game another name or a new version")
-    if engine.id in _engines:
-        warnings.warn(f"{engine.id} was registered before, and is replaced", stacklevel=3)
+    if engine.id in _engines:  # a file or a notebook's cell that is run again replaces its own game
+        old, new = _engines[engine.id].kernels.rules.play, engine.kernels.rules.play
+        files = [os.path.realpath(play.__code__.co_filename) for play in (old, new)]
+        if old.__module__ != new.__module__ and files[0] != files[1]:
+            raise InvalidGame(f"{engine.id} is taken by {files[0]}; give your game another name or version")
     _engines[engine.id] = engine
     _announce(engine.name, engine.version, None)
     return engine
@@ -124,15 +127,21 @@ def _imported(wanted: str) -> Engine:
 @functools.cache
 def _pickled(engine: Engine) -> tuple[Any, ...]:
     """Pickle an installed game as its id, and any other game whole, since the reader cannot import it."""
-    if _modules.get(engine.id):
+    if _modules.get(engine.id) in sys.modules:
         return find_engine, (engine.id,)
     parts = {name: getattr(engine, name) for name in Engine.__dataclass_fields__}
     return _unpickled, (engine.id, cloudpickle.dumps(parts))
 
 
 def _unpickled(wanted: str, packed: bytes) -> Engine:
-    parts = {} if wanted in _engines else pickle.loads(packed)  # this may import the game's module
-    return _engines.get(wanted) or add_engine(Engine(**migrations.engine_parts(parts)))
+    if wanted in _engines:
+        return _engines[wanted]
+    try:
+        parts = migrations.engine_parts(packed)  # this may import the game's module, which registers it
+    except AttributeError:  # that module has lost a part since
+        if wanted not in _engines:
+            raise
+    return _engines.get(wanted) or add_engine(Engine(**parts))
 
 
 def _discover() -> None:
