@@ -8,35 +8,34 @@ import tempfile
 
 import typer
 import wasmtime
-from rally_agents.serving.javascript import export_js
 
 import rally_env
 from rally_agents.cli import app
+from rally_agents.export.javascript import export_js
 from rally_agents.serving.app import create_app
-from rally_env.core.registration import UNGROUPED
 
 MODULES = [
     "rally_env",
+    "rally_env.authoring",
     "rally_agents",
     "rally_agents.arena",
     "rally_agents.bots",
+    "rally_agents.bots.games.machbox",
+    "rally_agents.bots.games.rabbit",
     "rally_agents.envs",
+    "rally_agents.export.javascript",
+    "rally_agents.training",
 ]
-MODULES += ["rally_agents.training", "rally_agents.bots.machbox", "rally_agents.bots.rabbit"]
-MODULES += ["rally_env.authoring", "rally_env.games", "rally_env.view", "rally_agents.serving.javascript"]
-MODULES += ["rally_agents.bots.games.machbox", "rally_agents.bots.games.rabbit"]
-MODULES += ["rally_agents.export.javascript"]
 OTHERS = {
     "rally_env.machbox_v0": ["env", "raw_env", "parallel_env"],
     "rally_env.machbox_v1": ["env", "raw_env", "parallel_env"],
     "rally_env.rabbit_v0": ["env", "raw_env", "parallel_env"],
-    "rally_env.aec": ["RallyEnv"],
+    "rally_env.adapters.aec": ["RallyEnv"],
     "rally_env.openspiel": ["state_from"],
-    "rally_agents.training.levels": ["racer", "beginner", "opportunist"],
+    "rally_agents.bots.games.machbox.rewards": ["racer", "beginner", "opportunist"],
     "rally_agents.config": ["Config", "read_config"],
-    "rally_agents.bots.neural": ["NeuralBot"],
+    "rally_agents.bots.networks.neural": ["NeuralBot"],
     "rally_agents.serving.app": ["create_app"],
-    "rally_agents.serving.export": ["export_onnx"],
     "rally_agents.export.onnx": ["export_onnx"],
     "rally_agents.export.web": ["export_web"],
 }
@@ -60,14 +59,14 @@ def parameters(thing):
     thing = thing.__init__ if inspect.isclass(thing) else thing
     if not (inspect.isroutine(thing) and callable(thing) and is_ours(thing)):
         return None
-    unnamed = UNGROUPED if thing is rally_env.register_game else ()
     return [
         [each.name, each.kind.name, each.default is each.empty]
         for each in inspect.signature(thing).parameters.values()
-    ] + [[name, "KEYWORD_ONLY", False] for name in unnamed]
+    ]
 
 
 def describe():
+    """The names and arguments in Python, the command's flags, and the server's routes and keys."""
     api = {}
     for name, thing in exported().items():
         api[name] = parameters(thing)
@@ -82,7 +81,7 @@ def describe():
     api |= {f"{method} {path}": None for path, methods in schema["paths"].items() for method in methods}
     for name, model in schema["components"]["schemas"].items():
         api |= {f"json {name}.{key}": None for key in model.get("properties", ())}
-    return dict(sorted((api | dict.fromkeys(javascript())).items()))
+    return api
 
 
 def javascript():
@@ -101,8 +100,5 @@ def javascript():
 
 
 if __name__ == "__main__":
-    print(
-        "{\n"
-        + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in describe().items())
-        + "\n}"
-    )
+    api = sorted((describe() | dict.fromkeys(javascript())).items())
+    print("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in api) + "\n}")

@@ -161,3 +161,14 @@ def test_skip_forced_plays_the_same_games_without_their_forced_moves():
             skipped += 1
         assert (positions(batch), rewards.tolist()) == ([game.position()], [game.rewards])
     assert skipped
+
+
+def test_a_slots_deal_changes_just_when_a_new_game_begins_in_it():
+    batch = Batch("machbox", 16, max_rounds=2)
+    for _ in range(60):
+        before = batch.deals
+        _, finished, cut_off = batch.step(batch.random_actions())
+        assert np.array_equal(batch.deals != before, finished | cut_off)
+    before = batch.deals
+    batch.reset(seed=1, where=np.arange(16) < 3)
+    assert np.flatnonzero(batch.deals != before).tolist() == [0, 1, 2]

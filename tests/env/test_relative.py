@@ -8,9 +8,10 @@ import pytest
 
 import rally_env
 from rally_env import Batch, IllegalAction, RallyError, machbox_v1
-from rally_env.core.renumbering import Renumbering, translate
+from rally_env.adapters.aec import RallyEnv
+from rally_env.core.renumbering import Renumbering
 from tests.env.machbox.tables import car, racer, table
-from tests.helpers import set_up
+from tests.helpers import random_walk, set_up
 
 RELATIVE = {"observation": "relative", "actions": "relative"}
 TABLES = [
@@ -42,8 +43,10 @@ def test_every_legal_move_can_be_made_and_leads_to_the_same_game(game, rules):
     relative, numbered = Batch(game, 32, **RELATIVE, **rules), Batch(game, 32, **rules)
     usual, layout = Batch(game, 1, **RELATIVE), relative.variant.layout
     assert (layout.shape, relative.action_names) == (usual.variant.layout.shape, usual.action_names)
+    places = np.tile(np.arange(len(relative.action_names)), (32, 1))
     for _ in range(400):
-        observations, indices = translate(numbered.variant, numbered.observations)
+        observations = numbered.observe(None, "relative")
+        indices = numbered.renumbered(range(32)).in_numbered_order(places)
         assert np.array_equal(observations, relative.observations)
         assert ((layout.low <= observations) & (observations <= layout.high)).all()
         assert (np.diff(np.sort(indices)) > 0).all()
@@ -55,23 +58,26 @@ def test_every_legal_move_can_be_made_and_leads_to_the_same_game(game, rules):
 
 
 @each_table
-def test_the_form_in_arrays_agrees_with_the_rules(game, rules):
-    batch = Batch(game, 64, **rules)
-    for step in range(300):
-        batch.step(batch.random_actions())
-        if step % 10 == 0:
-            ours = translate(batch.variant, batch.observations)
-            theirs = batch.variant.relative.in_arrays(np, batch.variant.options, batch.observations)
-            assert np.allclose(ours[0], theirs[0], atol=1e-5)
-            assert np.array_equal(ours[1], theirs[1])
+def test_a_view_gives_the_observation_and_the_actions_of_its_game(game, rules):
+    for now in random_walk(rally_env.new_game(game, seed=3, **rules), limit=60):
+        view, ours = rally_env.read_view(now.position(now.to_move)), Renumbering.of_game(now)
+        assert view.observe("relative")[0] == pytest.approx(now.observation(None, "relative"), abs=1e-5)
+        places = np.arange(len(ours.names))[None]
+        assert np.array_equal(view.renumbering().in_numbered_order(places), ours.in_numbered_order(places))
+        assert np.array_equal(view.renumbering().masks, ours.masks)
 
 
-@each_table
-def test_numbers_that_are_no_observation_still_give_actions_that_exist(game, rules):
-    variant, chance = rally_env.variant(game, **rules), np.random.default_rng(0)
-    junk = chance.choice([0, 1, -3, 0.5, 1e9, -np.inf, np.nan], (500, variant.layout.size))
-    indices = translate(variant, junk)[1]
-    assert 0 <= indices.min() <= indices.max() < len(variant.relative.action_names)
+def test_a_batch_of_either_kind_says_what_the_relative_actions_mean_in_some_games():
+    relative = Batch("machbox", 8, **RELATIVE)
+    for _ in range(30):
+        relative.step(relative.random_actions())
+    numbered, slots = Batch.from_games([relative], actions="numbered"), [5, 0, 5]
+    for batch in (relative, numbered):
+        renumbering = batch.renumbered(slots)
+        assert np.array_equal(renumbering.masks, relative.masks[slots])
+        assert np.array_equal(renumbering.in_relative_order(numbered.masks[slots]), relative.masks[slots])
+    with pytest.raises(RallyError, match="there is no game 8"):
+        numbered.renumbered([8])
 
 
 def test_a_position_and_its_mirror_image_look_alike_and_have_the_same_actions():
@@ -133,12 +139,6 @@ def test_a_lake_and_planks_of_twice_the_size_look_alike():
         assert small[f"own[0].{feature}"] == pytest.approx(large[f"own[0].{feature}"])
 
 
-def test_a_view_gives_it_too(name):
-    game = rally_env.new_game(name, seed=3)
-    observation = rally_env.observe(game.position(game.to_move), "relative")[0]
-    assert observation == pytest.approx(game.observation(None, "relative"), abs=1e-5)
-
-
 def test_an_illegal_action_is_refused_by_its_relative_name_and_changes_nothing():
     batch = Batch("machbox", 4, **RELATIVE)
     before, actions = batch.observations.copy(), batch.random_actions()
@@ -183,3 +183,24 @@ def test_the_aec_environment_plays_the_batchs_game():
         assert np.array_equal(observation["action_mask"], batch.masks[0])
         env.step(action[0]), batch.step(action)
     assert env.game.position() == batch.game(0).position()
+
+
+@pytest.mark.parametrize(
+    ("game", "actions"), [("machbox", "numbered"), ("machbox", "relative"), ("rabbit", "continuous")]
+)
+def test_an_environment_gives_a_move_in_its_own_kind_of_action(game, actions):
+    def move(game):
+        legal = game.legal_actions()
+        return legal[game.turn * 7 % len(legal)]
+
+    env, twin = RallyEnv(game=game, actions=actions, max_rounds=10), rally_env.new_game(game, max_rounds=10)
+    env.reset(seed=0)
+    while not twin.is_over:
+        action = env.action_by(move)
+        assert env.action_space(env.agent_selection).contains(action)
+        env.step(action)
+        twin.play(move(twin))
+        if "heading" in twin.position():
+            twin.play(move(twin))
+        assert env.game.observation() == pytest.approx(twin.observation(), abs=1e-4)
+    assert env.action_by(move) is None

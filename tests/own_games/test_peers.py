@@ -84,7 +84,8 @@ def test_openspiels_search_resamples_it(example):
 def test_a_secret_action_is_not_in_a_rivals_information_state(edited):
     hiding = "seen.passes[turn], seen.bets[turn] = 0, 0"
     shown = "seen.passes[turn], seen.bets[turn] = state.actions[turn] == PASS, state.actions[turn] == BET"
-    engine = edited("kuhn_poker", shown, hiding, "resample=resample,", "narrate=lambda *_: 'moves',")
+    words = "presentation=rally_env.authoring.Presentation(narrate=lambda *_: 'moves'),"
+    engine = edited("kuhn_poker", shown, hiding, "resample=resample,", words)
     state = pyspiel.load_game(f"rally_{engine.name}").new_initial_state()
     state.game = rally_env.new_game(engine)
     assert [

@@ -11,6 +11,7 @@ from rally_env.authoring import Presentation
 from tests.helpers import played, random_walk, through_json
 
 KUHNS_RULE = "    state.cards[1 - seat] = (state.cards[seat] + 1 + roll(state, CARDS - 1)) % CARDS\n"
+RELATIVE = "rally_env.authoring.Relative(rally_env.authoring.Layout(((SEEN, 1),)), (), observe, play)"
 DEAL_APART = "    resample(state, 0)\n", KUHNS_RULE.replace("1 - seat", "1").replace("seat", "0")
 
 
@@ -104,19 +105,11 @@ def test_a_view_that_cannot_be_determinized_says_why(example, edited):
         rally_env.read_view(plain).determinize()
 
 
-def test_redeal_and_the_other_ungrouped_keywords_still_work(edited):
-    redeal = "redeal=lambda states, chance: states['cards'].fill(2),"
-    others = "narrate=lambda *_: 'moves', is_open_table=True,"
-    engine = edited("kuhn_poker", "resample=resample,", redeal + others)
-    assert (Batch(engine, 3).determinize(2)._states["cards"] == 2).all()
-    assert (rally_env.new_game(engine).play("bet").words, engine.is_open_table) == ("moves", True)
-
-
 @pytest.mark.parametrize(
     ("keywords", "error", "complaint"),
     [
-        ("narate=print,", TypeError, "narate.*narrate"),
-        ("narrate=print, presentation=rally_env.authoring.Presentation(narrate=str),", InvalidGame, "twice"),
+        ("narrate=print,", TypeError, "narrate"),
+        (f"encodings=rally_env.authoring.Encodings(relative={RELATIVE}),", InvalidGame, "needs a `resample`"),
         ("presentation={'narrate': print},", InvalidGame, Presentation.__name__),
     ],
 )
