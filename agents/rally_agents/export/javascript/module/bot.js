@@ -1,6 +1,6 @@
 // An exported bot. With the same seed it makes the same choices as in Python.
 
-import { RallyError, check, checkKeys, checkedSeed, refuse, shown } from "./errors.js";
+import { RallyError, check, checkedSeed, refuse, shown } from "./errors.js";
 import { Network } from "./network.js";
 
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -64,9 +64,7 @@ export class Bot {
     return isUsual && this.engine.manifest.pays_for_wins[rules.players] && win_chance_under.some(holds);
   }
 
-  #question(position, options) {
-    checkKeys(options, ["seed", "temperature"]);
-    const { seed, temperature = this.temperature } = options;
+  #question(position, { seed, temperature = this.temperature }) {
     const view = this.engine.view(position);
     check(
       view.mask.includes(1),

@@ -19,13 +19,13 @@ export async function load(options = {}) {
   const bots = manifest.bots.map((each) => new Bot(engine, each, shared, botOptions));
   const names = Object.freeze(manifest.bots.map((each) => each.name));
 
-  /** The bot that a call's options name, and the other options. */
-  function asked(given) {
+  /** The bot that a call's options name. */
+  function botOf(given) {
     checkKeys(given, ["seed", "temperature", "bot"]);
-    const { bot = names[0], ...others } = given;
+    const { bot = names[0] } = given;
     const wanted = typeof bot === "string" && bot.trim().toLowerCase();
     const found = bots[names.findIndex((name) => name.trim().toLowerCase() === wanted)];
-    return [found ?? refuse(`bot: there is no ${shown(bot)}; this package has ${names.join(", ")}`), others];
+    return found ?? refuse(`bot: there is no ${shown(bot)}; this package has ${names.join(", ")}`);
   }
 
   return Object.freeze({
@@ -53,13 +53,7 @@ export async function load(options = {}) {
         ...(engine.game.features && kind === "features" && { features: engine.game.features(variant.rules) }),
       };
     },
-    choose(position, given = {}) {
-      const [bot, others] = asked(given);
-      return bot.choose(position, others);
-    },
-    analyse(position, given = {}) {
-      const [bot, others] = asked(given);
-      return bot.analyse(position, others);
-    },
+    choose: (position, given = {}) => botOf(given).choose(position, given),
+    analyse: (position, given = {}) => botOf(given).analyse(position, given),
   });
 }
