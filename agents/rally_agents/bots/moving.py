@@ -123,11 +123,12 @@ class Mover:
         return derive(np.array([self._seed], np.uint64), np.arange(self._decisions - count, self._decisions))
 
 
-def refuse_late_start(variant: Variant, turn: int) -> None:
+def refuse_late_start(variant: Variant, turn: int, is_mid_turn: bool = False) -> None:
     """Raise BotError if it is too late in a game for a bot with memory to begin from a blank one."""
-    if turn > last_first_turn(variant):
+    if (is_late := turn > last_first_turn(variant)) or is_mid_turn:
+        unseen = f"the game before turn {turn}" if is_late else "how this turn began"
         raise BotError(
-            f"this bot has memory, and has not seen the game before turn {turn}. Ask it from the start, "
+            f"this bot has memory, and has not seen {unseen}. Ask it from the start, "
             "call move with a Game that holds its moves, or give it its state"
         )
 

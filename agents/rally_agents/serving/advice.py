@@ -61,7 +61,8 @@ class Question(NamedTuple):
         """Whether a bot with memory would have to play as if the game had just begun, when it has not."""
         if self.state is not None or self.decision is not None:
             return self.state is None and self.decision != 0
-        return self.view.position()["turn"] > last_first_turn(self.view.variant)
+        position, variant = self.view.position(), self.view.variant
+        return position["turn"] > last_first_turn(variant) or variant.engine.is_mid_turn(position)
 
 
 class Turn:

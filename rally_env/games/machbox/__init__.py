@@ -14,7 +14,7 @@ from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.narration import EVENTS, narrate
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
-from rally_env.games.machbox.position import for_spectators, write_position
+from rally_env.games.machbox.position import for_spectators, is_mid_turn, write_position
 from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import render_text
@@ -64,10 +64,11 @@ _register = partial(
 _positions = partial(
     PositionFormat, read=read_position, write=write_position, view=MachboxView, for_spectators=for_spectators
 )
+_serving = partial(Serving, is_mid_turn=is_mid_turn)
 
-ENGINE = _register(0, options=Options, serving=Serving(positions=_positions(MachboxPosition)))
+ENGINE = _register(0, options=Options, serving=_serving(positions=_positions(MachboxPosition)))
 ENGINE_V1 = _register(
     1,
     options=OptionsV1,
-    serving=Serving(positions=_positions(MachboxPositionV1), house_rules={"recovery": True}),
+    serving=_serving(positions=_positions(MachboxPositionV1), house_rules={"recovery": True}),
 )

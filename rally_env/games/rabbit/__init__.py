@@ -73,6 +73,7 @@ ENGINE: Engine = register_game(
         positions=PositionFormat(RabbitPosition, read_position, write_position, RabbitView, for_spectators),
         is_open_table=True,
         turn_outcome=turn_outcome,
+        is_mid_turn=lambda view: "heading" in view,
         warm_up=_warm_up,
     ),
 )

@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import rally_env
-from rally_agents import load_bot
+from rally_agents import BotError, load_bot
 from rally_agents.arena.matches.playing import Fixture, play_games
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.external.remote import RemoteBot
@@ -248,6 +248,21 @@ def test_a_bot_with_memory_is_refused_in_mid_game_without_its_state(http, servic
         assert json.loads(line.getvalue()) == answer.json()
     for request in (first, late | {"decision": 0}):
         assert http.post("/v1/move", json=request).status_code == 200
+
+
+def test_in_the_first_round_a_bot_with_memory_may_begin_a_turn_but_not_join_one(http, game, tmp_path):
+    def status(now, kind="mind"):
+        return http.post("/v1/move", json={"bot": kind, "position": now.position(now.to_move)}).status_code
+
+    start = rally_env.new_game(game)
+    for action in start.legal_actions():
+        (now := start.copy()).play(action)
+        assert status(now) == (200 if now.turn else 422), action
+        if not now.turn:
+            joined = now
+    assert [status(joined, kind) for kind in ("counts", "command", "asks")] == [422, 422, 200]
+    with pytest.raises(BotError, match="has not seen how this turn began"):
+        load_bot(write_bot_with_memory(tmp_path / "bot.safetensors", game)).choose(joined.position())
 
 
 def test_a_kept_bot_answers_each_state_once_and_not_after_a_restart(http, game):

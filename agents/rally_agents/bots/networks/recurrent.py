@@ -71,7 +71,7 @@ class RecurrentBot(NeuralBot):
         if not self._decisions or position["turn"] < self._turn:
             self._states, self._seats = self._states[:0], frozenset()
         if position["seat"] not in self._seats and self._given_state is None:
-            refuse_late_start(view.variant, position["turn"])
+            refuse_late_start(view.variant, position["turn"], view.variant.engine.is_mid_turn(position))
         self._turn, self._seats = position["turn"], self._seats | {position["seat"]}
         context = Context.alone(position["seat"], is_first=False)
         (action,) = ask(self, self._request(view, self._next_seeds())._replace(context=context))
