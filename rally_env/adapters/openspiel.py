@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
+from rally_env.core import migrations
 from rally_env.core.engine import FEATURES, Engine, Variant
 from rally_env.core.game import Game
 from rally_env.core.payoffs import is_zero_sum
@@ -65,6 +66,8 @@ class RallyGame(pyspiel.Game):
 
 
 class RallyState(pyspiel.State):
+    table = property(fset=migrations.set_game)
+
     def __init__(self, game: RallyGame) -> None:
         super().__init__(game)
         self.variant = game.variant

@@ -78,3 +78,8 @@ def engine_parts(packed: bytes) -> Attributes:
     if hasattr(parts.get("relative"), "most_features"):
         del parts["relative"], parts["observations"]["relative"]
     return {name: part for name, part in parts.items() if name not in ("mirror", "redeal")}
+
+
+def set_game(state: Any, game: Any) -> None:
+    """OpenSpiel unpickles a state by setting its attributes. In 0.2, `game` was called `table`."""
+    state.game = game
