@@ -49,9 +49,11 @@ def test_the_toml_and_json_examples_are_read():
 def test_the_layout_table_is_generated_from_the_code(name):
     page = ROOT / "docs" / f"{name}.md"
     table = re.compile(r"\| block \| feature.*?\n\n", re.DOTALL)
-    kinds = list(rally_env.variant(name).engine.observations)
-    layouts = (rally_env.variant(name, observation=kind).layout for kind in kinds)
-    current, count = table.subn(lambda _: next(layouts).markdown() + "\n\n", text(page))
+    kinds = sorted(rally_env.variant(name).engine.observations, key=lambda kind: kind == "local")
+    rows = {kind: rally_env.variant(name, observation=kind).layout.markdown().split("\n") for kind in kinds}
+    del rows["local"][2 : len(rows["relative"])]  # it begins as `relative` does
+    tables = iter(rows.values())
+    current, count = table.subn(lambda _: "\n".join(next(tables)) + "\n\n", text(page))
     assert count == len(kinds)
     check_recorded(page, current)
 

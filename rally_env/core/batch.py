@@ -301,11 +301,9 @@ class Batch:
         if seats is None and slots is not None and observation == self.variant.observation:
             return self.observations.take(slots, axis=0)
         states = self._states if slots is None else self._states.take(slots)
-        seats = states["to_move"] if seats is None else seats
-        seats = np.full(len(states), seats) if np.ndim(seats) == 0 else seats
-        seats = _one_for_each("seats", seats, len(states), RallyError)
-        if len(seats) and (seats.min() < 0 or seats.max() >= self.players):
-            raise RallyError(f"seats run from 0 to {self.players - 1}; got {seats.min()} to {seats.max()}")
+        seats = (
+            states["to_move"].astype(np.int64) if seats is None else self._checked_seats(seats, len(states))
+        )
         variant = self.variant.observing(observation)
         numbers = np.zeros((len(states), variant.layout.size), np.float32)
         variant.kernels.observe_all(states, seats, numbers)
@@ -456,11 +454,20 @@ class Batch:
             self._final_observations, self._final_observations_are_stale = finals, False
         return self._final_observations
 
+    def _checked_seats(self, seats: ArrayLike, games: int) -> NDArray[np.int64]:
+        seats = _one_for_each(
+            "seats", np.full(games, seats) if np.ndim(seats) == 0 else seats, games, RallyError
+        )
+        if games and (seats.min() < 0 or seats.max() >= self.players):
+            raise RallyError(f"seats run from 0 to {self.players - 1}; got {seats.min()} to {seats.max()}")
+        return seats
+
     def _checked_slots(self, indices: ArrayLike) -> NDArray[np.int64]:
         slots, games = np.asarray(indices), len(self)
         if slots.ndim != 1 or (slots.size and slots.dtype.kind not in "iu"):
             raise RallyError(f"slots are named by whole numbers, not by {indices!r:.60}")
-        if slots.size and not -games <= slots.min() <= slots.max() < games:
+        # On small arrays, `argmin` and `argmax` are much quicker than `min` and `max`.
+        if slots.size and not -games <= slots[slots.argmin()] <= slots[slots.argmax()] < games:
             wrong = slots.max() if slots.max() >= games else slots.min()
             raise RallyError(f"there is no game {wrong}: they run from 0 to {games - 1}")
         return slots.astype(np.int64, copy=False)

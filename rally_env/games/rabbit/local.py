@@ -37,6 +37,7 @@ MOVES = Block(
         "the island's distance in turns at its pace, shared between the nearest two of 0 to 7",
         LAST_TURNS,
     ),
+    Feature("far", "log₂(1 + those turns) / 8, capped"),
 )
 RACE = Block(
     "race",
@@ -79,6 +80,7 @@ def encode(state: State, seat: int, sight: Any, observation: Observation) -> Non
     turns = sight.water_left[seat] / own_pace
     for whole in range(LAST_TURNS):
         moves.turns[whole] = max(1 - abs(min(turns, LAST_TURNS - 1) - whole), 0.0)
+    moves.far = min(math.log(1 + turns) / (8 * math.log(2)), 1.0)
     for places in range(1, state.players):
         other = seat_after(state, seat, places)
         their_eye = state.rabbits[other].eye

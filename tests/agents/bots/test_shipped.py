@@ -50,7 +50,7 @@ def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
     for trial in suite.SUITES[game]:
         table = rally_env.variant(game, **trial.rules)
         rival, batch, moves = (
-            load_player(trial.rival(), table).bot,
+            load_player(trial.opponent, table).bot,
             rally_env.Batch(table, 8),
             hashlib.sha256(),
         )

@@ -124,7 +124,7 @@ def test_there_is_none_for_another_player_or_for_rules_that_were_not_measured(bo
 
 def test_a_scope_holds_its_variants_and_what_lies_between_them():
     scope = Scope.around(
-        [rally_env.variant("rabbit", eye=eye, width=w) for eye, w in ((0.1, 50), ([0, 0.2], 90))]
+        [rally_env.variant("rabbit", eye=eye, width=w) for eye, w in ((0.1, 50), (0, 90), (0.2, 60))]
     )
     tables = [{}, {"eye": [0.2, 0]}, {"eye": [0.1, 0.3]}, {"width": 91}, {"risk": True}, {"planks": [5] * 6}]
     assert [scope.holds(rally_env.variant("rabbit", **rules)) for rules in tables] == [True] * 2 + [False] * 4

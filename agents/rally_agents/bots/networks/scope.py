@@ -19,12 +19,17 @@ class Scope(Model):
 
     @classmethod
     def around(cls, variants: Sequence[Variant]) -> Self:
-        """The narrowest scope that holds these. An option of numbers that differs among them is a range."""
+        """The narrowest scope that holds these. A number, or one for all seats, that differs is a range."""
         choices, ranges, all_rules = {}, {}, [variant.rules for variant in variants]
         for name in all_rules[0]:
             values = [rules.get(name) for rules in all_rules]
             distinct = [value for index, value in enumerate(values) if value not in values[:index]]
-            if len(distinct) > 1 and (numbers := np.hstack(distinct)).dtype.kind in "if":
+            numbers = np.hstack(distinct)
+            if (
+                len(distinct) > 1
+                and numbers.dtype.kind in "if"
+                and all(len(set(np.ravel(each))) == 1 for each in distinct)
+            ):
                 ranges[name] = numbers.min().item(), numbers.max().item()
             else:
                 choices[name] = distinct
