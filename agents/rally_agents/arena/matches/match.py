@@ -143,7 +143,7 @@ class Match:
         seatings = np.reshape([fixture.seating for fixture, _ in games], (len(deals), self.games_a_deal, -1))
         replays = self.recording.choose(games, self.names) if self.recording else []
         plays = [zlib.crc32(str(each.moves).encode()) for _, each in games] if self.openings else []
-        endings = [each._replace(moves=[]) for _, each in games]
+        endings = [each._replace(moves=[]) if each.moves else each for _, each in games]
         return Block(deals, seatings, endings, replays, lines, judged, plays)
 
     def fixtures(self, number: int) -> list[Fixture]:

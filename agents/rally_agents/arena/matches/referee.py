@@ -50,8 +50,9 @@ class Referee(Runner):
         self.forfeits: dict[int, Forfeit] = {}
 
     def reset(self, player: Player, seed: int, slot: int, seat: int) -> None:
+        """A bot that moves in batches gets its seeds with each call, so it is reset only if it remembers."""
         try:
-            if slot not in self.forfeits:
+            if slot not in self.forfeits and (player.remembers or not player.needs.observation):
                 self._call(player, player.reset, seed)
         except Foul as foul:
             self._forfeit(player, slot, seat, foul)
