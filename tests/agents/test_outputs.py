@@ -208,9 +208,9 @@ def test_a_bare_resume_takes_the_latest_run_and_the_configs_budget(train, rally)
     assert "rabbit-3" in train()[1]
     os.utime("runs/rabbit-2/trainer.pt", (2**32, 2**32))
     Path("more.toml").write_text("steps = 1024")
-    assert (
-        "rabbit-2 after 1,024 decisions" in rally("train", "rabbit", "--resume", "--config", "more.toml")[1]
-    )
+    shown = rally("train", "rabbit", "--resume", "--config", "more.toml")[1]
+    done = int(shown.split("rabbit-2 after ")[1].split()[0].replace(",", ""))
+    assert 1024 <= done < 1024 + 32 * 16, "it stops after the update that reaches the budget"
 
 
 def test_a_league_resumes_from_another_folder(train, rally, monkeypatch):
