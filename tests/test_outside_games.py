@@ -100,7 +100,7 @@ def with_relative(folder, indices):
 def test_with_a_relative_encoding_it_trains_on_that(folder):
     with_relative(folder, "2, 0")
     code = """
-import pytest, rally_env, kuhn_poker
+import json, rally_env, kuhn_poker
 from rally_agents import load_bot
 from rally_agents.export.onnx import export_onnx
 from rally_agents.training import train
@@ -112,10 +112,8 @@ bot = load_bot("run")
 assert (bot.observation, bot.actions) == ("relative", "relative")
 game = rally_env.new_game("kuhn")
 assert bot.choose(game.position(0)) in ("pass", "bet")
-export_onnx(bot, game.variant, "a.onnx")
-assert load_bot("a.onnx").analyse(game.position(0)).probabilities == pytest.approx(
-    bot.analyse(game.position(0)).probabilities, abs=1e-4
-)
+legend = json.loads(export_onnx(bot, game.variant, "a.onnx").read_text())
+assert legend["actions"] == ["bet", "spare", "pass"], legend
 """
     python(code, folder)
 

@@ -67,17 +67,13 @@ def test_legal_actions_and_traffic_agree_with_the_reference(rules, seed):
 
 @pytest.mark.parametrize(("recovery", "longest_is_one"), [(True, True), (False, False)])
 def test_only_recovery_keeps_a_racer_from_missing_two_turns_running(recovery, longest_is_one):
-    batch, bot = rally_env.Batch("machbox", 50, autoreset=False, recovery=recovery), load_bot("ppo")
+    batch = rally_env.Batch("machbox", 50, autoreset=False, recovery=recovery)
     last_turns, longest = np.tile([0, 1], (50, 1)), 0
     while (games := np.flatnonzero(~batch.is_over)).size:
         movers, turns = batch.to_move[games], batch.turns[games]
         longest = max(longest, (turns - last_turns[games, movers]).max() // 2 - 1)
         last_turns[games, movers] = turns
-        actions = np.zeros(50, int)
-        actions[games] = bot.act(
-            batch.observations[games], batch.masks[games], np.zeros(len(games), np.uint64)
-        )
-        batch.step(actions)
+        batch.step(batch.random_actions())
     assert (longest == 1) == longest_is_one
 
 
