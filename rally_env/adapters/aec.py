@@ -87,7 +87,7 @@ class RallyEnv(AECEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
         seed, number = (self._seed, self._dealt) if seed is None and self._dealt else (checked_seed(seed), 0)
-        self.game = numbered_game(self.variant, seed, number, position_in(options, variant=self.variant))
+        self.game = numbered_game(self.variant, seed, number, position_in(options, self.variant))
         self._seed, self._dealt = seed, number + 1
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)

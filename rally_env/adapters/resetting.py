@@ -15,7 +15,7 @@ _SETTINGS = ("game", "rules", "observation", "actions", "opponent", "seat")
 """What is chosen when an environment is made, beside the rule options."""
 
 
-def position_in(options: object, *other_keys: str, variant: Variant | None = None) -> Position | None:
+def position_in(options: object, variant: Variant, *other_keys: str) -> Position | None:
     """The position to start from, if any.
 
     A key that seems to ask for another game is refused. Wrappers may pass on keys of their own, so any
@@ -25,10 +25,7 @@ def position_in(options: object, *other_keys: str, variant: Variant | None = Non
         return None
     if not isinstance(options, Mapping):
         raise RallyError(f"options: should be a dict, not {options!r:.60}")
-    known, fixed = (
-        ("position", *other_keys),
-        (*_SETTINGS, *(variant.engine.options.model_fields if variant else ())),
-    )
+    known, fixed = ("position", *other_keys), (*_SETTINGS, *variant.engine.options.model_fields)
     for key in (key for key in options if key not in (*known, _PROBE)):
         reads = f"it reads only {' and '.join(known)}"
         if key == "seed":

@@ -194,7 +194,7 @@ class Replay(Model):
 
     def _set_up(self) -> Game:
         try:
-            game = from_position(self.start)
+            game = from_position(self.start, seed=0)
         except InvalidPosition as error:
             raise InvalidReplay(f"start: {error}") from None
         game._states["rng"] = int(self.chance, 16)

@@ -56,13 +56,6 @@ def test_there_is_a_reason_against_just_the_illegal_actions(name):
     assert eventful_games(name)[1].why_not(0) == "The game is over."
 
 
-def test_narrating_from_two_positions_gives_the_same_words(name):
-    game = eventful_games(name)[1]
-    positions = [now.position() for now in Replay.of(game).games()]
-    for before, outcome, after in list(zip(positions, game.history(), positions[1:], strict=False))[-40:]:
-        assert game.variant.engine.narrate(before, outcome.action, after) == outcome.words
-
-
 def test_a_spectator_sees_no_hand_deck_or_luck():
     shown = rally_env.new_game("machbox").position("spectator")
     assert ([each["hand"] for each in shown["racers"]], "deck" in shown) == ([5, 0], False)

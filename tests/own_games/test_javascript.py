@@ -184,7 +184,11 @@ def test_a_helper_that_cannot_be_checked_is_refused(edited, tmp_path):
 
 
 def test_a_games_own_words_may_hide_an_action_so_none_is_named(edited, tmp_path):
-    engine = edited("kuhn_poker", "resample=resample,", "narrate=lambda *_: 'thinks',")
+    engine = edited(
+        "kuhn_poker",
+        "resample=resample,",
+        "presentation=rally_env.authoring.Presentation(narrate=lambda *_: 'thinks'),",
+    )
     folder = export_js("random", rally_env.variant(engine), tmp_path).parent
     views = [game.position(game.to_move) for game in random_walk(rally_env.new_game(engine))]
     body = "return [rally.newGame().play('bet').words, given.map((view) => rally.legalActions(view))]"

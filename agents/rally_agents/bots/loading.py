@@ -220,7 +220,7 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     if name and (file := _file_of(Path(os.path.expanduser(name)))):  # noqa: PTH111 (this one never raises)
         note_input_or_run(file)
         return _from_sb3(file, game) if is_zip(file) else _from_bot_file(file)
-    if isinstance(name, str) and names_code(name):
+    if isinstance(name, str) and names_code(name) and runs_code(name):
         return load_user_bot(name)
     raise BotError(
         f"there is no bot or file {redacted(str(name))!r}{did_you_mean(name, known)}; "

@@ -78,7 +78,8 @@ def names_code(bot: str) -> bool:
 
 def runs_code(bot: str) -> bool:
     """Whether loading this bot would import a module, start a command or reach a host."""
-    return ":" in bot and not (is_path(bot) or bot.startswith(BUILT_IN_PREFIX))
+    is_outside = bot.lower().startswith((COMMAND_PREFIX, *URL_PREFIXES))  # even if a file has that name
+    return is_outside or (":" in bot and not (is_path(bot) or bot.startswith(BUILT_IN_PREFIX)))
 
 
 def is_path(text: str) -> bool:

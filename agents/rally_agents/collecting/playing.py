@@ -99,9 +99,10 @@ class _Table:
 
     def play(self, numbers: range) -> list[Played]:
         """Games without chance get varied openings. One that a bot forfeits is left out, with a warning."""
-        from rally_agents.arena.matches.openings import opening_of  # only now: the arena is slow to import
+        from rally_agents.arena.matches.openings import openings_for  # only now: it is slow to import
 
-        openings = [opening_of(self.variant, self.seed, number) for number in numbers]
+        series = openings_for(self.variant, self.seed, for_dataset=True) or [()]
+        openings = [series[number % len(series)] for number in numbers]
         runner = self._seated(numbers)
         try:
             moves = list(runner.play_out(openings))

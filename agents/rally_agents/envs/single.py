@@ -58,7 +58,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         """Deal the seed's first game, or with no seed the next; or set up `options["position"]`."""
-        position, fresh = position_in(options), next_seed(self, seed, self._dealt > 0)
+        position, fresh = position_in(options, self.setting.variant), next_seed(self, seed, self._dealt > 0)
         dealing = (self._seed, self._dealt) if fresh is None else (fresh, 0)
         for skipped in range(MOST_SKIPS):
             self._deal(dealing[0], dealing[1] + skipped, position)

@@ -11,7 +11,7 @@ from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
 from rally_env.games.machbox.layout import layout
 from rally_env.games.machbox.legal import mark_legal
-from rally_env.games.machbox.narration import EVENTS, narrate
+from rally_env.games.machbox.narration import EVENTS
 from rally_env.games.machbox.observation import observe
 from rally_env.games.machbox.options import Options, OptionsV1
 from rally_env.games.machbox.position import for_spectators, is_mid_turn, write_position
@@ -55,7 +55,6 @@ _register = partial(
         title="Machbox Rally",
         explain=explain,
         render_text=render_text,
-        narrate=narrate,
         events=EVENTS,
         draw=drawn_by(f"{__name__}.picture"),
         averages={"cards_held": ("cards_held", "turns_ended")},

@@ -1,8 +1,6 @@
 """Moves and refusals in words. `rally_env.core.wording` explains the templates."""
 
 from rally_env.core.events import EventFormat
-from rally_env.core.game import from_position
-from rally_env.core.state import Position
 from rally_env.core.wording import Phrase, Wording
 from rally_env.games.machbox import events, reasons
 from rally_env.games.machbox.render import POLICE_LETTERS
@@ -119,8 +117,3 @@ EVENTS = EventFormat(
     piece_count="car_count",
     most_pieces=STATE["cars"].shape[0],
 )
-
-
-def narrate(before: Position, action: str, after: Position) -> str:
-    """For a caller that has only positions. What a spectator is told never depends on luck."""
-    return from_position(before).play(action).words

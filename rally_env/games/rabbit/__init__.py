@@ -10,7 +10,7 @@ from rally_env.games.rabbit.actions import NAMES, action_names, continuous_move,
 from rally_env.games.rabbit.checks import set_checked_options
 from rally_env.games.rabbit.explanation import explain
 from rally_env.games.rabbit.layout import layout
-from rally_env.games.rabbit.narration import EVENTS, narrate
+from rally_env.games.rabbit.narration import EVENTS
 from rally_env.games.rabbit.observation import observe
 from rally_env.games.rabbit.options import Options
 from rally_env.games.rabbit.position import for_spectators, turn_outcome, write_position
@@ -64,7 +64,6 @@ ENGINE: Engine = register_game(
         title="Rabbit Rally",
         explain=explain,
         render_text=render_text,
-        narrate=narrate,
         events=EVENTS,
         draw=drawn_by(f"{__name__}.picture"),
         averages={"mean_aim": ("aim_total", "aims")},

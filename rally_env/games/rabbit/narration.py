@@ -3,7 +3,6 @@
 import math
 
 from rally_env.core.events import Event, EventFormat
-from rally_env.core.game import from_position
 from rally_env.core.state import Position
 from rally_env.core.wording import Phrase, Wording
 from rally_env.games.rabbit import events, reasons
@@ -52,16 +51,6 @@ EVENTS = EventFormat(
     reasons=reasons.Reason,
     wording=Wording(PHRASES, REASONS, TERMS),
 )
-
-
-def narrate(before: Position, action: str, after: Position) -> str:
-    """For a caller that has only positions, and so not the luck with which the move was played."""
-    deed = from_position(before).play(action).words.partition(":")[0]
-    if "heading" in after:
-        return deed
-    place = after["rabbits"][before["to_move"]].get("place")
-    arrival = [{"type": "arrived", "place": place}] if place else []
-    return deed + EVENTS.wording.sentence([_last_bridge(after), *arrival])
 
 
 def last_bridge_in_words(position: Position) -> str:

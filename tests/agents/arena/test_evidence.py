@@ -195,3 +195,9 @@ def test_the_intervals_and_the_p_value_allow_for_stopping_early():
     (ours, theirs), chances = (each["bots"][0] for each in (early, fixed)), early["pairwise"][0][1]
     assert ours["low"] < theirs["low"] < ours["win_rate"] == theirs["win_rate"]
     assert fixed["pairwise"][0][1]["p_value"] < chances["p_value"] <= 0.05
+
+
+def test_no_dataset_begins_with_an_opening_of_any_match(four):
+    table = rally_env.variant("connect_four")
+    of_matches, of_datasets = set(openings_for(table, 0)), set(openings_for(table, 1, for_dataset=True))
+    assert (len(of_matches), len(of_datasets), len(of_matches & of_datasets)) == (4096, 4096, 0)

@@ -73,7 +73,7 @@ def test_a_position_that_will_not_do_changes_nothing_and_an_unknown_option_is_na
         with pytest.raises(InvalidPosition):
             env.reset(seed=5, options={"position": position})
     assert first_sight(env) == first_sight(twin)
-    with pytest.warns(UserWarning, match="did you mean 'position'"):
+    with pytest.raises(rally_env.RallyError, match="did you mean 'position'"):
         env.reset(options={"positon": POSITION})
 
 

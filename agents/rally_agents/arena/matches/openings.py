@@ -19,17 +19,14 @@ _TWINS, _MOST_MOVES = 256, 2000
 
 
 @functools.lru_cache(maxsize=64)
-def openings_for(variant: Variant, seed: int) -> tuple[Opening, ...]:
-    """Return a game's openings in the order in which a seed's deals use them; none if it has chance."""
-    openings = _openings(variant.observing(FEATURES))
+def openings_for(variant: Variant, seed: int, for_dataset: bool = False) -> tuple[Opening, ...]:
+    """Return a game's openings in the order in which a seed's deals use them; none if it has chance.
+
+    Matches and datasets each have their own half, so that no match tests a learner on what it learnt from.
+    """
+    openings = _openings(variant.observing(FEATURES))[for_dataset::2]
     order = derive(deal_seed(seed, -1), np.arange(len(openings))).argsort()
     return tuple(openings[place] for place in order)
-
-
-def opening_of(variant: Variant, seed: int, deal: int) -> Opening:
-    """Return the opening of one of a seed's deals. After the last opening, the first comes again."""
-    openings = openings_for(variant, seed)
-    return openings[deal % len(openings)] if openings else ()
 
 
 @functools.lru_cache(maxsize=64)
@@ -49,7 +46,7 @@ def _openings(variant: Variant) -> list[Opening]:
             if not game.is_over and (position := _as_seen(game)) not in found:
                 found[position] = (*opening, action)
                 latest.append((found[position], game))
-            if len(found) == MOST_OPENINGS:
+            if len(found) == 2 * MOST_OPENINGS:
                 return list(found.values())
     return list(found.values())
 

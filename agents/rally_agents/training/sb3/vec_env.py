@@ -51,7 +51,11 @@ class RallyVecEnv(VecEnv):
     def deal(self, where: np.ndarray, seeds: Sequence[int | None], options: Sequence[Any]) -> None:
         if len(options) != self.num_envs:
             raise RallyError(f"options: should be one dict or {self.num_envs}, not {len(options)}")
-        positions = {slot: at for slot, each in enumerate(options) if (at := position_in(each)) is not None}
+        positions = {
+            slot: at
+            for slot, each in enumerate(options)
+            if (at := position_in(each, self.batch.variant)) is not None
+        }
         self._note_deals(where, self.tables.deal(where, seeds, positions))
 
     def step_async(self, actions: np.ndarray) -> None:
