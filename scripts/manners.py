@@ -24,7 +24,7 @@ def measure(bot: Any, rival: Any, games: int, seed: int = 2026, **rules: Any) ->
         Runner(batch, [load_player(each, batch.variant) for each in (bot, rival)]),
         np.arange(games) % 2,
     )
-    for slot, seat in enumerate(seats):
+    for slot, seat in enumerate(seats.tolist()):
         runner.seat(slot, [seat, 1 - seat], [2 * slot, 2 * slot + 1])
     slots, turns, rewards = np.arange(games), np.full(games, -1), np.zeros(games)
     chances, misses, cut_off = 0, 0, 0

@@ -88,8 +88,10 @@ class Request(NamedTuple):
         """The request for one of the decisions that were asked for by observations."""
         rows = np.array([row])
         context = self.context and Context._make(column[rows] for column in self.context)
-        arrays = (np.asarray(each)[rows] for each in (self.slots, self.masks, self.seeds, self.observations))
-        return Request(*arrays, context, renumbering=self.renumbering and self.renumbering.take(rows))
+        seen, renumbering = np.asarray(self.observations), self.renumbering and self.renumbering.take(rows)
+        return Request(
+            self.slots[rows], self.masks[rows], self.seeds[rows], seen[rows], context, None, (), renumbering
+        )
 
     def numbered(self, actions: Actions) -> Actions:
         """The numbered actions for some of the bot's own kind."""

@@ -88,7 +88,7 @@ class Mover:
                 "this bot follows one game at a time: call move with a Game, or seat it in a Runner"
             )
         else:
-            names = [self.choose(batch.view(slot)) for slot in slots]
+            names = [self.choose(batch.view(slot)) for slot in slots.tolist()]
             numbered = checked(
                 np.array([batch.variant.action_indices.get(n, -1) for n in names]), masks, names
             )

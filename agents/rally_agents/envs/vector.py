@@ -59,7 +59,7 @@ class LearnerVectorEnv(VectorEnv):
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         """`seed` is one for all slots, or a list with one for each. `options` may have a `reset_mask`,
         which picks the slots, and a `position` for them to start from."""
-        position, where = position_in(options, self.setting.variant, "reset_mask"), self._picked(options)
+        position, where = position_in(options, self.batch.variant, "reset_mask"), self._picked(options)
         positions = {} if position is None else dict.fromkeys(np.flatnonzero(where).tolist(), position)
         if np.ndim(seed):
             skipped = self.tables.deal(where, list(seed), positions)

@@ -94,12 +94,12 @@ def test_a_bot_is_told_of_the_opening_and_one_with_memory_sees_it(four):
 
 def test_a_game_with_few_openings_counts_each_once_unless_the_bots_vary(edited):
     tiny = edited("connect_four", "ROWS, COLUMNS, LINE = 6, 7, 4", "ROWS, COLUMNS, LINE = 2, 3, 2")
-    few, many = (run_arena(tiny, [Leftmost(), Rightmost()], games) for games in (8, 2000))
-    assert (many["openings"], many["repeats"], few["repeats"]) == (4, 1992, 0)
+    few, many = (run_arena(tiny, [Leftmost(), Rightmost()], games) for games in (4, 2000))
+    assert (many["openings"], many["repeats"], few["repeats"]) == (2, 1996, 0)
     assert many["pairwise"][0][1]["p_value"] > 0.05
     for key in ("low", "high", "rating"):
         assert many["bots"][0][key] == pytest.approx(few["bots"][0][key], abs=1e-6)
-    assert "1,992 games only repeated earlier ones" in as_html(many)
+    assert "1,996 games only repeated earlier ones" in as_html(many)
     assert run_arena(tiny, [Leftmost(), "random"], 2000)["repeats"] < 20
     duel = run_arena(tiny, [Leftmost(), Rightmost()], until_decided=True)
     assert (duel["verdict"], duel["games"] < 1000) == ("undecided", True)

@@ -113,7 +113,7 @@ def test_two_suites_share_no_deal(monkeypatch):
 
 def test_two_comparisons_with_a_command_share_no_deal_unless_they_are_given_a_seed():
     for seed in range(2):
-        make_run(f"runs/{seed}", seed, "rabbit_ppo", game="rabbit_v0", rules=RULES)
+        make_run(f"runs/{seed}", seed, "rabbit_ppo_obstacles", game="rabbit_v0", rules=RULES)
     for file, seed in zip("abcd", (None, None, 7, 7), strict=True):
         compare(["runs"], [command(file)], 4, seed)
     assert seen("a") and not seen("a") & seen("b")  # noqa: PT018

@@ -97,7 +97,7 @@ def test_one_seed_for_a_whole_game_repeats_but_does_not_roll_one_plank_forever(h
             for bot in (
                 "solver",
                 "tests.guests:First",
-                "agents/rally_agents/bots/weights/machbox_ppo.safetensors",
+                "agents/rally_agents/bots/games/machbox/weights/machbox_ppo.safetensors",
                 "cmd:true",
             )
         ),

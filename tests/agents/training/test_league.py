@@ -35,7 +35,7 @@ def test_members_that_still_win_are_drawn_most():
 def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot():
     pool, (a, b, c) = (
         Pool(["named"], 2, RABBIT),
-        (copy(load_bot("rabbit_ppo", "rabbit").network) for _ in range(3)),
+        (copy(load_bot("rabbit_ppo_obstacles", "rabbit").network) for _ in range(3)),
     )
     pool.admit(a), pool.admit(b)
     pool.win_rates[:] = 0.0, 0.4, 0.1

@@ -43,9 +43,9 @@ def test_a_config_of_today_beside_older_versions_reads_the_same(tmp_path):
 
 def test_a_shipped_network_that_was_named_by_its_path_is_found_by_its_name(tmp_path):
     config = shutil.copytree(DATA / "formats/run_1", tmp_path / "run") / "config.toml"
-    old = "agents/rally_agents/bots/weights/rabbit_ppo.safetensors,temperature=1"
+    old = "agents/rally_agents/bots/weights/rabbit_ppo_obstacles.safetensors,temperature=1"
     config.write_text(config.read_text().replace("opponents = []", f'opponents = ["{old}"]'))
-    assert read_run_config(config.parent).league.opponents == ("rabbit_ppo,temperature=1",)
+    assert read_run_config(config.parent).league.opponents == ("rabbit_ppo_obstacles,temperature=1",)
 
 
 def test_a_run_of_a_later_version_is_refused(tmp_path):

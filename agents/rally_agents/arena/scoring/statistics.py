@@ -57,7 +57,7 @@ class Moments:
         variance = np.maximum(squares - sums * centre, 0) / max(count - 1, 1)
         margin = t_quantile(count) * np.sqrt(variance / count)
         ends = np.minimum(centre - margin, mean), np.maximum(centre + margin, mean)
-        return Estimate(mean, *(np.clip(ends, *bounds) if bounds else ends))
+        return Estimate(mean, *(np.clip(ends, bounds[0], bounds[1]) if bounds else ends))
 
 
 class SequentialTest:

@@ -22,7 +22,7 @@ class Scope(Model):
         """The narrowest scope that holds these. A number, or one for all seats, that differs is a range."""
         choices, ranges, all_rules = {}, {}, [variant.rules for variant in variants]
         for name in all_rules[0]:
-            values = [rules.get(name) for rules in all_rules]
+            values: list[Any] = [rules.get(name) for rules in all_rules]
             distinct = [value for index, value in enumerate(values) if value not in values[:index]]
             numbers = np.hstack(distinct)
             if (

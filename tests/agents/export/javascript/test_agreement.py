@@ -143,10 +143,10 @@ def test_the_analyses_agree(exported, name):
 @pytest.mark.parametrize(
     ("game", "bot", "more"),
     [
-        ("machbox", "machbox_v1_easy_relative", []),
+        ("machbox", "machbox_v1_ppo_relative", []),
         (
             "rabbit",
-            "rabbit_ppo_relative",
+            "rabbit_ppo_local",
             [{"distance": 400}, {"planks": [9, 3, 30, 4, 4, 12], "random_obstacles": 3}],
         ),
     ],

@@ -4,9 +4,9 @@ from rally_agents.bots.networks.shipped import Pick, Shipped
 from rally_env import Variant
 
 NETWORKS = {
-    "easy": "machbox_v1_easy_relative",
-    "medium": "machbox_v1_medium_relative",
-    "hard": "machbox_v1_ppo_relative",
+    "easy": "machbox_v1_easy_local",
+    "medium": "machbox_v1_medium_local",
+    "hard": "machbox_v1_ppo_local",
 }
 TEMPERATURES_IN_V0 = {"easy": 8.0, "medium": 5.5, "hard": 0.0}
 

@@ -11,7 +11,7 @@ TURN_COST = 0.1
 def brisk(step: Step) -> np.ndarray:
     """Rewards the win, and each turn by how far it goes beyond the mean of those in the other games.
 
-    Over a game that adds up to a cost for each turn. On a long lake the win alone is too far off to teach that.
+    Over a game that adds up to a cost for each turn. On a long lake the win is too far off to teach haste.
     """
     games = np.flatnonzero((step.actions == actions.CALL) | (step.actions >= actions.AIM))
     if (gains := step.gains[games, step.movers[games]]).any():
