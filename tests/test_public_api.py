@@ -48,7 +48,6 @@ BROKEN = {
     "trained_for": ["*:NeuralBot(trained_for)"],
     "Player(": ["*:Player(is_local)", "*:Player(at_once)", "*:Player(remembers)"],
     "check_folder": ["*:Recording.check_folder(outputs)"],
-    "read_dataset(": ["*:read_dataset(path)"],
     "symmetric": ["*:Config.symmetric"],
     "relate": ["wasm * relate"],
     "focus": ["wasm machbox focus"],

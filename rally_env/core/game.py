@@ -1,6 +1,5 @@
 """One game, played move by move."""
 
-import zlib
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -19,7 +18,7 @@ from rally_env.core.wording import COMMON_REASONS
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
 
-PositionSeed = int | Literal["position"] | None
+PositionSeed = int | Literal["turn"] | None
 
 
 class Game:
@@ -63,8 +62,8 @@ class Game:
             The game at that position.
         """
         chosen, parsed = engine.parse(position)
-        if isinstance(seed, str) and seed == "position":
-            seed = zlib.crc32(repr(vars(parsed) | {"game": engine.id}).encode())
+        if isinstance(seed, str) and seed == "turn":
+            seed = max(getattr(parsed, "turn", 0), 0)
         return cls(chosen, engine.positions.read(chosen, parsed, derive(checked_seed(seed), 0, 0)))
 
     @classmethod
@@ -373,13 +372,13 @@ def new_game(game: AnyGame, seed: int | None = 0, **rules: Any) -> Game:
     return Game.deal(variant(game, **rules), checked_seed(seed))
 
 
-def from_position(position: Position, seed: PositionSeed = "position") -> Game:
+def from_position(position: Position, seed: PositionSeed = "turn") -> Game:
     """Set up a position.
 
     Args:
         position: As `Game.position` writes one. Most keys have defaults.
-        seed: Deals what the position does not name, and all later chance. By default it is a digest of the
-            position, so a game that is set up anew for each move has new luck each time. None is random.
+        seed: Deals what the position does not name, and all later chance. By default it is the position's
+            turn, so a game that is set up anew for each move has new luck each time. None is random.
 
     Returns:
         The game at that position.

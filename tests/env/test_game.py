@@ -90,7 +90,7 @@ def test_a_game_that_is_set_up_anew_for_each_move_has_new_luck_each_time():
 
 def test_the_same_position_has_the_same_luck_unless_the_seed_differs(name):
     position = rally_env.new_game(name).position()
-    seeds = {}, {}, {"seed": 0}, {"seed": None}
+    seeds = {}, {"seed": 0}, {"seed": 1}, {"seed": None}
     luck = [rally_env.Replay.of(rally_env.from_position(position, **seed)).chance for seed in seeds]
     assert luck[0] == luck[1]
     assert len(set(luck)) == 3

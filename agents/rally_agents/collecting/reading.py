@@ -34,11 +34,11 @@ class Decisions(NamedTuple):
         return Decisions(*(column[rows] for column in self))
 
 
-def read_dataset(dataset: Any, game: AnyGame | None = None) -> Decisions:
+def read_dataset(path: Any, game: AnyGame | None = None) -> Decisions:
     """Read all the decisions of a dataset into memory. This needs the `minari` extra.
 
     Args:
-        dataset: The folder that `collect` wrote, or that Minari combined from such; a `MinariDataset`, which
+        path: The folder that `collect` wrote, or that Minari combined from such; a `MinariDataset`, which
             may be filtered or split; or some of its episodes.
         game: A name, an id or a `Variant`, whose observations and actions a dataset's must fit.
 
@@ -51,19 +51,19 @@ def read_dataset(dataset: Any, game: AnyGame | None = None) -> Decisions:
     require_minari()
     import minari
 
-    is_opened = isinstance(dataset, minari.MinariDataset)
-    if is_opened or isinstance(dataset, str | os.PathLike):
-        folder = dataset.storage.data_path.parent if is_opened else Path(dataset)
+    is_opened = isinstance(path, minari.MinariDataset)
+    if is_opened or isinstance(path, str | os.PathLike):
+        folder = path.storage.data_path.parent if is_opened else Path(path)
         name, description = f"the dataset {folder}", describe_dataset(folder)
         if game is not None and (misfit := _misfit(description, rally_env.variant(game))):
             raise RallyError(f"{name} {misfit}")
         with _reading(name):
-            dataset = dataset if is_opened else minari.MinariDataset(folder / DATA)
+            dataset = path if is_opened else minari.MinariDataset(folder / DATA)
             return _read(dataset, dataset.total_steps, name)
     if game is not None:
         raise RallyError("game: episodes do not tell theirs; leave it out, or give their dataset")
     with _reading(name := "the list of episodes"):
-        return _read(episodes := list(dataset), sum(map(len, episodes)), name)
+        return _read(episodes := list(path), sum(map(len, episodes)), name)
 
 
 @contextlib.contextmanager
