@@ -6,14 +6,17 @@ from rally_agents.rewards import Step
 from rally_env.games.rabbit import actions
 
 TURN_COST = 0.1
+LONG_LAKE = 20
+"""In turns."""
 
 
 def brisk(step: Step) -> np.ndarray:
-    """Rewards the win, and each turn by how far it goes beyond the mean of those in the other games.
+    """Rewards the win and, on a long lake, each turn by how far it goes beyond those of the other games.
 
-    Over a game that adds up to a cost for each turn. On a long lake the win is too far off to teach haste.
+    Over a game that adds up to a cost for each turn. The win is too far off there to teach it alone.
     """
     games = np.flatnonzero((step.actions == actions.CALL) | (step.actions >= actions.AIM))
-    if (gains := step.gains[games, step.movers[games]]).any():
-        step.rewards[games, step.movers[games]] += TURN_COST * (gains - gains.mean()) / np.abs(gains).mean()
+    gains = step.gains[games, step.movers[games]]
+    if gains.any() and (usual := np.abs(gains).mean()) < 1 / LONG_LAKE:
+        step.rewards[games, step.movers[games]] += TURN_COST * (gains - gains.mean()) / usual
     return step.rewards
