@@ -48,9 +48,13 @@ def test_it_wins_through_every_learners_environment(name, kinds):
     )
     for_sb3 = RallyVecEnv(name, 3, **options)
     single.reset(seed=0), vector.reset(seed=0), for_sb3.seed(0), for_sb3.reset()
-    for env, column in ((single, 1), (vector, 1), (for_sb3, 1)):
-        rewards = np.hstack([env.step(bot.move(env))[column] for _ in range(300)])
+    for env in (gymnasium.wrappers.Autoreset(single), vector, for_sb3):
+        rewards = np.hstack([env.step(bot.move(env) if is_running(env) else 0)[1] for _ in range(300)])
         assert (rewards == 1).sum() > 4 * (rewards < 0).sum()
+
+
+def is_running(env):
+    return not (isinstance(env, gymnasium.Env) and env.unwrapped.game.is_over)
 
 
 def test_a_parallel_environment_and_one_that_has_ended():

@@ -173,7 +173,8 @@ report = run_arena("machbox", [{str(files["machbox"])!r}, "random"], games=8)
 env = gymnasium.make("rally/Machbox-v1", opponents=[{str(files["machbox"])!r}])
 env.reset(seed=0)
 for _ in range(20):
-    env.step(int(env.unwrapped.action_masks().argmax()))
+    if env.step(int(env.unwrapped.action_masks().argmax()))[2]:
+        env.reset()
 print(report["bots"][0]["first_foul"], report["bots"][0]["win_rate"] > 0.6, "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [

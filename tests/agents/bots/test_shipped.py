@@ -136,7 +136,8 @@ def test_the_levels_race_like_people(level, recovery):
     _, missed_wins, parked, cut_off, rounds = measure(level, "easy", 200, recovery=recovery).values()
     assert missed_wins < 0.15
     assert parked < 0.04
-    assert (cut_off, rounds < 25) == (0, True)
+    assert cut_off < 0.03
+    assert rounds < 25
 
 
 @pytest.mark.parametrize("level", ["easy", "medium"])

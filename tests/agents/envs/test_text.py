@@ -120,7 +120,8 @@ def test_a_judge_takes_each_moves_cost_off_the_reward():
 def test_a_forfeit_costs_the_whole_win_chance():
     env = TextEnv("rabbit", judge="ppo", tries=1, seat=0)
     env.reset(seed=0)
-    assert -1.8 < env.step("I give up.")[1] < -1.3
+    chance = load_bot("ppo", "rabbit").analyse(env.game.position()).win_chance
+    assert env.step("I give up.")[1] == pytest.approx(-1 - chance, abs=0.1)
 
 
 @pytest.mark.parametrize("worst", [-0.5, -1, -7])

@@ -38,6 +38,7 @@ def test_a_server_that_others_can_reach_has_a_token_unless_it_is_public(rally, m
     monkeypatch.delenv("RALLY_TOKEN", raising=False)
     monkeypatch.setattr(app, "_bound", lambda host, port: Unbound())
     monkeypatch.setattr(app.secrets, "token_urlsafe", lambda: "made-up")
+    monkeypatch.setattr(uvicorn.Config, "configure_logging", lambda self: None)  # it closes pytest's streams
     monkeypatch.setattr(uvicorn.Server, "run", lambda self, sockets: apps.append(self.config.app))
     assert rally("serve", "--host", "0.0.0.0", *flags)[0] == 0
     assert [status(TestClient(apps[0]), token) for token in ("guess", "made-up")] == [expected, 200]

@@ -63,6 +63,8 @@ class RemoteBot(OutsideBot):
 
     _states: Mapping[int, list[float]] = {}
     """For each seat, the `state` in the last answer, by which a stateless server plays a bot with memory."""
+    _made: Mapping[int, int] = {}
+    """For each seat, its decisions in this game."""
     _turn = 0
     _start: tuple[int, Mapping[int, list[float]]] = 0, {}
     """The count of decisions and the states that `reset` goes back to."""
@@ -76,12 +78,12 @@ class RemoteBot(OutsideBot):
 
     def decide(self, view: View, history: Sequence[str] = ()) -> str:
         request = _request(view, history)
-        request["seat_seed"], request["decision"] = self._seed, self._decisions
-        request["seed"] = int(self._next_seeds()[0]) >> 32
         seat, turn = request["position"]["seat"], request["position"]["turn"]
         if turn < self._turn:  # a new game has begun without a `reset`
-            self._states = {}
-        self._turn = turn
+            self._states, self._made = {}, {}
+        request["seat_seed"], request["decision"] = self._seed, self._made.get(seat, self._start[0])
+        request["seed"] = int(self._next_seeds()[0]) >> 32
+        self._turn, self._made = turn, {**self._made, seat: request["decision"] + 1}
         if seat in self._states:
             request["state"] = self._states[seat]
         answer = json_object(text := self._ask(request)) or {}
@@ -93,7 +95,7 @@ class RemoteBot(OutsideBot):
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self._turn, (self._decisions, self._states) = 0, self._start
+        self._turn, self._made, (self._decisions, self._states) = 0, {}, self._start
 
     def given(self, state: Sequence[float] | None, seat: int, decision: int = 1) -> Self:
         """A copy that goes on from this decision of a seat, with this memory, even after `reset`."""
