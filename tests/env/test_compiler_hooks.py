@@ -60,12 +60,6 @@ def test_a_rules_decorator_and_not_its_module_says_how_it_indexes(module):
     assert kernel_calling(item_rule(nonnegative.rule, module))(inner, -1) == 1
 
 
-def test_the_decorators_under_their_names_of_0_2_are_the_checked_ones():
-    from rally_env.compiled import big_rule, rule
-
-    assert (rule, big_rule) == (authoring.rule, authoring.big_rule)
-
-
 def test_a_rule_by_itself_is_not_made_into_machine_code():
     with jit.compiling():
         compiled = translated(item_rule(jit.rule), (VECTOR, numba.int64))

@@ -54,7 +54,8 @@ def fields_of(position):
 
 @pytest.mark.parametrize("rules", [{}, {"players": 6, "lanes": 7, "length": 25, "car_lengths": 2}])
 def test_machboxs_windows_hold_the_cars_of_the_position(rules):
-    for number, game in enumerate(crowded_walk(rally_env.new_game("machbox", **rules), 0, 300)):
+    game = rally_env.new_game("machbox", **rules)
+    for number, _ in enumerate(crowded_walk(game, 0, 300)):
         position, numbers = game.position(), game.observation(seat := number % game.players, "local")[None]
         racers, side = position["racers"], 1 - 2 * int(numbers[0, 3])
         leader = max(

@@ -41,7 +41,8 @@ ENTROPY_WITHOUT_CHANCE = 0.4, 0.2
 """In a game with no chance, only the policy's own randomness keeps self-play from repeating a few games."""
 GENTLE_LEARNING_RATE = 5e-4, 0.0
 """For a network that has been trained already, which the usual rate and entropy would set back."""
-EARLY_SELVES = 2
+EARLY_SELVES, STEPS_TO_RACE = 2, 1_000_000
+"""In a shorter run, the early selves would be too young to race."""
 SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
 """Budgets under which more processes cost more to start than they save. Modules and teachers are slow."""
 
@@ -128,6 +129,8 @@ def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_tr
 def _with_early_selves(config: Config, learns_to_race: bool) -> LeagueConfig:
     """Self-play alone forgets how to beat a plain racer, which is what a young network is."""
     league = config.league
+    if config.steps and config.steps < STEPS_TO_RACE:
+        learns_to_race = False
     wants_them = learns_to_race and not (league.opponents or config.imitation.is_on or config.network.module)
     return league.model_copy(update={"early": EARLY_SELVES * wants_them}) if league.early is None else league
 

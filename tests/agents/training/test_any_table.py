@@ -19,7 +19,7 @@ from rally_agents.training import RallyVecEnv, resume, train
 from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
 
-RELATIVE = {"observation": "relative", "actions": "relative"}
+RELATIVE = {"observation": "local", "actions": "relative"}
 ELSEWHERE = {"players": 5, "lanes": 9, "length": 23, "recovery": True}
 ROADS = {"ranges": {"length": [10, 12], "players": [2, 5], "lanes": [2, 5]}, "choices": {"recovery": [True]}}
 ACTIONS_TAKEN = []
@@ -52,10 +52,10 @@ def run(tmp_path_factory):
     return folder, train(tiny(), folder, quiet=True)
 
 
-def test_a_default_runs_model_and_bot_both_take_the_relative_encoding(run):
+def test_a_default_runs_model_and_bot_both_take_the_local_observation(run):
     (folder, model), batch = run, positions()
     config, bot = read_run_config(folder), load_bot(folder)
-    assert (config.observation, config.actions, bot.observation, bot.actions) == ("relative",) * 4
+    assert (config.observation, config.actions, bot.observation, bot.actions) == ("local", "relative") * 2
     assert model.observation_space.shape == batch.variant.layout.shape
     chosen, (logits, values) = moves(bot, batch), bot.heads(batch.observations)
     assert np.array_equal(chosen, np.where(batch.masks, logits, -np.inf).argmax(axis=1))
@@ -64,7 +64,9 @@ def test_a_default_runs_model_and_bot_both_take_the_relative_encoding(run):
     with torch.no_grad():
         seen, masks = torch.tensor(batch.observations), batch.masks.copy()
         theirs, log_probs, _ = model.policy.evaluate_actions(seen, torch.tensor(chosen), masks)
-    assert theirs[:, 0].numpy() == pytest.approx(values, abs=1e-4)
+        _, critics, _, forecasts = model.policy.heads(seen)
+    assert torch.equal(theirs[:, 0], critics)
+    assert forecasts[:, 0].numpy() == pytest.approx(values, abs=1e-4)
     chances = bot.probabilities(batch.observations, batch.masks)[np.arange(256), chosen]
     assert log_probs.exp().numpy() == pytest.approx(chances, abs=1e-4)
 
@@ -80,7 +82,7 @@ def test_its_bot_plays_at_any_table(run):
 def test_its_onnx_export_takes_and_gives_the_same(run, tmp_path):
     batch = positions(**ELSEWHERE)
     legend = json.loads(export_onnx(run[0], batch.variant, tmp_path / "a.onnx").read_text(encoding="utf-8"))
-    assert (legend["observation_kind"], legend["actions"]) == ("relative", list(batch.action_names))
+    assert (legend["observation_kind"], legend["actions"]) == ("local", list(batch.action_names))
     inputs = {"observation": batch.observations.copy(), "action_mask": batch.masks.copy()}
     _, chances, values = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, inputs)
     bot = load_bot(run[0], batch.variant)
@@ -116,9 +118,9 @@ def test_start_from_goes_to_any_table(run):
         ({"observation": "features"}, ("features", "numbered")),
         ({"actions": "numbered"}, ("features", "numbered")),
         ({"start_from": "machbox_v1_easy"}, ("features", "numbered")),
-        ({"start_from": "easy"}, ("relative", "relative")),
+        ({"start_from": "easy"}, ("local", "relative")),
         ({"observation": "relative", "actions": "numbered"}, ("relative", "numbered")),
-        ({"actions": "relative"}, ("relative", "relative")),
+        ({"actions": "relative"}, ("local", "relative")),
     ],
 )
 def test_the_encoding_follows_from_the_config(changes, kinds):
@@ -147,8 +149,8 @@ def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
         ({"league": {"tables": [{"ranges": {"length": [30, 20]}}]}}, r"should be \[least, most\]"),
         ({"league": {"tables": [{"rules": {"lanes": 4}, "choices": {"lanes": [5]}}]}}, "in only one of"),
         ({"league": {"tables": [ROADS]}, "observation": "raw"}, 'With observation = "relative" it can'),
-        ({"observation": "raw", "actions": "relative"}, "needs the relative observation, not raw"),
-        ({"start_from": "ppo", "observation": "features"}, "observation: ppo has relative, not features"),
+        ({"observation": "raw", "actions": "relative"}, "needs the local or relative observation, not raw"),
+        ({"start_from": "ppo", "observation": "features"}, "observation: ppo has local, not features"),
         ({"start_from": "ppo", "actions": "numbered"}, "actions: ppo has relative, not numbered"),
     ],
 )
@@ -192,7 +194,7 @@ def test_a_stock_model_on_the_relative_encoding_plays_at_any_table(tmp_path):
 
 @pytest.mark.slow
 def test_a_users_module_takes_it_too(tmp_path):
-    config = tiny(observation="relative", network={"module": "tests.nets:Small"}, league={"tables": [ROADS]})
+    config = tiny(observation="local", network={"module": "tests.nets:Small"}, league={"tables": [ROADS]})
     train(config, tmp_path / "a", quiet=True)
     resume(tmp_path / "a", steps=4000, quiet=True)
     batch = positions(**ELSEWHERE)

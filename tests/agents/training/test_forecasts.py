@@ -8,6 +8,7 @@ from rally_agents import load_bot
 from rally_agents.config import Config
 from rally_agents.training import resume, train
 from rally_agents.training.algorithm.forecasts import AUXILIARY_DISCOUNT, Forecasts
+from rally_agents.training.planning import plan_run
 from rally_agents.training.selfplay.games import Played
 from rally_agents.training.selfplay.tally import Tally
 from rally_agents.training.trainer import build_model
@@ -81,15 +82,16 @@ def test_a_module_has_none_of_them_unless_it_asks_and_then_is_refused():
         build_model(Config.read(config | {"ppo": {"auxiliary_weight": 1}}))
 
 
-def test_a_default_run_keeps_its_early_selves_for_good(tmp_path):
-    config = TINY | {"steps": 8000, "ppo": {"games": 8}, "league": {"past": 1, "every": 2}}
+@pytest.mark.parametrize(("changes", "early"), [({}, 2), ({"steps": 1000}, 0), ({"start_from": "ppo"}, 0)])
+def test_a_default_run_meets_its_early_selves_and_no_other_bot(changes, early):
+    config = plan_run(Config.read({"game": "machbox", **changes})).config
+    assert (config.observation, config.league.early, config.league.opponents) == ("local", early, ())
+
+
+def test_early_selves_stay_for_good(tmp_path):
+    config = TINY | {"steps": 8000, "ppo": {"games": 8}, "league": {"early": 2, "past": 1, "every": 2}}
     model = train(config, tmp_path, quiet=True)
     first, second, latest = (each.policy.bias for each in model.league.pool.past)
-    assert (model.config.observation, model.config.league.early, model.config.league.opponents) == (
-        "local",
-        2,
-        (),
-    )
     now = [each.policy.bias for each in resume(tmp_path, steps=10_000, quiet=True).league.pool.past]
     assert [np.array_equal(*pair) for pair in zip((first, second, latest), now, strict=True)] == [
         True,

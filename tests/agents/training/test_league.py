@@ -26,7 +26,7 @@ def tiny(**changes):
 
 
 def test_members_that_still_win_are_drawn_most():
-    pool = Pool(["strong", "weak"], 0, RABBIT)
+    pool = Pool(["strong", "weak"], 0, 0, RABBIT)
     for _ in range(400):
         pool.note(0, 2), pool.note(1, -2)
     assert np.mean(pool.draw(np.random.default_rng(0), 1000)) < 0.05
@@ -34,7 +34,7 @@ def test_members_that_still_win_are_drawn_most():
 
 def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot():
     pool, (a, b, c) = (
-        Pool(["named"], 2, RABBIT),
+        Pool(["named"], 0, 2, RABBIT),
         (copy(load_bot("rabbit_ppo_obstacles", "rabbit").network) for _ in range(3)),
     )
     pool.admit(a), pool.admit(b)
@@ -44,7 +44,14 @@ def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot()
 
 
 def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only():
-    ppo = {"games": 16, "rollout": 2000, "gae_lambda": 1, "progress_reward": 0, "standstill_cost": 0}
+    ppo = {
+        "games": 16,
+        "rollout": 2000,
+        "gae_lambda": 1,
+        "progress_reward": 0,
+        "standstill_cost": 0,
+        "haste": 0,
+    }
     league = {"share": 0.5, "opponents": ["greedy"], "tables": MIXED}
     model = build_model(tiny(rules={"length": 10}, ppo=ppo, league=league))
     holds = np.array([model.league.learner_holds(np.full(16, seat)) for seat in range(4)]).T

@@ -90,7 +90,7 @@ def test_the_gradients_are_those_of_a_slow_walk_through_each_seats_own_decisions
     for history in histories:
         state = torch.zeros(1, policy.state_size)
         for observation, row in history:
-            logits, value, state = policy.heads(observation, state)
+            logits, value, state, _ = policy.heads(observation, state)
             if row is None:  # an earlier rollout's, to which no gradient reaches
                 state = state.detach()
                 continue
@@ -105,7 +105,7 @@ def test_the_gradients_are_those_of_a_slow_walk_through_each_seats_own_decisions
             )
     expected = torch.autograd.grad(sum(losses) / len(losses), model.trained)
 
-    sequences = rollout.select(keep=1)
+    sequences = rollout.select(1, np.random.default_rng(0))
     sequences = sequences[sequences[:, 0] < rollout.values.size]  # without the waiting seats
     assert (sequences != END).sum() == len(losses) > len(sequences)
     model.backpropagate(sequences, 0)

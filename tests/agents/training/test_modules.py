@@ -165,7 +165,7 @@ def test_two_parameters_with_one_gradient_are_each_clipped_once(build):
     pair = {name: nn.Parameter(torch.zeros(8)) for name in ("one", "other")}
     model = build(layer=lambda: Calling(lambda self, x: x + (self.one + self.other), **pair))
     model.collect(0)
-    model.backpropagate(model.rollout.select(1), 0)
+    model.backpropagate(model.rollout.select(1, np.random.default_rng(0)), 0)
     gradients = [each.grad for each in pair.values()]
     assert (gradients[0].any(), torch.equal(*gradients)) == (True, True)
     assert gradients[0].data_ptr() != gradients[1].data_ptr()

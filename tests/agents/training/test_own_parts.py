@@ -100,7 +100,7 @@ def test_it_resumes_and_is_started_from(own_run):
         ("network={module='tests.nets:Small', options={depth=2}}", "unexpected keyword argument 'depth'"),
         ("network={module='tests.nets:Small', hidden=[4]}", "not for a module"),
         ("ppo.reward=tests.nets:one_number_a_game", "should return finite numbers of shape (3, 2)"),
-        ("observation=pixels", "has features, raw, planes"),
+        ("observation=pixels", "has features, local, raw, planes"),
         ("ppo.entrpy=1", "did you mean 'entropy'"),
         ("ppo.games.size=1", "has no ppo.games.size"),
         ("ppo", "KEY=VALUE"),

@@ -20,10 +20,10 @@ TINY = {"game": "machbox", "steps": 3000, "ppo": {"games": 32, "rollout": 16}, "
 
 def test_both_seats_pay_for_each_round_of_a_standstill_after_the_first_two():
     batch, ppo = rally_env.Batch("machbox", 1), PPOConfig(standstill_cost=0.5, progress_reward=0)
-    table = TrainingGames(batch, ppo, Pool([], 0, Interface(batch.variant)))
+    table = TrainingGames(batch, ppo, Pool([], 0, 0, Interface(batch.variant)))
     table.deal(0)
     moves = ["end_turn"] * 6 + ["forward"] + ["end_turn"] * 5
-    paid = [table.play(np.array([table.batch.action_names.index(move)]), 0)[0][0] for move in moves]
+    paid = [table.play(np.array([table.batch.action_names.index(move)]), 0).rewards[0] for move in moves]
     assert np.transpose(paid).tolist() == [[0, 0, 0, 0, -0.25, -0.25, 0, 0, 0, 0, 0, -0.25]] * 2
 
 

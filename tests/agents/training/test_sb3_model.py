@@ -113,7 +113,7 @@ def test_it_is_evaluated_and_stopped_by_the_result(evaluating, tmp_path):
     model, good_enough = new_model(), callbacks.StopTrainingOnRewardThreshold(-2)
     callback = evaluating(env_for(model), good_enough, eval_freq=4, best_model_save_path=tmp_path, verbose=0)
     assert model.learn(10**6, callback).num_timesteps == 4 * 8
-    assert load_bot(tmp_path / "best_model.zip", "rabbit").observation == "relative"
+    assert load_bot(tmp_path / "best_model.zip", "rabbit").observation == "local"
     assert -1 <= evaluate_policy(model, model.get_env(), 2)[0] <= 1
 
 

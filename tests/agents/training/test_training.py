@@ -48,13 +48,13 @@ def test_numpy_agrees_with_torch_on_real_positions(short_run):
     folder, model = short_run
     bot, batch = (
         load_bot(folder),
-        Batch("machbox", 200, players=3, observation="relative", actions="relative"),
+        Batch("machbox", 200, players=3, observation="local", actions="relative"),
     )
     for _ in range(60):
         observations, masks = batch.observations.copy(), batch.masks.astype(bool)
         with torch.no_grad():
             stock = model.policy.get_distribution(torch.tensor(observations), masks).distribution.probs
-            values = model.policy.predict_values(torch.tensor(observations))[:, 0]
+            values = model.policy.heads(observations).forecasts[:, 0]
         assert np.allclose(bot.probabilities(observations, masks), stock, atol=1e-5)
         assert np.allclose(bot.network.values(observations), values, atol=1e-4)
         batch.step(batch.random_actions())
@@ -63,7 +63,14 @@ def test_numpy_agrees_with_torch_on_real_positions(short_run):
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
     rules = {"players": players} | {"machbox": {"length": 10}}.get(name, {"distance": 20})
-    ppo = {"games": 8, "rollout": 600, "gae_lambda": 1, "progress_reward": 0, "standstill_cost": 0}
+    ppo = {
+        "games": 8,
+        "rollout": 600,
+        "gae_lambda": 1,
+        "progress_reward": 0,
+        "standstill_cost": 0,
+        "haste": 0,
+    }
     model = build_model(tiny(game=name, rules=rules, ppo=ppo))
     model.collect(model.fraction_done)
     rollout = model.rollout
