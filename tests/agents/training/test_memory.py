@@ -177,8 +177,7 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
         model.policy.predict_values(torch.zeros(1, *model.observation_space.shape))
 
     started = build_model(Config.read({"game": "machbox", "start_from": str(run)}))
-    for name, weights in model.policy.state_dict().items():
-        assert torch.equal(started.policy.state_dict()[name], weights)
+    np.testing.assert_equal(vars(started.policy.frozen()), vars(model.policy.frozen()))
 
 
 @pytest.mark.parametrize("kind", ALL)
