@@ -35,7 +35,7 @@ def test_a_watched_game_shows_thoughts_and_a_curve_and_is_saved(sit):
 
 
 def test_a_network_that_gives_no_win_chance_shows_none(sit):
-    page = sit("machbox", ["easy", "medium"])
+    page = sit("rabbit", ["easy", "medium"])
     expect(page.locator("#log")).to_contain_text("Yellow")
     page.fill("[type=range]", "0")
     expect(page.locator(".likeliest")).to_contain_text("Red (easy) thinks:")

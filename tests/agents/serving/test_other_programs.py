@@ -65,7 +65,9 @@ def test_a_url_and_a_command_play_as_the_bot_behind_them(server, name):
     local = SimpleNamespace(
         choose=load_bot("greedy", name).choose
     )  # greedy itself would be the ratings' zero
-    own, *others = (run_arena(name, {"it": bot, "ppo": "ppo"}, 2, max_rounds=8) for bot in (local, *remotes))
+    own, *others = (
+        run_arena(name, {"it": bot, "ppo": "ppo"}, 2, seed=0, max_rounds=8) for bot in (local, *remotes)
+    )
     assert all((other["bots"], other["rounds"]) == (own["bots"], own["rounds"]) for other in others)
 
 

@@ -1,5 +1,7 @@
 """Training a policy with memory."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import torch
@@ -177,7 +179,7 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
         model.policy.predict_values(torch.zeros(1, *model.observation_space.shape))
 
     started = build_model(Config.read({"game": "machbox", "start_from": str(run)}))
-    np.testing.assert_equal(vars(started.policy.frozen()), vars(model.policy.frozen()))
+    np.testing.assert_equal(astuple(started.policy.frozen()), astuple(model.policy.frozen()))
 
 
 @pytest.mark.parametrize("kind", ALL)

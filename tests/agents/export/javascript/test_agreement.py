@@ -86,12 +86,12 @@ def views(game, tables, each=12):
 
 @pytest.mark.parametrize("bot", ["greedy", "random", "easy", "medium", "ppo,temperature=2"])
 def test_each_bot_makes_the_same_choices_from_the_same_seed(exported, version, bot):
-    tables = TABLES[version.partition("_")[0]]
-    tables, ours = (
-        [rules for rules in tables if "recovery" not in rules or "v1" in version],
-        load_bot(bot, version, 5),
+    ours, tables = load_bot(bot, version, 5), TABLES[version.partition("_")[0]]
+    tables = [rules for rules in tables if "recovery" not in rules or "v1" in version]
+    with_the_same_network = (
+        rules for rules in tables if ours.at(rally_env.variant(version, **rules)) is ours
     )
-    positions = views(version, [rules for rules in tables if ours.fits(rally_env.variant(version, **rules))])
+    positions = views(version, with_the_same_network)
     body = "const bot = await load({ seed: 5 }); return given.map((view) => bot.choose(view))"
     assert node(exported(version, bot), body, positions) == [ours.choose(view) for view in positions]
 
@@ -129,11 +129,12 @@ def check_analyses(package, bot, positions):
         assert theirs["value"] == pytest.approx(ours.value, abs=2e-4)
 
 
-@pytest.mark.parametrize(("game", "bot", "players"), [("machbox", "easy", 2), ("rabbit", "ppo", 4)])
+@pytest.mark.parametrize(("game", "bot", "players"), [("machbox", "easy", 6), ("rabbit", "easy", 2)])
 def test_a_figure_that_is_no_win_chance_is_not_given_as_one(exported, game, bot, players):
     body = f"return rally.analyse(rally.newGame({{ players: {players} }}).position())"
     analysis = node(exported(game, bot), body, [])
-    assert (analysis["winChance"], analysis["value"] is None) == (None, bot == "easy")
+    assert analysis["winChance"] is None
+    assert -1 < analysis["value"] < 1
 
 
 def test_the_analyses_agree(exported, name):
