@@ -33,9 +33,17 @@ def test_they_are_small_together():
 
 @pytest.mark.parametrize("game", ["machbox", "rabbit"])
 @pytest.mark.parametrize("level", ["easy", "medium", "hard"])
-def test_a_level_is_trained_by_one_command_from_nothing_and_meets_no_other_bot(game, level):
-    recipe = read_config(ROOT / "configs" / f"{load_bot(level, game).name}.toml")
-    assert (recipe.start_from, recipe.bots, recipe.report.keep) == (None, ["random"], "latest")
+def test_a_level_owes_nothing_to_the_bots_that_it_is_measured_against(game, level):
+    """It starts from, meets and is judged by only `random` and runs of our recipes, and so do those runs."""
+    names = [load_bot(level, game).name]
+    for name in names:
+        recipe = read_config(ROOT / "configs" / f"{name}.toml")
+        others = {bot.partition(",")[0] for bot in (*recipe.bots, recipe.start_from) if bot} - {"random"}
+        runs = [other.removeprefix("runs/") for other in others]
+        assert recipe.report.keep == "latest"
+        assert all(other.startswith("runs/") for other in others)
+        assert not set(runs) & set(shipped_files())
+        names += runs
 
 
 def test_the_weights_of_the_first_suite_are_as_released():

@@ -203,7 +203,8 @@ clients[0].moves.deal();
 clients[0].moves.play("lane:0");
 clients[1].moves.play("forward");
 while (!twin.isOver) {
-  const action = rally.choose(twin.position());
+  const theft = twin.legalActions().find((each) => each.startsWith("play:steal"));
+  const action = theft ?? rally.choose(twin.position());
   clients[twin.toMove].moves.play(action);
   twin.play(action);
   await settled();
