@@ -54,6 +54,7 @@ BROKEN = {
     "observation_size": ["wasm machbox observation_size"],
     "value_among": ["wasm machbox value_among"],
     "network_for": ["wasm rabbit network_for"],
+    "place_by_eye": ["wasm rabbit place_by_eye", "wasm rabbit place_stone"],
 }
 """The deliberate breaks, as patterns of `name` or `name(argument)`, by a word of their changelog entry."""
 

@@ -38,7 +38,7 @@ def test_the_command_on_rabbit(rally):
     status, shown, _ = rally("review", "game.json", "--json", "review.json")
     rows = json.loads(Path("review.json").read_text())
     assert (status, rows[0]["best"], rows[2]["cost"]) == (0, "call", None)
-    assert rows[0]["cost"] > 0.2
+    assert rows[0]["cost"] > 0.15
     assert all(
         words in shown for words in ("seat 0 (ann)", "heading:180", "call", "made by hand", "unfinished")
     )

@@ -1,7 +1,5 @@
 """Training a policy with memory."""
 
-from dataclasses import astuple
-
 import numpy as np
 import pytest
 import torch
@@ -179,7 +177,11 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
         model.policy.predict_values(torch.zeros(1, *model.observation_space.shape))
 
     started = build_model(Config.read({"game": "machbox", "start_from": str(run)}))
-    np.testing.assert_equal(astuple(started.policy.frozen()), astuple(model.policy.frozen()))
+    for name, weights in model.policy.state_dict().items():
+        if kind == "module" or not name.startswith(("value_net", "forecast_net")):
+            assert torch.equal(started.policy.state_dict()[name], weights)
+    if kind != "module":  # a bot file keeps one value: the forecast of the outcome
+        np.testing.assert_equal(started.policy.frozen().value, model.policy.frozen().value)
 
 
 @pytest.mark.parametrize("kind", ALL)
