@@ -76,6 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("bot")
     parser.add_argument("rival")
     parser.add_argument("--games", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=2026)
     parser.add_argument("--recovery", action="store_true")
     for name, figure in measure(**vars(parser.parse_args())).items():
         print(f"{name}: {figure:.1f}" if name == "rounds" else f"{name}: {figure:.1%}")

@@ -12,6 +12,8 @@ from rally_agents.bots.runner import Runner
 from rally_env import Batch, Variant
 
 TOLERANCE = 0.1
+_PASS_MARK = 0.07
+"""Stricter than `TOLERANCE`, since a measurement is noisy and a scope also holds the rules in between."""
 GAMES = 1000
 _FEWEST_GAMES = 30
 """A group of decisions from fewer games than this is not judged."""
@@ -51,7 +53,7 @@ def trusted_scope(bot: Any, variants: Sequence[Variant], seed: int) -> Scope | N
     The scope grows from the variant with the least error, by each that it can take in without a bad one.
     """
     errors = {variant: calibration_error(bot, variant, seed) for variant in dict.fromkeys(variants)}
-    bad, kept = [variant for variant, error in errors.items() if error > TOLERANCE], list[Variant]()
+    bad, kept = [variant for variant, error in errors.items() if error > _PASS_MARK], list[Variant]()
     for variant in sorted(errors, key=errors.__getitem__):
         if not any(map(Scope.around([*kept, variant]).holds, bad)):
             kept.append(variant)

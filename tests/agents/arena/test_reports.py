@@ -119,7 +119,7 @@ def test_ctrl_c_writes_the_games_so_far(tmp_path):
     ]
     command = [sys.executable, ROOT / "scripts/evaluate.py", *arguments, "--json", tmp_path / "r.json"]
     with running(command, stdout=subprocess.PIPE, text=True) as arena:
-        while arena.poll() is None and not (tmp_path / "games").exists():
+        while arena.poll() is None and not any(tmp_path.glob("games/[!.]*")):
             time.sleep(0.1)
         arena.send_signal(signal.SIGINT)
         assert "Interrupted" in arena.communicate(timeout=60)[0]
