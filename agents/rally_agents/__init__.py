@@ -3,7 +3,7 @@
 import gymnasium
 
 from rally_agents.bots import Analysis, BatchBot, Bot, BotError, Context, load_bot, register_bot
-from rally_agents.bots.base import NoLegalAnswer
+from rally_agents.bots.errors import NoLegalAnswer
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Prompter
 from rally_agents.collecting import Decisions, collect, read_dataset

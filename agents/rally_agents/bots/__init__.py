@@ -1,7 +1,8 @@
 """Players: scripted, neural and other people's."""
 
 from rally_agents.bots.analysis import Analysis
-from rally_agents.bots.base import BatchBot, Bot, BotError, Context
+from rally_agents.bots.base import BatchBot, Bot, Context
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import register_bot

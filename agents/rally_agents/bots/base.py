@@ -11,7 +11,7 @@ import numpy as np
 
 from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.asking import Actions, Context, Request, Seeds, ask, takes
-from rally_agents.bots.errors import BotError, NoLegalAnswer, blamed_on, nothing_to_choose  # noqa: F401
+from rally_agents.bots.errors import BotError, nothing_to_choose
 from rally_agents.bots.kernels import NO_ACTION, for_each_row, pick_by_weight
 from rally_agents.bots.moving import Mover
 from rally_env import Batch, RallyError, Variant, View, read_view

@@ -9,8 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from rally_agents.bots.base import BaseBot, BatchBot, BotError, plays
+from rally_agents.bots.base import BaseBot, BatchBot, plays
 from rally_agents.bots.credentials import redacted
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.external.user_bot import UserBot, load_user_bot
 from rally_agents.bots.moving import Mover

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from rally_agents.bots.base import BotError, RandomBot
+from rally_agents.bots.base import RandomBot
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.offer import Offer
 from rally_agents.bots.networks.shipped import Level
 from rally_agents.bots.search import TreeSearch

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from onnx import checker, load_model
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.interface import Interface

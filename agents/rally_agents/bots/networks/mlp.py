@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.layers import Cell
 from rally_agents.bots.networks.layers import Layer as Layer
 from rally_agents.bots.networks.sparse import SparseNetwork

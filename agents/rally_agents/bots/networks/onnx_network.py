@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.mlp import NEEDS_STATE, Outputs
 from rally_env.core.state import Observation
 from rally_env.support.extras import require_extra

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rally_agents.bots.base import BotError
+from rally_agents.bots.errors import BotError
 from rally_env import Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine

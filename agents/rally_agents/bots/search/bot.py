@@ -8,7 +8,8 @@ from collections.abc import Container
 import numpy as np
 
 from rally_agents.bots.analysis import Analysis
-from rally_agents.bots.base import BaseBot, BotError, movers_view
+from rally_agents.bots.base import BaseBot, movers_view
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import refuse_memory
 from rally_agents.bots.search.tree import Tree, bytes_a_node

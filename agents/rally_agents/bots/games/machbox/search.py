@@ -11,7 +11,8 @@ import numpy as np
 import rally_env
 from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.asking import Needs
-from rally_agents.bots.base import BaseBot, BotError, movers_view
+from rally_agents.bots.base import BaseBot, movers_view
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.machbox.levels import pick
 from rally_agents.bots.games.machbox.playouts import evaluate_plans
 from rally_agents.bots.games.machbox.turns import Plans, find_plans

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rally_agents.bots.base import Actions, BatchBot, BotError, Seeds, where_legal
+from rally_agents.bots.base import Actions, BatchBot, Seeds, where_legal
+from rally_agents.bots.errors import BotError
 from rally_agents.bots.networks.mlp import Network
 from rally_env.core.state import Mask, Observation
 from rally_env.games.rabbit import actions
