@@ -82,7 +82,7 @@ def test_a_run_stops_when_a_host_dies_or_the_link_is_cut_and_then_resumes(hosts)
     earlier = checkpoints()
     with job(hosts, "--resume", "--steps", earlier[-1] + 200_000) as ranks:
         (status, output), (other_status, _) = map(ending, ranks)
-    assert (status, other_status, "Win rate against random" in output) == (0, 0, True), output
+    assert (status, other_status, "Mean reward against random" in output) == (0, 0, True), output
     assert checkpoints()[: len(earlier)] == earlier
     assert checkpoints()[-1] >= earlier[-1] + 200_000
     assert not (second.folder / "run").exists()

@@ -8,6 +8,7 @@ from rally_agents import BotError, load_bot, register_bot
 from rally_agents.arena import review, run_arena
 from rally_agents.bots import TreeSearch, load_player
 from rally_agents.bots.base import RandomBot
+from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Layer, Network
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Replay
@@ -26,7 +27,7 @@ def linear(variant, logits=0, value=0):
     size, actions = variant.layout.size, len(variant.action_names)
     policy = Layer(np.zeros((actions, size), np.float32), np.zeros(actions, np.float32) + np.float32(logits))
     head = Layer(np.zeros((1, size), np.float32) + np.float32(value), np.zeros(1, np.float32))
-    return NeuralBot(Network([], "relu", policy, head), variant)
+    return NeuralBot(Network([], "relu", policy, head), Interface(variant))
 
 
 @pytest.mark.slow
