@@ -5,7 +5,16 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import to_jsonable_python
 
 from rally_env.support.errors import RallyError, did_you_mean
 
@@ -38,6 +47,15 @@ Whole = Annotated[int, BeforeValidator(_plain_number)]
 Real = Annotated[float, BeforeValidator(_plain_number)]
 
 
+def omitted_at(default: Any) -> Any:
+    """A field that is written only when it differs from its default.
+
+    An option that a game gains in this way leaves the positions, logs and digests of all other games as they
+    were.
+    """
+    return Field(default, exclude_if=lambda value: value == default, json_schema_extra={"omit_default": True})
+
+
 class Model(BaseModel):
     """An immutable model that refuses unknown keys, infinities and NaN."""
 
@@ -50,6 +68,16 @@ class Model(BaseModel):
             return cls.model_validate(data)
         except ValidationError as failure:
             raise error(describe_fault(failure.errors()[0])) from None
+
+    @classmethod
+    def omissible(cls) -> list[str]:
+        """The names of the fields that `omitted_at` made."""
+        return [name for name, field in cls.model_fields.items() if field.exclude_if]
+
+    def in_full(self) -> dict[str, Any]:
+        """Every field with its value, ready for JSON, even one that is usually omitted."""
+        omitted = {name: to_jsonable_python(getattr(self, name)) for name in self.omissible()}
+        return self.model_dump(mode="json") | omitted
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> dict[str, Any]:
