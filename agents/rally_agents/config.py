@@ -1,6 +1,7 @@
 """A TOML recipe: a game, its rule options, and how to train on it."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -19,6 +20,8 @@ from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
 """Some of the files in a run's folder."""
+RUN_STAGES = "stages"
+"""The folder in a run's that holds a run of each recipe that it names."""
 FREE_TO_CHANGE = {"minutes", "steps", "device", "threads", "ranks"}
 """The config keys that may be given new values when a run is resumed."""
 _RUN_FILES = (
@@ -31,6 +34,9 @@ _RUN_FILES = (
     "bot.onnx",
 )
 _RUN_SERIES = ("checkpoints/" + "[0-9]" * 12 + ".*", "tensorboard/events.out.tfevents.*")
+
+_RECIPE = re.compile(r"((?:\w:)?[^:]+\.toml)(\s*,.*|)")
+"""A recipe's path, and any options for its bot. A URL or a command has a colon after more than a drive."""
 
 _HUGE = 1e30  # the largest number that a config may hold, which still fits a float32
 
@@ -237,6 +243,26 @@ class Config(Model):
             imitation=self.imitation.model_copy(update={"teacher": teacher and rename(teacher)}),
         )
 
+    @property
+    def recipes(self) -> list[Path]:
+        """The recipes that it names in place of runs."""
+        names = self.start_from or "", *self.league.opponents
+        return [Path(recipe[1]).expanduser() for recipe in map(_RECIPE.fullmatch, names) if recipe]
+
+    def with_recipes(self, move: Callable[[Path], Path]) -> Self:
+        """Return a copy in which each of `recipes` is replaced by what `move` makes of it."""
+
+        def moved(name: str) -> str:
+            recipe = _RECIPE.fullmatch(name)
+            return f"{move(Path(recipe[1]).expanduser())}{recipe[2]}" if recipe else name
+
+        if not self.recipes:
+            return self
+        league = self.league.model_copy(update={"opponents": tuple(map(moved, self.league.opponents))})
+        return self.model_copy(
+            update={"start_from": self.start_from and moved(self.start_from), "league": league}
+        )
+
     def overridden(self, rules: dict[str, Any] | None = None, **changes: Any) -> Self:
         """Return a checked copy with the changes that are not None. A new budget replaces the old one."""
         changes = {key: value for key, value in changes.items() if value is not None}
@@ -299,14 +325,15 @@ def read_config(path: Path) -> Config:
         path: A TOML file.
 
     Returns:
-        The config, with its keys checked.
+        The config, with its keys checked. The recipes that it names have absolute paths.
 
     Raises:
         RallyError: The file cannot be read, or has a fault, which is named.
     """
     note_inputs(path := Path(path))
-    is_runs = path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists()
-    return read_run_config(path.parent) if is_runs else _read_toml(path, lambda recipe: recipe)
+    if path.name == RUN_CONFIG and path.with_name(RUN_VERSIONS).exists():
+        return read_run_config(path.parent)
+    return _read_toml(path, lambda recipe: recipe).with_recipes(lambda named: (path.parent / named).resolve())
 
 
 def run_files(folder: Path) -> list[Path]:

@@ -21,6 +21,7 @@ def test_a_config_reads_as_any_editor_saves_it(tmp_path, encoding):
 def test_the_shipped_configs_are_sound(path):
     config = read_config(path)
     assert not rally_env.new_game(config.game or "machbox", **config.rules).is_over
+    assert all(recipe.parent == path.parent.resolve() and recipe.is_file() for recipe in config.recipes)
 
 
 def test_the_default_recipe_spells_out_the_defaults():

@@ -88,6 +88,10 @@ def train(
     if seeds is not None:
         if seed is not None or any(each.partition("=")[0].strip() == "seed" for each in settings or ()):
             raise RallyError("give --seed or --seeds, not both")
+        if recipe.recipes:
+            raise RallyError(
+                f"--seeds would repeat {recipe.recipes[0].name}: train it first, and name its run"
+            )
         if resume and not out:
             raise RallyError("--seeds with --resume needs the folder of the runs: name it with --out")
         group = out or numbered_folder(name)

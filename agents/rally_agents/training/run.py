@@ -26,7 +26,7 @@ from rally_agents.bots.networks.botfile import (
     write_bot_file,
 )
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.config import RUN_CONFIG, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
+from rally_agents.config import RUN_CONFIG, RUN_STAGES, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
 from rally_agents.run_migrations import CHECKPOINT, RUN
 from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.panel import Evaluation
@@ -104,15 +104,19 @@ class Run:
 
     def check_unread(self) -> None:
         """Refuse to replace a run that the command has read a bot from."""
-        check_unread(*self._products())
+        check_unread(*(file for run in (self, *self._stages()) for file in run._products()))
 
     def clear(self) -> None:
         """Remove the run, and no other file. Its config goes first, so that a kill leaves none to resume."""
-        for file in (self._config, *self._products()):
-            file.unlink(missing_ok=True)
+        for run in (self, *self._stages()):
+            for file in (run._config, *run._products()):
+                file.unlink(missing_ok=True)
 
-    def describe(self, config: Config, began_in: Path) -> None:
-        """Write the config, without any password or key in a bot's name, and the versions."""
+    def describe(self, config: Config, began_in: Path, is_planned: bool = True) -> None:
+        """Write the config, without any password or key in a bot's name, and the versions.
+
+        Until the run is planned, the keys whose defaults are still to be chosen are left out.
+        """
         versions = {
             "format_version": RUN.version,
             "python": platform.python_version(),
@@ -122,7 +126,9 @@ class Run:
         files = {
             self._versions: json.dumps(versions, indent=2) + "\n",
             self._config: tomli_w.dumps(
-                config.with_bots(redacted).model_dump(mode="json", exclude_none=True)
+                config.with_bots(redacted).model_dump(
+                    mode="json", exclude_none=True, exclude_unset=not is_planned
+                )
             ),
         }
         # A new folder is first marked as ours. An older config is replaced before its format's version.
@@ -211,6 +217,9 @@ class Run:
             ]
         except (ValueError, KeyError, TypeError):
             raise RallyError(f"{self._curve} has been changed: put it back, or move it away") from None
+
+    def _stages(self) -> list["Run"]:
+        return [run for run in map(Run, self.folder.glob(f"{RUN_STAGES}/*/")) if run.is_ours]
 
     def _products(self) -> list[Path]:
         checkpoints = sorted(file for end in SUFFIXES for file in self._checkpoints.glob("[0-9]" * 12 + end))

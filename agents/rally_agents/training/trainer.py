@@ -12,6 +12,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from rally_agents.arena.reporting.runs import RunRecord, is_run
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.roster import register_bot, registered_bots
@@ -24,10 +25,12 @@ from rally_agents.training.model import SelfPlayPPO
 from rally_agents.training.monitor import Callback, Monitor
 from rally_agents.training.planning import Plan, plan_resumption, plan_run
 from rally_agents.training.run import Run
+from rally_agents.training.stages import as_written, check_stages, stage_folder, stages_of, with_runs
 from rally_agents.training.stopping import deliver, signals_held_back
 from rally_env import RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.outputs import sparing_inputs
+from rally_env.support.text import printable
 
 
 @sparing_inputs()
@@ -45,7 +48,8 @@ def train(
     default Ctrl-C raises KeyboardInterrupt, and SIGTERM ends the process.
 
     Args:
-        config: A `Config`, a dict with the same keys, or the path of a TOML file.
+        config: A `Config`, a dict with the same keys, or the path of a TOML file. Any recipes that it names
+            are trained first.
         out: The run's folder.
         callback: Gets each `Evaluation`, after its checkpoint is saved. It stops the run by returning False.
         overwrite: Replace a run that is in `out`.
@@ -59,11 +63,14 @@ def train(
             or one of its opponents failed.
     """
     config, run = as_config(config), Run(Path(out))
+    if config.recipes:
+        _announce(config, run, overwrite)
+        return resume(out, bots=config.bots, callback=callback, quiet=quiet)
     with Ranks.of_torchrun().joined() as job, contextlib.ExitStack() as held:
         job.from_leader(partial(run.check_unused, overwrite))
         model = held.enter_context(_set_up(plan_run(config), run, job))
         job.from_leader(lambda: held.enter_context(run.claimed(overwrite)))
-        signals = _learn(model, run, Path.cwd(), quiet, callback)
+        signals = _learn(model, run, config, Path.cwd(), quiet, callback)
     deliver(signals, _note_of_early_stop(model, out))
     return model
 
@@ -110,14 +117,18 @@ def resume(
             ranks=ranks,
             device=device or available_device(config.device),
         )
+        folder = run.folder.absolute()
         with contextlib.chdir(home := _home(config, job.from_leader(lambda: run.began_in))):
-            plan = plan_resumption(config, checkpoint) if checkpoint else plan_run(config)
+            if not checkpoint and (stopped := _train_stages(config, folder, quiet)):
+                return stopped
+            ready = with_runs(config, folder)
+            plan = plan_resumption(ready, checkpoint) if checkpoint else plan_run(ready)
             model = held.enter_context(_set_up(plan, run, job))
         if model.fraction_done >= 1:
             raise RallyError(
                 f"{run.folder} has spent its budget: give a larger total with --minutes or --steps"
             )
-        signals = _learn(model, run, home, quiet, callback)
+        signals = _learn(model, run, config, home, quiet, callback)
     deliver(signals, _note_of_early_stop(model, out))
     return model
 
@@ -126,6 +137,39 @@ def build_model(config: Config) -> SelfPlayPPO:
     """Make the model that a new run would begin with, for this process alone. No file is written."""
     plan = plan_run(config)
     return SelfPlayPPO(plan.config, Ranks(), plan.start)
+
+
+def _announce(config: Config, run: Run, overwrite: bool) -> None:
+    """Check a run that has stages, and write its config, so that it can be resumed while they are trained."""
+    _refuse_torchrun()
+    run.check_unused(overwrite)
+    check_stages(config, build_model)
+    with run.claimed(overwrite):
+        run.describe(config, Path.cwd(), is_planned=False)
+
+
+def _train_stages(config: Config, folder: Path, quiet: bool) -> SelfPlayPPO | None:
+    """Train each of a run's stages that is not finished. If one is stopped early, return its model."""
+    stages = stages_of(config)
+    for place, (recipe, stage) in enumerate(stages.items(), start=1):
+        _refuse_torchrun()
+        has_begun = is_run(out := stage_folder(folder, recipe))
+        if has_begun and RunRecord.read(out).is_finished:
+            continue
+        if not quiet:
+            print(f"First {printable(recipe.name)}, stage {place} of {len(stages) + 1}:", flush=True)
+        if has_begun:
+            model = resume(out, bots=stage.bots, quiet=quiet)
+        else:
+            model = train(with_runs(stage, folder), out, overwrite=True, quiet=quiet)
+        if model.fraction_done < 1:
+            return model
+    return None
+
+
+def _refuse_torchrun() -> None:
+    if Ranks.of_torchrun().size > 1:
+        raise RallyError("under torchrun a config cannot name a recipe: train that first, and name its run")
 
 
 @contextlib.contextmanager
@@ -161,12 +205,12 @@ def _follower(plan: Plan, run: Run) -> Callable[[Ranks], None]:
 
 
 def _learn(
-    model: SelfPlayPPO, run: Run, began_in: Path, quiet: bool, callback: Callback | None
+    model: SelfPlayPPO, run: Run, written: Config, began_in: Path, quiet: bool, callback: Callback | None
 ) -> list[signal.Signals]:
     """Train. The first rank also writes the run. Returns the signals that were held back meanwhile."""
     if not model.ranks.leads:
         return _spend_budget(model)
-    run.describe(model.config, began_in)
+    run.describe(as_written(model.config, written), began_in)
     with contextlib.closing(Monitor(model, run, quiet, callback)) as monitor:
         return _spend_budget(model, monitor.after_update)
 

@@ -13,6 +13,7 @@ from rally_agents.bots.loading import load_player
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import read_config
+from rally_agents.training.stages import stages_of
 from scripts.manners import measure
 from tests.helpers import DATA, ROOT, check_recorded, finish, python
 
@@ -35,16 +36,13 @@ def test_they_are_small_together():
 @pytest.mark.parametrize("game", ["machbox", "rabbit"])
 @pytest.mark.parametrize("level", ["easy", "medium", "hard"])
 def test_a_level_owes_nothing_to_the_bots_that_it_is_measured_against(game, level):
-    """It starts from, meets and is judged by only `random` and runs of our recipes, and so do those runs."""
-    names = [load_bot(level, game).name]
-    for name in names:
-        recipe = read_config(ROOT / "configs" / f"{name}.toml")
-        others = {bot.partition(",")[0] for bot in (*recipe.bots, recipe.start_from) if bot} - {"random"}
-        runs = [other.removeprefix("runs/") for other in others]
-        assert recipe.report.keep == "latest"
-        assert all(other.startswith("runs/") for other in others)
-        assert not set(runs) & set(shipped_files())
-        names += runs
+    """One command makes it from nothing: each stage meets only earlier ones, and is judged by `random`."""
+    last = read_config(ROOT / "configs" / f"{load_bot(level, game).name}.toml")
+    assert not {file.stem for file in stages_of(last)} & set(shipped_files())
+    for recipe in (*stages_of(last).values(), last):
+        assert len(recipe.recipes) == len(recipe.league.opponents) + bool(recipe.start_from)
+        assert (recipe.report.panel, recipe.report.keep) == (("random",), "latest")
+        assert not recipe.imitation.is_on
 
 
 def test_the_weights_of_the_first_suite_are_as_released():
