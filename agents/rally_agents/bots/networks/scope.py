@@ -11,7 +11,10 @@ from rally_env.support.schema import Model, Real
 
 
 class Scope(Model):
-    """Some sets of rule options. Each option must be among its `choices`, or else within its `ranges`."""
+    """Some sets of rule options. Each option must be among its `choices`, or else within its `ranges`.
+
+    An option that rules name only when it is changed is None otherwise, and must be so unless it is listed.
+    """
 
     choices: dict[str, list[Any]] = Field(default_factory=dict)
     ranges: dict[str, tuple[Real, Real]] = Field(default_factory=dict)
@@ -21,7 +24,7 @@ class Scope(Model):
     def around(cls, variants: Sequence[Variant]) -> Self:
         """The narrowest scope that holds these. A number, or one for all seats, that differs is a range."""
         choices, ranges, all_rules = {}, {}, [variant.rules for variant in variants]
-        for name in all_rules[0]:
+        for name in dict.fromkeys(name for rules in all_rules for name in rules):
             values: list[Any] = [rules.get(name) for rules in all_rules]
             distinct = [value for index, value in enumerate(values) if value not in values[:index]]
             numbers = np.hstack(distinct)
@@ -37,7 +40,8 @@ class Scope(Model):
 
     def holds(self, variant: Variant) -> bool:
         rules = variant.rules
-        return all(rules.get(name) in among for name, among in self.choices.items()) and all(
-            least <= np.min(rules[name]) and np.max(rules[name]) <= most
+        unlisted = {name: [None] for name in variant.options.omissible() if name not in self.ranges}
+        return all(rules.get(name) in among for name, among in (unlisted | self.choices).items()) and all(
+            name in rules and least <= np.min(rules[name]) and np.max(rules[name]) <= most
             for name, (least, most) in self.ranges.items()
         )

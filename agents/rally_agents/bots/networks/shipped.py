@@ -82,6 +82,6 @@ def _command(variant: Variant) -> str:
     words = ["rally", "train", variant.engine.id, "--players", str(variant.players)]
     usual = variant.engine.variant({"players": variant.players}).rules
     for name, value in variant.rules.items():
-        if value != usual[name]:
+        if value != usual.get(name):
             words += ["--rule", f"{name}={json.dumps(value, separators=(',', ':'))}"]
     return shlex.join(words)
