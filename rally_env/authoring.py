@@ -4,7 +4,7 @@ from rally_env.compiler.checked import big_rule, rule
 from rally_env.compiler.intrinsics import record_at
 from rally_env.core.chance import normal, roll, uniform
 from rally_env.core.engine import Continuous, Encoding, PositionFormat
-from rally_env.core.layout import Block, Feature, Layout
+from rally_env.core.layout import Block, Feature, Layout, Seats
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.relative import Relative
 from rally_env.core.state import Mask, Observation, State, Status, record, seat_after, state_record
@@ -25,6 +25,7 @@ __all__ = [
     "PositionModel",
     "Presentation",
     "Relative",
+    "Seats",
     "Serving",
     "State",
     "Status",

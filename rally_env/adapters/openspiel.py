@@ -36,8 +36,8 @@ class RallyGame(pyspiel.Game):
             num_distinct_actions=len(chosen.action_names),
             max_chance_outcomes=SEED_BASE,
             num_players=chosen.players,
-            min_utility=chosen.engine.worst_reward(chosen.players),
-            max_utility=1.0,
+            min_utility=chosen.reward_range.least,
+            max_utility=chosen.reward_range.most,
             utility_sum=0.0 if is_zero_sum(chosen) else None,
             max_game_length=chosen.engine.max_turn_length * rounds * chosen.players if rounds else MOST_MOVES,
         )
@@ -124,7 +124,7 @@ class RallyState(pyspiel.State):
         return self.game.render(player)
 
     def recollection(self, player: int) -> str:
-        """A digest of every move so far, and of all that the player has seen after each."""
+        """A digest of every move as the player knows it, and of all that the player has seen after each."""
         if self.game is None:
             return f"dealing {len(self._digits)}"
         if player not in self._recalled:
@@ -138,8 +138,8 @@ class RallyState(pyspiel.State):
         game, count, digest = self._recalled[player]
         for move in (moves := self.game.moves_after(count)):
             is_plain = game.to_move == player or game.variant.engine.events
-            outcome = game.play(move)  # its words leave out a secret action
-            digest = _digest(digest + (move if is_plain else outcome.words), game, player)
+            outcome = game.play(move).seen_by(player)  # a game's own `narrate` may say less than the name
+            digest = _digest(digest + (move if is_plain and outcome.action else outcome.words), game, player)
         self._recalled[player] = game, count + len(moves), digest
         return digest
 

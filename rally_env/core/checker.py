@@ -141,9 +141,11 @@ def _check_relative(game: Game) -> None:
 
 
 def _check_end(game: Game) -> None:
-    worst = game.variant.engine.worst_reward(game.players)
-    is_within = all(worst - 1e-9 <= reward <= 1 + 1e-9 for reward in game.rewards)
-    _expect(is_within, f"rewards must run from {worst:g} to 1, not {game.rewards}")
+    least, most = ends = game.variant.reward_range
+    _expect(
+        np.allclose(ends.clipped(game.rewards), game.rewards, rtol=1e-6, atol=1e-9),
+        f"rewards must run from {least:g} to {most:g}, not {game.rewards}; `reward_range` sets those ends",
+    )
     is_balanced = abs(sum(game.rewards)) < 1e-6 or not game.variant.engine.is_zero_sum
     _expect(is_balanced, f"the rewards of a zero-sum game must add up to 0, and {game.rewards} do not")
     _expect(Replay.of(game).game().position() == game.position(), "a replay must end as its game did")

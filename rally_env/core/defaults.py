@@ -14,6 +14,7 @@ from pydantic import Field
 from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, PositionFormat, Variant
 from rally_env.core.game import Game
+from rally_env.core.legend import in_words
 from rally_env.core.state import Mask, Observation, Position, State, Status
 from rally_env.core.view import View
 from rally_env.support.errors import InvalidPosition, RallyError
@@ -165,10 +166,11 @@ def _listed(position: Position, variant: Variant, is_running: bool) -> str:
     standing = f"seat {position['to_move']} to move" if is_running else "over"
     facts = {key: value for key, value in position.items() if key not in _NOT_LISTED}
     facts |= facts.pop("state", {})
-    numbers = iter(facts.pop("observation", ()))
-    for name, size in variant.observing(FEATURES).layout.description if "observation" in position else ():
-        facts[name] = [round(next(numbers), 3) for _ in range(size)]
-    lines = (f"{name}: {json.dumps(value)}" for name, value in facts.items())
+    observation = facts.pop("observation", None)
+    lines = [f"{name}: {json.dumps(value)}" for name, value in facts.items()]
+    if observation is not None:
+        layout = variant.observing(FEATURES).layout
+        lines += in_words(layout, np.array(observation), position["seat"], variant.players).splitlines()
     return "\n".join([f"{variant.engine.id}, turn {position['turn']}: {standing}", *lines])
 
 

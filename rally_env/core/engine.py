@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from rally_env.core.events import EventFormat
-from rally_env.core.kernels import Kernels, kernels_for, resample_kernel
+from rally_env.core.kernels import Kernels, kernels_for, nothing_is_secret, resample_kernel, secrecy_kernel
 from rally_env.core.layout import Layout
 from rally_env.core.relative import NUMBERED, RELATIVE, Relative
+from rally_env.core.rewards import RewardRange, checked_range
 from rally_env.core.state import MOST_SEATS, Observation, Position, State
 from rally_env.support.errors import InvalidPosition, InvalidRules, RallyError
 from rally_env.support.ids import game_id, split_id
@@ -75,7 +76,7 @@ class Engine:
     observations: Mapping[str, Encoding]
     blank_state: Callable[[Any], np.ndarray]
     kernels: Kernels
-    worst_reward: Callable[[int], float]
+    reward_range: Callable[[Any], tuple[float, float]]
     positions: PositionFormat
     render_text: Callable[[State, "Variant", int | None], str]
     narrate: Callable[[Position, str, Position], str]
@@ -92,6 +93,7 @@ class Engine:
     events: EventFormat | None = None
     relative: Relative | None = None
     resample: Callable[[State, int], None] | None = None
+    is_secret: Callable[[State, int], bool] = nothing_is_secret
     is_zero_sum: bool | None = None
     pays_by_place: bool | None = None
     title: str = ""
@@ -104,6 +106,10 @@ class Engine:
     @property
     def long_name(self) -> str:
         return self.title or self.name.replace("_", " ").capitalize()
+
+    @property
+    def has_secret_moves(self) -> bool:
+        return self.is_secret is not nothing_is_secret
 
     @cached_property
     def seat_counts(self) -> list[int]:
@@ -174,6 +180,11 @@ class Variant:
     def layout(self) -> Layout:
         return self.engine.observations[self.observation].layout(self.options)
 
+    @cached_property
+    def reward_range(self) -> RewardRange:
+        """The least and the most that a seat can be paid."""
+        return checked_range(self.engine.reward_range(self.options))
+
     @property
     def relative(self) -> Relative:
         """The game's relative encoding."""
@@ -214,6 +225,13 @@ class Variant:
         """In place, draw anew what a seat cannot know of each game, from a new random stream."""
         assert self.engine.resample
         resample_kernel(self.engine.name, self.engine.resample)(states, seats.astype(np.int64), keys)
+
+    def are_secret(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """For each running game, whether only its mover would learn of this legal, numbered action."""
+        secrets = np.zeros(len(states), bool)
+        if self.engine.has_secret_moves:
+            secrecy_kernel(self.engine.name, self.engine.is_secret)(states, actions.astype(np.int64), secrets)
+        return secrets
 
     def has_rules_of(self, other: "Variant") -> bool:
         return self is other or (self.engine, self.options) == (other.engine, other.options)

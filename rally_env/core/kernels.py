@@ -77,6 +77,11 @@ def forced_action(mask: Mask) -> int:
     return nth_legal(mask, 0) if count_legal(mask) == 1 else LEAVE
 
 
+@rule
+def nothing_is_secret(state: State, action: int) -> bool:
+    return False
+
+
 class Rules(NamedTuple):
     """The six rules that make a game. `register_game` explains them."""
 
@@ -221,6 +226,18 @@ def resample_kernel(game: str, resample: Callable[[State, int], None]) -> Callab
             draw_anew(states[index], seats[index])
 
     return resample_all
+
+
+@functools.cache
+def secrecy_kernel(game: str, is_secret: Callable[[State, int], bool]) -> Callable[..., None]:
+    hides = as_rule(is_secret)
+
+    @kernel(game)
+    def mark_secrets(states: np.ndarray, actions: np.ndarray, secrets: np.ndarray) -> None:
+        for index in range(len(states)):
+            secrets[index] = hides(states[index], actions[index])
+
+    return mark_secrets
 
 
 @functools.partial(ThreadedKernel, "shared")

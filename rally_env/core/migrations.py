@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.core.rewards import range_from
 from rally_env.support.stored import StoredFormat
 
 Attributes = dict[str, Any]
@@ -72,11 +73,13 @@ def engine_parts(packed: bytes) -> Attributes:
     """The parts of a user's game, which a pickle holds whole.
 
     Up to 0.3 it had a `mirror`, a `redeal`, and a `relative` whose rules read the features. No game needs
-    those to go on.
+    those to go on. It had a `worst_reward` in place of a `reward_range`.
     """
     parts = _PartsUnpickler(io.BytesIO(packed)).load()
     if hasattr(parts.get("relative"), "most_features"):
         del parts["relative"], parts["observations"]["relative"]
+    if "worst_reward" in parts:
+        parts["reward_range"] = range_from(parts.pop("worst_reward"))
     return {name: part for name, part in parts.items() if name not in ("mirror", "redeal")}
 
 

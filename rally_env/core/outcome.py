@@ -11,7 +11,7 @@ from rally_env.compiler.logged import LOG
 from rally_env.core.engine import Variant
 from rally_env.core.events import LEGAL, Event, Viewer
 from rally_env.core.state import Mask
-from rally_env.core.wording import COMMON_REASONS
+from rally_env.core.wording import COMMON_REASONS, SECRET_MOVE
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, RallyError
 
@@ -19,12 +19,13 @@ from rally_env.support.errors import IllegalAction, RallyError
 class Journal:
     """Plays a game's moves again, with a log. It keeps its place, so each move is usually played once."""
 
-    __slots__ = ("_latest", "_start", "moves", "variant")
+    __slots__ = ("_latest", "_secrecy", "_start", "moves", "variant")
 
     def __init__(self, variant: Variant, start: np.ndarray, moves: list[str]) -> None:
         """`moves` is the game's own list, which may grow but never shrinks."""
         self.variant, self._start, self.moves = variant, start, moves
         self._latest: tuple[int, int, np.ndarray] | None = None
+        self._secrecy: dict[int, bool] = {}
 
     def following(self, moves: list[str]) -> "Journal":
         """The journal of a copy of the game."""
@@ -45,6 +46,16 @@ class Journal:
             self._play(states, move)
         self._latest = count, seat, states
         return seat, states
+
+    def is_secret(self, number: int) -> bool:
+        """Whether a move, counted from 1, is secret. One that has no numbered action never is."""
+        action = self.variant.action_indices.get(self.moves[number - 1])
+        if action is None or not self.variant.engine.has_secret_moves:
+            return False
+        if number not in self._secrecy:
+            before = self.after(number - 1)[1]
+            self._secrecy[number] = bool(self.variant.are_secret(before, np.array([action]))[0])
+        return self._secrecy[number]
 
     def ids(self, count: int) -> list[int]:
         events = self.variant.engine.events
@@ -72,8 +83,15 @@ class Outcome:
         self._journal, self._number, self.viewer = journal, number, viewer
 
     @property
-    def action(self) -> str:
-        return self._journal.moves[self._number - 1]
+    def action(self) -> str | None:
+        """The action's name; None if it is a secret from this viewer."""
+        is_hidden = self.viewer != "all" and self.is_secret and self.viewer != self.seat
+        return None if is_hidden else self._journal.moves[self._number - 1]
+
+    @property
+    def is_secret(self) -> bool:
+        """Whether only the mover learns the action."""
+        return self._journal.is_secret(self._number)
 
     @property
     def seat(self) -> int:
@@ -82,9 +100,9 @@ class Outcome:
 
     @property
     def events(self) -> list[Event]:
-        """What happened, in order. The list is empty for a game that reports no events."""
+        """What happened, in order. It is empty if the game reports no events, or the action is hidden."""
         engine = self._journal.variant.engine
-        if engine.events is None:
+        if engine.events is None or self.action is None:
             return []
         viewer = "all" if self.viewer == "spectator" and engine.is_open_table else self.viewer
         return engine.events.read(self._journal.after(self._number)[1], viewer)
@@ -93,11 +111,13 @@ class Outcome:
     def words(self) -> str:
         """The move as a sentence that lacks its subject, such as "turns left and hits seat 1"."""
         variant = self._journal.variant
+        if (action := self.action) is None:
+            return SECRET_MOVE
         if variant.engine.events:
             return variant.engine.events.wording.sentence(self.events)
         states = (self._journal.after(count)[1][0] for count in (self._number - 1, self._number))
         before, after = (variant.engine.positions.write(state, variant, None) for state in states)
-        return variant.engine.narrate(before, self.action, after)
+        return variant.engine.narrate(before, action, after)
 
     @property
     def ids(self) -> list[int]:
@@ -118,8 +138,12 @@ class Outcome:
         """
         return Outcome(self._journal, self._number, checked_viewer(viewer, self._journal.variant))
 
+    def in_review(self) -> "Outcome":
+        """The same move for a reader of the finished game, from whom a secret action is not kept."""
+        return self.seen_by(self.seat) if self.is_secret else self
+
     def __repr__(self) -> str:
-        return f"<Outcome of move {self._number}: {self.action}>"
+        return f"<Outcome of move {self._number}: {self.action or SECRET_MOVE}>"
 
 
 def checked_viewer(viewer: Any, variant: Variant) -> Viewer:

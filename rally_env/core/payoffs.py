@@ -22,10 +22,25 @@ def is_zero_sum(variant: Variant) -> bool:
 @functools.cache
 def pays_for_wins(engine: Engine, players: int) -> bool:
     """Whether a reward, on a scale from 0 for the worst to 1 for the best, is the seat's share of the win."""
-    if (rewards := _sampled_rewards(engine.variant({"players": players}), games=32)) is None:
+    variant = engine.variant({"players": players})
+    if (rewards := _sampled_rewards(variant, games=32)) is None:
         return False
-    is_first, worst = rewards == rewards.max(axis=1, keepdims=True), engine.worst_reward(players)
-    return np.allclose((rewards - worst) / (1 - worst), is_first / is_first.sum(axis=1, keepdims=True))
+    is_first = rewards == rewards.max(axis=1, keepdims=True)
+    return np.allclose(
+        variant.reward_range.reward_at(is_first / is_first.sum(axis=1, keepdims=True)), rewards
+    )
+
+
+def forfeit_rewards(variant: Variant, culprit: int) -> list[float]:
+    """Each seat's reward when one forfeits. That one gets the least reward, and the others share the most.
+
+    In a game that is declared zero-sum it pays for all that they get, if that costs it more.
+    """
+    least, most = variant.reward_range
+    nothing = variant.reward_range.clipped(0)
+    share = nothing + (most - nothing) / (variant.players - 1)
+    cost = min(least, -most) if variant.engine.is_zero_sum else least
+    return [cost if seat == culprit else share for seat in range(variant.players)]
 
 
 def _sampled_rewards(variant: Variant, games: int) -> np.ndarray | None:

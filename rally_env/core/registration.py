@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from rally_env.compiler.jit import as_rule
 from rally_env.core import defaults
 from rally_env.core.engine import FEATURES, Encoding, Engine
-from rally_env.core.kernels import Rules, kernels_for
+from rally_env.core.kernels import Rules, kernels_for, nothing_is_secret
 from rally_env.core.layout import Block, Layout
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registry import add_engine
 from rally_env.core.relative import RELATIVE
+from rally_env.core.rewards import RewardRange, checked_range, range_from
 from rally_env.core.state import COMMON_FIELDS, MOST_SEATS, Mask, Observation, State
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import InvalidGame, InvalidRules
@@ -36,8 +38,10 @@ def register_game(
     reward: Callable[[State, int], float],
     progress: Callable[[State, int], float] = defaults.progress,
     resample: Callable[[State, int], None] | None = None,
+    is_secret: Callable[[State, int], bool] = nothing_is_secret,
     set_options: Callable[[State, Any], None] = defaults.set_options,
-    worst_reward: float | Callable[[int], float] = -1.0,
+    reward_range: tuple[float, float] | Callable[[Any], tuple[float, float]] | None = None,
+    worst_reward: float | Callable[[int], float] | None = None,
     is_zero_sum: bool | None = None,
     pays_by_place: bool | None = None,
     max_turn_length: int = 1,
@@ -47,7 +51,7 @@ def register_game(
 ) -> Engine:
     """Make a game known to every interface, under the id `<name>_v<version>`.
 
-    The rules, from `deal` to `resample`, are compiled; functions that they call need `@rule`.
+    The rules, from `deal` to `is_secret`, are compiled; functions that they call need `@rule`.
 
     Args:
         name: Lower-case letters, digits and underscores.
@@ -61,12 +65,17 @@ def register_game(
         play: Takes a legal action. It keeps `to_move`, `turn` and `status` up to date.
         mark_legal: Writes 1 for each of the mover's legal actions into an array of zeros.
         observe: Writes what a seat knows, and nothing else, into an array of zeros.
-        reward: A seat's reward at the end, from `worst_reward` to 1.
+        reward: A seat's reward at the end, within `reward_range`. It may be the seat's points.
         progress: How far a seat has come, from 0 to 1, for shaping rewards. By default it is always 0.
         resample: Draws anew all that a seat cannot know, without reading any of it.
             Where nothing is hidden it does nothing. Searches, reviews and the check for leaks need it.
+        is_secret: Whether only the mover learns of an action, given the state before it. The others learn
+            that it has moved, and whatever `observe` shows them. Simultaneous moves are secret ones, made
+            in turn. By default every action is public.
         set_options: Writes the options into a new record. By default each goes to the field of its name.
-        worst_reward: A number, or a function from the number of players to it.
+        reward_range: The least and the most reward, or a function from the options to them. By default
+            they are -1 and 1.
+        worst_reward: Short for a `reward_range` from this to 1. It may be a function of `players`.
         is_zero_sum: Whether the rewards always add up to 0. By default 1,024 random games decide.
         pays_by_place: Whether a reward depends only on the order of finish. If not, as in poker, matches are
             judged by the reward. By default random games decide.
@@ -89,6 +98,8 @@ def register_game(
     )
     layout = Layout(((layout, 1),)) if isinstance(layout, Block) else layout
     observations = {FEATURES: Encoding(_as_function(layout), observe), **parts.pop("observations")}
+    if parts["is_open_table"] and is_secret is not nothing_is_secret:
+        raise InvalidGame("is_open_table: would show people the moves that `is_secret` hides")
     if relative := parts["relative"]:
         if resample is None and parts["positions"] is defaults.POSITIONS:
             raise InvalidGame("relative: needs a `resample` rule, by which a view gives every observation")
@@ -102,7 +113,8 @@ def register_game(
         blank_state=partial(_blank_state, state, set_options),
         kernels=kernels_for(name, Rules(deal, play, mark_legal, observe, reward, progress)),
         resample=resample,
-        worst_reward=_as_function(worst_reward),
+        is_secret=as_rule(is_secret),
+        reward_range=_range_function(reward_range, worst_reward),
         is_zero_sum=is_zero_sum,
         pays_by_place=pays_by_place,
         max_turn_length=max_turn_length,
@@ -128,6 +140,15 @@ def _check_parts(name: str, version: int, state: Any, options: Any) -> None:
         raise InvalidGame("state: should be what rally_env.authoring.state_record returns")
     if not (isinstance(options, type) and issubclass(options, Model) and "players" in options.model_fields):
         raise InvalidGame("options: should be a subclass of rally_env.authoring.Model with a `players` field")
+
+
+def _range_function(reward_range: Any, worst_reward: Any) -> Callable[[Any], tuple[float, float]]:
+    if worst_reward is None:
+        ends = RewardRange() if reward_range is None else reward_range
+        return ends if callable(ends) else _as_function(checked_range(ends))
+    if reward_range is not None:
+        raise InvalidGame("worst_reward: give this or `reward_range`, not both")
+    return range_from(_as_function(worst_reward))
 
 
 def _as_function(part: Any) -> Callable[[Any], Any]:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from rally_env.core.engine import Variant
 from rally_env.core.game import Game, from_position
+from rally_env.core.payoffs import forfeit_rewards
 from rally_env.support.errors import IllegalAction, InvalidPosition, InvalidReplay
 from rally_env.support.extras import require_extra
 from rally_env.support.files import check_writable, has_keys, parse_json, read_text, write_atomically
@@ -29,10 +30,8 @@ class Forfeit(Model):
     detail: str = ""
 
     def rewards(self, variant: Variant) -> list[float]:
-        """The seat that forfeits gets -1, or the game's worst reward if lower. The others share the win."""
-        players = variant.players
-        worst = min(-1.0, float(variant.engine.worst_reward(players)))
-        return [worst if seat == self.seat else 1 / (players - 1) for seat in range(players)]
+        """Each seat's reward. The seat that forfeits gets no more than the game's least."""
+        return forfeit_rewards(variant, self.seat)
 
 
 class Replay(Model):
@@ -157,7 +156,7 @@ class Replay(Model):
             if game.turn != turn:
                 turn = game.turn
                 yield f"Round {turn // game.players + 1}, {self.who(game.to_move)}:"
-            yield "  " + game.play(move.strip().lower()).words
+            yield "  " + game.play(move.strip().lower()).in_review().words
         if forfeit := self.forfeit:
             yield f"A forfeit by {self.who(forfeit.seat)}; {forfeit.cause}: {printable(forfeit.detail)}"
 

@@ -18,6 +18,7 @@ COMMON_REASONS = {
     "unknown": "There is no such action.",
     "illegal": "That is not legal now.",
 }
+SECRET_MOVE = "makes a secret move"
 _PLACEHOLDER = re.compile(r"\{(\w+)(?:\|(\w+))?\}")
 
 

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from rally_env import Variant
 from rally_env.core import payoffs
 
@@ -41,20 +39,18 @@ class Analysis(_Fields):
         is_trusted: bool = True,
     ) -> Self:
         """A copy with these expected rewards and, if they are trusted, any win chances that follow."""
-        analysis, worst = self._replace(), variant.engine.worst_reward(variant.players)
+        analysis, clipped = self._replace(), variant.reward_range.clipped
         if is_trusted and pays_for_wins(variant):
             chances = values and {name: rescaled(variant, each) for name, each in values.items()}
             analysis = self._replace(win_chance=rescaled(variant, value), win_chances=chances)
-        analysis.policy, analysis.value = self.policy, min(max(value, worst), 1.0)
-        analysis.values = values and {name: min(max(each, worst), 1.0) for name, each in values.items()}
+        analysis.policy, analysis.value = self.policy, clipped(value)
+        analysis.values = values and {name: clipped(each) for name, each in values.items()}
         return analysis
 
 
 def rescaled(variant: Variant, reward: Any) -> Any:
     """A reward, or an array of them, on a scale from 0 for the worst to 1 for the best."""
-    worst = variant.engine.worst_reward(variant.players)
-    shares = np.clip((np.asarray(reward, float) - worst) / (1 - worst), 0, 1)
-    return shares if shares.ndim else float(shares)
+    return variant.reward_range.share_of(reward)
 
 
 def pays_for_wins(variant: Variant) -> bool:

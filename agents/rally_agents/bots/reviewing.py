@@ -46,20 +46,20 @@ def review(
     game, rows = replay.game().rewound(), list[dict[str, Any]]()
     variant, judge = game.variant, load_player(bot, game.variant)
     refuse_memory(judge.bot, name_of(bot), "judge moves")
-    worst = variant.engine.worst_reward(variant.players)
     for number, move in enumerate(replay.moves, start=1):
+        played = move.strip().lower()
         is_judged = (moves is None or number in moves) and len(game.legal_actions()) > 1
-        view, outcome = game.position(game.to_move) if is_judged else None, game.play(move.strip().lower())
+        view, outcome = game.position(game.to_move) if is_judged else None, game.play(played)
         if view:
-            best, scores, has_chances = _judge(judge, view, played := outcome.action, name_of(bot))
+            best, scores, has_chances = _judge(judge, view, played, name_of(bot))
             rows.append(
                 {
                     "move": number,
                     "turn": view["turn"],
                     "seat": view["to_move"],
                     "action": played,
-                    "words": outcome.words,
-                    "value": worst + scores[best] * (1 - worst),
+                    "words": outcome.in_review().words,
+                    "value": variant.reward_range.reward_at(scores[best]),
                     "win_chance": scores[best] if has_chances else None,
                     "best": best,
                     "cost": max(0.0, scores[best] - scores[played]) if played in scores else None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rally_env import Game
+from rally_env import Game, Outcome
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position
 
@@ -15,6 +15,8 @@ class History:
 
     def __init__(self, game: Game) -> None:
         self._game, self._sentences = game.rewound(), list[str]()
+        self._secrets: dict[int, dict[int, str]] = {}
+        """For each seat, what only it is told in place of a sentence, by the number of the move."""
         self._last_move_of: dict[int, int] = {}
 
     def for_mover(self, now: Game) -> list[str]:
@@ -22,13 +24,23 @@ class History:
         return self.sentences(now)[self._last_move_of.get(self._game.to_move, 0) :]
 
     def sentences(self, now: Game) -> list[str]:
-        """One sentence for each move of the game as it is `now`."""
+        """One sentence for each move of the game as it is `now`, as the seat that is to move knows it."""
         game = self._game
         for move in now.moves_after(len(self._sentences)):
             self._last_move_of[seat := game.to_move] = len(self._sentences)
-            words = game.play(move).words
-            self._sentences.append(f"Seat {seat} {words}" + "." * (not words.endswith("!")))
+            if (outcome := game.play(move)).is_secret:
+                self._secrets.setdefault(seat, {})[len(self._sentences)] = _sentence(
+                    seat, outcome.seen_by(seat)
+                )
+            self._sentences.append(_sentence(seat, outcome))
+        if own := self._secrets.get(game.to_move):
+            return [own.get(number, sentence) for number, sentence in enumerate(self._sentences)]
         return self._sentences
+
+
+def _sentence(seat: int, outcome: Outcome) -> str:
+    words = outcome.words
+    return f"Seat {seat} {words}" + "." * (not words.endswith("!"))
 
 
 class SingleGame:

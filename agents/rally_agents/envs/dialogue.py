@@ -75,11 +75,7 @@ class Dialogue:
     @property
     def rewards(self) -> list[float]:
         """Each seat's result. A forfeit never pays more than the worst way to play the game out."""
-        if self.forfeit is None:
-            return self.game.rewards
-        players = self.game.players
-        stake = max(1.0, -self.game.variant.engine.worst_reward(players))
-        return [-stake if seat == self.forfeit.seat else 1 / (players - 1) for seat in range(players)]
+        return self.forfeit.rewards(self.game.variant) if self.forfeit else self.game.rewards
 
     def ask(self) -> None:
         """Begin a new chat, for the decision that is now due."""

@@ -69,7 +69,7 @@ class Setting:
         if seat is not None and not (is_whole(seat) and 0 <= seat < variant.players):
             raise RallyError(f"seat: should be None or from 0 to {variant.players - 1}, not {seat!r}")
         self.illegal, self.progress_reward, self.seat = illegal, float(progress_reward), seat
-        self.worst_reward = float(variant.engine.worst_reward(variant.players))
+        self.worst_reward = variant.reward_range.least
         self.is_lineup = lineup is not None
         self.bots = [load_player(bot, variant) for bot in self._entrants(opponents, lineup)]
 

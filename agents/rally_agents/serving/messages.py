@@ -215,7 +215,7 @@ class Thought(BaseModel):
 
 class Step(BaseModel):
     seat: int
-    action: str
+    action: str | None = Field(description="null if it is another seat's secret move.")
     words: str
     events: Events
     position: dict[str, Any]

@@ -14,6 +14,7 @@ from rally_agents import BotError, load_bot
 from rally_agents.arena import review
 from rally_agents.envs import TextAECEnv, TextEnv
 from rally_env import IllegalAction, RallyError, Replay
+from rally_env.core.rewards import RewardRange
 from tests.env.machbox.tables import racer, table
 
 RABBIT, MACHBOX = "rally/RabbitText-v0", "rally/MachboxText-v1"
@@ -128,7 +129,7 @@ def test_a_forfeit_costs_the_whole_win_chance():
 def test_a_model_that_only_answers_illegally_gets_no_more_than_the_worst_reward(worst):
     env = TextEnv("rabbit", opponents=["random"], illegal="forfeit")
     info = env.reset(seed=0)[1]
-    with mock.patch.dict(vars(env.game.variant.engine), worst_reward=lambda players: worst):
+    with mock.patch.dict(vars(env.game.variant), reward_range=RewardRange(worst, 1)):
         steps = to_the_end(env, info, lambda info: "MOVE: aim:20")
     assert [step[1] for step in steps] == [0, 0, min(worst, -1)]
 

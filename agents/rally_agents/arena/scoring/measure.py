@@ -47,7 +47,10 @@ def measure_of(variant: Variant) -> Measure:
     results = np.unique(rewards, axis=0)
     if declared is None and len(np.unique(np.diff(results) > 0, axis=0)) == len(results):
         return Measure("place")
-    worst, best = min(variant.engine.worst_reward(variant.players), rewards.min()), max(1, rewards.max())
+    worst, best = (
+        min(variant.reward_range.least, rewards.min()),
+        max(variant.reward_range.most, rewards.max()),
+    )
     return Measure("reward", float(worst), float(best), np.ptp(rewards, axis=1).mean() / (best - worst))
 
 

@@ -79,7 +79,7 @@ class Tally:
         names, points, forfeited = match.names, self.points[:deals], self.forfeited_points[:deals]
         anchor, widening = choose_anchor(match.yardsticks, points, forfeited), test.widening if test else 1
         bounds = (
-            min(-1, measure.worst, match.variant.engine.worst_reward(match.variant.players)),
+            min(-1, measure.worst, match.variant.reward_range.least),
             measure.best,
         )
         wins = self._wins.estimate(0, 1).widened(widening, 0, 1)

@@ -50,7 +50,7 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
             name for name, field in engine.options.model_fields.items() if EachSeat in field.metadata
         ],
         "default_rules": {players: each.rules for players, each in by_players.items()},
-        "worst_rewards": {players: engine.worst_reward(players) for players in by_players},
+        "worst_rewards": {players: each.reward_range.least for players, each in by_players.items()},
         "pays_for_wins": {players: pays_for_wins(each) for players, each in by_players.items()},
         "constants": port.constants,
         "is_open_table": engine.is_open_table,
