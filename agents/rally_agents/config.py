@@ -163,13 +163,12 @@ class ImitationConfig(Model):
         return interpolate(ramp, min(1, fraction_done / self.until)) if self.is_on else 0.0
 
 
-class TableConfig(Model):
-    share: Positive = 1.0
-    pool_share: Fraction | None = None
+class RuleSets(Model):
+    """Rule options that are fixed, lie in a range, or take one of some values."""
+
     rules: dict[str, Any] = Field(default_factory=dict)
     ranges: dict[str, tuple[Whole, Whole] | tuple[Real, Real]] = Field(default_factory=dict)
     choices: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
-    draws: Annotated[Count, Field(le=256)] = 4
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
@@ -179,6 +178,12 @@ class TableConfig(Model):
         for name, (least, most) in self.ranges.items():
             require(least <= most, f"ranges.{name}: should be [least, most], not [{least}, {most}]")
         return self
+
+
+class TableConfig(RuleSets):
+    share: Positive = 1.0
+    pool_share: Fraction | None = None
+    draws: Annotated[Count, Field(le=256)] = 4
 
 
 class LeagueConfig(Model):
@@ -198,6 +203,7 @@ class ReportConfig(Model):
     final_games: Count = 2000
     panel: Annotated[tuple[str, ...], Field(min_length=1)] = ("greedy",)
     keep: Annotated[Literal["latest", "best"], AnyCase] = "latest"
+    win_chances: tuple[RuleSets, ...] = ()
 
 
 class Config(Model):

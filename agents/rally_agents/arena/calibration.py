@@ -48,16 +48,13 @@ def calibration_error(bot: Any, variant: Variant, seed: int, games: int = GAMES)
 
 
 def trusted_scope(bot: Any, variants: Sequence[Variant], seed: int) -> Scope | None:
-    """Measure a network under each of the variants, and return a scope with none under which it is off.
+    """Return the scope around the variants, if a network's win chances are true in it.
 
-    The scope grows from the variant with the least error, by each that it can take in without a bad one.
+    It is measured at its middle and at every corner, since errors grow toward the ends of each range.
     """
-    errors = {variant: calibration_error(bot, variant, seed) for variant in dict.fromkeys(variants)}
-    bad, kept = [variant for variant, error in errors.items() if error > _PASS_MARK], list[Variant]()
-    for variant in sorted(errors, key=errors.__getitem__):
-        if not any(map(Scope.around([*kept, variant]).holds, bad)):
-            kept.append(variant)
-    return Scope.around(kept) if kept else None
+    scope = Scope.around(variants)
+    errors = (calibration_error(bot, variant, seed) for variant in scope.extremes(variants[0]))
+    return scope if all(error <= _PASS_MARK for error in errors) else None
 
 
 def _gap(misses: np.ndarray, slots: np.ndarray) -> float:

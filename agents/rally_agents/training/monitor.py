@@ -14,8 +14,9 @@ from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.config import interpolate
 from rally_agents.training.model import SelfPlayPPO
-from rally_agents.training.panel import STEPS_TO_CALIBRATE, Evaluation, measured_scopes
+from rally_agents.training.panel import Evaluation
 from rally_agents.training.run import Run
+from rally_agents.training.win_chances import measured_scopes
 from rally_env import RallyError
 from rally_env.support.text import printable
 
@@ -80,7 +81,7 @@ class Monitor:
             model.seconds,
             model.num_timesteps,
         )
-        if model.fraction_done >= 1 and model.num_timesteps >= STEPS_TO_CALIBRATE:
+        if model.fraction_done >= 1:
             file = file._replace(scopes=measured_scopes(bot, model.config, model.num_timesteps))
         self._save(file, fmean(scores))
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar

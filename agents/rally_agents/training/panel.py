@@ -2,26 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rally_agents.arena import run_arena
-from rally_agents.arena.calibration import trusted_scope
 from rally_agents.arena.matches.sealing import usual_seed
 from rally_agents.arena.scoring.tally import Report
-from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.scope import Scope
-from rally_agents.config import Config, ReportConfig
-from rally_agents.training.selfplay.tables import league_tables
+from rally_agents.config import ReportConfig
 from rally_env import RallyError, Variant
 
 WATCH_SEED, FINAL_SEED = 2**40, 2**41
 """The deals on which a run is watched, and those of its closing match. No training seed reaches them."""
 SELF_PLAY_GAMES = 100
-STEPS_TO_CALIBRATE, MOST_DRAWS = 1_000_000, 40
-"""A table's rules are drawn and measured once for each so many decisions that it has had, up to a limit."""
 
 
 class Evaluation(NamedTuple):
@@ -74,16 +65,3 @@ class Panel:
                 f"report.panel: {name_of(name)} forfeits games, so it cannot measure a bot: {foul}"
             )
         return report
-
-
-def measured_scopes(bot: NeuralBot, config: Config, steps: int) -> list[Scope]:
-    """Return, for each of a finished run's tables, the rules under which its bot's win chances are true."""
-    if not bot.value_is_reward or bot.has_memory:
-        return list(bot.scopes)
-    tables, chance, scopes = league_tables(config), np.random.default_rng(config.seed), []
-    for table in tables:
-        own_steps = steps * table.plan.share / sum(each.plan.share for each in tables)
-        draws = [table.draw(chance) for _ in range(min(int(own_steps / STEPS_TO_CALIBRATE), MOST_DRAWS))]
-        variants = [each.variant for each in (table.first, *draws) if pays_for_wins(each.variant)]
-        scopes.append(trusted_scope(bot, variants, WATCH_SEED))
-    return list(filter(None, scopes))

@@ -31,6 +31,7 @@ from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ran
 from rally_agents.training.imitation.dataset import teaches_any_kind, variant_of_dataset
 from rally_agents.training.limits import check_limits
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
+from rally_agents.training.win_chances import spans_to_measure
 from rally_agents.values import read_value
 from rally_env import Batch, RallyError, Variant
 from rally_env.core.engine import FEATURES
@@ -67,6 +68,7 @@ def plan_run(config: Config) -> Plan:
     for each in variants:
         check_trainable(each)
     _check_quoted_options(config.network)
+    spans_to_measure(config)
     is_race = any(map(has_progress, variants))
     config = config.overridden(
         game=variant.engine.id,

@@ -9,14 +9,16 @@ import pytest
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.arena import review
+from rally_agents.arena import calibration, review
 from rally_agents.arena.calibration import TOLERANCE, calibration_error, trusted_scope
 from rally_agents.bots.analysis import pays_for_wins
 from rally_agents.bots.networks.scope import Scope
 from rally_agents.bots.networks.shipped import shipped_files
+from rally_agents.config import Config
 from rally_agents.serving.messages import MoveRequest
 from rally_agents.serving.service import Service
 from rally_agents.training import train
+from rally_agents.training.win_chances import measured_scopes
 from rally_env import RallyError, Replay
 from tests.helpers import DATA, played
 
@@ -128,6 +130,39 @@ def test_a_scope_holds_its_variants_and_what_lies_between_them():
     )
     tables = [{}, {"eye": [0.2, 0]}, {"eye": [0.1, 0.3]}, {"width": 91}, {"risk": True}, {"planks": [5] * 6}]
     assert [scope.holds(rally_env.variant("rabbit", **rules)) for rules in tables] == [True] * 2 + [False] * 4
+
+
+def test_an_option_that_a_scope_does_not_list_must_have_its_default():
+    bot = load_bot("machbox_ppo")  # its version of the game has no `recovery`
+    games = [rally_env.new_game("machbox", recovery=recovery) for recovery in (False, True)]
+    assert [bot.analyse(game.position()).win_chance is None for game in games] == [False, True]
+
+
+def test_a_range_is_trusted_only_as_far_as_all_its_corners_are(monkeypatch):
+    def error(bot, table, seed):
+        """Off only where the first car is much the longer on a long road, and on narrow roads."""
+        first, second = table.options.car_lengths
+        return float(table.options.lanes < 4 or (first - second > 3 and table.options.length > 90))
+
+    monkeypatch.setattr(calibration, "calibration_error", error)
+    entry = {"ranges": {"length": [20, 100], "car_lengths": [1, 6]}, "choices": {"lanes": [3, 6]}}
+    config = Config.read({"game": "machbox", "observation": "local", "report": {"win_chances": [entry]}})
+    (scope,) = measured_scopes(load_bot("ppo"), config, steps=1)
+    assert (scope.choices["lanes"], scope.ranges) == ([6], {"length": (40, 80), "car_lengths": (2, 5)})
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [
+        ({"rules": {"lanez": 3}}, "did you mean 'lanes'"),
+        ({"ranges": {"players": [2, 4]}}, "among the choices"),
+        ({"ranges": {"length": [20, 50]}}, "cannot play it"),
+    ],
+)
+def test_rules_that_cannot_be_measured_are_refused_before_the_run(tmp_path, entry, complaint):
+    config = {"game": "machbox", "observation": "features", "report": {"win_chances": [entry]}}
+    with pytest.raises(RallyError, match=rf"report.win_chances\[0\]: .*{complaint}"):
+        train(config, tmp_path)
 
 
 @pytest.mark.parametrize("scale", [0, 3])

@@ -1,19 +1,22 @@
 """The rules under which a network's win chance can be trusted."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from rally_env import Variant
+from rally_env import InvalidRules, Variant
+from rally_env.core.engine import Engine
 from rally_env.support.schema import Model, Real
 
 
 class Scope(Model):
     """Some sets of rule options. Each option must be among its `choices`, or else within its `ranges`.
 
-    An option that rules name only when it is changed is None otherwise, and must be so unless it is listed.
+    Any other must have its default. None stands for an option that the rules leave out.
     """
 
     choices: dict[str, list[Any]] = Field(default_factory=dict)
@@ -38,10 +41,39 @@ class Scope(Model):
                 choices[name] = distinct
         return cls(choices=choices, ranges=ranges)
 
+    def for_game(self, engine: Engine) -> Self:
+        """Return a copy that lists all the options of a game, which may have gained some since."""
+        usual, listed = engine.variant({}).rules, {*self.choices, *self.ranges}
+        unlisted = {name: [usual.get(name)] for name in engine.options.model_fields if name not in listed}
+        return self.model_copy(update={"choices": self.choices | unlisted})
+
     def holds(self, variant: Variant) -> bool:
-        rules = variant.rules
-        unlisted = {name: [None] for name in variant.options.omissible() if name not in self.ranges}
-        return all(rules.get(name) in among for name, among in (unlisted | self.choices).items()) and all(
+        rules, choices = variant.rules, self.for_game(variant.engine).choices
+        return all(rules.get(name) in among for name, among in choices.items()) and all(
             name in rules and least <= np.min(rules[name]) and np.max(rules[name]) <= most
             for name, (least, most) in self.ranges.items()
         )
+
+    def extremes(self, inside: Variant) -> list[Variant]:
+        """Return its corners and its middle. A variant `inside` it shows the form of each option.
+
+        A list has two more corners, with its first number at one end and all the others at the other.
+        """
+        corners, middle, variants = dict[str, list[Any]](), dict[str, list[Any]](), []
+        for name, ends in self.ranges.items():
+            usual = np.array(inside.rules[name])
+            is_first = np.arange(usual.size).reshape(usual.shape) == 0
+            corners[name] = [
+                np.where(is_first, *pair).astype(usual.dtype).tolist() for pair in product(ends, ends)
+            ]
+            middle[name] = [np.full_like(usual, np.mean(ends)).tolist()]
+        for rules in (*combinations(self.choices | corners), *combinations(self.choices | middle)):
+            given = {name: value for name, value in rules.items() if value is not None}
+            with contextlib.suppress(InvalidRules):
+                variants.append(inside.engine.variant(given, inside.observation))
+        return list(dict.fromkeys(variants))
+
+
+def combinations(values: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Return every way to give each option one of its values."""
+    return [dict(zip(values, each, strict=True)) for each in product(*values.values())]
