@@ -59,7 +59,11 @@ def export_web(
 def _backend(variant: Variant, port: Port, presets: Mapping[str, Any], bots: list[str]) -> str:
     """The script that gives the page its back end, and tells it what this export holds."""
     rank = {"hard": 0, "ppo": 0, "medium": 2, "easy": 3, "greedy": 4, "random": 5}
-    form: dict[str, Any] = {"presets": presets, "options": list(variant.rules), "opponent": bots[0]}
+    form: dict[str, Any] = {
+        "presets": presets,
+        "options": list(variant.options.in_full()),
+        "opponent": bots[0],
+    }
     if port.tables:
         form["plain"] = describe_for_page(list(port.tables))
     settings = {

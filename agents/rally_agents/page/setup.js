@@ -73,8 +73,8 @@ export class Setup {
     const { name, seatCounts, options } = this.game;
     const { presets, options: known } = backend.games[name];
     const rules = { ...presets, ...(this.#last.game === name && this.#last.rules) };
-    const row = ({ label, note, ...attributes }) => {
-      const given = attributes.name in rules && { [attributes.type === "checkbox" ? "checked" : "value"]: rules[attributes.name] };
+    const row = ({ label, note, read, write = (value) => value, ...attributes }) => {
+      const given = attributes.name in rules && { [attributes.type === "checkbox" ? "checked" : "value"]: write(rules[attributes.name]) };
       return html("label", {}, html("span", {}, label, note && html("small", {}, note)), html("input", { type: "number", ...attributes, ...given }));
     };
     byId("players").replaceChildren(...seatCounts.map((count) => html("option", { selected: count === rules.players }, count)));
@@ -116,7 +116,8 @@ export class Setup {
 
   #rules() {
     const given = this.#inputs().filter((input) => input.value.trim() !== "");
-    return { players: Number(byId("players").value), ...Object.fromEntries(given.map((input) => [input.name, valueOf(input)])) };
+    const entry = (input) => [input.name, valueOf(input, this.game.options.find(({ name }) => name === input.name).read)];
+    return { players: Number(byId("players").value), ...Object.fromEntries(given.map(entry)) };
   }
 
   /** A fault begins with the name of a rule option, which the form shows under a label. */
@@ -127,14 +128,16 @@ export class Setup {
   }
 }
 
-/** A text field holds one number, or one for each seat. */
-function valueOf({ type, checked, value, valueAsNumber }) {
+/** A text field holds one number, or one for each seat, unless its option has its own way to `read` it. */
+function valueOf({ type, checked, value, valueAsNumber }, read) {
+  if (read) return read(type === "checkbox" ? checked : value);
   if (type !== "text") return type === "checkbox" ? checked : valueAsNumber;
   const numbers = value.match(/\d+/g)?.map(Number) ?? [];
   return numbers.length === 1 ? numbers[0] : numbers;
 }
 
-function expected({ type, step, min, max }) {
+function expected({ type, step, min, max, title }) {
+  if (title) return title;
   if (type === "text") return "should be one whole number, or one for each seat";
   return `should be a ${step ? "" : "whole "}number from ${min} to ${max}`;
 }

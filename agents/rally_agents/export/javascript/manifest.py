@@ -102,7 +102,9 @@ def _fits(interface: Interface, name: str, value: int) -> bool | None:
 def _bounds(engine: Engine) -> dict[str, tuple[int, int]]:
     """The least and the greatest value of each option that is a whole number."""
     options = engine.options.model_json_schema()["properties"].items()
-    return {name: (each["minimum"], each["maximum"]) for name, each in options if each["type"] == "integer"}
+    return {
+        name: (each["minimum"], each["maximum"]) for name, each in options if each.get("type") == "integer"
+    }
 
 
 def chosen_rules(variant: Variant) -> dict[str, Any]:

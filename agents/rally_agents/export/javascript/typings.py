@@ -16,7 +16,7 @@ def typings(schema: dict[str, Any], each_seat: list[str], events: EventFormat | 
     rules = _type(schema["properties"]["rules"])
     models = {**schema["$defs"], "Position": schema}
     lines = [_interface(name, model, each_seat if name == rules else []) for name, model in models.items()]
-    options = list(models[rules]["properties"])
+    options = [name for name, each in models[rules]["properties"].items() if not each.get("omit_default")]
     return "\n".join(
         [
             _HEADER,

@@ -57,8 +57,11 @@ export class Bot {
 
   #knowsChances({ variant: { rules }, hidesRules }, temperature) {
     const { usual_temperature, win_chance_under } = this.description;
+    const options = this.engine.schema.models.Rules.properties;
+    const changed = Object.keys(rules).filter((name) => options[name].omit_default && rules[name] !== undefined);
     const holds = ({ choices, ranges }) =>
-      Object.entries(choices).every(([name, among]) => among.some((each) => isSame(each, rules[name]))) &&
+      changed.every((name) => name in choices || name in ranges) &&
+      Object.entries(choices).every(([name, among]) => among.some((each) => isSame(each, rules[name] ?? null))) &&
       Object.entries(ranges).every(([name, [least, most]]) => [rules[name]].flat().every((n) => least <= n && n <= most));
     const isUsual = temperature === usual_temperature && !hidesRules;
     return isUsual && this.engine.manifest.pays_for_wins[rules.players] && win_chance_under.some(holds);

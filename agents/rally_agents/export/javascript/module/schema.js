@@ -29,7 +29,7 @@ export class Schema {
     if (root.properties.rules) this.models.Rules = this.#choices(root.properties.rules)[0];
   }
 
-  /** A checked copy, with the defaults filled in. */
+  /** A checked copy, with the defaults filled in, but for those that are marked `omit_default`. */
   read(schema, value, field = "") {
     const choices = this.#choices(schema);
     const chosen = choices.find((choice) => !choice.type || TYPES[choice.type][0](value));
@@ -70,6 +70,7 @@ export class Schema {
       const [given, inner] = [value[key], field ? `${field}.${key}` : key];
       if (given === undefined && required.includes(key)) refuse(`${inner}: is required`);
       copy[key] = given === undefined ? properties[key].default : this.read(properties[key], given, inner);
+      if (properties[key].omit_default && JSON.stringify(copy[key]) === JSON.stringify(properties[key].default)) delete copy[key];
     }
     return copy;
   }
