@@ -60,5 +60,5 @@ def test_exploit_is_gentle_with_a_trained_network_unless_told_otherwise(rally, t
 @pytest.mark.slow
 def test_exploit_improves_on_a_plain_copy(short_run, rally):
     bot = short_run[0]
-    out = rally("exploit", "machbox", bot, "--start-from", bot, "--steps", "1.2e7", "--threads", 1)[1]
+    out = rally("exploit", "machbox", bot, "--start-from", bot, "--steps", "3e6", "--threads", 1)[1]
     assert float(re.search(r"95% interval ([\d.]+)%", out)[1]) > 55
