@@ -35,7 +35,7 @@ def test_it_is_certain_of_a_win_and_of_a_loss_whatever_its_guide_prefers(example
     variant = rally_env.variant(example("connect_four")["CONNECT_FOUR"])
     for bot in (load_bot("search", variant), TreeSearch(linear(variant, logits=[9, 0, 0, 0, 0, 0, 0]))):
         fork = bot.analyse(four(4, 4, 5, 5).position())
-        assert (fork.action in ("drop:3", "drop:6"), fork.win_chance) == (True, 1)
+        assert (fork.action in ("drop:3", "drop:6"), fork.value) == (True, 1)
         block = bot.analyse(four(2, 7, 2, 7, 2).position())
         assert (block.action, block.values["drop:1"], block.policy["drop:2"]) == ("drop:2", -1, 1)
 
@@ -95,3 +95,53 @@ def test_a_game_without_resample_has_no_search_until_it_brings_its_own(edited):
     register_bot(variant, "search", RandomBot)
     game = played(rally_env.new_game(variant), limit=1)
     assert load_bot("search", variant).choose(game.position()) in game.legal_actions()
+
+
+SCALES = [{}, {"base": 500, "stake": 100}, {"base": -3, "stake": 0.01}]
+
+
+@pytest.fixture(params=SCALES, ids=["plain", "large", "small"])
+def puzzle(example, request):
+    return lambda **rules: rally_env.new_game(example("puzzles")["PUZZLES"], **request.param, **rules)
+
+
+def searches(game, logits):
+    """One without a guide, and one whose guide has these logits."""
+    guide = linear(game.variant, logits)
+    guide.value_is_reward = False
+    return TreeSearch(), TreeSearch(guide)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_dice", [False, True])
+def test_it_takes_the_nearest_win_though_it_may_wait(puzzle, has_dice):
+    for stones, take in ((1, "1"), (3, "3"), (6, "2"), (13, "1"))[: 2 if has_dice else 4]:
+        game = puzzle(stones=stones, extra=1, has_dice=has_dice)
+        assert [bot.choose(game.position()) for bot in searches(game, [9, 0, 0, 0])] == [take, take]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_dice", [False, True])
+def test_it_fights_on_where_perfect_play_would_beat_it(puzzle, has_dice):
+    for stones in (4, 8, 20):
+        game = puzzle(stones=stones, extra=2, has_dice=has_dice)
+        assert "extra" not in [bot.choose(game.position()) for bot in searches(game, [9, 0, 0, 0])]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("picks", [False, True])
+def test_a_rival_in_the_tree_cannot_answer_a_secret_nor_be_outguessed(puzzle, picks):
+    """Playing on wins two times in three, which is worth a third of the stake."""
+    for offer, settles in ((-0.2, False), (0.7, True)):
+        game = puzzle(picks=picks, offer=offer)
+        analysis, options = TreeSearch().analyse(game.position()), game.variant.options
+        assert (analysis.action == "extra") == settles
+        if not settles:
+            assert (analysis.value - options.base) / options.stake == pytest.approx(1 / 3, abs=0.2)
+
+
+@pytest.mark.slow
+def test_of_two_losses_it_takes_the_later(example):
+    example("connect_four")
+    analysis = TreeSearch(nodes=50_000).analyse(four(6, 2, 1, 6, 2, 5, 4, 4, 4, 1, 3, 5).position())
+    assert (analysis.action, set(analysis.values.values())) == ("drop:3", {-1})

@@ -25,7 +25,8 @@ WORLDS, SLOW_WORLDS = 512, 16
 class TreeSearch(BaseBot):
     """Monte Carlo tree search over determinizations, for any number of seats. Each plays for its own reward.
 
-    It takes all that could be hidden as equally likely, and always plays its best move. So it does not
+    No seat in its tree acts on what it does not know. Of equal results it takes the nearer win and the later
+    loss. It takes all that could be hidden as equally likely, and always plays its best move. So it does not
     read a bluff, nor balance its own.
 
     Args:
@@ -51,7 +52,7 @@ class TreeSearch(BaseBot):
 
     def decide(self, view: View) -> str:
         legal = view.legal_actions()
-        return legal[0] if len(legal) == 1 else _best(view, self._search(view, self.nodes))
+        return legal[0] if len(legal) == 1 else view.variant.action_names[self._search(view, self.nodes).best]
 
     def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """An action's score and value are its mean reward. The `policy` is its share of the visits."""
@@ -59,7 +60,7 @@ class TreeSearch(BaseBot):
         self.check(view.variant)
         tree, names = self._search(view, self.nodes), view.variant.action_names
         legal, shares = view.observe()[1].nonzero()[0], tree.weights / tree.weights.sum()
-        values, best = {names[action]: float(tree.values[action]) for action in legal}, _best(view, tree)
+        values, best = {names[action]: float(tree.values[action]) for action in legal}, names[tree.best]
         priors = self.guide.opinion(view).probabilities if self.guide else None
         analysis = Analysis(best, priors, None, values)
         analysis.policy = {names[action]: float(shares[action]) for action in legal}
@@ -69,18 +70,7 @@ class TreeSearch(BaseBot):
     def _search(self, view: View, nodes: int) -> Tree:
         chance = np.random.default_rng([self._seed, zlib.crc32(json.dumps(view.position()).encode())])
         guide = self.guide and self.guide.at(view.variant)
-        worlds = _worlds(view, chance)
-        return Tree(view, worlds, guide, nodes, np.uint64(chance.integers(2**63)), _are_alike(worlds))
-
-
-def _best(view: View, tree: Tree) -> str:
-    """Between actions of equal weight, the one with the higher value."""
-    return view.variant.action_names[np.lexsort((tree.values, tree.weights))[-1]]
-
-
-def _are_alike(worlds: np.ndarray) -> bool:
-    fields = set(worlds.dtype.names or ()) - {"rng"}
-    return all((worlds[name] == worlds[name][:1]).all() for name in fields)
+        return Tree(view, _worlds(view, chance), guide, nodes, np.uint64(chance.integers(2**63)))
 
 
 def _worlds(view: View, chance: np.random.Generator) -> np.ndarray:

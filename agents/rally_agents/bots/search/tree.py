@@ -3,18 +3,19 @@
 import numpy as np
 
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.search.kernels import EDGE, LEAF, NODE, ROOT, STEP, TREE, back_up, search_kernels
+from rally_agents.bots.search.judge import Judge
+from rally_agents.bots.search.kernels import search_kernels
+from rally_agents.bots.search.nodes import EDGE, LEAF, NODE, ROOT, STEP, TREE, back_up
 from rally_env import Variant, View
-from rally_env.core.payoffs import is_zero_sum
-from rally_env.core.relative import RELATIVE
-from rally_env.core.renumbering import Renumbering
+from rally_env.core.chance import derive
+from rally_env.core.state import MOST_MOVES
 
 MOST_DEPTH, MOST_AT_ONCE = 128, 128
 ROOT_SHARE = 1 / 16
 """So much of the budget is spread evenly over the root's actions, so that each of them gets a value."""
-PLAYOUT_SHARE = 0.5
-"""A value head knows only the positions that self-play reaches, so a random playout has a say as well."""
-_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
+SPREAD_PLAYOUTS = 32
+LEVEL, SETTLED = 0.01, 0.2
+"""In units of the rewards' spread: how near two means are level, and how little a settled result varies."""
 
 
 def bytes_a_node(variant: Variant) -> int:
@@ -27,101 +28,123 @@ class Tree:
     Args:
         view: The mover's.
         worlds: States that agree with the view. The simulations start from each in turn.
-        guide: Gives the priors and, if its value head predicts the reward, the values. Without one, all
-            actions are alike at first. Without values, a new node is judged by its random playout alone.
+        guide: As `Judge` takes it.
         simulations: Each adds at most one node. There is at least one for each legal action.
         key: Decides all chance.
-        is_open: Whether nothing is hidden from the mover, so that the search can be certain of an outcome.
     """
 
     def __init__(
-        self,
-        view: View,
-        worlds: np.ndarray,
-        guide: NeuralBot | None,
-        simulations: int,
-        key: np.uint64,
-        is_open: bool,
+        self, view: View, worlds: np.ndarray, guide: NeuralBot | None, simulations: int, key: np.uint64
     ) -> None:
         self._variant = variant = view.variant.observing(guide.observation if guide else None)
-        self._guide, self._kernels = guide, search_kernels(variant.kernels)
-        self._is_duel = variant.players == 2 and guide is not None and is_zero_sum(variant)
-        observation, self._legal = view.observe(variant.observation)
-        simulations = max(simulations, legal := int(self._legal.sum()))
-        self._tree = np.array([(key, 1, 0, max(1, simulations * ROOT_SHARE // legal), is_open)], TREE)
-        self._index = np.zeros(2 * simulations + 1, np.int32)
-        self._nodes = np.zeros(simulations + 1, NODE)
-        self._edges = np.zeros((simulations + 1, len(self._legal)), EDGE)
-        self._outcomes = np.zeros((simulations + 1, variant.players))
-        self._expand_root(worlds[:1], observation)
-        done = 0
-        while count := min(simulations - done, MOST_AT_ONCE, 8 + done // 8):
-            self._simulate(worlds, count)
-            done += count
+        self._worlds, self._judge = worlds, Judge(variant, guide)
+        self._descend = search_kernels(variant.kernels, variant.engine.resample).descend
+        observation, mask = view.observe(variant.observation)
+        self._legal = mask.astype(np.int8)
+        self._simulations, self._spread = max(simulations, int(mask.sum())), self._spread_of_rewards(key)
+        self._words = np.zeros(-(-worlds.itemsize // 8), np.uint64)
+        self._spare = np.ndarray(1, worlds.dtype, self._words.data)
+        self._opinion = self._judge.ask_guide(worlds[:1], observation[None], self._legal[None])
+        self._root = self._grow(key, MOST_MOVES)
+        self._seek_nearer_wins(key)
 
     @property
     def values(self) -> np.ndarray:
         """Each action's mean reward, or its certain one; minus infinity if it is illegal."""
-        edges = self._edges[ROOT]
-        means = np.where(
-            edges["is_solved"], edges["certain"], edges["total"] / np.maximum(edges["visits"], 1)
-        )
-        return np.where(self._legal, means, -np.inf)
+        return np.where(self._legal, self._certain_or_mean("certain", "total"), -np.inf)
 
     @property
     def weights(self) -> np.ndarray:
-        """Each action's visits. A solved action outweighs all others if it is the best, and else has none."""
-        edges, values = self._edges[ROOT], self.values
-        weights = np.where(edges["is_solved"], 0, edges["visits"]) * self._legal
-        favourite = values[weights.argmax()] if weights.any() else -np.inf
-        solved = np.where(edges["is_solved"], values, -np.inf)
-        if solved.max() >= favourite:
-            return np.where(solved == solved.max(), edges["visits"], 0)
-        return weights
+        """Each action's visits, unless the result is proven or settled. Then only the best have any: those
+        with the nearest win or the latest loss."""
+        edges, values = self._root, self.values
+        visits = np.where(edges["is_solved"], 0, edges["visits"])
+        favourite = np.lexsort((values, visits))[-1]
+        certain = np.where(edges["is_solved"], values, -np.inf).max()
+        if self._wins(edges).any() or certain > values[favourite] or not visits.any():
+            are_best = edges["is_solved"] & (values == certain)
+        elif self._deviations[favourite] < SETTLED * self._spread:
+            are_best = values >= values[favourite] - np.where(edges["is_solved"], 0, LEVEL * self._spread)
+        else:
+            return visits
+        hastes = np.where(are_best, self._certain_or_mean("certain_haste", "haste"), -np.inf)
+        return np.where(hastes == hastes.max(), edges["visits"], 0)
 
-    def _expand_root(self, states: np.ndarray, observation: np.ndarray) -> None:
-        leaves, masks, zeros = np.zeros(1, LEAF), self._legal[None].astype(np.int8), self._outcomes[:1].copy()
-        logits = self._ask_guide(states, observation[None], masks)[0]
-        paths = np.empty((1, 0), STEP)
-        back_up(self._nodes, self._edges, self._outcomes, leaves, paths, masks, logits, zeros, zeros)
+    @property
+    def best(self) -> int:
+        """Of the actions with the most weight, the one that did best in its simulations."""
+        edges = self._root
+        return int(np.lexsort((edges["total"] / np.maximum(edges["visits"], 1), self.weights))[-1])
 
-    def _simulate(self, worlds: np.ndarray, count: int) -> None:
-        variant, states = self._variant, np.empty(count, worlds.dtype)
+    @property
+    def _deviations(self) -> np.ndarray:
+        edges = self._root
+        squares, means = (edges[name] / np.maximum(edges["visits"], 1) for name in ("squares", "total"))
+        return np.sqrt(np.maximum(squares - means**2, 0))
+
+    def _certain_or_mean(self, certain: str, total: str) -> np.ndarray:
+        edges = self._root
+        return np.where(edges["is_solved"], edges[certain], edges[total] / np.maximum(edges["visits"], 1))
+
+    def _spread_of_rewards(self, key: np.uint64) -> float:
+        """The standard deviation of the rewards of random playouts. A game's range may be far wider."""
+        leaves, rewards = np.zeros(SPREAD_PLAYOUTS, LEAF), np.zeros((SPREAD_PLAYOUTS, self._variant.players))
+        states = self._worlds[np.arange(SPREAD_PLAYOUTS) % len(self._worlds)]
+        leaves["rng"], states["rng"] = (derive(key, each, np.arange(SPREAD_PLAYOUTS)) for each in (1, 2))
+        self._judge.play_out(states, leaves, rewards)
+        least, most = self._variant.reward_range
+        return float(rewards.std()) if np.ptp(rewards) else (most - least) / 2
+
+    def _seek_nearer_wins(self, key: np.uint64) -> None:
+        """The first proof of a win need not be the shortest. So search again, for one that is shorter."""
+        while (wins := self._wins(self._root)).any():
+            horizon = -int(self._root["certain_haste"][wins].max()) - 1
+            if horizon < 2 or not (wins := self._wins(root := self._grow(key, horizon))).any():
+                break
+            self._root[wins] = root[wins]
+
+    def _wins(self, edges: np.ndarray) -> np.ndarray:
+        return edges["is_solved"] & (edges["certain"] >= self._variant.reward_range.most)
+
+    def _grow(self, key: np.uint64, horizon: int) -> np.ndarray:
+        """Grow a new tree, and return its root's edges."""
+        variant, simulations, (logits, values) = self._variant, self._simulations, self._opinion
+        least = max(1, simulations * ROOT_SHARE // self._legal.sum())
+        self._tree = np.array([(key, ~key, 1, least, self._spread, *variant.reward_range, horizon)], TREE)
+        self._index = np.zeros(2 * simulations + 1, np.int32)
+        self._nodes = np.zeros(simulations + 1, NODE)
+        self._edges = np.zeros((simulations + 1, len(self._legal)), EDGE)
+        self._outcomes = np.zeros((simulations + 1, variant.players))
+        self._nodes["is_open"][ROOT] = _are_alike(self._worlds)
+        root = np.zeros(1, LEAF), np.empty((1, 0), STEP), self._legal[None], logits
+        back_up(self._tree, *self._arrays, *root, np.full((1, variant.players), values[0], float))
+        done = 0
+        while (count := min(simulations - done, MOST_AT_ONCE, 8 + done // 8)) and self._nodes[ROOT].unsolved:
+            self._simulate(count)
+            done += count
+        return self._edges[ROOT].copy()
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self._nodes, self._edges, self._outcomes
+
+    def _simulate(self, count: int) -> None:
+        variant, states = self._variant, np.empty(count, self._worlds.dtype)
         leaves, paths = np.empty(count, LEAF), np.empty((count, MOST_DEPTH), STEP)
         observations = np.zeros((count, variant.layout.size), np.float32)
         masks, rewards = np.empty((count, len(self._legal)), np.int8), np.empty((count, variant.players))
-        tree = self._nodes, self._edges, self._outcomes
-        self._kernels.descend(
-            self._tree, self._index, *tree, worlds, states, leaves, paths, observations, masks, rewards
+        root = self._worlds, self._legal, self._spare, self._words
+        self._descend(
+            self._tree, self._index, *self._arrays, *root, states, leaves, paths, observations, masks, rewards
         )
-        logits, values = self._ask_guide(states, observations, masks)
-        judged = None if values is None else self._for_all_seats(values, states, leaves["seat"])
-        self._kernels.play_out(self._tree, states, masks[0].copy(), estimates := np.empty_like(rewards))
-        if judged is not None:
-            estimates += (1 - PLAYOUT_SHARE) * (judged - estimates)
-        back_up(*tree, leaves, paths, masks, logits, estimates, rewards)
+        is_wanted = np.zeros(rewards.shape, bool)
+        rows, depths = np.nonzero(np.arange(leaves["depth"].max()) < leaves["depth"][:, None])
+        is_wanted[rows, paths["seat"][rows, depths]] = is_wanted[np.arange(count), leaves["seat"]] = True
+        are_open = self._nodes["is_open"][leaves["node"]]
+        logits = self._judge.estimate(states, leaves, are_open, is_wanted, observations, masks, rewards)
+        back_up(self._tree, *self._arrays, leaves, paths, masks, logits, rewards)
 
-    def _ask_guide(
-        self, states: np.ndarray, observations: np.ndarray, masks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The logits of the numbered actions, and the movers' values if there are any."""
-        if (guide := self._guide) is None:
-            return np.zeros(masks.shape, np.float32), None
-        observations = observations.reshape(-1, *self._variant.layout.shape)
-        if guide.network.has_value and guide.value_is_reward:
-            logits, values = guide.heads(observations)
-        else:
-            logits, values = guide.network.logits(observations), None
-        if guide.actions == RELATIVE:
-            logits = Renumbering(self._variant, states, masks).in_numbered_order(logits)
-        return np.ascontiguousarray(logits, np.float32), values
 
-    def _for_all_seats(self, values: np.ndarray, states: np.ndarray, movers: np.ndarray) -> np.ndarray:
-        """Each seat's value, from its own observation. In a duel, the mover's tells the other's too."""
-        variant, players = self._variant, self._variant.players
-        if self._is_duel:
-            return values[:, None] * _SIGNS[movers]
-        assert self._guide
-        seen = np.zeros((len(states) * players, variant.layout.size), np.float32)
-        variant.kernels.observe_all(states.repeat(players), np.tile(np.arange(players), len(states)), seen)
-        return self._guide.heads(seen.reshape(-1, *variant.layout.shape))[1].reshape(-1, players)
+def _are_alike(worlds: np.ndarray) -> bool:
+    fields = set(worlds.dtype.names or ()) - {"rng"}
+    return all((worlds[name] == worlds[name][:1]).all() for name in fields)
