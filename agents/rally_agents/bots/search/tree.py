@@ -125,7 +125,7 @@ class Tree:
         return self._edges[ROOT].copy()
 
     @property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self._nodes, self._edges, self._outcomes
 
     def _simulate(self, count: int) -> None:
