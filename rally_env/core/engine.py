@@ -76,7 +76,7 @@ class Engine:
     observations: Mapping[str, Encoding]
     blank_state: Callable[[Any], np.ndarray]
     kernels: Kernels
-    reward_range: Callable[[Any], tuple[float, float]]
+    reward_range: Callable[[Any], tuple[float, float]] | None
     positions: PositionFormat
     render_text: Callable[[State, "Variant", int | None], str]
     narrate: Callable[[Position, str, Position], str]
@@ -183,7 +183,8 @@ class Variant:
     @cached_property
     def reward_range(self) -> RewardRange:
         """The least and the most that a seat can be paid."""
-        return checked_range(self.engine.reward_range(self.options))
+        declared = self.engine.reward_range
+        return checked_range(declared(self.options)) if declared else RewardRange()
 
     @property
     def relative(self) -> Relative:

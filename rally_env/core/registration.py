@@ -15,7 +15,7 @@ from rally_env.core.layout import Block, Layout
 from rally_env.core.parts import Encodings, Presentation, Serving
 from rally_env.core.registry import add_engine
 from rally_env.core.relative import RELATIVE
-from rally_env.core.rewards import RewardRange, checked_range, range_from
+from rally_env.core.rewards import checked_range, range_from
 from rally_env.core.state import COMMON_FIELDS, MOST_SEATS, Mask, Observation, State
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import InvalidGame, InvalidRules
@@ -142,10 +142,10 @@ def _check_parts(name: str, version: int, state: Any, options: Any) -> None:
         raise InvalidGame("options: should be a subclass of rally_env.authoring.Model with a `players` field")
 
 
-def _range_function(reward_range: Any, worst_reward: Any) -> Callable[[Any], tuple[float, float]]:
+def _range_function(reward_range: Any, worst_reward: Any) -> Callable[[Any], tuple[float, float]] | None:
     if worst_reward is None:
-        ends = RewardRange() if reward_range is None else reward_range
-        return ends if callable(ends) else _as_function(checked_range(ends))
+        is_pair = not (reward_range is None or callable(reward_range))
+        return _as_function(checked_range(reward_range)) if is_pair else reward_range
     if reward_range is not None:
         raise InvalidGame("worst_reward: give this or `reward_range`, not both")
     return range_from(_as_function(worst_reward))

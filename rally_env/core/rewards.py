@@ -33,6 +33,19 @@ class RewardRange(NamedTuple):
         return self.least + shares * (self.most - self.least)
 
 
+class RewardScale(NamedTuple):
+    """The units in which a network learns: a reward, less `centre`, divided by `spread`."""
+
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def to_units(self, rewards: Any) -> Any:
+        return (rewards - self.centre) / self.spread
+
+    def to_rewards(self, units: Any) -> Any:
+        return units * self.spread + self.centre
+
+
 def checked_range(ends: Any) -> RewardRange:
     is_pair = isinstance(ends, tuple | list) and len(ends) == 2
     if not (

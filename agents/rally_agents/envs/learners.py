@@ -92,7 +92,8 @@ class LearnerBatch:
         forfeits = illegal & (self.setting.illegal == FORFEIT)
         self._forfeited |= forfeits
         rewards, terminated, truncated = self._play_rivals(self.batch.step(actions, where & ~forfeits))
-        rewards[forfeits] = self.setting.worst_reward
+        if forfeits.any():
+            rewards[forfeits] = self.setting.worst_reward
         shaping = self.setting.progress_reward * (self._progress() - progress)
         truncated |= where & self._is_out_of_steps()
         return rewards[self._games, self.seats] + shaping, terminated | forfeits, truncated, illegal

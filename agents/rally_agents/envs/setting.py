@@ -19,6 +19,7 @@ from rally_env.adapters.resetting import numbered_game
 from rally_env.adapters.spaces import action_space, is_continuous, observation_box
 from rally_env.core.chance import checked_seed
 from rally_env.core.engine import Engine
+from rally_env.core.payoffs import paid_range
 from rally_env.core.registry import AnyGame, find_engine
 from rally_env.core.relative import NUMBERED
 from rally_env.core.state import Position
@@ -42,7 +43,6 @@ class Setting:
     seat: int | None
     is_lineup: bool
     illegal: str
-    worst_reward: float
     progress_reward: float
     bots: list[Player]
 
@@ -69,9 +69,13 @@ class Setting:
         if seat is not None and not (is_whole(seat) and 0 <= seat < variant.players):
             raise RallyError(f"seat: should be None or from 0 to {variant.players - 1}, not {seat!r}")
         self.illegal, self.progress_reward, self.seat = illegal, float(progress_reward), seat
-        self.worst_reward = variant.reward_range.least
         self.is_lineup = lineup is not None
         self.bots = [load_player(bot, variant) for bot in self._entrants(opponents, lineup)]
+
+    @property
+    def worst_reward(self) -> float:
+        """What a forfeit pays."""
+        return paid_range(self.variant).least
 
     def arrange(self, seed: int, slot: int, number: int, mover: int | None = None) -> Arrangement:
         """Who sits where in a slot's `number`-th game. Hashed, so no seed gives the deal away.

@@ -48,6 +48,7 @@ ENGINE: Engine = register_game(
     reward=reward,
     progress=progress,
     set_options=set_checked_options,
+    reward_range=(-1, 1),
     is_zero_sum=True,
     pays_by_place=True,
     max_turn_length=2,

@@ -129,7 +129,7 @@ def test_a_forfeit_costs_the_whole_win_chance():
 def test_a_model_that_only_answers_illegally_gets_no_more_than_the_worst_reward(worst):
     env = TextEnv("rabbit", opponents=["random"], illegal="forfeit")
     info = env.reset(seed=0)[1]
-    with mock.patch.dict(vars(env.game.variant), reward_range=RewardRange(worst, 1)):
+    with mock.patch("rally_env.core.payoffs.paid_range", return_value=RewardRange(worst, 1)):
         steps = to_the_end(env, info, lambda info: "MOVE: aim:20")
     assert [step[1] for step in steps] == [0, 0, min(worst, -1)]
 

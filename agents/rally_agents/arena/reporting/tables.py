@@ -1,6 +1,7 @@
 """A report, a ladder or a score card as tables of text, for the terminal and the page."""
 
 from collections.abc import Callable
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from rally_agents.arena.scoring.tally import Report
@@ -29,7 +30,7 @@ def ranked(report: Report) -> Report:
 
 
 def standings(report: Report) -> Table:
-    reward_style = "+.3f" if report["measure"] == "reward" else "+.2f"
+    reward_style = _reward_style(report)
     rows = [
         [
             label,
@@ -42,6 +43,13 @@ def standings(report: Report) -> Table:
     ]
     title = f"{report['game']}: {report['games']:,} games on {report['deals']:,} deals, with 95% intervals"
     return Table(title, ["bot", "win rate", "mean reward", "rating", "ms a move"], rows)
+
+
+def _reward_style(report: Report) -> str:
+    """Rewards of a few units are shown as gains and losses, and larger ones as points."""
+    if max(abs(bot["mean_reward"]) for bot in report["bots"]) >= 10:
+        return ",.2f"
+    return "+.3f" if report["measure"] == "reward" else "+.2f"
 
 
 def ladder(report: Report) -> Table:
@@ -91,10 +99,15 @@ def score_in_words(report: Report, rival: str) -> str:
     """Describe how the first bot did against a rival, by the game's measure."""
     bot, is_by_place = report["bots"][0], report["measure"] == "place"
     keys = ("win_rate", "low", "high") if is_by_place else ("mean_reward", "reward_low", "reward_high")
-    mean, low, high = (format(bot[key], ".1%" if is_by_place else "+.3f") for key in keys)
+    mean, low, high = (format(bot[key], ".1%" if is_by_place else _reward_style(report)) for key in keys)
     games = f"{report['games']:,} games, seats rotated" + ", openings varied" * (report["openings"] > 1)
     title = "Win rate" if is_by_place else "Mean reward"
-    return f"{title} against {printable(rival)}: {mean} (95% interval {low} to {high}; {games})"
+    words = f"{title} against {printable(rival)}: {mean} (95% interval {low} to {high}; {games})"
+    if is_by_place:
+        return words
+    theirs = fmean(each["mean_reward"] for each in report["bots"][1:])
+    wins = interval(".1%", bot["win_rate"], bot["low"], bot["high"])
+    return f"{words}. The rival's is {theirs:{_reward_style(report)}}. Win rate: {wins}"
 
 
 def head_to_head(report: Report) -> Table:

@@ -15,8 +15,10 @@ class Measure(NamedTuple):
     name: Literal["place", "reward"]
     worst: float = -1.0
     best: float = 1.0
+    reach: float = 2.0
+    """The lead that takes a whole point. A range may be far wider than any lead that occurs."""
     stake: float = 1.0
-    """The usual gap between a game's highest and lowest reward, as a share of the largest possible."""
+    """The usual gap between a game's highest and lowest reward, as a share of `reach`."""
 
     def scaled(self, rewards: Any) -> Any:
         """Put rewards on a scale from 0 for the worst to 1 for the best."""
@@ -26,11 +28,11 @@ class Measure(NamedTuple):
         """Split a point between each two seats. From … × seats, it gives … × seats × rivals.
 
         By place, seats that share first place get a half each, and those that tie lower down get nothing.
-        By reward, the split is in proportion to the lead, and only the largest possible takes all.
+        By reward, the split is in proportion to the lead, up to `reach`.
         """
         if self.name == "reward":
-            scaled = self.scaled(rewards)
-            points = (1 + scaled[..., :, None] - scaled[..., None, :]) / 2
+            leads = (rewards[..., :, None] - rewards[..., None, :]) / self.reach
+            points = (1 + leads.clip(-1, 1)) / 2
         else:
             is_best = rewards == rewards.max(axis=-1, keepdims=True)
             is_ahead = rewards[..., :, None] > rewards[..., None, :]
@@ -42,16 +44,18 @@ class Measure(NamedTuple):
 def measure_of(variant: Variant) -> Measure:
     """Unless the game says so, tell from random games whether one order of finish always pays the same."""
     if declared := variant.engine.pays_by_place:
-        return Measure("place")
+        return Measure("place", *variant.reward_range)
     rewards = np.sort(_random_results(variant)).round(6)
     results = np.unique(rewards, axis=0)
     if declared is None and len(np.unique(np.diff(results) > 0, axis=0)) == len(results):
-        return Measure("place")
+        return Measure("place", *variant.reward_range)
     worst, best = (
         min(variant.reward_range.least, rewards.min()),
         max(variant.reward_range.most, rewards.max()),
     )
-    return Measure("reward", float(worst), float(best), np.ptp(rewards, axis=1).mean() / (best - worst))
+    leads = np.ptp(rewards, axis=1)
+    reach = float(min(best - worst, 2 * leads.max() or np.inf))
+    return Measure("reward", float(worst), float(best), reach, leads.mean() / reach)
 
 
 def _random_results(variant: Variant) -> np.ndarray:

@@ -16,6 +16,7 @@ from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.arena.scoring.ratings import choose_anchor, p_values, pairwise, ratings_with_forfeits
 from rally_agents.arena.scoring.repeats import Repeats
 from rally_agents.arena.scoring.statistics import Moments, SequentialTest
+from rally_env.core.payoffs import forfeit_rewards, paid_range
 from rally_env.core.state import counts_in
 
 Report = dict[str, Any]
@@ -31,6 +32,8 @@ class Tally:
         """How many games only repeated earlier ones."""
         self._games_a_bot = players * math.comb(bots - 1, players - 1)  # in each deal
         self._wins, self._rewards = Moments(bots), Moments(bots)
+        self._paid: tuple[float, ...] = min(forfeit_rewards(match.variant, 0)), paid_range(match.variant).most
+        """The least and the most that a game can pay, a forfeit included."""
         self._seat_wins, self._rounds = Moments(players), Moments(1)
         self.points, self.forfeited_points = np.zeros((2, GROUPS, bots, bots))
         self._walkovers = np.zeros(bots, int)
@@ -78,10 +81,7 @@ class Tally:
         match, deals, measure = self.match, self._wins.count, self.measure
         names, points, forfeited = match.names, self.points[:deals], self.forfeited_points[:deals]
         anchor, widening = choose_anchor(match.yardsticks, points, forfeited), test.widening if test else 1
-        bounds = (
-            min(-1, measure.worst, match.variant.reward_range.least),
-            measure.best,
-        )
+        bounds = min(measure.worst, self._paid[0]), max(measure.best, self._paid[1])
         wins = self._wins.estimate(0, 1).widened(widening, 0, 1)
         rewards = self._rewards.estimate(*bounds).widened(widening, *bounds)
         scores = wins if measure.name == "place" else map(measure.scaled, rewards)
@@ -115,8 +115,7 @@ class Tally:
             "cut_off": self._cut_off,
             "seconds_a_move": (self._counts["seconds"] / self._counts["decisions"].clip(1)).tolist(),
             "verdict": test and test.verdict,
-            "even_within": test
-            and test.margin * (1 if measure.name == "place" else measure.best - measure.worst),
+            "even_within": test and test.margin * (1 if measure.name == "place" else measure.reach),
         }
 
     def _by_bot(self, by_seat: np.ndarray, seatings: np.ndarray) -> np.ndarray:

@@ -15,9 +15,11 @@ from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_agents.training.selfplay.tally import Tally
 from rally_env import Batch, Game
+from rally_env.core.rewards import RewardScale
 
 PATIENCE = 2
 """A game is at a standstill after this many rounds in which no seat has gained ground."""
+_UNSCALED = RewardScale()
 
 
 class Played(NamedTuple):
@@ -29,7 +31,7 @@ class Played(NamedTuple):
     rounds: np.ndarray
     """The turns that have passed, over the number of players."""
     outcomes: np.ndarray
-    """Games × players: the game's own rewards."""
+    """Games × players: the game's own rewards, in the units of its `reward_scale`."""
     changes: np.ndarray
     """From `Tally`."""
 
@@ -48,9 +50,10 @@ class TrainingGames:
         pool_games: int = 0,
         reward: OwnReward | None = None,
         teacher: Teacher | None = None,
+        scale: RewardScale = _UNSCALED,
     ) -> None:
         self.ppo, self.pool, self.pool_games = ppo, pool, pool_games
-        self.reward, self._teacher = reward, teacher
+        self.reward, self._teacher, self._scale = reward, teacher, scale
         self._take(batch)
         Game.deal(batch.variant, 0)  # so that compiling does not count against the run's minutes
 
@@ -95,15 +98,22 @@ class TrainingGames:
         self._begin(ended)
 
         tallies, changes = self._tally.after_step(ended)
-        rewards, gains = outcomes.copy(), changes[:, :, 0]
+        scaled = self._in_units(outcomes, ended)
+        rewards, gains = scaled.copy(), changes[:, :, 0]
         if self.reward:
-            seen = self._tally.for_step(tallies, changes)
-            rewards = self.reward(Step(rewards, *seen, movers, numbered.copy(), ended.copy(), fraction_done))
+            seen = *self._tally.for_step(tallies, changes), movers, numbered.copy(), ended.copy()
+            rewards = self.reward(Step(outcomes.copy(), *seen, fraction_done))
         if progress_reward := ppo.progress_reward * max(0, 1 - fraction_done / ppo.progress_until):
             rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
         if cost := interpolate(ppo.standstill_cost, fraction_done):
             rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
-        return Played(rewards, ended, (batch.turns - turns_before).clip(0) / batch.players, outcomes, changes)
+        return Played(rewards, ended, (batch.turns - turns_before).clip(0) / batch.players, scaled, changes)
+
+    def _in_units(self, rewards: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        """A step's rewards, such that a whole game's add up to its result in the units of the scale."""
+        if self._scale == _UNSCALED:
+            return rewards
+        return (rewards - np.float32(self._scale.centre) * ended[:, None]) / self._scale.spread
 
     def _take(self, batch: Batch) -> None:
         self.batch = batch

@@ -13,6 +13,7 @@ from rally_agents.training.selfplay.pool import Pool
 from rally_agents.training.selfplay.rewards import OwnReward
 from rally_agents.training.selfplay.tables import Table, league_tables
 from rally_env.core.chance import derive
+from rally_env.core.payoffs import reward_scale
 
 
 class Part(NamedTuple):
@@ -36,12 +37,13 @@ class League:
         reward = OwnReward(config.ppo.reward, self.variant) if config.ppo.reward else None
         teacher = config.imitation.teacher
         self.teacher = None if teacher is None else Teacher(teacher, self.variant)
+        scale = reward_scale(self.variant)
         self.games, self.parts = 0, list[Part]()
         for table in tables:
             size = max(1, round(games * table.plan.share / sum(each.plan.share for each in tables)))
             for count, pool_games in self._draws_of(table, size, config):
                 batch = table.first.batch(count, skip_forced=True)
-                playing = TrainingGames(batch, config.ppo, self.pool, pool_games, reward, self.teacher)
+                playing = TrainingGames(batch, config.ppo, self.pool, pool_games, reward, self.teacher, scale)
                 self.parts.append(Part(playing, table, slice(self.games, self.games + count)))
                 self.games += count
 
