@@ -226,7 +226,7 @@ def _default_parameters(name: str) -> dict[str, Any]:
     """OpenSpiel fills in every default, so one that depends on other options is 0 or empty here."""
     newest = variant(name)
     fields, parameters = newest.engine.options.model_fields, {}
-    for key, value in newest.options.model_dump(mode="json").items():
+    for key, value in newest.options.in_full().items():
         is_computed = fields[key].default_factory is not None
         if type(value) in (int, float):
             parameters[key] = 0 if is_computed else value

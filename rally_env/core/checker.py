@@ -129,7 +129,7 @@ def _check_view(game: Game, seat: int) -> None:
 
 
 def _check_relative(game: Game) -> None:
-    fault = game.variant.relative.layout.fault_in(game.observation(None, RELATIVE))
+    fault = game.variant.observing(RELATIVE).layout.fault_in(game.observation(None, RELATIVE))
     _expect(not fault, f"the relative observation: {fault}")
     if game.is_over:
         return

@@ -165,7 +165,7 @@ class Variant:
 
     @property
     def rules(self) -> dict[str, Any]:
-        """Every rule option with its value, ready for JSON."""
+        """The rule options with their values, ready for JSON. Some are named only if they are changed."""
         return self.options.model_dump(mode="json", exclude_none=True)
 
     @cached_property

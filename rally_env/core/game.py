@@ -87,8 +87,8 @@ class Game:
         if isinstance(rules := position.get("rules", {}), Mapping):
             position = {**position, "rules": {**variant.rules, **rules}}
         game = cls.read(engine, position, seed)
-        for name, value in game.variant.rules.items():
-            if value != (ours := variant.rules.get(name)):
+        for name, value in game.variant.options.in_full().items():
+            if value != (ours := variant.options.in_full()[name]):
                 raise InvalidPosition(f"rules.{name}: is {value}, but this environment's is {ours}")
         return cls(variant, game._states)
 

@@ -26,14 +26,19 @@ MOVED = {
 
 
 def _with_todays_record(attributes: Attributes) -> Attributes:
-    """The records of 0.1 lack some fields, which get the values that they have before a deal."""
-    from numpy.lib.recfunctions import assign_fields_by_name  # slow to import
-
+    """Older records lack some fields, or the ends of some arrays. Those get their values before a deal."""
     widened = {}
     for name in attributes.keys() & {"_states", "_start", "_final_states"}:
         widened[name] = attributes["variant"].blank_states(len(attributes[name]))
-        assign_fields_by_name(widened[name], attributes[name], zero_unassigned=False)
+        _copy_into(widened[name], attributes[name])
     return attributes | widened
+
+
+def _copy_into(new: np.ndarray, old: np.ndarray) -> None:
+    if not old.dtype.names:
+        new[tuple(map(slice, old.shape))] = old
+    for field in {*(old.dtype.names or ())} & {*(new.dtype.names or ())}:
+        _copy_into(new[field], old[field])
 
 
 def _batch_from_1(attributes: Attributes) -> Attributes:
@@ -46,8 +51,8 @@ def _batch_from_1(attributes: Attributes) -> Attributes:
     return defaults | {"_final_states": finals} | attributes
 
 
-GAME = StoredFormat("pickled game", _VERSION, migrations=(_with_todays_record,))
-BATCH = StoredFormat("pickled batch", _VERSION, migrations=(_batch_from_1,))
+GAME = StoredFormat("pickled game", _VERSION, migrations=(_with_todays_record, _with_todays_record))
+BATCH = StoredFormat("pickled batch", _VERSION, migrations=(_batch_from_1, _with_todays_record))
 
 
 def pickled(stored: StoredFormat, attributes: Attributes) -> Attributes:

@@ -103,7 +103,7 @@ def register_game(
     if relative := parts["relative"]:
         if resample is None and parts["positions"] is defaults.POSITIONS:
             raise InvalidGame("relative: needs a `resample` rule, by which a view gives every observation")
-        observations[RELATIVE] = Encoding(_as_function(relative.layout), relative.observe, RELATIVE)
+        observations.setdefault(RELATIVE, Encoding(_as_function(relative.layout), relative.observe, RELATIVE))
     engine = Engine(
         name=name,
         version=version,

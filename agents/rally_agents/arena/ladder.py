@@ -197,8 +197,11 @@ class Ladder:
             ("seed", stored.seed, self._seed),
         ]
         if asked is engine:
-            rules = engine.variant(stored.rules | self._rules).rules
-            settings += [(name, stored.variant.rules.get(name), rules[name]) for name in self._rules]
+            old, new = (
+                stored.variant.options.in_full(),
+                engine.variant(stored.rules | self._rules).options.in_full(),
+            )
+            settings += [(name, old.get(name), new.get(name)) for name in self._rules]
         for name, kept, given in settings:
             if given not in (None, kept):
                 raise RallyError(

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from multiprocessing.pool import ThreadPool
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 import loky
@@ -20,6 +20,7 @@ from rally_agents.arena.matches.match import Block, Match, Write, one_blas_threa
 from rally_agents.arena.matches.playing import Result
 from rally_agents.bots.base import Outage
 from rally_agents.bots.external.user_bot import Origin, origin_of
+from rally_agents.bots.player import Player
 from rally_agents.imports import finder
 from rally_agents.workers import WorkerPool
 from rally_env import RallyError
@@ -34,14 +35,31 @@ Work = tuple[range, Mapping[GameKey, Result]]
 """A block's deals, and those of its games that have been played before."""
 
 
+class Job(Protocol):
+    """What every worker gets one copy of, such as a `Match`. Its `play` takes one piece of work."""
+
+    bots: list[Player]
+
+    @property
+    def at_once(self) -> int | None: ...
+    def play(self, *work: Any, **options: Any) -> Any: ...
+
+
+def play_elsewhere(
+    job: Job, pieces: Iterable[Any], workers: int, cluster: str | None
+) -> Generator[Any, None, None]:
+    """Yield `job.play(*piece)` for each piece in order, from a cluster or else from worker processes."""
+    if cluster is not None:
+        return _on_cluster(_packed(job), pieces, cluster, job.at_once)
+    return _in_processes(_packed(job), pieces, min(workers, job.at_once or workers))
+
+
 def play_blocks(
     match: Match, blocks: Iterable[Work], workers: int, cluster: str | None, write: Write | None = None
 ) -> Generator[Block, None, None]:
     """Yield the played blocks in order. Games that are played in this process go to `write` as they end."""
-    if cluster is not None:
-        return _on_cluster(_packed(match), blocks, cluster, match.at_once)
-    if workers > 1:
-        return _in_processes(_packed(match), blocks, min(workers, match.at_once or workers))
+    if cluster is not None or workers > 1:
+        return play_elsewhere(match, blocks, workers, cluster)
     if (match.at_once or 1) > 1:
         return _in_threads(_packed(match), blocks, match.at_once or 1, write)
     return (match.play(deals, known, write) for deals, known in blocks)
@@ -139,7 +157,7 @@ def _in_order(
         yield sent.popleft()
 
 
-def _packed(match: Match) -> bytes:
+def _packed(match: Job) -> bytes:
     """Pickle a match with its bots' weights, so that a worker needs none of their files.
 
     A random tag keeps a long-lived worker from reusing the bots of an earlier match with the same names.
@@ -153,7 +171,7 @@ def _packed(match: Match) -> bytes:
         ) from None
 
 
-def _origins(match: Match) -> list[Origin | None]:
+def _origins(match: Job) -> list[Origin | None]:
     return [origin_of(player.bot) for player in match.bots]
 
 
