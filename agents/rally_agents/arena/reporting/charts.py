@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from itertools import cycle
+from typing import NamedTuple
 
 from rally_agents.arena.reporting.runs import Curve
 from rally_agents.arena.scoring.tally import Report
@@ -13,10 +14,19 @@ _PEN = 'fill="none" stroke-width="2.5" stroke-linecap="round" stroke-linejoin="r
 _GRID = 'stroke="#dde2e6"'
 
 
+class Axis(NamedTuple):
+    title: str
+    ticks: Mapping[float, str]
+
+
 def rating_chart(report: Report) -> str:
-    """Each bot's rating and its interval. It is laid out as a table, so that long names wrap."""
-    bots = report["bots"]
-    ticks = _ticks(min(bot["rating_low"] for bot in bots), max(bot["rating_high"] for bot in bots), 3)
+    bars = [(bot["name"], bot["rating"], bot["rating_low"], bot["rating_high"]) for bot in report["bots"]]
+    return interval_chart(bars, "Ratings", "Elo points")
+
+
+def interval_chart(bars: Sequence[tuple[str, float, float, float]], title: str, unit: str) -> str:
+    """A name, a mean and its interval in each row. It is laid out as a table, so that long names wrap."""
+    ticks = _ticks(min(low for _, _, low, _ in bars), max(high for *_, high in bars), 3)
     x = _scale(ticks, 10, 90)
 
     def rule(start: float, end: float, top: int, bottom: int, pen: str) -> str:
@@ -25,17 +35,17 @@ def rating_chart(report: Report) -> str:
     grid = "".join(rule(tick, tick, 0, 100, _GRID) for tick in ticks)
     rows = [
         (
-            bot["name"],
+            name,
             grid
-            + rule(bot["rating_low"], bot["rating_high"], 50, 50, f'stroke="{COLOURS[0]}" {_PEN}')
-            + f'<circle cx="{x(bot["rating"]):.1f}%" cy="50%" r="4.5" fill="{COLOURS[0]}"/>',
+            + rule(low, high, 50, 50, f'stroke="{COLOURS[0]}" {_PEN}')
+            + f'<circle cx="{x(mean):.1f}%" cy="50%" r="4.5" fill="{COLOURS[0]}"/>',
         )
-        for bot in bots
+        for name, mean, low, high in bars
     ]
     axis = "".join(_label(f"{tick:g}", x(tick), 60) for tick in ticks)
-    rows += [("", axis), ("", _label("Elo points", 50, 40))]
+    rows += [("", axis), ("", _label(unit, 50, 40))]
     cells = "".join(f"<tr><td>{escape(name)}</td><td><svg>{art}</svg></td></tr>" for name, art in rows)
-    return f'<table class="bars" role="img" aria-label="Ratings with 95% intervals">{cells}</table>'
+    return f'<table class="bars" role="img" aria-label="{escape(title)} with 95% intervals">{cells}</table>'
 
 
 def curve_chart(curves: Mapping[str, Curve], score: str | None) -> str:
@@ -43,18 +53,24 @@ def curve_chart(curves: Mapping[str, Curve], score: str | None) -> str:
     steps, _, lows, highs = zip(*(point for curve in curves.values() for point in curve), strict=True)
     ticks = _ticks(0, max(steps), 4)
     levels = [0, 0.25, 0.5, 0.75, 1] if score else _ticks(min(lows), max(highs), 6)
-    x, y = _scale(ticks, 0, 100), _scale(levels, 100, 0)
     unit, prefix = (1e6, "million") if ticks[-1] >= 1e6 else (1e3, "thousand")
-    axes = [_label(f"{tick / unit:,g}", x(tick), 106) for tick in ticks]
-    axes.append(_label(f"{prefix} decisions of training", 50, 114))
-    axes.append(_label(score or "Elo points", 0, -8))
-    for level in levels:
+    across = Axis(f"{prefix} decisions of training", {tick: f"{tick / unit:,g}" for tick in ticks})
+    up = Axis(score or "Elo points", {level: format(level, ".0%" if score else "g") for level in levels})
+    return band_chart(curves, "Learning curves", across, up)
+
+
+def band_chart(curves: Mapping[str, Sequence[Sequence[float]]], title: str, across: Axis, up: Axis) -> str:
+    """Lines in the bands of their intervals. A point is a place across, a mean, a low and a high."""
+    x, y = _scale(list(across.ticks), 0, 100), _scale(list(up.ticks), 100, 0)
+    axes = [_label(words, x(tick), 106) for tick, words in across.ticks.items()]
+    axes += [_label(across.title, 50, 114), _label(up.title, 0, -8)]
+    for level, words in up.ticks.items():
         axes.append(f'<line x2="100%" y1="{y(level):.1f}%" y2="{y(level):.1f}%" {_GRID}/>')
-        axes.append(_label(f"{level:.0%}" if score else f"{level:g}", -1.5, y(level), "end"))
+        axes.append(_label(words, -1.5, y(level), "end"))
     lines, keys = [], []
     for (name, curve), colour in zip(curves.items(), cycle(COLOURS)):
         means, lower, upper = (
-            [f"{x(at[0]):.2f},{y(at[part]):.2f}" for at in sorted(curve)] for part in (1, 2, 3)
+            [f"{x(at[0]):.2f},{y(at[part]):.2f}" for at in sorted(curve, key=tuple)] for part in (1, 2, 3)
         )
         band = " ".join(lower + upper[::-1])
         lines += [
@@ -63,7 +79,7 @@ def curve_chart(curves: Mapping[str, Curve], score: str | None) -> str:
         ]
         keys.append(f'<p class="key" style="border-color: {colour}">{escape(name)}</p>')
     plot = f'<svg viewBox="0 0 100 100" preserveAspectRatio="none">{"".join(lines)}</svg>'
-    picture = f'<svg role="img" aria-label="Learning curves">{"".join(axes)}{plot}</svg>'
+    picture = f'<svg role="img" aria-label="{escape(title)}">{"".join(axes)}{plot}</svg>'
     return f'<figure class="curves">{picture}</figure>{"".join(keys)}'
 
 

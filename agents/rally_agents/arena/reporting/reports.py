@@ -106,14 +106,14 @@ def as_html(report: Report) -> str:
         The file's text.
     """
     if "trials" in report:
-        return _page(_table(tables.score_card(report)))
+        return page(_table(tables.score_card(report)))
     report = _upgraded(report)
     shown, is_ladder = tables.ranked(report), "ladder" in report
     notes = tables.ladder_notes(report) if is_ladder else tables.notes(report)
     has_p_values = len(report["bots"]) > 2 and any(
         cell and cell["p_value"] is not None for cell in report["pairwise"][0]
     )
-    return _page(
+    return page(
         _table(tables.ladder(shown) if is_ladder else tables.standings(shown)),
         _checkpoint_ratings(shown) if is_ladder else _learning_curves(shown),
         f"<h2>Ratings</h2>{rating_chart(shown)}",
@@ -192,9 +192,10 @@ def _table(
     return f'<h2>{escape(table.title)}</h2>\n<div><table class="{layout}">\n{body}</table></div>'
 
 
-def _page(*sections: str) -> str:
-    head = (
-        '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Rally arena</title>'
+def page(*sections: str, title: str = "Rally arena", style: str = "") -> str:
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head += f"<title>{escape(title)}</title>"
+    body = "\n".join([f"<h1>{escape(title)}</h1>", *sections])
+    return (
+        f'<!doctype html>\n<html lang="en">{head}<style>{_STYLE}{style}</style>\n<body>{body}</body></html>\n'
     )
-    body = "\n".join(["<h1>Rally arena</h1>", *sections])
-    return f'<!doctype html>\n<html lang="en">{head}<style>{_STYLE}</style>\n<body>{body}</body></html>\n'
