@@ -41,6 +41,7 @@ WARES = ["books", "clocks", "lamps", "maps", "vases"]
 STALLS, ROUNDS, MOST_SEATS, MOST_COINS = len(WARES), 8, 5, 5
 MOST_POINTS = ROUNDS * MOST_COINS + ROUNDS**2
 BIDS = [str(bid + 1) for bid in range(ROUNDS)]
+ACTIONS = [*(f"bid:{bid}" for bid in BIDS), *(f"take:{ware}" for ware in WARES)]
 TAKE = len(BIDS)  # the first action that takes a stall
 NONE = -1
 
@@ -193,7 +194,7 @@ FLEA_MARKET = rally_env.register_game(
     "flea_market",
     state=STATE,
     options=Options,
-    action_names=[*(f"bid:{bid}" for bid in BIDS), *(f"take:{ware}" for ware in WARES)],
+    action_names=ACTIONS,
     layout=lambda options: Layout(((MARKET, 1), (SEAT, options.players))),
     deal=deal,
     play=play,
@@ -210,14 +211,18 @@ FLEA_MARKET = rally_env.register_game(
 class Greedy:
     """Takes the stall that adds the most points, and bids the higher, the more that stall stands out."""
 
+    def act(self, observations: np.ndarray, masks: np.ndarray, seeds: Any) -> np.ndarray:
+        market, own = MARKET.read(observations), SEAT.read(observations, MARKET_SIZE)
+        gains = (market["coins"] * MOST_COINS + 2 * own["wares"] * ROUNDS + 1).round() * market["open"]
+        lead = gains.max(axis=1) - gains.sum(axis=1) / market["open"].sum(axis=1)
+        places = masks[:, :TAKE].cumsum(axis=1)  # of each bid in the hand, from 1 for the lowest
+        wanted = np.minimum(lead / MOST_COINS * places[:, -1] // 1 + 1, places[:, -1])
+        bids = (places == wanted[:, None]).argmax(axis=1)
+        return np.where(masks[:, TAKE:].any(axis=1), TAKE + gains.argmax(axis=1), bids)
+
     def choose(self, position: dict[str, Any]) -> str:
         observation, mask = rally_env.observe(position)
-        market, own = MARKET.read(observation[None])[0], SEAT.read(observation[None], MARKET_SIZE)[0]
-        gains = (market["coins"] * MOST_COINS + 2 * own["wares"] * ROUNDS + 1).round() * market["open"]
-        if mask[TAKE:].any():
-            return f"take:{WARES[gains.argmax()]}"
-        hand, lead = np.flatnonzero(mask), gains.max() - gains[gains > 0].mean()
-        return f"bid:{BIDS[hand[min(int(lead / 5 * len(hand)), len(hand) - 1)]]}"
+        return ACTIONS[self.act(observation[None], mask[None], None)[0]]
 
 
 rally_agents.register_bot("flea_market", "greedy", Greedy)

@@ -18,7 +18,7 @@ from rally_env.core.legend import in_words
 from rally_env.core.state import Mask, Observation, Position, State, Status
 from rally_env.core.view import View
 from rally_env.support.errors import InvalidPosition, RallyError
-from rally_env.support.records import fill_record, plain
+from rally_env.support.records import fill_record, plain, set_option
 from rally_env.support.schema import PositionModel, Real
 
 _NOT_IN_STATE = ("rng", "turn", "max_turns", "players", "to_move")
@@ -38,7 +38,7 @@ class RecordPosition(PositionModel):
 def set_options(state: State, options: Any) -> None:
     for name, value in options:
         if name in state.dtype.names:
-            state[name] = value
+            set_option(state, name, value)
 
 
 def progress(state: State, seat: int) -> float:

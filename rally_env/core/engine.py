@@ -97,6 +97,7 @@ class Engine:
     is_zero_sum: bool | None = None
     pays_by_place: bool | None = None
     title: str = ""
+    reward_unit: tuple[str, float] = ("point", 1.0)
     is_mid_turn: Callable[[Position], bool] = lambda view: False
 
     @cached_property

@@ -46,6 +46,8 @@ class Presentation:
         draw: A whole position as height × width × RGB bytes. By default there are no pictures.
         averages: For the arena's report, names for one count divided by another. It gives the other
             counts as means for a game.
+        reward_unit: What people call a reward's unit, and how many of those a reward of 1 is: `("chip", 13)`
+            if it is chips / 13.
     """
 
     title: str = ""
@@ -55,6 +57,7 @@ class Presentation:
     events: EventFormat | None = None
     draw: Callable[[Position], np.ndarray] | None = None
     averages: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    reward_unit: tuple[str, float] = ("point", 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)

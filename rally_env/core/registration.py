@@ -22,6 +22,8 @@ from rally_env.support.errors import InvalidGame, InvalidRules
 from rally_env.support.ids import split_id
 from rally_env.support.schema import Model
 
+_MOST_TURNS = np.iinfo(np.int32).max
+
 
 def register_game(
     name: str,
@@ -164,6 +166,6 @@ def _blank_state(
     states = np.zeros(1, record)
     rounds = getattr(options, "max_rounds", None)
     states["players"] = options.players
-    states["max_turns"] = rounds * options.players if rounds else np.iinfo(np.int32).max
+    states["max_turns"] = min((rounds or _MOST_TURNS) * options.players, _MOST_TURNS)
     set_options(states[0], options)
     return states

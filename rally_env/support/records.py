@@ -1,11 +1,12 @@
 """NumPy's records as JSON values, and back."""
 
+import contextlib
 import re
 from typing import Any
 
 import numpy as np
 
-from rally_env.support.errors import InvalidPosition
+from rally_env.support.errors import InvalidPosition, InvalidRules
 
 
 def plain(value: Any) -> Any:
@@ -23,6 +24,36 @@ def fill_record(record: Any, names: Any, given: Any, path: str) -> None:
         raise InvalidPosition(f"{path}: should have exactly the keys {', '.join(names)}")
     for name in names:
         _fill(record, name, given[name], f"{path}.{name}")
+
+
+def set_option(record: Any, name: str, value: Any) -> None:
+    """Copy a rule option to its field, which must be able to hold it. One number fills a whole array."""
+    with (
+        contextlib.suppress(TypeError, ValueError, ArithmeticError),
+        np.errstate(over="raise", invalid="raise"),
+    ):
+        record[name] = value
+        if _holds(np.asarray(record[name]), value):
+            return
+    field = record.dtype[name]
+    kind = field.base.name + f" × {' × '.join(map(str, field.shape))}" * bool(field.shape)
+    if field.base.kind in "iu":
+        kind += f", for whole numbers from {np.iinfo(field.base).min} to {np.iinfo(field.base).max}"
+    raise InvalidRules(f"{name}: {value!r:.60} does not fit the state's field of that name, which is {kind}")
+
+
+def _holds(field: np.ndarray, value: Any) -> bool:
+    """Whether a field has the value that was put in it. A float may have lost its last digits."""
+    if field.dtype.names:
+        rows = zip(field, value, strict=True) if field.ndim else ()
+        parts = rows or zip((field[name] for name in field.dtype.names), value, strict=True)
+        return all(_holds(np.asarray(part), each) for part, each in parts)
+    if np.shape(value) not in ((), field.shape):
+        return False
+    if field.dtype.kind == "f":
+        digits = np.finfo(field.dtype).eps * (np.asarray(value).dtype.kind == "f")
+        return np.allclose(field, np.asarray(value, float), rtol=float(digits), atol=0, equal_nan=True)
+    return bool(np.all((field.astype(str) if field.dtype.kind == "S" else field) == np.asarray(value)))
 
 
 def _fill(owner: Any, key: str | int, given: Any, path: str) -> None:

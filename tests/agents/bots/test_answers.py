@@ -1,5 +1,7 @@
 """Reading the move in a language model's reply."""
 
+import json
+
 import pytest
 
 import rally_env
@@ -100,3 +102,28 @@ def test_a_long_run_of_one_sign_is_read(filler):
 def test_every_action_is_read_as_itself():
     for form in ("{}", "MOVE: `{}`", '{{"action": "{}"}}'):
         assert [read_move(form.format(name), ACTIONS) for name in ACTIONS] == ACTIONS
+
+
+ODD_NAMES = [
+    *("move:2", "move:22", "2", "action:draw", "answer: yes", "my move:a1", "stop. move:3", "move:move:1"),
+    *("*", "_gap", "`x`", "#1", "<think>", "</s>", '{"move": "2"}', "e2-e4", "1×6", "pass.", "it's", "move"),
+]
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
+def test_a_name_that_looks_like_a_label_or_markup_is_read_as_itself(name):
+    replies = [name, f" {name}\n", f"MOVE: {name}", f"<think>Hm.</think>So.\nMOVE: {name}<|im_end|>"]
+    replies += [json.dumps({"action": name}), f"<think>Hm.</think>{name}"]
+    assert [read_move(reply, ODD_NAMES) for reply in replies] == [name] * len(replies)
+
+
+def test_a_name_that_begins_like_a_label_is_never_read_as_its_end():
+    legal = ["move:1", "move:2", "3"]
+    assert {read_move(reply, legal) for reply in ("**MOVE: `move:2`.**", "Move: MOVE:2", "MOVE: move 2")} == {
+        "move:2"
+    }
+    for reply in ("move:3", "MOVE: move:3"):
+        with pytest.raises(NoLegalAnswer, match="'move:3' is not legal"):
+            read_move(reply, legal, ["move:3"])
+    with pytest.raises(NoLegalAnswer, match="several actions: move:1, move:2"):
+        read_move("MOVE: move:1\nMOVE: move:2", legal)

@@ -26,6 +26,8 @@ _LABEL = re.compile(
 _END_TOKEN = re.compile(r"<[|\uff5c][^<>\s]{1,30}[|\uff5c]>|</s>|<(?:eos|pad|end_of_turn|turn\|)>")
 """A tokenizer's special token, which ends a reply that was decoded with them."""
 _MARKUP = str.maketrans("−–", "--", "*`'\"“”‘’\\")  # noqa: RUF001 (models write these quotation marks)
+_PRIVATE_USE = 0xF0000
+"""The first of Unicode's 65,534 characters in a row that have no meaning."""
 _SEPARATORS = re.compile(r"[\s:_]+\+?")
 
 
@@ -46,9 +48,13 @@ def read_move(reply: str, legal: Sequence[str], actions: Sequence[str] = ()) -> 
     Raises:
         NoLegalAnswer: The reply settles on no legal move. The message is fit to be sent to the model.
     """
-    answer, names = _END_TOKEN.sub("\n", split_thinking(reply)[1]).strip(), (*legal, *actions)
-    stated = _json_actions(answer) or _labelled(answer)
-    *earlier, move = _actions_named(stated or [answer], names)
+    if reply.strip() in legal:
+        return reply.strip()
+    names = (*legal, *actions)
+    reply, hidden = _with_names_hidden(reply, names)
+    answer = _END_TOKEN.sub("\n", split_thinking(reply)[1]).strip()
+    stated = [text.translate(hidden) for text in _json_actions(answer) or _labelled(answer)]
+    *earlier, move = _actions_named(stated or [answer.translate(hidden)], names)
     if move is None:
         last = stated[-1] if stated else ""
         if last and "\n" not in last:
@@ -70,6 +76,23 @@ def split_thinking(reply: str) -> tuple[str, str]:
     if _THINKING_BEGINS.search(reply, end):
         end = len(reply)
     return reply[:end].strip(), reply[end:].strip()
+
+
+def _with_names_hidden(reply: str, names: Sequence[str]) -> tuple[str, dict[int, str]]:
+    """Put a private character in place of each name, such as `move:2`, that could be taken for a label, a tag
+    or markup. Also returns the table for `str.translate` that puts the names back."""
+    hidden: dict[int, str] = {}
+    for name in sorted(filter(None, set(names)), key=lambda name: (-len(name), name)):
+        if name[0] in "*_`{":
+            pattern = rf"(?<![^\s>]){re.escape(name)}(?![^\s<])"
+        elif _LABEL.search(name) or _END_TOKEN.search(name) or split_thinking(name)[0]:
+            flags = "" if _LABEL.sub("", name) in names else "(?i)"  # or "MOVE:2" would be two actions
+            pattern = rf"{flags}(?<![^\W_]){re.escape(name)}(?![^\W_])"
+        else:
+            continue
+        reply, count = re.subn(pattern, chr(code := _PRIVATE_USE + len(hidden)), reply)
+        hidden |= {code: name} if count else {}
+    return reply, hidden
 
 
 def _json_actions(answer: str) -> list[str]:
