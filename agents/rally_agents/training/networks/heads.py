@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from rally_agents.bots.asking import takes
 from rally_agents.bots.networks.interface import Interface
 from rally_env import RallyError
+from rally_env.core.rewards import RewardScale
 from rally_env.support.checks import checked_count
 
 
@@ -19,11 +20,12 @@ class Heads(nn.Module):
     """Wraps a module so that it returns float32 logits and, if it has them, a column of values.
 
     A module with memory takes its state as a second input, and returns the next as its last output.
+    With a `scale`, the module's values are in those units, and are returned as rewards.
     """
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, scale: RewardScale | None = None) -> None:
         super().__init__()
-        self.module = module
+        self.module, self.scale = module, None if scale == RewardScale() else scale
 
     @property
     def state_size(self) -> int:
@@ -34,7 +36,10 @@ class Heads(nn.Module):
         outputs = self.module(*(each.clone() for each in inputs))  # it may change its inputs in place
         outputs = outputs if isinstance(outputs, tuple | list) else [outputs]
         # Reshaping restores the batch's axis where `squeeze()` has taken it from a batch of one.
-        return tuple(output.float().reshape(observations.shape[0], -1) for output in outputs)
+        results = [output.float().reshape(observations.shape[0], -1) for output in outputs]
+        if self.scale:
+            results[1] = self.scale.to_rewards(results[1])
+        return tuple(results)
 
 
 def state_size_of(module: nn.Module) -> int:

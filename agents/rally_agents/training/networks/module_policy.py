@@ -19,6 +19,7 @@ from rally_agents.training.networks.heads import Heads, check_shapes, refusing
 from rally_agents.training.networks.policy import ONLY_PREDICT, Policy, Prediction, Rows
 from rally_agents.training.networks.precision import Float32WhereNeeded
 from rally_env import RallyError
+from rally_env.core.payoffs import reward_scale
 
 
 class Outputs(BaseFeaturesExtractor):
@@ -100,16 +101,17 @@ class ModulePolicy(Policy):
 
     def frozen(self) -> AnyNetwork:
         with blamed_on_module(self.config):
-            self._last_export = export(self.features_extractor.heads, self.interface, self._last_export)
+            self._last_export = export(self._as_bot(), self.interface, self._last_export)
         return self._last_export
+
+    def _as_bot(self) -> Heads:
+        """The same module, with its values as the game's own rewards."""
+        return Heads(self.features_extractor.heads.module, reward_scale(self.interface.variant))
 
     def take_weights(self, network: AnyNetwork) -> None:
         from rally_agents.bots.networks.onnx_graph import weights_in
 
-        heads, complaint = (
-            self.features_extractor.heads,
-            f"start_from: is not a network of {self.config.module}",
-        )
+        heads, complaint = self._as_bot(), f"start_from: is not a network of {self.config.module}"
         if not isinstance(network, OnnxNetwork):
             raise RallyError(f"{complaint}, but of our own MLP")
         try:

@@ -22,6 +22,7 @@ from rally_agents.config import NetworkConfig
 from rally_agents.training.networks.cell import TorchCell
 from rally_env import RallyError
 from rally_env.adapters.spaces import observation_box
+from rally_env.core.payoffs import reward_scale
 
 ONLY_PREDICT = "this policy has memory, which of SB3's calls only `predict` can carry"
 Rows = np.ndarray | Tensor
@@ -155,10 +156,15 @@ class Policy(MaskableActorCriticPolicy):
         return [parameter for parameter in self.parameters() if parameter.requires_grad]
 
     def frozen(self) -> AnyNetwork:
-        """Return a copy that plays without torch. If it forecasts the outcome, that is its value."""
+        """Return a copy that plays without torch. If it forecasts the outcome, that is its value.
+
+        The value is learnt in the units of `reward_scale`, and the copy gives it as the game's own reward.
+        """
         *hidden, policy, value = map(_copied, self._layers())
         if self.forecast_net:
             value = Layer(*(part[:1] for part in _copied(self.forecast_net)))
+        scale = reward_scale(self.interface.variant)
+        value = Layer(value.weight * scale.spread, scale.to_rewards(value.bias))
         cell = self.config.memory and Cell(self.config.memory, *map(_copied, self._cell_layers()))
         return Network(hidden, self.config.activation, policy, value, cell)
 
@@ -166,7 +172,9 @@ class Policy(MaskableActorCriticPolicy):
     def take_weights(self, network: AnyNetwork) -> None:
         """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
         assert isinstance(network, Network)
-        layers = [*network.hidden, network.policy, network.value, *(network.cell[1:] if network.cell else ())]
+        scale, value = reward_scale(self.interface.variant), network.value
+        value = value and Layer(value.weight / scale.spread, scale.to_units(value.bias))
+        layers = [*network.hidden, network.policy, value, *(network.cell[1:] if network.cell else ())]
         for ours, theirs in zip(self._layers() + self._cell_layers(), layers, strict=True):
             if theirs is not None:
                 ours.weight.copy_(torch.tensor(theirs.weight))
