@@ -1,5 +1,6 @@
 """What happens between updates: the progress bar, the curves and the checkpoints."""
 
+import time
 import warnings
 from collections.abc import Callable
 from datetime import timedelta
@@ -67,7 +68,7 @@ class Monitor:
         return model.seconds - self._evaluated >= report.seconds
 
     def _evaluate(self) -> None:
-        model = self.model
+        model, began = self.model, time.perf_counter()
         file = model.bot_file()
         bot = bot_class(file.network).of_file(file)
         try:
@@ -76,11 +77,9 @@ class Monitor:
             self._save(file)
             raise RallyError(f"{error}. {self.run.folder} is saved: mend the bot, and --resume") from error
         self._check_for_stalling(bot)
-        self._first_score, self._evaluated, self._evaluated_steps = (
-            scores[0],
-            model.seconds,
-            model.num_timesteps,
-        )
+        self._first_score, self._evaluated_steps = scores[0], model.num_timesteps
+        # The next is due from the end of this one, or a slow panel would be played after every update.
+        self._evaluated = model.seconds + time.perf_counter() - began
         if model.fraction_done >= 1:
             file = file._replace(scopes=measured_scopes(bot, model.config, model.num_timesteps))
         self._save(file, fmean(scores))

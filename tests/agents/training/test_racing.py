@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 import tomllib
 
 import numpy as np
@@ -11,6 +12,8 @@ import rally_env
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.config import PPOConfig, read_run_config
 from rally_agents.training import monitor, train
+from rally_agents.training.algorithm.ppo import Trainer
+from rally_agents.training.panel import Panel
 from rally_agents.training.selfplay.games import TrainingGames
 from rally_agents.training.selfplay.pool import Pool
 from tests.helpers import DATA
@@ -39,6 +42,23 @@ def test_a_run_that_stalls_is_warned_once(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="stalling: 100% .* ppo.standstill_cost") as warned:
         train(config, tmp_path / "run", quiet=True)
     assert len(warned) == 1
+
+
+def test_an_evaluations_own_time_does_not_make_the_next_one_due(tmp_path, monkeypatch):
+    clock = [0.0]
+
+    def taking(seconds, work):
+        def slowly(*arguments):
+            clock[0] += seconds
+            return work(*arguments)
+
+        return slowly
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(Trainer, "update", taking(10, Trainer.update))
+    monkeypatch.setattr(Panel, "scores", taking(100, Panel.scores))
+    curve = train(TINY, tmp_path, quiet=True).curve
+    assert [point.seconds for point in curve[:2]] == [20, 140]
 
 
 def test_exploit_is_gentle_with_a_trained_network_unless_told_otherwise(rally, tmp_path):
