@@ -8,6 +8,7 @@ from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Prompter
 from rally_agents.collecting import Decisions, collect, read_dataset
 from rally_agents.saving import save_bot
+from rally_agents.zoo import load_game
 from rally_env.core.registry import for_each_version
 from rally_env.support.ids import game_id
 
@@ -22,6 +23,7 @@ __all__ = [
     "Prompter",
     "collect",
     "load_bot",
+    "load_game",
     "read_dataset",
     "read_move",
     "register_bot",

@@ -11,9 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from rally_agents.run_migrations import RUN
 from rally_agents.values import is_mistyped, read_value
+from rally_agents.zoo import load_engine
 from rally_env import RallyError
 from rally_env.support.checks import MAX_COUNT
-from rally_env.support.files import parse_json, read_text
+from rally_env.support.files import has_keys, parse_json, read_text
 from rally_env.support.outputs import note_inputs
 from rally_env.support.schema import AnyCase, Model, Real, Whole, require
 
@@ -22,6 +23,8 @@ RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer
 """Some of the files in a run's folder."""
 RUN_STAGES = "stages"
 """The folder in a run's that holds a run of each recipe that it names."""
+BEGAN_IN = "working_directory"
+"""A key in a run's file of versions."""
 FREE_TO_CHANGE = {"minutes", "steps", "device", "threads", "ranks"}
 """The config keys that may be given new values when a run is resumed."""
 _RUN_FILES = (
@@ -60,6 +63,10 @@ def _importable(name: str) -> str:
     module, _, attribute = name.strip().rpartition(":")
     require(module and attribute.isidentifier(), f"should be written module:name, not {name!r:.60}")
     return name.strip()
+
+
+def _game_name(game: object) -> object:
+    return load_engine(game).id if callable(game) else game
 
 
 def leaves(key: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -211,7 +218,7 @@ class Config(Model):
 
     model_config = ConfigDict(ser_json_inf_nan="constants")  # or an option of `inf` would be dumped as None
 
-    game: str | None = None
+    game: Annotated[str | None, BeforeValidator(_game_name)] = None
     observation: Annotated[str, AnyCase] | None = None
     actions: Annotated[str, AnyCase] | None = None
     seed: Annotated[Whole, Field(ge=0, lt=2**32)] = 0
@@ -346,6 +353,13 @@ def run_files(folder: Path) -> list[Path]:
     """Return the files that a training run has written in a folder; none if the folder holds no run."""
     patterns = (*_RUN_FILES, *_RUN_SERIES) if (folder / RUN_VERSIONS).is_file() else ()
     return [file for pattern in patterns for file in folder.glob(pattern)]
+
+
+def folder_of_start(run: Path) -> Path | None:
+    """The working directory that the paths in a run's config are relative to, if that is recorded."""
+    is_ours = has_keys(file := run / RUN_VERSIONS, "format_version", "rally-env")
+    began_in = parse_json(read_text(file)).get(BEGAN_IN) if is_ours else None
+    return Path(began_in) if isinstance(began_in, str) else None
 
 
 def note_input_or_run(file: Path) -> None:

@@ -11,7 +11,7 @@ from rally_env.core.chance import checked_seed, derive
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game
 from rally_env.core.kernels import ILLEGAL, LEAVE, PASS, SLOT, pick_at_random, turn_kernel, vet_actions
-from rally_env.core.registry import AnyGame, variant
+from rally_env.core.registry import AnyGame, find_engine, variant
 from rally_env.core.relative import NUMBERED, RELATIVE
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position, Status, counts_in
@@ -44,6 +44,9 @@ class Batch:
     skip_forced: bool
     renumbering: Renumbering | None
     """With relative actions, what those mean in each game."""
+
+    def __new__(cls, game: AnyGame | None = None, *_: Any, **__: Any) -> Self:
+        return super().__new__((game is not None and find_engine(game).batch_class) or cls)
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class Batch:
         Returns:
             A batch with those games at their first decisions.
         """
-        batch = cls.__new__(cls)
+        batch = cls.__new__(cls, variant)
         batch._set_up(variant, variant.blank_states(checked_count("games", len(seeds))), 0, False, 1)
         batch._seed(np.arange(len(batch)), derive(np.array(list(map(checked_seed, seeds)), np.uint64), 0))
         batch._slots["dealt"] = numbers
@@ -222,6 +225,17 @@ class Batch:
         finals = self._fresh_final_observations()
         return _read_only(finals.reshape(-1, self.players, *self.variant.layout.shape))
 
+    def has_seat(self, seats: np.ndarray) -> Flags:
+        """Whether `observe` can tell how a seat stands in each game.
+
+        Args:
+            seats: One for each game, from 0 up.
+
+        Returns:
+            False where there is no such seat or, in a PettingZoo game, it has left or is yet to move.
+        """
+        return seats < self.players
+
     def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> tuple[np.ndarray, Flags, Flags]:
         """Play one action in each game.
 
@@ -240,11 +254,7 @@ class Batch:
             vetted = self.renumbering.to_numbered(vetted)
         vet_actions(self.threads, self._slots, self._masks, self._chosen(where), vetted)
         if vetted[culprit := int(vetted.argmin())] == ILLEGAL:
-            try:
-                game, action = self.game(culprit), np.asarray(actions)[culprit]
-                game.play(Renumbering.of_game(game).checked(action) if self.renumbering else action)
-            except IllegalAction as error:
-                raise IllegalAction(f"game {culprit}: {error}") from None
+            raise IllegalAction(f"game {culprit}: {self._why_illegal(culprit, np.asarray(actions)[culprit])}")
         rewards, endings = self._run(vetted, self.autoreset)
         return rewards, endings == Status.FINISHED.value, endings == Status.CUT_OFF.value
 
@@ -436,6 +446,14 @@ class Batch:
             )
         twin.put(np.arange(len(twin)), self.from_games(guesses))
         return twin
+
+    def _why_illegal(self, slot: int, action: int) -> str:
+        try:
+            game = self.game(slot)
+            game.play(Renumbering.of_game(game).checked(action) if self.renumbering else action)
+        except IllegalAction as error:
+            return str(error)
+        return f"{action} is not legal now"
 
     def _note_finished_games(self) -> None:
         """After games are copied in, each one that is over becomes its slot's last finished game."""

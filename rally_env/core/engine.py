@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Encoding:
     """A rule that writes a seat's observation into a flat array of zeros."""
     actions: str = NUMBERED
     """The kind of actions that goes with it: "relative" if it counts from where those do."""
+    scales: Callable[[Any], np.ndarray | None] | None = None
+    """Gives, for a set of rule options, what a network should divide each number by, if they are large."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,36 @@ class Engine:
     reward_unit: tuple[str, float] = ("point", 1.0)
     is_mid_turn: Callable[[Position], bool] = lambda view: False
 
+    batch_class: ClassVar[Any] = None
+    game_class: ClassVar[Any] = None
+    """The subclasses of `Batch` and of `Game` that play it, if it has no kernels."""
+    slowness: ClassVar[int] = 1
+    """Samples of random play, and batches, are so many times smaller than for compiled rules."""
+    knows_rewards: ClassVar[bool] = True
+    """Whether `reward_range` holds for certain."""
+
     @cached_property
     def id(self) -> str:
         return game_id(self.name, self.version)
+
+    @property
+    def short_name(self) -> str:
+        """For the names of files."""
+        return self.name
+
+    def fewer(self, games: int) -> int:
+        """As many games as it is worth playing, where compiled rules would play these."""
+        return max(1, games // self.slowness)
+
+    def described(self, variant: "Variant") -> dict[str, Any] | None:
+        """What a file must say of a variant beside its id and rules, for a reader that lacks the game."""
+        return None
+
+    def check_compiled(self, feature: str) -> None:
+        """Raise RallyError unless the game has the state and the compiled rules that this feature needs."""
+
+    def check_repeats(self, variant: "Variant", feature: str) -> None:
+        """Raise RallyError unless the same seed and moves give the same game, as this feature needs."""
 
     @property
     def long_name(self) -> str:
@@ -188,6 +217,12 @@ class Variant:
         return checked_range(declared(self.options)) if declared else RewardRange()
 
     @property
+    def scales(self) -> np.ndarray | None:
+        """See `Encoding.scales`."""
+        scales = self.engine.observations[self.observation].scales
+        return scales and scales(self.options)
+
+    @property
     def relative(self) -> Relative:
         """The game's relative encoding."""
         if self.engine.relative is None:
@@ -246,7 +281,7 @@ class Variant:
         return self._blank.repeat(count)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine.variant, (self.engine, self.rules, self.observation)
+        return type(self.engine).variant, (self.engine, self.rules, self.observation)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -45,8 +45,11 @@ class Game:
         Returns:
             The game at its first decision.
         """
-        states = variant.blank_states(1)
-        variant.engine.kernels.deal_one(states, derive(checked_seed(seed), 0, number))
+        return (variant.engine.game_class or cls)._dealt(variant, derive(checked_seed(seed), 0, number))
+
+    @classmethod
+    def _dealt(cls, variant: Variant, key: np.uint64) -> Self:
+        variant.engine.kernels.deal_one(states := variant.blank_states(1), key)
         return cls(variant, states)
 
     @classmethod

@@ -25,6 +25,8 @@ def is_zero_sum(variant: Variant) -> bool:
 @functools.cache
 def pays_for_wins(engine: Engine, players: int) -> bool:
     """Whether a reward, on a scale from 0 for the worst to 1 for the best, is the seat's share of the win."""
+    if not engine.knows_rewards:
+        return False
     variant = engine.variant({"players": players})
     if (rewards := _sampled_rewards(variant, games=32)) is None:
         return False

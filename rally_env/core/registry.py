@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import cloudpickle
 
@@ -29,8 +29,11 @@ GAMES: dict[str, str] = {}
 AnyGame: TypeAlias = str | Engine | Variant
 """A name, which means the newest version; an id; or what one of those has been resolved to."""
 
+E = TypeVar("E", bound=Engine)
+
 _modules: dict[str, str | None] = {}
 _engines: dict[str, Engine] = {}
+_unlisted: dict[str, Engine] = {}
 _watchers: list[Callable[[str, int], None]] = []
 
 
@@ -44,6 +47,8 @@ def find_engine(game: object) -> Engine:
     if isinstance(game, Engine | Variant):
         return game if isinstance(game, Engine) else game.engine
     name, version = split_id(game)
+    if name in _unlisted:
+        return _unlisted[name]
     wanted = GAMES.get(name) if version is None else game_id(name, version)
     if not isinstance(game, str) or wanted is None or wanted not in _modules:
         raise RallyError(
@@ -96,6 +101,16 @@ def add_engine(engine: Engine) -> Engine:
     _engines[engine.id] = engine
     _announce(engine.name, engine.version, None)
     return engine
+
+
+def add_unlisted(engine: E) -> E:
+    """Let `find_engine` know a game that has no versions, and that is offered nowhere."""
+    _unlisted[engine.id] = engine
+    return engine
+
+
+def unlisted(name: str) -> Engine | None:
+    return _unlisted.get(name)
 
 
 def for_each_version(watcher: Callable[[str, int], None]) -> None:

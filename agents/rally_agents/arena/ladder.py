@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import rally_env
 from rally_agents.arena.ladder_file import LadderFile, Member, Pairing, signature_for
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.match import MAX_BOTS, Match, entrants
@@ -30,9 +29,10 @@ from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.roster import is_yardstick
 from rally_agents.imports import finder
+from rally_agents.zoo import GameLike, load_engine, load_game, stored_engine
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import DEFAULT_GAME, AnyGame, find_engine
+from rally_env.core.registry import DEFAULT_GAME
 from rally_env.support.checks import checked_count
 from rally_env.support.file_kinds import Kind
 from rally_env.support.files import write_atomically
@@ -60,7 +60,7 @@ class Ladder:
     def __init__(
         self,
         path: str | os.PathLike[str],
-        game: AnyGame | None = None,
+        game: GameLike | None = None,
         games: int | None = None,
         seed: int | None = None,
         **rules: Any,
@@ -69,6 +69,8 @@ class Ladder:
         self._location = self.path.absolute()  # loading a member changes the working directory for a time
         self._games = None if games is None else checked_count("games", games)
         self._seed = None if seed is None else checked_seed(seed)
+        if game is not None:
+            load_engine(game)  # which lets the file's own game be loaded
         self._stamp = self._stamp_now()
         self._file = LadderFile.load(self.path) if self.path.exists() else None
         self._loaded: dict[int, Any] = {}
@@ -174,9 +176,9 @@ class Ladder:
     def _begin(self, first: str) -> LadderFile:
         bot = None if self._game else load_bot(first)
         if isinstance(bot, NeuralBot) and not isinstance(bot, Shipped) and (own := bot.trained_for):
-            variant = rally_env.variant(own.engine, **self._rules or own.rules)
+            variant = load_game(stored_engine(own.engine.id), **self._rules or own.rules)
         else:
-            variant = rally_env.variant(self._game or DEFAULT_GAME, **self._rules)
+            variant = load_game(self._game or DEFAULT_GAME, **self._rules)
         return LadderFile(
             game=variant.engine.id,
             rules=variant.rules,
@@ -190,7 +192,7 @@ class Ladder:
     def _check_settings(self, stored: LadderFile) -> None:
         engine = stored.variant.engine
         is_family = isinstance(self._game, str) and self._game.strip().lower() == engine.name
-        asked = engine if self._game is None or is_family else find_engine(self._game)
+        asked = engine if self._game is None or is_family else load_engine(self._game)
         settings = [
             ("game", engine.id, asked.id),
             ("games", stored.games, self._games),

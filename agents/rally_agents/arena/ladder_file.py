@@ -21,8 +21,8 @@ from rally_agents.bots.data_files import first_changed
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import Spec, name_of, runs_code
+from rally_agents.zoo import stored_engine
 from rally_env import RallyError, Variant
-from rally_env.core.registry import find_engine
 from rally_env.support.files import parse_json, read_text
 from rally_env.support.schema import Model, require
 
@@ -188,7 +188,7 @@ class LadderFile(Model):
 
     @cached_property
     def variant(self) -> Variant:
-        return find_engine(self.game).variant(self.rules)
+        return stored_engine(self.game).variant(self.rules)
 
     @property
     def deals(self) -> int:

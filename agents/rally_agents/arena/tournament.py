@@ -8,7 +8,6 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any, NamedTuple
 
-import rally_env
 from rally_agents.arena.matches.dispatch import play_blocks
 from rally_agents.arena.matches.line_file import LineFile
 from rally_agents.arena.matches.log import Log
@@ -26,6 +25,7 @@ from rally_agents.bots.identity import fingerprints_in_play, is_remote
 from rally_agents.bots.judge import Judge
 from rally_agents.bots.naming import name_of, source_of
 from rally_agents.bots.roster import is_yardstick
+from rally_agents.zoo import GameLike, load_game
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame
@@ -41,7 +41,7 @@ _MOST_REPEATS = 256
 
 @sparing_inputs()
 def run_arena(
-    game: AnyGame,
+    game: GameLike,
     bots: Sequence[Any] | Mapping[str, Any],
     games: int | None = None,
     seed: int | EllipsisType | None = ...,
@@ -64,7 +64,7 @@ def run_arena(
     In a game with no chance, each deal is a different opening.
 
     Args:
-        game: A name, an id or a `Variant`.
+        game: What `load_game` takes.
         bots: Objects, or whatever `load_bot` takes. A mapping gives them names.
         games: At each table; 1,000 by default.
         seed: Names the deals. By default it is 0, but if a command or a URL plays, the match is sealed.
@@ -89,7 +89,7 @@ def run_arena(
         RallyError: An argument will not do, a bot cannot play at this table, or the log is in use or is
             another match's.
     """
-    variant = rally_env.variant(game, **rules)
+    variant = load_game(game, **rules)
     if move_time is not None and not (isinstance(move_time, Real) and 0 < move_time < 1e6):
         raise RallyError(f"move_time must be a number of seconds above 0, not {move_time!r}")
     if until_decided and (len(bots), variant.players) != (2, 2):
@@ -105,6 +105,10 @@ def run_arena(
         )
     if resume and log is None:
         raise RallyError("a match resumes from its log: name that too")
+    if recording or judge is not None:
+        variant.engine.check_compiled("a replay" if recording else "a judge")
+    if resume:
+        variant.engine.check_repeats(variant, "checking a log")
     check_outputs(log, kind=Kind.LOG)
     check_outputs(transcripts, kind=Kind.TRANSCRIPTS)
     if recording:

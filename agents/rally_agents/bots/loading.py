@@ -34,6 +34,7 @@ from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import BUILT_IN_PREFIX, built_in_bots, offer_of
 from rally_agents.config import note_input_or_run
 from rally_agents.imports import module_defines
+from rally_agents.zoo import GameLike, load_engine
 from rally_env import Variant, variant
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import BUILT_IN, DEFAULT_GAME, AnyGame, find_engine
@@ -56,7 +57,7 @@ class SearchOptions(schema.Model):
 
 def load_bot(
     name: str | os.PathLike[str],
-    game: AnyGame | None = None,
+    game: GameLike | None = None,
     seed: int | None = 0,
     temperature: float | None = None,
 ) -> Any:
@@ -66,7 +67,7 @@ def load_bot(
         name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`,
             `path/to/file.py:Class`, a URL, `cmd:…` or `llm:MODEL`. It may have a label and options, as in
             `mine=search,guide=runs/a,nodes=2000`.
-        game: A name, an id or a `Variant`. Without one, a file plays its own game and a name plays Machbox.
+        game: What `load_game` takes. Without one, a file plays its own game and a name plays Machbox.
         seed: Seeds the bot's own random choices.
         temperature: Above 0, a network samples its moves. By default its file or name decides.
 
@@ -80,7 +81,7 @@ def load_bot(
         raise BotError(f"a bot is named by a string or a path, not {name!r}")
     if not (temperature is None or (isinstance(temperature, Real) and 0 <= temperature < math.inf)):
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
-    engine = find_engine(DEFAULT_GAME if game is None else game)
+    engine = load_engine(DEFAULT_GAME if game is None else game)
     rules = game if isinstance(game, Variant) else engine
     bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):

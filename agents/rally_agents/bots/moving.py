@@ -1,16 +1,19 @@
 """`bot.move`, which gives a bot's move in a game, a batch or an environment."""
 
+import copy
 import functools
 import zlib
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from gymnasium.vector import SyncVectorEnv
-from pettingzoo import ParallelEnv
+from pettingzoo import AECEnv, ParallelEnv
 
 from rally_agents.bots.asking import Actions, Context, Needs, Request, Seeds, ask, checked
 from rally_agents.bots.errors import BotError, nothing_to_choose
 from rally_agents.bots.single import History, SingleGame
+from rally_agents.zoo import live
 from rally_env import Batch, Game, Variant
 from rally_env.core.chance import derive
 from rally_env.core.state import MOST_SEATS
@@ -30,11 +33,19 @@ class Mover:
     _last_seen = np.zeros((0, MOST_SEATS, 2), np.uint64)
     """Slots × seats: the deal and the turn at which `move` last asked a bot that takes a `Context`."""
 
-    def move(self, where: Any) -> Any:
+    def move(
+        self,
+        where: Any,
+        observations: Mapping[Any, Any] | None = None,
+        infos: Mapping[Any, Any] | None = None,
+    ) -> Any:
         """Choose the mover's action, in the form that `where` takes.
 
         Args:
-            where: A `Game`, a `Batch`, or one of this package's environments, wrapped or not.
+            where: A `Game`, a `Batch`, one of this package's environments or any of PettingZoo's, wrapped
+                or not.
+            observations: For a parallel environment from elsewhere, what its last `reset` or `step` gave.
+            infos: Likewise, if they hold the masks.
 
         Returns:
             What to pass to its `play` or `step`: a name for a game, an index for each game of a batch, and
@@ -52,9 +63,14 @@ class Mover:
         env = getattr(where, "unwrapped", None)
         if isinstance(env, SyncVectorEnv):
             return np.array([self.move(each) for each in env.envs])
-        if not hasattr(env, "action_by"):
+        is_ours, trained_for = hasattr(env, "action_by"), getattr(self, "trained_for", None)
+        if isinstance(where, AECEnv | ParallelEnv) and (live.is_for_zoo(trained_for) or not is_ours):
+            due = live.decisions_in(where, observations, infos, trained_for)
+            actions = {each.agent: each.in_action_space(self._index_for(each, where)) for each in due}
+            return actions if isinstance(where, ParallelEnv) else actions.get(where.agent_selection)
+        if not is_ours:
             raise BotError(
-                f"move takes a Game, a Batch or one of rally-env's environments, not {where!r:.60}. "
+                f"move takes a Game, a Batch, or an environment of ours or of PettingZoo, not {where!r:.60}. "
                 "For a position, call choose"
             )
         action = env.action_by(self.move)  # type: ignore[union-attr]
@@ -74,6 +90,17 @@ class Mover:
             return game.action_names[action]
         more = {"history": History(game).for_mover(game)} if needs.history else {}
         return self.choose(game.position(game.to_move), **more)
+
+    def _index_for(self, decision: live.Decision, env: Any) -> int:
+        """The action in a PettingZoo game. A bot with memory leaves a copy of itself there for each game."""
+        needs, bot = Needs.of(self), self
+        if not needs.observation:
+            name = str(self.choose(decision.view()))
+            return checked(np.array([decision.variant.action_indices.get(name, -1)]), decision.masks, name)[0]
+        if needs.context and (bot := (kept := live.kept_until_reset(env)).get(id(self), self)) is self:
+            bot = kept[id(self)] = copy.deepcopy(self)
+            bot._seed, bot._last_seen = int(self._next_seeds()[0]), Mover._last_seen
+        return bot._acted(decision, np.zeros(1, int), decision.masks, np.ones(1, np.uint64))[0]
 
     def _moves_in_batch(self, batch: Batch) -> Actions:
         """A game that is over gets 0, which its batch ignores."""
@@ -125,7 +152,7 @@ class Mover:
 
 def refuse_late_start(variant: Variant, turn: int, is_mid_turn: bool = False) -> None:
     """Raise BotError if it is too late in a game for a bot with memory to begin from a blank one."""
-    if (is_late := turn > last_first_turn(variant)) or is_mid_turn:
+    if (is_late := turn > 0 and turn > last_first_turn(variant)) or is_mid_turn:
         unseen = f"the game before turn {turn}" if is_late else "how this turn began"
         raise BotError(
             f"this bot has memory, and has not seen {unseen}. Ask it from the start, "
@@ -136,7 +163,7 @@ def refuse_late_start(variant: Variant, turn: int, is_mid_turn: bool = False) ->
 @functools.lru_cache(maxsize=256)
 def last_first_turn(variant: Variant) -> int:
     """The latest turn at which a seat has its first choice, in a thousand random games."""
-    batch, latest = Batch(variant, 1024, autoreset=False, skip_forced=True), 0
+    batch, latest = Batch(variant, variant.engine.fewer(1024), autoreset=False, skip_forced=True), 0
     is_waiting, slots = np.ones((len(batch), variant.players), bool), np.arange(len(batch))
     for _ in range(_MOST_STEPS):
         is_waiting[batch.is_over] = False

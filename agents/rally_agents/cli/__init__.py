@@ -11,8 +11,11 @@ import typer
 
 from rally_agents.cli import arena, collect, compare, exploit, ladder, play, replay, serve, train
 from rally_agents.imports import import_users
+from rally_agents.zoo import load_engine
+from rally_agents.zoo.errors import GameCrash
 from rally_env import RallyError, __version__
 from rally_env.support.errors import MissingExtra
+from rally_env.support.ids import names_callable
 from rally_env.support.outputs import sparing_inputs
 from rally_env.support.text import printable
 
@@ -58,6 +61,9 @@ def _before_any_command(
     ] = False,
 ) -> None:
     for module in modules or ():
+        if names_callable(module) and not module.endswith(".py"):
+            load_engine(module)
+            continue
         try:
             with contextlib.redirect_stdout(sys.stderr):  # standard output may be for a report alone
                 import_users(module)
@@ -75,6 +81,8 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="rally")
         except (RallyError, MissingExtra, OSError, MemoryError) as error:
+            if isinstance(error, GameCrash):
+                print(*map(printable, error.traceback.splitlines()), sep="\n", file=sys.stderr)
             _say(f"out of memory. {error}" if isinstance(error, MemoryError) else error)
             sys.exit(2)
 

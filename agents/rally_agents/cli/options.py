@@ -8,13 +8,19 @@ from pydantic import TypeAdapter
 
 from rally_agents.config import Config, read_config
 from rally_agents.values import read_value
+from rally_agents.zoo import load_engine
 from rally_env import GAMES, RallyError, Variant
 from rally_env.core.registry import find_engine
-from rally_env.support.ids import split_id
+from rally_env.support.ids import game_id, split_id
 from rally_env.support.schema import Whole
 
 GameName = Annotated[
-    str, typer.Argument(metavar="GAME", help=f"{' or '.join(GAMES)}; or one version, as in machbox_v0.")
+    str,
+    typer.Argument(
+        metavar="GAME",
+        help=f"{' or '.join(GAMES)}; one version, as in machbox_v0; or a PettingZoo environment's "
+        "maker, as module:callable or file.py:callable.",
+    ),
 ]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML recipe; other flags override it.")]
 Players = Annotated[int | None, typer.Option(help="Seats at the table; 2 by default.")]
@@ -53,7 +59,7 @@ def gather_config(
 
     The config's game has a version if the file or the command line gives one, and is the bare name if not.
     """
-    config, name = read_config(file) if file else Config(), find_engine(game).name
+    config, name = read_config(file) if file else Config(), load_engine(game).name
     config = config.with_defaults(defaults or {}).with_settings(settings or ())
     if (agreed := common_game(game, config.game or name)) is None:
         raise RallyError(f"{file or '--set'} is for {config.game}, not {game}")
@@ -67,7 +73,8 @@ def common_game(one: str, other: str) -> str | None:
     (name, version), (other_name, other_version) = split_id(one), split_id(other)
     if name != other_name or len({version, other_version} - {None}) > 1:
         return None
-    return (other if version is None else one).strip().lower()
+    version = other_version if version is None else version
+    return name if version is None else game_id(name, version)
 
 
 def variant_in(config: Config) -> Variant:

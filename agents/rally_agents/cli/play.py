@@ -40,7 +40,9 @@ def play(
     """Play in the terminal, by default against greedy. Machbox's house rule `recovery` is on."""
     against, seed = against or [default_opponent(game)], checked_seed(seed)
     players = players or (len(against) + 1 if len(against) > 1 else None)
-    dealt = SingleGame(Game.deal(_with_house_rules(gather_config(game, config, players, rule)), seed))
+    variant = _with_house_rules(gather_config(game, config, players, rule))
+    variant.engine.check_compiled("playing in the terminal")
+    dealt = SingleGame(Game.deal(variant, seed))
     rivals = dealt.variant.players - 1
     names = against * rivals if len(against) == 1 else against.copy()
     if len(names) != rivals:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rally_agents.bots.credentials import redacted
-from rally_agents.config import FREE_TO_CHANGE, Config, read_run_config
+from rally_agents.config import FREE_TO_CHANGE, Config, folder_of_start, read_run_config
 from rally_env import RallyError
 
 if TYPE_CHECKING:
@@ -74,11 +74,10 @@ def begun_runs(group: Path) -> list[Path]:
 def train_like(sibling: Path, folder: Path, bots: list[str], **changes: object) -> "SelfPlayPPO":
     """Begin a run under another's config, whose paths are relative to where that one began."""
     from rally_agents.training import train
-    from rally_agents.training.run import Run
 
     whole_names = {redacted(name): name for name in bots}
     config = read_run_config(sibling).with_bots(lambda name: whole_names.get(name, name))
-    home, folder = Run(sibling).began_in, folder.absolute()
+    home, folder = folder_of_start(sibling), folder.absolute()
     with contextlib.chdir(home if home and home.is_dir() else Path.cwd()):
         return train(config.overridden(None, **changes), folder)
 

@@ -108,7 +108,7 @@ def export(
     if others:
         raise RallyError("an ONNX model holds one bot; several go together with --format js")
     if out is None:
-        check_writable(out := Path(f"{variant.engine.name}.onnx"), is_ours=is_exported)
+        check_writable(out := Path(f"{variant.engine.short_name}.onnx"), is_ours=is_exported)
     print(f"Wrote {out} and {export_onnx(first, variant, out)}.")
 
 

@@ -25,7 +25,8 @@ from rally_agents.cli.options import (
 )
 from rally_agents.cli.seeds import begun_runs, prepare_group, read_seeds, seed_folders, train_like
 from rally_agents.config import FREE_TO_CHANGE, RUN_CONFIG, RUN_TRAINER, Config, read_run_config
-from rally_env import RallyError, variant
+from rally_env import RallyError
+from rally_env.core.registry import find_engine
 from rally_env.support.ids import split_id
 from rally_env.support.text import printable
 
@@ -84,7 +85,7 @@ def train(
     )
     if resume and overwrite:
         raise RallyError("give --resume or --overwrite, not both")
-    name = variant_in(recipe).engine.name
+    name = variant_in(recipe).engine.short_name
     if seeds is not None:
         if seed is not None or any(each.partition("=")[0].strip() == "seed" for each in settings or ()):
             raise RallyError("give --seed or --seeds, not both")
@@ -234,8 +235,9 @@ def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:
         )
         changed = [key for key in kept if kept[key] != wanted[key]]
     if not changed:
-        have = variant(str(own.game), **own.rules).rules
-        want = variant(str(own.game), **{"players": have["players"], **asked.rules}).rules
+        engine = find_engine(own.game)
+        have = engine.variant(own.rules).rules
+        want = engine.variant({key: have[key] for key in have.keys() & {"players"}} | asked.rules).rules
         changed = [f"rules.{key}" for key in asked.rules if want.get(key) != have.get(key)]
     if changed:
         raise RallyError(

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import rally_env
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.external.prompts import Prompter
 from rally_agents.collecting.chats import write_chats
 from rally_agents.collecting.metadata import require_minari
 from rally_agents.collecting.playing import GAMES_A_BLOCK, Played, Source, from_bots
 from rally_agents.collecting.reading import Decisions, read_dataset
+from rally_agents.zoo import GameLike, load_engine, load_game
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count
+from rally_env.support.ids import names_callable
 from rally_env.support.outputs import sparing_inputs
 
 __all__ = ["Decisions", "collect", "read_dataset"]
@@ -26,7 +26,7 @@ DEFAULT_GAMES = 1000
 
 @sparing_inputs()
 def collect(
-    game: AnyGame,
+    game: GameLike,
     bots: Sequence[Any] = (),
     games: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -41,7 +41,7 @@ def collect(
     """Write the decisions that bots make, or made in a logged match. If stopped, it keeps whole games.
 
     Args:
-        game: A name, an id or a `Variant`.
+        game: What `load_game` takes.
         bots: Objects, or whatever `load_bot` takes. They fill the seats in turn, moving on one each game.
         games: How many to play, each on a new deal; 1,000 by default. Of a log, by default all.
         out: The folder of a dataset, or the file of chats. One that has something in it is refused.
@@ -74,14 +74,23 @@ def collect(
     games = None if games is None else checked_count("games", games)
     block = 1 if format == "chat" else GAMES_A_BLOCK  # a game's chats take long enough to be saved alone
     if log is None:
-        variant, games = rally_env.variant(game, **options), games or DEFAULT_GAMES
+        variant, games = load_game(game, **options), games or DEFAULT_GAMES
         source = from_bots(variant, bots, games, checked_seed(seed), only, block, format == "minari")
     else:
         from rally_agents.collecting.logs import from_log  # only now: the arena is slow to import
 
-        source = from_log(Path(log), game, options, games, only, block)
+        source = from_log(
+            Path(log),
+            load_engine(game).id if callable(game) or names_callable(game) else game,
+            options,
+            games,
+            only,
+            block,
+        )
     source = source._replace(blocks=_reporting(source, on_progress))
+    source.variant.engine.check_repeats(source.variant, "collecting")
     if format == "chat":
+        source.variant.engine.check_compiled("a chat")
         written = write_chats(source, Path(out), prompter)
     else:
         require_minari()

@@ -23,7 +23,8 @@ class Episode(NamedTuple):
     observations: np.ndarray
     """A row for each, and a last for what the seat saw at the end."""
     masks: np.ndarray
-    reward: float
+    rewards: np.ndarray
+    """What the seat was paid from each until its next."""
     is_cut_off: bool
 
 
@@ -62,15 +63,24 @@ def episodes_of(variant: Variant, games: list[Played]) -> Iterator[list[Episode]
 def _episodes(variant: Variant, games: list[Played]) -> Iterator[Episode]:
     batch = (rerun := Rerun(variant, games)).batch
     decisions = [
-        (np.full(len(at), step), at, batch.to_move[at], batch.observations[at], batch.masks[at])
+        (
+            np.full(len(at), step),
+            at,
+            batch.to_move[at],
+            batch.observations[at],
+            batch.masks[at],
+            rerun.rewards[at],
+        )
         for step, at in rerun
     ]
     if not decisions:
         return
-    steps, slots, seats, observations, masks = map(np.concatenate, zip(*decisions, strict=True))
+    steps, slots, seats, observations, masks, paid = map(np.concatenate, zip(*decisions, strict=True))
     order = (owners := slots * variant.players + seats).argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
         slot, seat = divmod(int(owners[rows[0]]), variant.players)
         seen = np.concatenate([observations[rows], batch.final_observations[slot, seat, None]])
-        ending = float(rerun.rewards[slot, seat]), bool(rerun.is_cut_off[slot])
-        yield Episode(games[slot], seat, steps[rows], seen, masks[rows], *ending)
+        rewards = np.diff(paid[rows[1:], seat], prepend=0, append=rerun.rewards[slot, seat])
+        yield Episode(
+            games[slot], seat, steps[rows], seen, masks[rows], rewards, bool(rerun.is_cut_off[slot])
+        )

@@ -23,11 +23,11 @@ def as_hdf5(episodes: list[Episode], ids: range, with_moves: bool) -> bytes:
     with h5py.File.in_memory(libver=("v110", "v110")) as file:
         flags: dict[tuple[int, bool], tuple[Any, bytes]] = {}
         for number, episode in zip(ids, episodes, strict=True):
-            game, _, steps, observations, masks, reward, is_cut_off = episode
+            game, _, steps, observations, masks, rewards, is_cut_off = episode
             _add_labels(group := h5g.create(file.id, _name(number)), number, episode, with_moves)
             _add_array(group, b"observations", observations)
             _add_array(group, b"actions", game.moves[steps])
-            _add_array(group, b"rewards", _at_last_step(len(steps), reward))
+            _add_array(group, b"rewards", rewards)
             for name, flag in ((b"terminations", not is_cut_off), (b"truncations", is_cut_off)):
                 if (key := (len(steps), flag)) in flags:  # a link to an equal array is far quicker to write
                     group.links.create_hard(name, *flags[key])

@@ -12,9 +12,9 @@ import numpy as np
 import rally_env
 from rally_agents.collecting.migrations import FORMAT
 from rally_agents.collecting.playing import Played, Source
-from rally_env import Game, RallyError, Variant, __version__
+from rally_agents.zoo import stored_engine
+from rally_env import Game, RallyError, Variant, __version__, game_ids
 from rally_env.adapters.spaces import observation_box
-from rally_env.core.registry import find_engine
 from rally_env.support.extras import require_extra
 from rally_env.support.files import parse_json, read_text, write_atomically
 from rally_env.support.schema import Model
@@ -54,7 +54,7 @@ class Description(Model):
     """Whether each episode has a `Record`."""
 
     def variant(self) -> Variant:
-        return find_engine(self.game).variant(self.rules, self.observation)
+        return stored_engine(self.game).variant(self.rules, self.observation)
 
 
 def require_minari() -> None:
@@ -80,7 +80,7 @@ def new_metadata(source: Source, folder: Path) -> dict[str, Any]:
         "action_space": serialize_space(gymnasium.spaces.Discrete(len(variant.action_names))),
         "algorithm_name": ", ".join(dict.fromkeys(source.names)),
         "description": f"Games of {variant.engine.id}, with an episode for each seat.",
-        **({"env_spec": _env_spec(variant)} if has_open_rules else {}),
+        **({"env_spec": _env_spec(variant)} if has_open_rules and variant.engine.id in game_ids() else {}),
         "rally": {"format_version": FORMAT.version, "rally-env": __version__, **description},
     }
 

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import rally_env
 from rally_agents.bots.networks.interface import first_difference
 from rally_agents.collecting.metadata import DATA, Description, describe_dataset, require_minari
+from rally_agents.zoo import GameLike, load_game
 from rally_env import RallyError, Variant
-from rally_env.core.registry import AnyGame
 from rally_env.support.checks import check_memory
 
 
@@ -25,7 +24,7 @@ class Decisions(NamedTuple):
     probabilities: np.ndarray
     """Rows × actions. Where the bot gave none, the action that it took has 1."""
     returns: np.ndarray
-    """The reward with which the seat's game ended."""
+    """All that the seat was paid in its game."""
     is_first: np.ndarray
     """Whether the row begins an episode."""
 
@@ -34,13 +33,13 @@ class Decisions(NamedTuple):
         return Decisions(*(column[rows] for column in self))
 
 
-def read_dataset(path: Any, game: AnyGame | None = None) -> Decisions:
+def read_dataset(path: Any, game: GameLike | None = None) -> Decisions:
     """Read all the decisions of a dataset into memory. This needs the `minari` extra.
 
     Args:
         path: The folder that `collect` wrote, or that Minari combined from such; a `MinariDataset`, which
             may be filtered or split; or some of its episodes.
-        game: A name, an id or a `Variant`, whose observations and actions a dataset's must fit.
+        game: What `load_game` takes, whose observations and actions a dataset's must fit.
 
     Returns:
         The observations, masks, actions, probabilities and returns, each as one array.
@@ -55,7 +54,7 @@ def read_dataset(path: Any, game: AnyGame | None = None) -> Decisions:
     if is_opened or isinstance(path, str | os.PathLike):
         folder = path.storage.data_path.parent if is_opened else Path(path)
         name, description = f"the dataset {folder}", describe_dataset(folder)
-        if game is not None and (misfit := _misfit(description, rally_env.variant(game))):
+        if game is not None and (misfit := _misfit(description, load_game(game))):
             raise RallyError(f"{name} {misfit}")
         with _reading(name):
             dataset = path if is_opened else minari.MinariDataset(folder / DATA)

@@ -40,7 +40,8 @@ def export_web(
         RallyError: The game or a bot cannot be exported, or a file is in the way.
     """
     folder, rules = Path(folder), dict(rules or {})
-    variant = find_engine(game).variant(rules)
+    (engine := find_engine(game)).check_compiled("a web page")
+    variant = engine.variant(rules)
     port = port_for(variant)
     usual, always = (USUAL_BOTS, "greedy") if port.greedy else ((), "random")
     bots = list(bots or usual)

@@ -140,7 +140,8 @@ class SelfPlayPPO(Trainer, MaskablePPO):
 
     @property
     def _is_plain_mlp(self) -> bool:
-        return not (self.config.network.module or self.config.network.memory)
+        network = self.config.network
+        return not (network.module or network.memory) and self.league.variant.scales is None
 
     def _stock_names(self) -> dict[str, str]:
         """Map the name of each weight of an `MlpPolicy` to that of ours."""

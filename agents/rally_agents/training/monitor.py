@@ -18,7 +18,7 @@ from rally_agents.training.model import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.run import Run
 from rally_agents.training.win_chances import measured_scopes
-from rally_env import RallyError
+from rally_env import InvalidGame, RallyError
 from rally_env.support.text import printable
 
 LOG_SECONDS = 2.0
@@ -73,6 +73,8 @@ class Monitor:
         bot = bot_class(file.network).of_file(file)
         try:
             scores = model.panel.scores(bot)
+        except InvalidGame:
+            raise
         except RallyError as error:
             self._save(file)
             raise RallyError(f"{error}. {self.run.folder} is saved: mend the bot, and --resume") from error

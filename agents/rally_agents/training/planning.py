@@ -25,7 +25,7 @@ from rally_agents.config import (
     read_run_config,
 )
 from rally_agents.imports import import_named
-from rally_agents.training.game_checks import check_trainable, has_chance, has_progress
+from rally_agents.training.game_checks import check_trainable, has_chance, has_progress, pace_of
 from rally_agents.training.hardware.devices import check_device, usable_cores
 from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks
 from rally_agents.training.imitation.dataset import teaches_any_kind, variant_of_dataset
@@ -33,6 +33,7 @@ from rally_agents.training.limits import check_limits
 from rally_agents.training.selfplay.tables import Table, league_tables, league_variants
 from rally_agents.training.win_chances import spans_to_measure
 from rally_agents.values import read_value
+from rally_agents.zoo import load_engine
 from rally_env import Batch, RallyError, Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.registry import find_engine
@@ -44,6 +45,10 @@ GENTLE_LEARNING_RATE = 5e-4, 0.0
 """For a network that has been trained already, which the usual rate and entropy would set back."""
 EARLY_SELVES, STEPS_TO_RACE = 2, 1_000_000
 """In a shorter run, the early selves would be too young to race."""
+SLOW_GAME = {"games": 128, "minibatch": 512, "keep": 1}
+MOVES_AN_EVALUATION = 4000
+LONG_GAME, LONG_GAME_DISCOUNT = 50, 0.98
+"""Where a seat has more decisions than that and is paid on the way, far rewards would only add noise."""
 SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
 """Budgets under which more processes cost more to start than they save. Modules and teachers are slow."""
 
@@ -60,7 +65,9 @@ def plan_run(config: Config) -> Plan:
     """Check the config of a new run, and fill in the defaults that depend on the game or the machine."""
     if config.game is None:
         raise RallyError("game: is required")
-    variant = find_engine(config.game).variant(config.rules).observing(config.observation)
+    variant = load_engine(config.game).variant(config.rules).observing(config.observation)
+    if variant.engine.slowness > 1:
+        config = config.with_defaults(_for_slow_game(variant))
     start, interface = _starting_network(config)
     interface = interface or _chosen_interface(config, variant)
     config = config.overridden(observation=interface.variant.observation, actions=interface.actions)
@@ -86,6 +93,7 @@ def plan_run(config: Config) -> Plan:
 
 def plan_resumption(config: Config, checkpoint: dict[str, Any]) -> Plan:
     """Check that a run can go on here. Its config was filled in when it began."""
+    load_engine(config.game)
     return Plan(_fitting_machine(config), checkpoint=checkpoint)
 
 
@@ -97,13 +105,28 @@ def _fitting_machine(config: Config) -> Config:
 
 def _default_threads(config: Config) -> int:
     """One for each core of a rank's share, unless the run is too short to gain by them."""
-    few_steps = SHORT_SLOW_RUN if config.network.module or config.imitation.teacher else SHORT_RUN
+    is_slow = config.network.module or config.imitation.teacher or find_engine(config.game).slowness > 1
+    few_steps = SHORT_SLOW_RUN if is_slow else SHORT_RUN
     is_short = (
         config.steps < few_steps if config.steps else (config.minutes or DEFAULT_MINUTES) < SHORT_MINUTES
     )
     if is_short or not can_start_ranks():
         return 1
     return max(1, min(usable_cores(config.device) // (config.ranks or 1), LARGEST_TEAM))
+
+
+def _for_slow_game(variant: Variant) -> dict[str, dict[str, Any]]:
+    """The defaults where a move costs far more than learning from it, and evaluations must be brief."""
+    moves, pays_on_the_way = pace_of(variant)
+    is_long = pays_on_the_way and moves > LONG_GAME * variant.players
+    usual = ReportConfig()
+    return {
+        "ppo": SLOW_GAME | ({"gamma": LONG_GAME_DISCOUNT} if is_long else {}),
+        "report": {
+            "games": max(8, min(usual.games, int(MOVES_AN_EVALUATION / moves))),
+            "final_games": max(50, min(usual.final_games, int(10 * MOVES_AN_EVALUATION / moves))),
+        },
+    }
 
 
 def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_trained: bool) -> PPOConfig:

@@ -26,7 +26,15 @@ from rally_agents.bots.networks.botfile import (
     write_bot_file,
 )
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.config import RUN_CONFIG, RUN_STAGES, RUN_TRAINER, RUN_VERSIONS, Config, read_run_config
+from rally_agents.config import (
+    BEGAN_IN,
+    RUN_CONFIG,
+    RUN_STAGES,
+    RUN_TRAINER,
+    RUN_VERSIONS,
+    Config,
+    read_run_config,
+)
 from rally_agents.run_migrations import CHECKPOINT, RUN
 from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.panel import Evaluation
@@ -37,7 +45,6 @@ from rally_env.support.files import (
     LOCKS,
     check_writable,
     has_keys,
-    parse_json,
     read_text,
     sole_writer,
     write_atomically,
@@ -45,7 +52,6 @@ from rally_env.support.files import (
 from rally_env.support.outputs import check_unread
 
 _PACKAGES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
-_BEGAN_IN = "working_directory"
 
 
 class Run:
@@ -86,12 +92,6 @@ class Run:
     def is_ours(self) -> bool:
         return has_keys(self._versions, "format_version", "rally-env")
 
-    @property
-    def began_in(self) -> Path | None:
-        """The folder that its config's paths are relative to, if that is recorded."""
-        began_in = parse_json(read_text(self._versions)).get(_BEGAN_IN) if self.is_ours else None
-        return Path(began_in) if isinstance(began_in, str) else None
-
     def check_unused(self, overwrite: bool) -> None:
         check_writable(self._trainer)
         is_cleared = not any(file.exists() for file in (self._config, *self._products()))
@@ -122,7 +122,7 @@ class Run:
             "python": platform.python_version(),
             "rally-env": __version__,
         }
-        versions |= {package: metadata.version(package) for package in _PACKAGES} | {_BEGAN_IN: str(began_in)}
+        versions |= {package: metadata.version(package) for package in _PACKAGES} | {BEGAN_IN: str(began_in)}
         files = {
             self._versions: json.dumps(versions, indent=2) + "\n",
             self._config: tomli_w.dumps(

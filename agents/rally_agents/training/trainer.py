@@ -16,18 +16,18 @@ from rally_agents.arena.reporting.runs import RunRecord, is_run
 from rally_agents.bots.credentials import redacted
 from rally_agents.bots.naming import Spec
 from rally_agents.bots.roster import register_bot, registered_bots
-from rally_agents.config import Config, as_config
+from rally_agents.config import Config, as_config, folder_of_start
 from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.hardware.devices import available_device
 from rally_agents.training.hardware.launching import LARGEST_TEAM, can_start_ranks, local_ranks
-from rally_agents.training.hardware.ranks import Ranks
+from rally_agents.training.hardware.ranks import RankLost, Ranks
 from rally_agents.training.model import SelfPlayPPO
 from rally_agents.training.monitor import Callback, Monitor
 from rally_agents.training.planning import Plan, plan_resumption, plan_run
 from rally_agents.training.run import Run
 from rally_agents.training.stages import as_written, check_stages, stage_folder, stages_of, with_runs
 from rally_agents.training.stopping import deliver, signals_held_back
-from rally_env import RallyError
+from rally_env import InvalidGame, RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.outputs import sparing_inputs
 from rally_env.support.text import printable
@@ -84,6 +84,7 @@ def resume(
     threads: int | None = None,
     ranks: int | None = None,
     bots: Iterable[str] = (),
+    game: Callable[..., Any] | None = None,
     callback: Callback | None = None,
     quiet: bool = False,
 ) -> SelfPlayPPO:
@@ -97,6 +98,7 @@ def resume(
         threads: By default the run's.
         ranks: Likewise.
         bots: The whole names of the run's bots that hold a password or key, since a run stores none.
+        game: The run's PettingZoo game, if that was a callable with no name to import it by.
         callback: As for `train`.
         quiet: Show no progress bar.
 
@@ -111,6 +113,7 @@ def resume(
         job.from_leader(lambda: run.read() and held.enter_context(run.locked()))
         config, checkpoint = job.from_leader(run.read)
         config = config.with_bots(lambda name: whole_names.get(name, name)).overridden(
+            game=game,
             minutes=minutes,
             steps=steps,
             threads=threads,
@@ -118,7 +121,7 @@ def resume(
             device=device or available_device(config.device),
         )
         folder = run.folder.absolute()
-        with contextlib.chdir(home := _home(config, job.from_leader(lambda: run.began_in))):
+        with contextlib.chdir(home := _home(config, job.from_leader(partial(folder_of_start, run.folder)))):
             if not checkpoint and (stopped := _train_stages(config, folder, quiet)):
                 return stopped
             ready = with_runs(config, folder)
@@ -212,7 +215,12 @@ def _learn(
         return _spend_budget(model)
     run.describe(as_written(model.config, written), began_in)
     with contextlib.closing(Monitor(model, run, quiet, callback)) as monitor:
-        return _spend_budget(model, monitor.after_update)
+        try:
+            return _spend_budget(model, monitor.after_update)
+        except (InvalidGame, RankLost):  # the weights are as the last step of the optimiser left them
+            if model.updates:
+                run.save(model, model.bot_file())
+            raise
 
 
 def _spend_budget(trainer: Trainer, after_update: Callable[[], None] = lambda: None) -> list[signal.Signals]:
@@ -227,7 +235,7 @@ def _home(config: Config, began_in: Path | None) -> Path:
     if began_in is None or not began_in.is_dir():
         return Path.cwd()
     bots = (spec.options.get("guide", spec.bot) for spec in map(Spec.read, config.bots))
-    paths = filter(None, [*bots, config.imitation.dataset])
+    paths = filter(None, [*bots, config.imitation.dataset, str(config.game).rpartition(":")[0]])
     have_moved = any(os.path.lexists(path) and not os.path.lexists(began_in / path) for path in paths)
     return Path.cwd() if have_moved else began_in
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rally_agents.arena.reporting.runs import RunRecord, is_run
-from rally_env import RallyError, Variant, variant
+from rally_env import RallyError, Variant
 from rally_env.support.outputs import spelling_of
 
 AnyPath = str | os.PathLike[str]
@@ -77,7 +77,7 @@ def _repeated(items: list[Any]) -> Any:
 
 def common_variant(runs: list[RunRecord], rules: Mapping[str, Any]) -> Variant:
     """The rules to play under: those that the runs were trained for, with the caller's changes."""
-    first, *others = (variant(str(run.config.game), **run.rules | dict(rules)) for run in runs)
+    first, *others = (run.variant(**rules) for run in runs)
     for run, other in zip(runs[1:], others, strict=True):
         if other.engine.id != first.engine.id:
             raise RallyError(f"{runs[0].folder} plays {first.engine.id}, but {run.folder} {other.engine.id}")
@@ -91,9 +91,7 @@ def common_variant(runs: list[RunRecord], rules: Mapping[str, Any]) -> Variant:
 
 def have_like_curves(runs: list[RunRecord]) -> bool:
     """Whether the runs measured their learning curves against the same bot, under the same rules."""
-    settings = (
-        variant(str(run.config.game), **run.rules).rules | {"": run.config.report.panel[0]} for run in runs
-    )
+    settings = (run.variant().rules | {"": run.config.report.panel[0]} for run in runs)
     return not _differences(list(settings))
 
 

@@ -100,7 +100,8 @@ class Match:
         since most of a small block's time goes on its last few games."""
         size = most = DEALS_A_BLOCK if all(bot.needs.observation for bot in self.bots) else 1
         if all(bot.is_quick for bot in self.bots) and not (may_stop_early or self.move_time):
-            most = max(size, min(MOST_GAMES_A_BLOCK // self.games_a_deal, deals // 4))
+            games = self.variant.engine.fewer(MOST_GAMES_A_BLOCK)
+            most = max(size, min(games // self.games_a_deal, deals // 4))
         first = 0
         while first < deals:
             yield range(first, min(first + size, deals))

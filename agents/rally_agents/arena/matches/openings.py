@@ -46,7 +46,7 @@ def _openings(variant: Variant) -> list[Opening]:
             if not game.is_over and (position := _as_seen(game)) not in found:
                 found[position] = (*opening, action)
                 latest.append((found[position], game))
-            if len(found) == 2 * MOST_OPENINGS:
+            if len(found) == 2 * variant.engine.fewer(MOST_OPENINGS):
                 return list(found.values())
     return list(found.values())
 
@@ -61,7 +61,8 @@ def _length_without_chance(variant: Variant) -> int | None:
     Twin games get different seeds and the same moves. A die that changes neither the legal moves nor anyone's
     progress or reward is no chance, even if it is seen, unless random moves change none of those either.
     """
-    batch, lengths = Batch(variant, 2 * _TWINS, autoreset=False), np.zeros(2 * _TWINS, int)
+    twins = variant.engine.fewer(_TWINS)
+    batch, lengths = Batch(variant, 2 * twins, autoreset=False), np.zeros(2 * twins, int)
     rewards, is_seen = np.zeros((len(batch), variant.players)), False
     for _ in range(_MOST_MOVES):
         if any(map(_twins_differ, (batch.masks, batch.to_move, batch.progress(), rewards))):
@@ -69,10 +70,10 @@ def _length_without_chance(variant: Variant) -> int | None:
         if batch.is_over.all():
             break
         lengths, is_seen = lengths + ~batch.is_over, is_seen or _twins_differ(batch.observations)
-        rewards += batch.step(np.tile(batch.random_actions()[:_TWINS], 2))[0]
+        rewards += batch.step(np.tile(batch.random_actions()[:twins], 2))[0]
     have_same_ends = not np.ptp(np.hstack([rewards, batch.progress()]), axis=0).any()
     return None if is_seen and have_same_ends else int(np.median(lengths))
 
 
 def _twins_differ(rows: Any) -> bool:
-    return not np.array_equal(rows[:_TWINS], rows[_TWINS:])
+    return not np.array_equal(*np.split(rows, 2))

@@ -13,8 +13,9 @@ from rally_agents.arena.scoring.statistics import wilson
 from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.botfile import SUFFIXES
 from rally_agents.bots.roster import is_built_in_name
-from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, read_run_config
-from rally_env import RallyError
+from rally_agents.config import RUN_CONFIG, RUN_VERSIONS, Config, folder_of_start, read_run_config
+from rally_agents.zoo import load_game, stored_engine
+from rally_env import RallyError, Variant
 from rally_env.core.registry import AnyGame
 from rally_env.support.files import has_keys, read_text
 from rally_env.support.outputs import note_inputs
@@ -41,6 +42,11 @@ class RunRecord(NamedTuple):
         """Those that it was evaluated under: in a league, the first table's."""
         tables = self.config.league.tables
         return self.config.rules | (tables[0].rules if tables else {})
+
+    def variant(self, /, **changes: Any) -> Variant:
+        """Its game under its `rules`, with these changes."""
+        engine = stored_engine(str(self.config.game), folder_of_start(self.folder))
+        return load_game(engine, **self.rules | changes)
 
     @property
     def steps(self) -> int:

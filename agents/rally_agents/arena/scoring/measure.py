@@ -60,10 +60,14 @@ def measure_of(variant: Variant) -> Measure:
 
 def _random_results(variant: Variant) -> np.ndarray:
     """Return games × seats of rewards: thousands of games if they are short, and dozens if they are long."""
-    batch, results = Batch(variant.observing(FEATURES), _SLOTS, skip_forced=True), list[np.ndarray]()
+    fewer = variant.engine.fewer
+    batch, results = Batch(variant.observing(FEATURES), fewer(_SLOTS), skip_forced=True), list[np.ndarray]()
+    totals = np.zeros((len(batch), variant.players))
     for step in range(_MOST_STEPS):
         rewards, finished, cut_off = batch.step(batch.random_actions())
-        results.extend(rewards[finished | cut_off])
-        if len(results) >= (_ENOUGH_GAMES if step < _ENOUGH_STEPS else _SLOTS):
+        totals += rewards
+        results.extend(totals[finished | cut_off])
+        totals[finished | cut_off] = 0
+        if len(results) >= fewer(_ENOUGH_GAMES if step < _ENOUGH_STEPS else _SLOTS):
             break
     return np.reshape(results, (-1, variant.players))

@@ -50,6 +50,7 @@ class Tally:
         """Add a block's games, and return the first bot's share of a duel's points in each new deal."""
         seatings, results = block.seatings, block.results
         rewards = np.array([result.rewards for result in results]).reshape(seatings.shape)
+        self._paid = min(self._paid[0], rewards.min()), max(self._paid[1], rewards.max())
         is_best = rewards == rewards.max(axis=2, keepdims=True)
         shares = is_best / is_best.sum(axis=2, keepdims=True)
         turns = np.array([result.turns for result in results]).reshape(len(seatings), -1)

@@ -204,7 +204,7 @@ class CommandBot(RemoteBot):
         return []
 
     def prepare(self, variant: Variant) -> None:
-        self._runner.warm_up(_request(movers_view(Game.deal(variant, 0).position())))
+        self._runner.warm_up(_request(movers_view((game := Game.deal(variant, 0)).position(game.to_move))))
 
     def _secrets(self) -> set[str]:
         return secrets_of(self.command)

@@ -18,6 +18,8 @@ from rally_agents.bots.networks.migrations import FORMAT
 from rally_agents.bots.networks.mlp import Activation, Network
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.scope import Scope
+from rally_agents.zoo.engine import described_variant
+from rally_agents.zoo.spaces import Spaces
 from rally_env import RallyError
 from rally_env.core.registry import find_engine
 from rally_env.support.files import parse_json, write_atomically
@@ -51,6 +53,7 @@ class Contents(Model):
     value: Literal["reward", "other"]
     win_chance_under: list[Scope]
     temperature: Annotated[Real, Field(ge=0)] = 0.0
+    spaces: Spaces | None = None
 
 
 class BotFile(NamedTuple):
@@ -75,6 +78,8 @@ def write_bot_file(path: Path, file: BotFile) -> None:
     }
     if temperature:
         contents["temperature"] = temperature
+    if spaces := interface.variant.engine.described(interface.variant):
+        contents["spaces"] = spaces
     if isinstance(network, Network):
         contents["architecture"] = Architecture.of(network).model_dump(exclude_none=True)
     metadata = {key: json.dumps(value) for key, value in contents.items()}
@@ -127,7 +132,10 @@ def _described_by(path: Path, metadata: dict[str, str]) -> tuple[Contents, Inter
         raise BotError("not a bot file: its metadata name no game")
     today = FORMAT.upgraded({**metadata, "path": path})
     contents = Contents.read({key: parse_json(today[key]) for key in Contents.model_fields if key in today})
-    variant = find_engine(today["game"]).variant(contents.rules, today.get("observation", "missing"))
+    if contents.spaces:
+        variant = described_variant(today["game"], contents.rules, contents.spaces)
+    else:
+        variant = find_engine(today["game"]).variant(contents.rules, today.get("observation", "missing"))
     interface = Interface.checked(variant, today.get("action_kind"))
     if difference := first_difference(contents.layout, contents.actions, interface):
         raise BotError(difference)

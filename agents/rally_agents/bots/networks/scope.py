@@ -30,10 +30,9 @@ class Scope(Model):
         for name in dict.fromkeys(name for rules in all_rules for name in rules):
             values: list[Any] = [rules.get(name) for rules in all_rules]
             distinct = [value for index, value in enumerate(values) if value not in values[:index]]
-            numbers = np.hstack(distinct)
             if (
                 len(distinct) > 1
-                and numbers.dtype.kind in "if"
+                and (numbers := np.hstack(distinct)).dtype.kind in "if"
                 and all(len(set(np.ravel(each))) == 1 for each in distinct)
             ):
                 ranges[name] = numbers.min().item(), numbers.max().item()

@@ -69,6 +69,7 @@ def package_files(bots: Any, variant: Variant) -> dict[str, bytes]:
     Raises:
         RallyError: The game or a bot cannot be exported.
     """
+    variant.engine.check_compiled("the JavaScript export")
     engine, port, weights = variant.engine, port_for(variant), bytearray()
     described = []
     for name, bot in _by_name(bots).items():

@@ -13,7 +13,7 @@ from torch import distributed
 
 from rally_agents.training.hardware.ranks import RankLost, Ranks
 from rally_agents.workers import WorkerPool
-from rally_env import RallyError
+from rally_env import InvalidGame, RallyError
 
 LARGEST_TEAM = 4
 """Each rank takes every step of the optimiser, so smaller shares of a minibatch would gain little."""
@@ -60,8 +60,10 @@ def _follow(ranks: Ranks, file: str, work: Callable[[Ranks], None]) -> None:
         work(ranks)
 
 
-def _with_cause(error: RankLost, others: list[Future[None]]) -> RankLost:
+def _with_cause(error: RankLost, others: list[Future[None]]) -> RallyError:
     """This rank has only noticed that another is gone, so add what became of that one."""
     failures = (each.exception() for each in wait(others, _SECONDS_TO_END).done)
     cause = next((each for each in failures if each and not isinstance(each, RankLost)), None)
+    if isinstance(cause, InvalidGame):
+        return cause
     return RankLost(f"{error}. It ended with {type(cause).__name__}: {cause}") if cause else error

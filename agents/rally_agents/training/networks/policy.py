@@ -43,8 +43,14 @@ class Prediction(NamedTuple):
 class Trunk(BaseFeaturesExtractor):
     """The hidden layers, which policy and value share. `forward` is for SB3, which passes no state."""
 
-    def __init__(self, observation_space: spaces.Box, config: NetworkConfig) -> None:
+    scales: Tensor | None
+
+    def __init__(
+        self, observation_space: spaces.Box, config: NetworkConfig, scales: np.ndarray | None = None
+    ) -> None:
+        """Each input is divided by its entry in `scales`, if there are any."""
         super().__init__(observation_space, features_dim=config.hidden[-1])
+        self.register_buffer("scales", None if scales is None else torch.tensor(scales))
         widths = [math.prod(observation_space.shape), *config.hidden]
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise(widths))
         self.activate = {"relu": torch.relu_, "tanh": torch.tanh_}[config.activation]
@@ -56,7 +62,7 @@ class Trunk(BaseFeaturesExtractor):
         return self.features(numbers)
 
     def features(self, numbers: Tensor) -> Tensor:
-        numbers = numbers.flatten(1)
+        numbers = numbers.flatten(1) if self.scales is None else numbers.flatten(1) / self.scales
         for layer in self.layers:
             numbers = self.activate(layer(numbers))
         return numbers
@@ -73,7 +79,8 @@ class Policy(MaskableActorCriticPolicy):
         self, *args: Any, config: NetworkConfig, interface: Interface, forecasts: int = 0, **kwargs: Any
     ) -> None:
         self.config, self.interface, self.forecasts = config, interface, forecasts
-        trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": {"config": config}}
+        own = {"config": config, "scales": interface.variant.scales}
+        trunk = {"features_extractor_class": Trunk, "features_extractor_kwargs": own}
         super().__init__(*args, **{"net_arch": [], **trunk, **kwargs})
         self.forecast_net = nn.Linear(config.hidden[-1], forecasts) if forecasts else None
 
@@ -159,8 +166,10 @@ class Policy(MaskableActorCriticPolicy):
         """Return a copy that plays without torch. If it forecasts the outcome, that is its value.
 
         The value is learnt in the units of `reward_scale`, and the copy gives it as the game's own reward.
+        Any scales of the inputs become part of its first layer.
         """
         *hidden, policy, value = map(_copied, self._layers())
+        hidden[0].weight[:] /= self._scales().numpy(force=True)
         if self.forecast_net:
             value = Layer(*(part[:1] for part in _copied(self.forecast_net)))
         scale = reward_scale(self.interface.variant)
@@ -179,6 +188,7 @@ class Policy(MaskableActorCriticPolicy):
             if theirs is not None:
                 ours.weight.copy_(torch.tensor(theirs.weight))
                 ours.bias.copy_(torch.tensor(theirs.bias))
+        self._layers()[0].weight.mul_(self._scales())
         if self.forecast_net:
             self.forecast_net.weight[:1], self.forecast_net.bias[:1] = (
                 self.value_net.weight,
@@ -189,6 +199,10 @@ class Policy(MaskableActorCriticPolicy):
         """The hidden layers, then the policy head, then the value head."""
         assert isinstance(self.features_extractor, Trunk)
         return [*self.features_extractor.layers, self.action_net, self.value_net]
+
+    def _scales(self) -> Tensor:
+        trunk: Any = self.features_extractor
+        return torch.ones(()) if trunk.scales is None else trunk.scales
 
     def _cell_layers(self) -> list[nn.Linear]:
         trunk: Any = self.features_extractor

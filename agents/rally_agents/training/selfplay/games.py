@@ -66,7 +66,7 @@ class TrainingGames:
 
         It does not if these games have no such seat, or if the game was over as soon as it was dealt.
         """
-        holds, games = (seats < self.batch.players) & ~self.batch.is_over, np.arange(self.pool_games)
+        holds, games = self.batch.has_seat(seats) & ~self.batch.is_over, np.arange(self.pool_games)
         if self.pool_games:
             holds[games] &= self._runner.holders[games, seats[games] % self.batch.players] == NOBODY
         return holds
@@ -78,6 +78,7 @@ class TrainingGames:
         for game in range(self.pool_games):
             self._seat_pool(game)
         self._begin(np.ones(len(self.batch), bool))
+        self._paid = np.zeros((self.pool_games, self.batch.players))
         self._tally = Tally(self.batch, with_counts=bool(self.reward or self.ppo.auxiliary_weight))
         self._free_until = self.batch.turns + PATIENCE * self.batch.players
 
@@ -92,8 +93,10 @@ class TrainingGames:
         movers, turns_before = batch.to_move.copy(), batch.turns.copy()
         outcomes, terminated, truncated = batch.step(actions)
         ended = terminated | truncated
+        self._paid += outcomes[: self.pool_games]
         for game in ended[: self.pool_games].nonzero()[0].tolist():
-            self._note_result(self._runner.holders[game].tolist(), outcomes[game].tolist())
+            self._note_result(self._runner.holders[game].tolist(), self._paid[game].tolist())
+            self._paid[game] = 0
             self._seat_pool(game)
         self._begin(ended)
 

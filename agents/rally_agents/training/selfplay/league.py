@@ -74,7 +74,7 @@ class League:
         has_seat = np.empty(self.games, bool)
         for games, _, rows in self.parts:
             batch = games.batch
-            has_seat[rows] = seats[rows] < batch.players
+            has_seat[rows] = batch.has_seat(seats[rows])
             if has_seat[rows].any():
                 observations[rows] = batch.observe(seats[rows] % batch.players)
         return has_seat
