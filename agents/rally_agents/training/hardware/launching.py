@@ -6,9 +6,10 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Future, wait
 from pathlib import Path
 
+from loky.process_executor import ShutdownExecutorError
 from torch import distributed
 
 from rally_agents.training.hardware.ranks import RankLost, Ranks
@@ -48,6 +49,7 @@ def local_ranks(teams: int, team_size: int, work: Callable[[Ranks], None]) -> It
             while store.add(_READY, 0) < len(others):
                 if wait(others, 0.05, FIRST_COMPLETED).done:
                     raise RankLost("another rank could not start")
+            threading.Thread(target=_end_at_failure, args=(others, pool), daemon=True).start()
             with first.joined(store):
                 yield first
         except RankLost as error:
@@ -60,10 +62,17 @@ def _follow(ranks: Ranks, file: str, work: Callable[[Ranks], None]) -> None:
         work(ranks)
 
 
+def _end_at_failure(others: list[Future[None]], pool: WorkerPool) -> None:
+    """A rank that has raised may keep its connections open, and the first would wait for it for ever."""
+    if any(each.exception() for each in wait(others, return_when=FIRST_EXCEPTION).done):
+        pool.shutdown(wait=False, kill_workers=True)
+
+
 def _with_cause(error: RankLost, others: list[Future[None]]) -> RallyError:
     """This rank has only noticed that another is gone, so add what became of that one."""
     failures = (each.exception() for each in wait(others, _SECONDS_TO_END).done)
-    cause = next((each for each in failures if each and not isinstance(each, RankLost)), None)
+    effects = RankLost, ShutdownExecutorError
+    cause = next((each for each in failures if each and not isinstance(each, effects)), None)
     if isinstance(cause, InvalidGame):
         return cause
     return RankLost(f"{error}. It ended with {type(cause).__name__}: {cause}") if cause else error
