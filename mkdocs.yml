@@ -8,6 +8,7 @@ nav:
       - walks/train.md
       - walks/benchmark.md
       - walks/front-end.md
+      - pettingzoo.md
       - new-games.md
   - The games:
       - machbox.md

@@ -9,7 +9,7 @@ import subprocess
 from tests.helpers import ROOT, free_port, running
 
 OWN_GAME = ROOT / "docs/new-games.md"
-WALKS = [*sorted((ROOT / "docs/walks").glob("*.md")), OWN_GAME]
+WALKS = [*sorted((ROOT / "docs/walks").glob("*.md")), OWN_GAME, ROOT / "docs/pettingzoo.md"]
 SMALLER = {r"--minutes \d+": "--steps 1e5", r"--games \d+": "--games 4"}
 
 
@@ -47,6 +47,7 @@ def check_walk(page, folder, commands):
         "train": "Round 1, seat 0 (runs/first)",
         "benchmark": "{'error': 0, 'time': 0, 'illegal': 0}",
         "front-end": '"turn"',
+        "pettingzoo": "ann sees 13 stones",
         "new-games": "No fault found.",
     }
     assert words[page.stem] in printed
