@@ -108,7 +108,7 @@ class Engine:
     slowness: ClassVar[int] = 1
     """Samples of random play, and batches, are so many times smaller than for compiled rules."""
     knows_rewards: ClassVar[bool] = True
-    """Whether `reward_range` holds for certain."""
+    """Whether it pays only at a game's end, and surely within its `reward_range`."""
 
     @cached_property
     def id(self) -> str:

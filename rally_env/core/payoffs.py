@@ -55,6 +55,8 @@ def reward_scale(variant: Variant) -> RewardScale:
     least, most = ends = paid_range(variant)
     if 0.5 <= ends.unit <= 2:
         return RewardScale()
+    if not variant.engine.knows_rewards:  # some may be paid on the way, and those cannot be centred
+        return RewardScale(0.0, ends.unit / 2)
     rewards = _sampled_rewards(variant, games=1024)
     rewards = np.array(ends) if rewards is None else rewards
     return RewardScale(float(rewards.mean()), max(float(rewards.std()), (most - least) * _LEAST_SPREAD))
@@ -74,6 +76,7 @@ def forfeit_rewards(variant: Variant, culprit: int) -> list[float]:
 
 def _sampled_rewards(variant: Variant, games: int) -> np.ndarray | None:
     """Games × players; None if the games do not end."""
+    games = variant.engine.fewer(games)
     batch = Batch(variant.observing(FEATURES), games, autoreset=False, skip_forced=True)
     rewards = np.zeros((games, variant.players))
     for _ in range(_MOST_STEPS):

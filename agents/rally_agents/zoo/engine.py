@@ -45,8 +45,11 @@ class Keywords:
     def stock(self) -> Stock:
         return Stock(self.engine.id, self.engine.maker(self.text), self.survey)
 
-    def model_dump(self, **_: Any) -> dict[str, Any]:
+    def in_full(self) -> dict[str, Any]:
         return json.loads(self.text)
+
+    def model_dump(self, **_: Any) -> dict[str, Any]:
+        return self.in_full()
 
     def omissible(self) -> list[str]:
         return []
