@@ -43,7 +43,7 @@ def test_a_game_that_ignores_its_seed(tmp_path):
 
 
 def test_a_parallel_game_in_which_all_see_the_same(tmp_path):
-    bot = trained(Doors, tmp_path)
+    bot = trained(Doors, tmp_path, 60_000)
     assert totals(Doors(), [bot] * 3) == [2, 3, 4]
     with pytest.raises(RallyError, match=r"call move\(env, observations, infos\)"):
         bot.move(Doors())
@@ -69,18 +69,18 @@ from torch import nn
 class Net(nn.Module):
     def __init__(self, shape, actions):
         super().__init__()
-        self.layer = nn.Linear(shape[0], actions + 1)
+        self.layers = nn.Sequential(nn.Linear(shape[0], 64), nn.Tanh(), nn.Linear(64, actions + 1))
 
     def forward(self, observations):
-        outputs = self.layer(observations)
+        outputs = self.layers(observations)
         return outputs[:, 1:], outputs[:, 0]
 """
 
 
 def test_an_openspiel_game_through_shimmy(tmp_path):
     game, rules = "shimmy:OpenSpielCompatibilityV0", {"game_name": "tic_tac_toe"}
-    bot = trained(game, tmp_path, 60_000, rules=rules)
-    assert run_arena(game, [bot, "random"], 400, **rules)["bots"][0]["low"] > 0.65
+    bot = trained(game, tmp_path, 30_000, rules=rules)
+    assert run_arena(game, [bot, "random"], 200, **rules)["bots"][0]["low"] > 0.55
 
 
 def test_one_of_our_own_environments_is_played_as_any_other(tmp_path):

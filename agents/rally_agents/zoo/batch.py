@@ -81,10 +81,7 @@ class ZooBatch(Batch):
         return self._final_observations
 
     def _run(self, actions: np.ndarray, autoreset: bool) -> tuple[np.ndarray, np.ndarray]:
-        orders = [
-            (Orders(actions[at], self._states["status"][at], self._slots[at], autoreset, self.skip_forced),)
-            for at in self._parts
-        ]
+        orders = [(Orders(actions[at], self._slots[at], autoreset, self.skip_forced),) for at in self._parts]
         results = Results._make(map(np.concatenate, zip(*self._on_shards(Shard.step, orders), strict=True)))
         rewards, endings, chosen = (
             np.zeros((len(self), self.players)),

@@ -12,7 +12,6 @@ from rally_agents.zoo.stepping import SteppedEnv, sparing_global_generators
 from rally_agents.zoo.survey import Survey
 from rally_env.core.chance import derive
 from rally_env.core.kernels import LEAVE, MOST_DEALS, PASS
-from rally_env.core.state import Status
 
 
 class Stock:
@@ -43,8 +42,7 @@ class Orders(NamedTuple):
     """What a step asks of each game. `Batch` explains the last two."""
 
     actions: np.ndarray
-    """An action, PASS or LEAVE."""
-    statuses: np.ndarray
+    """An action or LEAVE; or PASS, with which `autoreset` deals a new game."""
     slots: np.ndarray
     autoreset: bool
     skip_forced: bool
@@ -69,34 +67,24 @@ class Shard:
     def __init__(self, stock: Stock, games: int) -> None:
         self._stock, self._envs = stock, stock.lend(self, games)
         spaces = stock.survey.spaces
-        self.finals = np.zeros((games, spaces.players, spaces.layout.size), np.float32)
+        self._finals = np.zeros((games, spaces.players, spaces.layout.size), np.float32)
 
     def step(self, orders: Orders) -> Results:
-        actions, statuses, slots, autoreset, skip_forced = orders
-        chosen = np.flatnonzero(actions != LEAVE)
-        envs, slots, spaces = (
-            [self._envs[index] for index in chosen],
-            slots[chosen],
-            self._stock.survey.spaces,
-        )
+        chosen, spaces = np.flatnonzero(orders.actions != LEAVE), self._stock.survey.spaces
+        envs, slots = [self._envs[index] for index in chosen.tolist()], orders.slots[chosen]
         rewards, endings = np.zeros((len(envs), spaces.players)), np.zeros(len(envs), np.int8)
         with self._stock.running():
-            for row, (env, index) in enumerate(zip(envs, chosen.tolist(), strict=True)):
-                action, env.status, deals = int(actions[index]), Status(statuses[index]), 0
-                while action != LEAVE:
-                    if action != PASS and env.status == Status.RUNNING:
-                        env.play(action, np.zeros(spaces.players) if deals else rewards[row])
-                        if env.status != Status.RUNNING and not deals:
-                            endings[row] = env.status
-                            if not autoreset:
-                                env.look_at_end()
-                            self.finals[index] = env.seen
-                    if autoreset and env.status != Status.RUNNING:
-                        env.reset(int(derive(slots["key"][row], slots["dealt"][row])))
-                        slots["dealt"][row] += 1
-                        deals += 1
-                    is_forced = skip_forced and deals < MOST_DEALS and np.count_nonzero(env.mask) == 1
-                    action = int(env.mask.argmax()) if is_forced else LEAVE
+            for row, (env, action) in enumerate(zip(envs, orders.actions[chosen].tolist(), strict=True)):
+                if action != PASS and env.choices:
+                    env.play(action, rewards[row])
+                    if orders.skip_forced:
+                        env.play_forced(rewards[row])
+                    if not env.choices:
+                        if not orders.autoreset:
+                            env.look_at_end()
+                        endings[row], self._finals[chosen[row]] = env.status, env.seen
+                if orders.autoreset and (action == PASS or not env.choices):
+                    _deal(env, slots[row], orders.skip_forced)
             observations = np.array([env.seen[env.seat] for env in envs], np.float32)
             if not np.isfinite(observations).all():
                 raise Unusable("an observation holds NaN or an infinite number")
@@ -118,4 +106,15 @@ class Shard:
         return np.array([env.seen for env in self._envs])
 
     def seen_at_end(self) -> np.ndarray:
-        return self.finals
+        return self._finals
+
+
+def _deal(env: SteppedEnv, slot: Any, skip_forced: bool) -> None:
+    """Begin the slot's next game, or with `skip_forced` its next that holds a choice."""
+    for tries in range(1, MOST_DEALS + 1):
+        env.reset(int(derive(slot.key, slot.dealt)))
+        slot.dealt += 1
+        if skip_forced and tries < MOST_DEALS:
+            env.play_forced(np.zeros(len(env.seen)))
+        if env.choices:
+            return

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from rally_env.support.schema import Model
 
 MASK, WHOLE = "action_mask", "observation"
 MOST_ACTIONS, MOST_NUMBERS = 2**16, 2**22
+_ARRAYS = spaces.Box, spaces.MultiBinary
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -33,7 +35,7 @@ class Part(Model):
         if isinstance(space, spaces.Text) or not space.is_np_flattenable:
             raise Unusable(f"its {name} is a {type(space).__name__} space, and a network needs fixed numbers")
         box: Any = spaces.flatten_space(space)
-        shape = space.shape if isinstance(space, spaces.Box | spaces.MultiBinary) else box.shape
+        shape = space.shape if isinstance(space, _ARRAYS) else box.shape
         low, high = np.clip([float(box.low.min()), float(box.high.max())], -_LARGEST, _LARGEST).tolist()
         return cls(name=str(name), shape=shape, low=low, high=high)
 
@@ -102,17 +104,19 @@ class Reader:
 
     def __init__(self, env: Any, described: Spaces) -> None:
         self._adds_seat, self._size = described.adds_seat, sum(part.size for part in described.parts)
-        self._entries = list(_entries(env.observation_space(env.possible_agents[0])).items())
-        ends = np.cumsum([part.size for part in described.parts]).tolist()
-        self._places = list(map(slice, [0, *ends], ends))
+        entries = _entries(env.observation_space(env.possible_agents[0])).items()
+        bounds = pairwise(accumulate((part.size for part in described.parts), initial=0))
+        self._entries = [
+            (key, space, isinstance(space, _ARRAYS), *ends)
+            for (key, space), ends in zip(entries, bounds, strict=True)
+        ]
 
     def write(self, given: Any, seat: int, numbers: Observation) -> None:
-        for (key, space), place in zip(self._entries, self._places, strict=True):
+        for key, space, is_array, start, end in self._entries:
             try:
-                value = given[key] if isinstance(given, Mapping) else given
-                is_array = isinstance(space, spaces.Box | spaces.MultiBinary)
-                flat = np.asarray(value if is_array else spaces.flatten(space, value), np.float32)
-                numbers[place] = flat.reshape(place.stop - place.start)
+                value = given[key] if isinstance(given, dict) else given
+                flat = np.asarray(value if is_array else spaces.flatten(space, value))
+                numbers[start:end] = flat.reshape(end - start)
             except (LookupError, TypeError, ValueError):
                 raise Unusable(f"its {key} should be in {space}, but it gave {given!r:.200}") from None
         if self._adds_seat:
@@ -123,13 +127,14 @@ class Reader:
 def write_mask(given: Any, info: Mapping[str, Any], mask: Mask) -> None:
     """The mask is in the observation, or else in the info. Without one, every action is legal."""
     legal = given[MASK] if has_mask(given) else info.get(MASK)
-    if legal is not None and np.shape(legal) != mask.shape:
+    flags = np.ones(mask.shape, bool) if legal is None else np.asarray(legal, bool)
+    if flags.shape != mask.shape:
         raise Unusable(f"its {MASK} should have {len(mask)} entries, one for each action, not {legal!r:.80}")
-    mask[:] = True if legal is None else np.asarray(legal, bool)
+    mask[:] = flags
 
 
 def has_mask(observation: Any) -> bool:
-    return isinstance(observation, Mapping) and MASK in observation
+    return isinstance(observation, dict) and MASK in observation
 
 
 def _entries(space: spaces.Space[Any]) -> dict[Hashable, spaces.Space[Any]]:

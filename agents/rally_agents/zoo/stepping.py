@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
+from pettingzoo.utils import AssertOutOfBoundsWrapper, OrderEnforcingWrapper, TerminateIllegalWrapper
 
 from rally_agents.zoo.errors import Unusable
 from rally_agents.zoo.spaces import Reader, Spaces, has_mask, write_mask
 from rally_env.core.state import Status
 
+_CHECKING_WRAPPERS = OrderEnforcingWrapper, AssertOutOfBoundsWrapper, TerminateIllegalWrapper
+"""They only catch calls that are out of order or illegal, as ours never are, and cost as much as a move."""
 _SEEDS = 2**31
 """Some libraries take no larger seed."""
 
@@ -34,7 +37,7 @@ class SteppedEnv(ABC):
         self._most_moves, self._seeds_globals = most_moves, seeds_globals
         self._seats = {agent: seat for seat, agent in enumerate(env.possible_agents)}
         self.status, self.moves, self.seat, self._seed = Status.CUT_OFF, 0, 0, 0
-        self.mask = np.zeros(spaces.actions, np.int8)
+        self.mask, self.choices = np.zeros(spaces.actions, np.int8), 0
         self.seen = np.zeros((spaces.players, spaces.layout.size), np.float32)
         """What each seat saw when it was last to move. The API does not promise more for a waiting agent."""
         self.is_playing = np.zeros(spaces.players, bool)
@@ -58,6 +61,11 @@ class SteppedEnv(ABC):
                     raise Unusable(f"it gave {agent!r} a reward of {reward}")
                 rewards[self._seat_of(agent)] += reward
         self._find_mover()
+
+    def play_forced(self, rewards: np.ndarray) -> None:
+        """Make all the moves that leave no choice."""
+        while self.choices == 1:
+            self.play(int(self.mask.argmax()), rewards)
 
     def look_at_end(self) -> None:
         """Once the game is over, note what the agents that are still there are shown."""
@@ -83,14 +91,16 @@ class SteppedEnv(ABC):
     def _find_mover(self) -> None:
         found = self._next()
         if isinstance(found, Status) or self.moves >= self._most_moves:
-            self.status, self.mask[:] = found if isinstance(found, Status) else Status.CUT_OFF, 0
+            self.status = found if isinstance(found, Status) else Status.CUT_OFF
+            self.mask[:] = self.choices = 0
             return
         agent, given, info = found
         self.seat = seat = self._seat_of(agent)
         self.is_playing[seat] = True
         self._reader.write(given, seat, self.seen[seat])
         write_mask(given, info, self.mask)
-        if not np.count_nonzero(self.mask):
+        self.choices = np.count_nonzero(self.mask)
+        if not self.choices:
             raise Unusable(f"{agent!r} is to move, but its action_mask allows nothing")
 
     def _seat_of(self, agent: Hashable) -> int:
@@ -115,7 +125,7 @@ class SteppedAEC(SteppedEnv):
         return self.env.rewards
 
     def _next(self) -> tuple[Hashable, Any, Mapping[str, Any]] | Status:
-        env = self.env  # each attribute is read as seldom as can be, since wrappers make that slow
+        env = self.env
         for _ in range(len(self._seats) + 1):
             terminated, truncated = env.terminations, env.truncations
             if any(terminated.values()) or any(truncated.values()) or not terminated:
@@ -163,6 +173,8 @@ class SteppedParallel(SteppedEnv):
 
 
 def stepped(env: Any, spaces: Spaces, most_moves: int, seeds_globals: bool) -> SteppedEnv:
+    while type(env) in _CHECKING_WRAPPERS:
+        env = env.env
     kind = SteppedParallel if isinstance(env, ParallelEnv) else SteppedAEC
     return kind(env, spaces, most_moves, seeds_globals)
 
