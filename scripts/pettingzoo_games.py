@@ -41,7 +41,7 @@ def trained(game: str, minutes: float, out: Path, recipe: Config | None = None, 
 
 
 def rewards(env: Any, ours: Mover, rival: Mover, games: int, opening: int = 0) -> np.ndarray:
-    """Our reward in each game. We take each seat in turn, on the same deal and after the same random moves."""
+    """Our reward in each game. We take each seat in turn, on the same deal and random opening."""
     paid, agents = np.zeros(games), env.possible_agents
     for game in range(games):
         deal, seat = divmod(game, len(agents))
@@ -158,7 +158,7 @@ def poker(
     games: int = 6000,
 ) -> None:
     """The mean reward in leduc_holdem_v4 or texas_holdem_v4, against random and against always calling."""
-    recipe, game = config and read_config(config), CLASSIC.format(name)
+    recipe, game = read_config(config) if config else None, CLASSIC.format(name)
     ours, env = trained(game, minutes, out, recipe, num_players=players), import_named(game, "game")
     for title, rival in (("random", at_random), ("calling", lambda env: (CHECK, CALL)[CALL in legal(env)])):
         print(f"Against {title}: {in_words(rewards(env(num_players=players), ours, rival, games), players)}")

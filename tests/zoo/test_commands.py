@@ -150,7 +150,8 @@ import sys
 from rally_agents import load_bot
 from tests.zoo.games import Nim, totals
 bots = [load_bot({str(tmp_path / "runs/mine-1")!r}), load_bot("random")]
-print(sum(totals(Nim(space="nested"), bots)[0] for _ in range(50)) > 20, "torch" in sys.modules, "mine" in sys.modules)
+lead = sum(totals(Nim(space="nested"), bots)[0] for _ in range(50))
+print(lead > 20, "torch" in sys.modules, "mine" in sys.modules)
 """
     assert python(code, elsewhere, PYTHONPATH=":".join([str(ROOT), *sys.path])) == "True False False"
     monkeypatch.chdir(elsewhere)

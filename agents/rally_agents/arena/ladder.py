@@ -29,7 +29,7 @@ from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.shipped import Shipped
 from rally_agents.bots.roster import is_yardstick
 from rally_agents.imports import finder
-from rally_agents.zoo import GameLike, load_engine, load_game, stored_engine
+from rally_agents.zoo import GameLike, load_engine, load_game, loaded, stored_engine
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import DEFAULT_GAME
@@ -65,12 +65,10 @@ class Ladder:
         seed: int | None = None,
         **rules: Any,
     ) -> None:
-        self.path, self._game, self._rules = Path(path), game, rules
+        self.path, self._game, self._rules = Path(path), None if game is None else loaded(game), rules
         self._location = self.path.absolute()  # loading a member changes the working directory for a time
         self._games = None if games is None else checked_count("games", games)
         self._seed = None if seed is None else checked_seed(seed)
-        if game is not None:
-            load_engine(game)  # which lets the file's own game be loaded
         self._stamp = self._stamp_now()
         self._file = LadderFile.load(self.path) if self.path.exists() else None
         self._loaded: dict[int, Any] = {}

@@ -11,7 +11,7 @@ from rally_agents.collecting.chats import write_chats
 from rally_agents.collecting.metadata import require_minari
 from rally_agents.collecting.playing import GAMES_A_BLOCK, Played, Source, from_bots
 from rally_agents.collecting.reading import Decisions, read_dataset
-from rally_agents.zoo import GameLike, load_engine, load_game
+from rally_agents.zoo import GameLike, load_engine, load_game, loaded
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.support.checks import checked_count
@@ -81,7 +81,7 @@ def collect(
 
         source = from_log(
             Path(log),
-            load_engine(game).id if callable(game) or names_callable(game) else game,
+            loaded(game),
             options,
             games,
             only,

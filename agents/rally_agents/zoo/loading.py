@@ -67,6 +67,11 @@ def load_engine(game: object) -> Engine:
     return engine
 
 
+def loaded(game: GameLike) -> AnyGame:
+    """The game as `find_engine` takes it. Any other than a PettingZoo environment stays as it is."""
+    return load_engine(game).id if callable(game) or names_callable(game) else game
+
+
 def stored_engine(name: str, folder: Path | None = None) -> Engine:
     """The engine of a game that a file names. That may be another person's file, so it runs only code that
     this user has named before, in that `folder` or else in the working directory."""

@@ -99,7 +99,7 @@ class SteppedEnv(ABC):
         self.is_playing[seat] = True
         self._reader.write(given, seat, self.seen[seat])
         write_mask(given, info, self.mask)
-        self.choices = np.count_nonzero(self.mask)
+        self.choices = int(np.count_nonzero(self.mask))
         if not self.choices:
             raise Unusable(f"{agent!r} is to move, but its action_mask allows nothing")
 

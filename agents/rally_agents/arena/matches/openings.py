@@ -76,4 +76,5 @@ def _length_without_chance(variant: Variant) -> int | None:
 
 
 def _twins_differ(rows: Any) -> bool:
-    return not np.array_equal(*np.split(rows, 2))
+    ones, others = np.split(rows, 2)
+    return not np.array_equal(ones, others)
