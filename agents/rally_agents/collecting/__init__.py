@@ -11,11 +11,10 @@ from rally_agents.collecting.chats import write_chats
 from rally_agents.collecting.metadata import require_minari
 from rally_agents.collecting.playing import GAMES_A_BLOCK, Played, Source, from_bots
 from rally_agents.collecting.reading import Decisions, read_dataset
-from rally_agents.zoo import GameLike, load_engine, load_game, loaded
+from rally_agents.zoo import GameLike, load_game, loaded
 from rally_env import RallyError
 from rally_env.core.chance import checked_seed
 from rally_env.support.checks import checked_count
-from rally_env.support.ids import names_callable
 from rally_env.support.outputs import sparing_inputs
 
 __all__ = ["Decisions", "collect", "read_dataset"]
