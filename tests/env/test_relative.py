@@ -26,7 +26,7 @@ each_table = pytest.mark.parametrize(("game", "rules"), TABLES)
 
 def seen(game):
     """The relative observation, by the features' names."""
-    layout, numbers = game.variant.relative.layout, game.observation(None, "relative")
+    layout, numbers = game.variant.observing("relative").layout, game.observation(None, "relative")
     names, sizes = zip(*layout.description, strict=True)
     return dict(zip(names, map(list, np.split(numbers, np.cumsum(sizes)[:-1])), strict=True))
 

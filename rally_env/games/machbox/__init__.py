@@ -9,11 +9,11 @@ from rally_env.core.relative import LOCAL, RELATIVE, Relative
 from rally_env.games.machbox import local, relative, relative_layout
 from rally_env.games.machbox.actions import action_names
 from rally_env.games.machbox.explanation import explain
-from rally_env.games.machbox.layout import layout
+from rally_env.games.machbox.layout import layout, widened
 from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.narration import EVENTS
 from rally_env.games.machbox.observation import observe
-from rally_env.games.machbox.options import Options, OptionsV1
+from rally_env.games.machbox.options import MAX_COPIES, MAX_HAND, Options, OptionsV1
 from rally_env.games.machbox.position import for_spectators, is_mid_turn, write_position
 from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
@@ -42,14 +42,20 @@ _register = partial(
     reward_range=lambda options: (-1 / (options.players - 1), 1),
     is_zero_sum=True,
     pays_by_place=True,
-    max_turn_length=22,
+    max_turn_length=3 * MAX_HAND + MAX_COPIES + 2,  # three for a card, one for a steal, `forward`, `end_turn`
     encodings=Encodings(
         observations={
-            LOCAL: Encoding(lambda options: local.LAYOUT, local.observe, RELATIVE),
+            LOCAL: Encoding(partial(widened, local.LAYOUT), local.observe, RELATIVE),
             "raw": Encoding(raw_layout, observe_raw),
             "planes": Encoding(planes_layout, observe_planes),
+            RELATIVE: Encoding(partial(widened, relative_layout.LAYOUT), relative.observe, RELATIVE),
         },
-        relative=Relative(relative_layout.LAYOUT, relative_layout.NAMES, relative.observe, relative.renumber),
+        relative=Relative(
+            partial(widened, relative_layout.LAYOUT),
+            relative_layout.NAMES,
+            relative.observe,
+            relative.renumber,
+        ),
     ),
     presentation=Presentation(
         title="Machbox Rally",

@@ -1,17 +1,19 @@
 """The pack, and how cards pass between deck, hands and discards."""
 
+from itertools import product
+
 import numpy as np
 
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.chance import roll
 from rally_env.core.state import State
 from rally_env.games.machbox.events import Told, tell, tell_drew, tell_stolen
-from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, Card
+from rally_env.games.machbox.options import MAX_HAND, AnyOptions
+from rally_env.games.machbox.state import CARD_KINDS, Card
 
-PACK = np.array([card for card in Card for _ in range(2 if card == Card.POLICE else 4)], np.int8)
 NITROS = (Card.NITRO_3, Card.NITRO_2, Card.NITRO_1)
 STEERING_CARDS = (Card.TURN_RIGHT, Card.TURN_LEFT, Card.TURN, Card.DRIFT_RIGHT, Card.DRIFT_LEFT, Card.DRIFT)
-POWERS_OF_THREE = 3 ** np.arange(5)
+POWERS_OF_THREE = 3 ** np.arange(MAX_HAND + 1)
 
 
 @rule
@@ -20,10 +22,28 @@ def boost_of(nitro: int) -> int:
 
 
 @rule
-def nitro_product(hand: np.ndarray) -> int:
-    """What all the nitro cards in a hand multiply to; 0 if there is none."""
+def nitro_together(state: State, rows: int, more: int) -> int:
+    """How far two lots of nitro go in one run. Either may be 0, for no cards."""
+    return rows + more if state.nitro_adds else max(rows * more, rows, more)
+
+
+@rule
+def nitro_in(state: State, hand: np.ndarray) -> int:
+    """How far all the nitro cards in a hand go in one run."""
     threes, twos, ones = hand[Card.NITRO_3.value], hand[Card.NITRO_2.value], hand[Card.NITRO_1.value]
+    if state.nitro_adds:
+        return 3 * threes + 2 * twos + ones
     return (POWERS_OF_THREE[threes] << twos) * (threes + twos + ones > 0)
+
+
+def nitro_runs(options: AnyOptions) -> set[int]:
+    """Each length that an open run can have, with 0 for none."""
+    pack, adds = options.pack, options.nitro == "add"
+    return {0} | {
+        3 * threes + 2 * twos + ones if adds else 3**threes * 2**twos
+        for threes, twos, ones in product(*(range(n + 1) for n in (pack.nitro_3, pack.nitro_2, pack.nitro_1)))
+        if 0 < threes + twos + ones <= options.hand_size
+    }
 
 
 @rule
@@ -41,9 +61,12 @@ def shuffle_new_pack(state: State) -> None:
         state.hand_sizes[seat] = 0
         for card in range(CARD_KINDS):
             state.hands[seat, card] = 0
-    for index in range(len(PACK)):
-        state.discards[index] = PACK[index]
-    state.deck_size, state.discards_size = 0, len(PACK)
+    size = 0
+    for card in range(CARD_KINDS):
+        for _ in range(state.pack[card]):
+            state.discards[size] = card
+            size += 1
+    state.deck_size, state.discards_size = 0, size
     shuffle_in_discards(state)
 
 
@@ -62,7 +85,8 @@ def shuffle_in_discards(state: State) -> None:
 
 @rule
 def draw_up(state: State) -> None:
-    needed = HAND_SIZE - state.hand_sizes[state.to_move]
+    """The pack can fill all hands at once, so the deck and the discards never run short together."""
+    needed = state.hand_size - state.hand_sizes[state.to_move]
     if state.deck_size < needed:
         shuffle_in_discards(state)
         tell(state, Told.SHUFFLED)
@@ -70,7 +94,7 @@ def draw_up(state: State) -> None:
         state.deck_size -= 1
         state.hands[state.to_move, state.deck[state.deck_size]] += 1
         tell_drew(state, state.deck[state.deck_size])
-    state.hand_sizes[state.to_move] = HAND_SIZE
+    state.hand_sizes[state.to_move] = state.hand_size
 
 
 @rule

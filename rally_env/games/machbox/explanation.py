@@ -1,18 +1,18 @@
 """The rules in words, for a player that has never met the game."""
 
-from rally_env.games.machbox.options import AnyOptions
+from rally_env.games.machbox.options import USUAL_PACK, AnyOptions
 
 _RULES = """\
 Machbox Rally is a car race for {players} seats, numbered from 0. The road has {lanes} lanes, from lane 0 on \
 the left. Racers start on row 0, and the first to reach row {length} wins. A car's row is that of its end \
 nearest the finish, and it fills some rows behind that too. No two cars can share a field.
 
-Your turn begins with drawing up to five cards, which rivals cannot see. You then take actions one at a \
-time, for as long as you like, until `end_turn`. Cards that you keep stay for your next turn.
+Your turn begins with drawing up to {hand_size} cards, which rivals cannot see. You then take actions one \
+at a time, for as long as you like, until `end_turn`. Cards that you keep stay for your next turn.{pack}
 
 - `forward` moves your racer one row. It costs no card, and can be used once a turn.
 - `play:nitro_1`, `play:nitro_2` and `play:nitro_3` begin a run straight ahead. Nitro cards played one \
-after another multiply. Then `distance:<rows>` drives up to that many rows. A car gets one run a turn.
+after another {nitro}. Then `distance:<rows>` drives up to that many rows. A car gets one run a turn.
 - `play:turn_left` and `play:turn_right` move one lane sideways. `play:drift_left` and `play:drift_right` \
 move one lane sideways and one row ahead. The cards `turn` and `drift` go either way, as in \
 `play:drift:left`. These six are the steering cards.
@@ -32,16 +32,21 @@ never hit.
 """
 _FROM_BEHIND = "A racer can be hit only by a racer or police car that starts from a lower row."
 _POLICE_FROM_ANYWHERE = "A racer hits another only from a lower row, but a police car hits from any row."
+_HAND_SIZES = {3: "three", 4: "four", 5: "five", 6: "six", 7: "seven"}
 _RECOVERY = (
     " A racer that has just missed a turn is recovering, and cannot be hit until its next turn begins."
 )
 
 
 def explain(options: AnyOptions) -> str:
+    pack = ", ".join(f"{count} `{card}`" for card, count in options.pack)
     return _RULES.format(
         players=options.players,
         lanes=options.lanes,
         length=options.length,
         hitting=_POLICE_FROM_ANYWHERE if options.police_hit_from_any_row else _FROM_BEHIND,
         recovery=_RECOVERY * options.recovery,
+        hand_size=_HAND_SIZES[options.hand_size],
+        nitro="add up" if options.nitro == "add" else "multiply",
+        pack=f" The pack has {pack}." * (options.pack != USUAL_PACK),
     )

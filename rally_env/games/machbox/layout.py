@@ -4,8 +4,10 @@
 is the rival furthest ahead. `reach` is what the observer's nitro, in hand and in an open run, allows.
 """
 
+from dataclasses import replace
+
 from rally_env.core.layout import Block, Feature, Layout
-from rally_env.games.machbox.options import AnyOptions
+from rally_env.games.machbox.options import USUAL_HAND, USUAL_PACK, AnyOptions
 from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Step
 
 MIN_RIVALS = 3
@@ -13,6 +15,7 @@ MIN_RIVALS = 3
 
 NEARNESS_ROWS = 4
 LANE_UNIT = 4
+DECK_UNIT = USUAL_PACK.size
 
 _RACER = (
     Feature("row", "row / length"),
@@ -96,4 +99,24 @@ def layout(options: AnyOptions) -> Layout:
     own, rival = (
         (OWN.replacing(RECOVERING), RIVAL.replacing(RECOVERING)) if options.recovery else (OWN, RIVAL)
     )
-    return Layout(((own, 1), (POLICE, MAX_POLICE), (rival, rivals), (LANE, options.lanes)))
+    return widened(Layout(((own, 1), (POLICE, MAX_POLICE), (rival, rivals), (LANE, options.lanes))), options)
+
+
+def widened(usual: Layout, options: AnyOptions, **highs: float) -> Layout:
+    """A layout whose bounds allow for a larger hand or pack. Units stay, so a number keeps its meaning."""
+    hand, pack = options.hand_size, options.pack
+    highs |= {
+        "hand": min(hand, max(pack.counts)),
+        "sand": min(hand, pack.sand),
+        "sand_owed": hand - 1,
+        "steers": hand / 2,
+        "cards": hand / USUAL_HAND,
+        "discards": max(pack.counts) / 4,
+        "deck": pack.size / DECK_UNIT,
+    }
+
+    def wider(block: Block) -> Block:
+        features = (replace(each, high=max(each.high, highs.get(each.name, 0))) for each in block.features)
+        return Block(block.name, *features)
+
+    return replace(usual, blocks=tuple((wider(block), count) for block, count in usual.blocks))

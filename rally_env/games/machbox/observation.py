@@ -8,12 +8,21 @@ from rally_env.compiler.intrinsics import record_at, scratch, unsigned
 from rally_env.compiler.jit import noalias
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.state import Observation, State, record, seat_after
-from rally_env.games.machbox.cards import nitro_product, steering_count
+from rally_env.games.machbox.cards import nitro_in, nitro_together, steering_count
 from rally_env.games.machbox.driving import can_hit, sand_on_road
-from rally_env.games.machbox.layout import LANE, LANE_UNIT, MIN_RIVALS, NEARNESS_ROWS, OWN, POLICE, RIVAL
-from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH
+from rally_env.games.machbox.layout import (
+    DECK_UNIT,
+    LANE,
+    LANE_UNIT,
+    MIN_RIVALS,
+    NEARNESS_ROWS,
+    OWN,
+    POLICE,
+    RIVAL,
+)
+from rally_env.games.machbox.options import MAX_LANES, MAX_LENGTH, USUAL_HAND
 from rally_env.games.machbox.road import OPEN_ROAD, Car, free_rows, road_ahead
-from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, PACK_SIZE, Step
+from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, Step
 
 OWN_FIELDS, POLICE_FIELDS, RIVAL_FIELDS, LANE_FIELDS = OWN.dtype, POLICE.dtype, RIVAL.dtype, LANE.dtype
 POLICE_START = OWN.size
@@ -67,8 +76,8 @@ def leading_rival(state: State, seat: int) -> int:
 
 @rule
 def reach_of(state: State, seat: int) -> int:
-    in_hand, in_run = nitro_product(state.hands[seat]), state.nitro * (seat == state.to_move)
-    return min(max(in_hand * in_run, in_hand, in_run), MAX_LENGTH)
+    in_hand, in_run = nitro_in(state, state.hands[seat]), state.nitro * (seat == state.to_move)
+    return min(nitro_together(state, in_hand, in_run), MAX_LENGTH)
 
 
 @rule
@@ -121,7 +130,7 @@ def see_cards(state: State, seat: int, reach: int, own: Any) -> None:
     for card in range(CARD_KINDS):
         own.hand[card] = hand[card]
         own.discards[card] = state.discarded[card] * np.float32(1 / 4)
-    own.deck = state.deck_size * (1 / PACK_SIZE)
+    own.deck = state.deck_size * (1 / DECK_UNIT)
     own.reach = in_nines(reach)
     own.can_finish = racer.row + has_free_move(state, seat) + reach * (not racer.boosted) >= state.length
     own.steers = np.floor(steering_count(hand) / (1 + sand_on_road(state))) / 2
@@ -171,7 +180,7 @@ def see_rival(state: State, seat: int, rival_seat: int, reach: int, seen: Any) -
     lead, gap = rival.row - racer.row, rival.tail - racer.row - 1
     see_racer(state, rival, seen)
     seen.present = 1
-    seen.cards = state.hand_sizes[rival_seat] * (1 / HAND_SIZE)
+    seen.cards = state.hand_sizes[rival_seat] * (1 / USUAL_HAND)
     seen.near = nearness(road_ahead(state, rival))
     seen.lead, seen.close_lead = clipped(lead, 20), clipped(lead, 4)
     seen.side[2 + max(-2, min(2, rival.lane - racer.lane))] = 1

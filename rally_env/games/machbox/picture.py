@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from rally_env.core.state import Position
+from rally_env.games.machbox.position import hand_size_in
 from rally_env.games.machbox.render import POLICE_LETTERS, headline
 from rally_env.rendering.canvas import FADED, INK, PAPER, SEAT_COLOURS, Canvas, shade
 
 WIDTH, MARGIN, TOP, LANE, PANEL = 960, 16, 66, 36, 150
-CARD_WIDTH, CARD_HEIGHT = 76, 104
+CARD_WIDTH, CARD_HEIGHT, HAND_WIDTH = 76, 104, 420
 GRASS, TARMAC, GLASS, SAND, FLAME, BLUE = "#86b66a", "#474d57", "#1f2b38", "#e3c47f", "#f07f2f", "#2f6fdf"
 TRAFFIC, MINT = "#b9c2cc", "#9df0c0"
 _HEADINGS = {"oncoming": -1, "crossing_left": -1j, "crossing_right": 1j}
@@ -120,20 +121,27 @@ class Road:
 def _hand(canvas: Canvas, position: Position, top: float) -> None:
     seat = position["to_move"]
     hand = position["racers"][seat]["hand"]
-    for slot in range(5):
-        x = MARGIN + slot * (CARD_WIDTH + 8)
+    slots = hand_size_in(position)
+    width = min(CARD_WIDTH, HAND_WIDTH / slots - 8)
+    for slot in range(slots):
+        x = MARGIN + slot * (width + 8)
         canvas.box(
             SEAT_COLOURS[seat] if slot < len(hand) else shade(PAPER, -0.05),
             x,
             top,
-            CARD_WIDTH,
+            width,
             CARD_HEIGHT,
             8,
         )
         if slot < len(hand):
-            canvas.box("white", x + 3, top + 3, CARD_WIDTH - 6, CARD_HEIGHT - 6, 6)
-            _emblem(canvas, hand[slot], x + CARD_WIDTH / 2, top + 42)
-            canvas.text(hand[slot].replace("_", " "), x + CARD_WIDTH / 2, top + CARD_HEIGHT - 18, 18)
+            canvas.box("white", x + 3, top + 3, width - 6, CARD_HEIGHT - 6, 6)
+            _emblem(canvas, hand[slot], x + width / 2, top + 42)
+            canvas.text(
+                hand[slot].replace("_", " "),
+                x + width / 2,
+                top + CARD_HEIGHT - 18,
+                round(18 * width / CARD_WIDTH),
+            )
 
 
 def _emblem(canvas: Canvas, card: str, x: float, y: float) -> None:

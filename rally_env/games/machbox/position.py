@@ -4,7 +4,8 @@ from typing import Any
 
 from rally_env.core.engine import Variant
 from rally_env.core.state import Position, State
-from rally_env.games.machbox.state import CAR, HAND_SIZE, Card, Kind, Step
+from rally_env.games.machbox.options import USUAL_HAND
+from rally_env.games.machbox.state import CAR, Card, Kind, Step
 
 CARD_NAMES = [card.name.lower() for card in Card]
 KIND_NAMES = [kind.name.lower() for kind in Kind]
@@ -46,9 +47,13 @@ def for_spectators(position: Position) -> Position:
     return {key: value for key, value in position.items() if key != "deck"} | {"racers": racers}
 
 
+def hand_size_in(position: Position) -> int:
+    return position["rules"].get("hand_size", USUAL_HAND)
+
+
 def is_mid_turn(view: Position) -> bool:
     """A turn begins with a full hand. A steal leaves it full, and so shows only in the game's first turn."""
-    is_short = len(view["racers"][view["to_move"]]["hand"]) < HAND_SIZE
+    is_short = len(view["racers"][view["to_move"]]["hand"]) < hand_size_in(view)
     return (
         is_short or view["forward_used"] or "driving" in view or bool(view["discards"] and not view["turn"])
     )

@@ -8,9 +8,10 @@ from rally_env.compiler.intrinsics import record_at, scratch
 from rally_env.compiler.nonnegative import big_rule, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.state import Observation, State, record
-from rally_env.games.machbox.layout import LANE_UNIT, MIN_RIVALS
-from rally_env.games.machbox.options import MAX_LENGTH, MAX_PLAYERS, AnyOptions
-from rally_env.games.machbox.state import CARD_KINDS, HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, Kind, Step
+from rally_env.games.machbox.cards import nitro_runs
+from rally_env.games.machbox.layout import LANE_UNIT, MIN_RIVALS, widened
+from rally_env.games.machbox.options import MAX_LENGTH, MAX_PLAYERS, USUAL_HAND, AnyOptions
+from rally_env.games.machbox.state import CARD_KINDS, MAX_POLICE, MAX_TRAFFIC, Kind, Step
 
 BEHIND_START = 5
 """Rows that the longest car reaches back from row 0."""
@@ -54,11 +55,16 @@ TURN_NUMBERS, CAR_NUMBERS = (record([("numbers", "f4", (size,))]) for size in (T
 def raw_layout(options: AnyOptions) -> Layout:
     lanes = Feature("lanes", "1 in each lane that it covers", options.lanes)
     cars = max(1 + MIN_RIVALS, options.players) + MAX_POLICE + MAX_TRAFFIC
-    return Layout(((TURN, 1), (Block("car", *CAR.features, *PLACE.features, lanes), cars)))
+    return _widened(Layout(((TURN, 1), (Block("car", *CAR.features, *PLACE.features, lanes), cars))), options)
 
 
 def planes_layout(options: AnyOptions) -> Layout:
-    return Layout(((TURN, 1), (CAR, 1)), plane=(BEHIND_START + options.length + 1, options.lanes))
+    plane = BEHIND_START + options.length + 1, options.lanes
+    return _widened(Layout(((TURN, 1), (CAR, 1)), plane), options)
+
+
+def _widened(usual: Layout, options: AnyOptions) -> Layout:
+    return widened(usual, options, nitro=max(nitro_runs(options)) / 9)
 
 
 @big_rule
@@ -118,7 +124,7 @@ def see_car(state: State, seat: int, index: int, seen: Any) -> None:
     seen.order = order_of(state, seat, index) * (1 / MAX_TRAFFIC)
     seen.stalled, seen.recovering, seen.boosted = car.stalled, car.recovering, car.boosted
     if index < state.players:
-        seen.sand, seen.cards = car.sand, state.hand_sizes[index] * (1 / HAND_SIZE)
+        seen.sand, seen.cards = car.sand, state.hand_sizes[index] * (1 / USUAL_HAND)
 
 
 @rule

@@ -11,14 +11,12 @@ from rally_env.core.engine import Variant
 from rally_env.core.kernels import PASS
 from rally_env.core.state import Mask, State, Status
 from rally_env.games.machbox import actions
-from rally_env.games.machbox.cards import PACK, STEERING_CARDS, steering_count
+from rally_env.games.machbox.cards import STEERING_CARDS, steering_count
 from rally_env.games.machbox.placing import footprint
 from rally_env.games.machbox.road import Area, chart_cars, overlap
 from rally_env.games.machbox.schema import MachboxPosition
 from rally_env.games.machbox.state import CARD_KINDS, Card, Kind, Step
 from rally_env.support.errors import InvalidPosition
-
-_PACK = Counter(map(Card, PACK))
 
 
 def read_position(variant: Variant, position: MachboxPosition, key: np.uint64) -> np.ndarray:
@@ -88,17 +86,15 @@ def _set_turn(state: State, position: MachboxPosition) -> None:
 def _unseen_cards(position: MachboxPosition) -> list[Card]:
     """The cards that the position does not name, in card order."""
     named = Counter(position.discards + (position.deck or []))
-    hidden = 0
+    pack, hidden = Counter(dict(zip(Card, position.rules.pack.counts, strict=True))), 0
     for racer in position.racers:
         if isinstance(racer.hand, int):
             hidden += racer.hand
         else:
             named.update(racer.hand)
-    for card in named - _PACK:
-        raise InvalidPosition(
-            f"{named[card]} {card.name.lower()} cards are named; the pack has {_PACK[card]}"
-        )
-    unseen = list((_PACK - named).elements())
+    for card in named - pack:
+        raise InvalidPosition(f"{named[card]} {card.name.lower()} cards are named; the pack has {pack[card]}")
+    unseen = list((pack - named).elements())
     if len(unseen) < hidden:
         raise InvalidPosition(
             f"racers: the counted hands hold {hidden} cards, but only {len(unseen)} are left"

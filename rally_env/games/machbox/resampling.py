@@ -6,13 +6,13 @@ from rally_env.compiler.intrinsics import scratch
 from rally_env.compiler.nonnegative import rule
 from rally_env.core.chance import roll
 from rally_env.core.state import State, record
-from rally_env.games.machbox.cards import PACK, steering_count
+from rally_env.games.machbox.cards import steering_count
 from rally_env.games.machbox.driving import longest_run
 from rally_env.games.machbox.legal import can_start_run, kinds_held, steering_choices
-from rally_env.games.machbox.state import CARD_KINDS, PACK_SIZE, Step
+from rally_env.games.machbox.options import MAX_PACK
+from rally_env.games.machbox.state import CARD_KINDS, Step
 
-PILE = record([("cards", "i1", (PACK_SIZE,))])
-IN_PACK = np.bincount(PACK)
+PILE = record([("cards", "i1", (MAX_PACK,))])
 
 
 @rule
@@ -34,7 +34,7 @@ def list_unseen(state: State, seat: int, unseen: np.ndarray) -> int:
     """In card order, from what the seat knows alone. Returns how many there are."""
     count = 0
     for card in range(CARD_KINDS):
-        for _ in range(IN_PACK[card] - state.discarded[card] - state.hands[seat, card]):
+        for _ in range(state.pack[card] - state.discarded[card] - state.hands[seat, card]):
             unseen[count] = card
             count += 1
     return count
@@ -50,7 +50,7 @@ def deal_unseen(state: State, seat: int, cards: np.ndarray) -> None:
             for _ in range(state.hand_sizes[rival]):
                 state.hands[rival, cards[dealt]] += 1
                 dealt += 1
-    for index in range(PACK_SIZE):  # the places above the deck's top still hold the cards that were drawn
+    for index in range(MAX_PACK):  # the places above the deck's top still hold the cards that were drawn
         state.deck[index] = cards[dealt + index] if index < state.deck_size else 0
 
 

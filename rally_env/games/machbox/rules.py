@@ -6,7 +6,15 @@ from rally_env.core.chance import roll
 from rally_env.core.state import State, Status, seat_after
 from rally_env.games.machbox import actions
 from rally_env.games.machbox.actions import PLACING_CARDS, STEERING
-from rally_env.games.machbox.cards import boost_of, draw_up, play_card, shuffle_new_pack, spend, steal
+from rally_env.games.machbox.cards import (
+    boost_of,
+    draw_up,
+    nitro_together,
+    play_card,
+    shuffle_new_pack,
+    spend,
+    steal,
+)
 from rally_env.games.machbox.driving import advance, run, sand_on_road, steer
 from rally_env.games.machbox.events import Told, tell, tell_turn_began, tell_turn_missed
 from rally_env.games.machbox.legal import distance_action
@@ -91,7 +99,7 @@ def play_steering(state: State, choice: int) -> None:
 @rule
 def play_nitro(state: State, card: int) -> None:
     play_card(state, card)
-    state.step, state.nitro = Step.NITRO, max(state.nitro, 1) * boost_of(card)
+    state.step, state.nitro = Step.NITRO, nitro_together(state, state.nitro, boost_of(card))
     tell(state, Told.NITRO)
 
 

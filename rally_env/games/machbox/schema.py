@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
-from rally_env.games.machbox.options import MAX_PLAYERS, Options, OptionsV1
-from rally_env.games.machbox.state import HAND_SIZE, MAX_POLICE, MAX_TRAFFIC, PACK_SIZE, Card
+from rally_env.games.machbox.cards import nitro_runs
+from rally_env.games.machbox.options import MAX_HAND, MAX_PACK, MAX_PLAYERS, Options, OptionsV1
+from rally_env.games.machbox.state import MAX_POLICE, MAX_TRAFFIC, Card
 from rally_env.support.errors import did_you_mean
 from rally_env.support.schema import AnyCase, Model, PositionModel, Whole, require, require_within
 
@@ -14,9 +15,6 @@ CARDS = {card.name.lower(): card for card in Card}
 FACES = dict(
     zip(["joker", "a", "10", "9", "8", "7", "6", "k", "q", "j", "5", "4", "3", "2"], Card, strict=True)
 )
-NITRO_PRODUCTS = {
-    3**threes * 2**twos for threes in range(5) for twos in range(5) if threes + twos <= HAND_SIZE
-}
 
 
 def _card(name: object) -> Card:
@@ -29,8 +27,8 @@ def _card(name: object) -> Card:
 
 Cards = list[Annotated[Card, BeforeValidator(_card), WithJsonSchema({"enum": list(CARDS)})]]
 Hand = Annotated[
-    Annotated[Cards, Field(max_length=HAND_SIZE), Tag("<cards>")]
-    | Annotated[Whole, Field(ge=0, le=HAND_SIZE), Tag("<count>")],
+    Annotated[Cards, Field(max_length=MAX_HAND), Tag("<cards>")]
+    | Annotated[Whole, Field(ge=0, le=MAX_HAND), Tag("<count>")],
     Discriminator(lambda hand: "<cards>" if isinstance(hand, list | tuple) else "<count>"),
 ]
 
@@ -44,7 +42,7 @@ class Racer(Placed):
     hand: Hand = Field(default_factory=list)
     stalled: bool = False
     recovering: bool = False
-    sand: Annotated[Whole, Field(ge=0, le=4)] = 0
+    sand: Annotated[Whole, Field(ge=0, le=MAX_HAND)] = 0
     boosted: bool = False
 
 
@@ -67,15 +65,15 @@ class MachboxPosition(PositionModel):
     racers: Annotated[list[Racer], Field(min_length=2, max_length=MAX_PLAYERS)]
     police: Annotated[list[Police], Field(max_length=MAX_POLICE)] = Field(default_factory=list)
     traffic: Annotated[list[Traffic], Field(max_length=MAX_TRAFFIC)] = Field(default_factory=list)
-    discards: Annotated[Cards, Field(max_length=PACK_SIZE)] = Field(default_factory=list)
-    deck: Annotated[Cards, Field(max_length=PACK_SIZE)] | None = None
+    discards: Annotated[Cards, Field(max_length=MAX_PACK)] = Field(default_factory=list)
+    deck: Annotated[Cards, Field(max_length=MAX_PACK)] | None = None
     forward_used: bool = False
     winner: Whole | None = None
     # An open sequence:
     driving: Whole | None = None
     nitro: Whole = 0
     placing: Placing | None = None
-    sand_owed: Annotated[Whole, Field(ge=0, le=HAND_SIZE - 1)] = 0
+    sand_owed: Annotated[Whole, Field(ge=0, le=MAX_HAND - 1)] = 0
     discarding: bool = False
 
     @model_validator(mode="before")
@@ -102,6 +100,7 @@ class MachboxPosition(PositionModel):
     def _check(self) -> Self:
         self.check_seats(self.rules, "racers", len(self.racers))
         self._check_cars()
+        self._check_cards()
         self._check_recovery()
         self._check_finish()
         self._check_sequence()
@@ -116,6 +115,14 @@ class MachboxPosition(PositionModel):
                 require_within(f"{group}[{index}].row", car.row, 0, length - (group != "racers"))
         for seat, racer in enumerate(self.racers):
             require(seat == self.to_move or not racer.boosted, f"racers[{seat}].boosted: it is not the mover")
+
+    def _check_cards(self) -> None:
+        most = self.rules.hand_size
+        for seat, racer in enumerate(self.racers):
+            held = racer.hand if isinstance(racer.hand, int) else len(racer.hand)
+            require(held <= most, f"racers[{seat}].hand: should have at most {most} cards, not {held}")
+            require_within(f"racers[{seat}].sand", racer.sand, 0, min(most, self.rules.pack.sand))
+        require_within("sand_owed", self.sand_owed, 0, most - 1)
 
     def _check_recovery(self) -> None:
         is_cut_off = self.turn == self.rules.max_rounds * self.rules.players
@@ -134,12 +141,14 @@ class MachboxPosition(PositionModel):
         sequences = " and ".join(self.open_sequences)
         require(len(self.open_sequences) <= 1, f"{sequences}: only one sequence can be open")
         require(not (sequences and self.finishers), f"{sequences}: the game is over")
-        require(self.nitro in {0, *NITRO_PRODUCTS}, f"nitro: no cards multiply to {self.nitro}")
         sand = sum(racer.sand for racer in self.racers)
         require(self.sand_owed <= sand, f"sand_owed: is {self.sand_owed}, but {sand} sands lie on the road")
         if self.driving is not None:
             require(0 <= self.driving < len(self.police), f"driving: there is no police car {self.driving}")
         if self.nitro:
+            require(
+                self.nitro in nitro_runs(self.rules), f"nitro: no cards {self.rules.nitro} to {self.nitro}"
+            )
             car = self.racers[self.to_move] if self.driving is None else self.police[self.driving]
             require(not car.boosted, "nitro: that car has had its run in this turn")
         if self.placing and self.placing.lane is not None:

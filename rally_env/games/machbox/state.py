@@ -3,10 +3,8 @@
 from enum import IntEnum
 
 from rally_env.core.state import State, record, state_record
-from rally_env.games.machbox.options import MAX_LANES, MAX_PLAYERS, AnyOptions
+from rally_env.games.machbox.options import MAX_LANES, MAX_PACK, MAX_PLAYERS, AnyOptions
 
-PACK_SIZE = 54
-HAND_SIZE = 5
 MAX_POLICE = 2
 MAX_TRAFFIC = 12
 VERGE = 2  # lanes to either side of the road, which crossing cars leave by
@@ -88,11 +86,14 @@ STATE = state_record(
         ("crossing_min_gap", "i1"),
         ("recovery", "?"),
         ("police_hit_from_any_row", "?"),  # all that sets machbox_v0 apart
+        ("hand_size", "i1"),
+        ("nitro_adds", "?"),
+        ("pack", "i1", (CARD_KINDS,)),  # how many of each Card
         # The turn.
         ("step", "i1"),  # a Step
         ("forward_used", "?"),
         ("driven", "i1"),  # the car that steering and nitro move: an index into `cars`
-        ("nitro", "i2"),  # the product of the open run
+        ("nitro", "i2"),  # how far the open run may go
         ("placing", "i1"),  # the Kind being placed
         ("placing_lane", "i1"),
         ("sand_owed", "i1"),
@@ -108,8 +109,8 @@ STATE = state_record(
         ("discarded", "i1", (CARD_KINDS,)),  # `discards`, counted likewise
         ("deck_size", "i1"),
         ("discards_size", "i1"),
-        ("deck", "i1", (PACK_SIZE,)),  # top card last
-        ("discards", "i1", (PACK_SIZE,)),  # top card last
+        ("deck", "i1", (MAX_PACK,)),  # top card last
+        ("discards", "i1", (MAX_PACK,)),  # top card last
     ]
 )
 
@@ -118,6 +119,8 @@ def set_options(state: State, options: AnyOptions) -> None:
     state.lanes, state.length = options.lanes, options.length
     state.crossing_min_gap, state.recovery = options.crossing_min_gap, options.recovery
     state.police_hit_from_any_row = options.police_hit_from_any_row
+    state.hand_size, state.pack = options.hand_size, options.pack.counts
+    state.nitro_adds = options.nitro == "add"
     state.first_traffic = state.car_count = options.players
     for racer, rows in zip(state.cars, options.car_lengths, strict=False):
         racer.kind, racer.tail = Kind.RACER, 1 - rows

@@ -41,6 +41,23 @@ def test_a_bad_entry_is_named_in_plain_words_and_good_ones_are_played(visit):
     expect(page.locator("dialog")).to_contain_text("chequered line")
 
 
+def test_the_cards_can_be_changed(visit):
+    page = visit()
+    page.fill("[name=pack]", "nitro3 8")
+    expect(page.locator("#fit")).to_contain_text("Changes to the pack: ")
+    others = (
+        "police crossing oncoming steal turn_right turn_left turn sand drift_right drift_left drift nitro_1"
+    )
+    page.fill("[name=pack]", "nitro_3 8, nitro_2: 8, " + " ".join(f"{card}=0" for card in others.split()))
+    page.fill("[name=hand_size]", "7")
+    page.check("[name=nitro]")
+    page.click("#start")
+    expect(page.locator(".cards .card.nitro")).to_have_count(7)
+    expect(page.locator(".cards .card").first).to_contain_text("+")
+    page.reload()
+    expect(page.locator("[name=nitro]")).to_be_checked()
+
+
 def test_turning_recovery_off_brings_a_warning(visit):
     page = visit()
     assert page.is_checked("[name=recovery]")

@@ -1,5 +1,9 @@
 from hypothesis import strategies as st
 
+from tests.env.machbox.reference import CARD_ORDER
+
+USUAL_PACK = dict.fromkeys(CARD_ORDER, 4) | {"police": 2}
+
 
 def racer(lane, row, *hand, **more):
     return {"lane": lane, "row": row, "hand": list(hand), **more}
@@ -15,10 +19,17 @@ def table(*racers, **more):
 
 
 @st.composite
+def card_rules(draw, players):
+    pack = draw(st.dictionaries(st.sampled_from(CARD_ORDER), st.sampled_from([0, 1, 6, 8]), max_size=5))
+    hand_size = min(draw(st.integers(3, 7)), sum((USUAL_PACK | pack).values()) // players)
+    return {"pack": pack, "hand_size": hand_size, "nitro": draw(st.sampled_from(["add", "multiply"]))}
+
+
+@st.composite
 def any_rules(draw):
     """Keywords of `new_game`, with the version among them."""
     players, game = draw(st.integers(2, 8)), draw(st.sampled_from(["machbox_v1", "machbox_v0"]))
-    return {
+    return (draw(card_rules(players)) if game == "machbox_v1" and draw(st.booleans()) else {}) | {
         "game": game,
         "recovery": game == "machbox_v1" and draw(st.booleans()),
         "players": players,

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 
 import rally_env
 from rally_agents import load_bot
-from tests.env.machbox.reference import CARD_ORDER, Table, fields
-from tests.env.machbox.tables import any_rules
+from tests.env.machbox.reference import Table, fields
+from tests.env.machbox.tables import USUAL_PACK, any_rules
 from tests.helpers import finish, random_walk, through_json
 
-PACK = Counter(dict.fromkeys(CARD_ORDER, 4) | {"police": 2})
 seeds = st.integers(0, 2**32)
 
 
@@ -36,11 +35,13 @@ def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
     for _ in crowded_walk(game, seed, 300):
         position = game.position()
         hands = [card for racer in position["racers"] for card in racer["hand"]]
-        assert Counter(hands + position["deck"] + position["discards"]) == PACK
+        assert Counter(hands + position["deck"] + position["discards"]) == Counter(
+            USUAL_PACK | rules.get("pack", {})
+        )
         taken = [field for car in Table(position).cars for field in fields(car)]
         assert len(taken) == len(set(taken))
         decisions[game.turn] += 1
-    assert max(decisions.values()) <= 22  # five cards, or stolen ones, of at most three decisions each
+    assert max(decisions.values()) <= game.variant.engine.max_turn_length
 
 
 @pytest.mark.slow

@@ -26,6 +26,8 @@ TABLES = {
         {"players": 4, "max_rounds": 12, "recovery": True},
         {"players": 3, "lanes": 3, "length": 20, "car_lengths": [1, 6, 3], "max_rounds": 20},
         {"players": 7, "lanes": 12, "length": 100, "crossing_min_gap": 3, "max_rounds": 6},
+        {"recovery": True, "hand_size": 7, "pack": {"police": 0, "nitro_3": 8, "sand": 6}, "max_rounds": 15},
+        {"recovery": True, "hand_size": 3, "nitro": "add", "pack": {"drift": 4}, "max_rounds": 15},
     ],
     "rabbit": [
         {},

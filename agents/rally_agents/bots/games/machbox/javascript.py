@@ -7,7 +7,7 @@ import numpy as np
 from rally_agents.bots.games.machbox import greedy
 from rally_agents.bots.games.port import MASK, NUMBERS, Port
 from rally_env.compiler.jit import rule
-from rally_env.games.machbox import actions, cards, position, road, schema
+from rally_env.games.machbox import actions, cards, options, position, road, schema
 from rally_env.games.machbox.layout import MIN_RIVALS
 from rally_env.games.machbox.observation import LANE_SIZE, RIVAL_SIZE, RIVALS_START
 from rally_env.games.machbox.placing import footprint
@@ -37,9 +37,10 @@ PORT = Port(
         "KINDS": position.KIND_NAMES,
         "STEP": {step.name: step.value for step in Step},
         "ALIASES": {face: position.CARD_NAMES[card] for face, card in schema.FACES.items()},
-        "PACK": cards.PACK.tolist(),
+        "USUAL_HAND": options.USUAL_HAND,
+        "USUAL_PACK": options.USUAL_PACK.counts,
+        "MAX_PACK": options.MAX_PACK,
         "STEERING_CARDS": cards.STEERING_CARDS,
-        "NITRO_PRODUCTS": sorted(schema.NITRO_PRODUCTS),
         "FIXED_NAMES": actions.FIXED_NAMES,
         "FEATURE_SIZES": {"fixed": RIVALS_START, "rival": RIVAL_SIZE, "lane": LANE_SIZE},
         "MIN_RIVALS": MIN_RIVALS,

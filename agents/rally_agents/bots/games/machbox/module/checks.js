@@ -2,10 +2,12 @@
 
 import { check, checkWithin } from "../errors.js";
 
-export function checkPosition(position, nitroProducts) {
+/** `cards` has the rules for the cards, with their defaults filled in. */
+export function checkPosition(position, cards) {
   checkCars(position);
+  checkCards(position, cards);
   checkRacers(position);
-  checkSequence(position, nitroProducts);
+  checkSequence(position, cards);
 }
 
 export function finishers({ racers, rules }) {
@@ -31,6 +33,27 @@ function checkCars(position) {
   }
 }
 
+function checkCards({ racers, sand_owed: owed }, { handSize, pack }) {
+  racers.forEach(({ hand, sand }, seat) => {
+    const held = hand.length ?? hand;
+    check(held <= handSize, `racers[${seat}].hand: should have at most ${handSize} cards, not ${held}`);
+    checkWithin(`racers[${seat}].sand`, sand, 0, Math.min(handSize, pack.sand));
+  });
+  checkWithin("sand_owed", owed, 0, handSize - 1);
+}
+
+/** Whether the nitro cards of some hand give a run of so many rows. */
+function isRun(rows, { handSize, pack, nitroAdds }) {
+  const upTo = (most) => [...Array(most + 1).keys()];
+  const givesIt = (threes, twos, ones) => {
+    const count = threes + twos + ones;
+    return count > 0 && count <= handSize && rows === (nitroAdds ? 3 * threes + 2 * twos + ones : 3 ** threes * 2 ** twos);
+  };
+  return upTo(pack.nitro_3).some((threes) =>
+    upTo(pack.nitro_2).some((twos) => upTo(pack.nitro_1).some((ones) => givesIt(threes, twos, ones))),
+  );
+}
+
 function checkRacers(position) {
   const { racers, rules, to_move: mover, turn, winner } = position;
   racers.forEach(({ boosted, recovering, stalled }, seat) => {
@@ -49,12 +72,12 @@ function checkRacers(position) {
   check(winner === null || winner === seats[0], `winner: seat ${winner} is not at the finish`);
 }
 
-function checkSequence(position, nitroProducts) {
+function checkSequence(position, cards) {
   const { driving, nitro, placing, police, racers, sand_owed: owed } = position;
   const [open, sand] = [openSequences(position), sandOnRoad(position)];
   check(open.length <= 1, `${open.join(" and ")}: only one sequence can be open`);
   check(!(open.length && finishers(position).length), `${open}: the game is over`);
-  check(!nitro || nitroProducts.includes(nitro), `nitro: no cards multiply to ${nitro}`);
+  check(!nitro || isRun(nitro, cards), `nitro: no cards ${cards.nitroAdds ? "add" : "multiply"} to ${nitro}`);
   check(owed <= sand, `sand_owed: is ${owed}, but ${sand} sands lie on the road`);
   const car = driving === null ? racers[position.to_move] : police[driving];
   check(car, `driving: there is no police car ${driving}`);

@@ -5,7 +5,7 @@ import { reader } from "./reading.js";
 import { writer } from "./writing.js";
 
 export function makeGame(parts) {
-  const { FIXED_NAMES, KINDS, FEATURE_SIZES, MIN_RIVALS } = parts;
+  const { CARDS, FIXED_NAMES, KINDS, FEATURE_SIZES, MAX_PACK, MIN_RIVALS, USUAL_HAND, USUAL_PACK } = parts;
   const read = reader(parts);
   const numbered = (verb, first, length) => Array.from({ length }, (_, index) => `${verb}:${first + index}`);
 
@@ -33,8 +33,14 @@ export function makeGame(parts) {
     }),
     read: (state, position, variant) => read(state, position, variant, { shuffle: true }),
 
-    setOptions(state, { players, lanes, car_lengths: lengths }) {
+    setOptions(state, { players, lanes, car_lengths: lengths, hand_size: hand = USUAL_HAND, pack = {}, nitro }) {
       check(lanes >= players, `lanes: ${players} players need ${players} lanes, not ${lanes}`);
+      const counts = CARDS.map((name, card) => pack[name] ?? USUAL_PACK[card]);
+      const size = counts.reduce((one, other) => one + other);
+      check(size <= MAX_PACK, `pack: has ${size} cards, and may have at most ${MAX_PACK}`);
+      check(size >= players * hand, `pack: has ${size} cards, but ${players} hands of ${hand} need ${players * hand}`);
+      state.pack.set(counts);
+      state.assign({ hand_size: hand, nitro_adds: nitro === "add" });
       state.first_traffic = state.car_count = players;
       lengths.forEach((rows, seat) =>
         state.cars[seat].assign({ kind: KINDS.indexOf("racer"), tail: 1 - rows }),

@@ -3,17 +3,7 @@
 import { check, refuse } from "../errors.js";
 import { checkPosition, finishers, openSequences, sandOnRoad } from "./checks.js";
 
-export function reader({
-  CARDS,
-  FIXED_NAMES,
-  KINDS,
-  NITRO_PRODUCTS,
-  PACK,
-  STATUS,
-  STEERING_CARDS,
-  STEP,
-  wasm,
-}) {
+export function reader({ CARDS, FIXED_NAMES, KINDS, STATUS, STEERING_CARDS, STEP, wasm }) {
   const numbered = (names) => names.map((name) => CARDS.indexOf(name));
 
   function counted(cards) {
@@ -59,15 +49,12 @@ export function reader({
   }
 
   /** Those that the position does not name. */
-  function unseenCards({ racers, discards, deck }) {
+  function unseenCards(inPack, { racers, discards, deck }) {
     const hands = racers.map((racer) => racer.hand);
-    const [inPack, named] = [
-      counted(PACK),
-      counted(numbered(discards.concat(deck ?? [], ...hands.filter(Array.isArray)))),
-    ];
+    const named = counted(numbered(discards.concat(deck ?? [], ...hands.filter(Array.isArray))));
     const excess = named.findIndex((count, card) => count > inPack[card]);
     check(excess < 0, `${named[excess]} ${CARDS[excess]} cards are named; the pack has ${inPack[excess]}`);
-    const unseen = PACK.filter((card) => named[card]-- <= 0);
+    const unseen = CARDS.flatMap((_, card) => Array(inPack[card] - named[card]).fill(card));
     const hidden = hands.filter(Number.isInteger).reduce((one, other) => one + other, 0);
     check(
       unseen.length >= hidden,
@@ -116,10 +103,11 @@ export function reader({
   }
 
   return (state, position, variant, { shuffle }) => {
-    checkPosition(position, NITRO_PRODUCTS);
+    const pack = Object.fromEntries(CARDS.map((name, card) => [name, state.pack[card]]));
+    checkPosition(position, { handSize: state.hand_size, pack, nitroAdds: state.nitro_adds });
     setCars(state, position);
     setTurn(state, position);
-    const unseen = unseenCards(position);
+    const unseen = unseenCards(state.pack, position);
     for (let index = unseen.length - 1; shuffle && index > 0; index--) {
       const other = wasm.roll(state, index + 1);
       [unseen[index], unseen[other]] = [unseen[other], unseen[index]];

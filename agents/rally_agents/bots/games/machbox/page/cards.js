@@ -24,11 +24,23 @@ export const CARDS = {
   drift: drift("↖︎↗︎", "Drift"),
 };
 
+export const handSize = ({ hand_size: size = 5 }) => size;
+
+/** A card as it looks under some rules. */
+export function cardUnder({ nitro }, name) {
+  const usual = CARDS[name];
+  if (usual?.kind !== "nitro" || nitro !== "add") return usual;
+  return { ...usual, sign: usual.sign.replace("×", "+"), tip: "A run ahead; more nitro adds to it." };
+}
+
 export const face = ({ sign, name }) => [html("b", {}, sign), html("span", {}, name)];
 
 export const victim = (action, { to_move: mover, racers }) => (mover + Number(action.split(":")[2])) % racers.length;
 
-export const cardName = (name) => CARDS[name].name.replace("\u00ad", "") + (CARDS[name].kind === "nitro" ? ` ${CARDS[name].sign}` : "");
+export function cardName(rules, card) {
+  const { name, kind, sign } = cardUnder(rules, card);
+  return name.replace("\u00ad", "") + (kind === "nitro" ? ` ${sign}` : "");
+}
 
 /** `earlier` has the actions of this turn that the position does not yet show. */
 export function actionInWords(action, position, earlier = []) {

@@ -1,7 +1,7 @@
 // The cards, and the buttons with which a person plays a turn.
 
 import { SEATS, button, count, html, inOurWords, isGameKey, range } from "../dom.js";
-import { CARDS, face, victim } from "./cards.js";
+import { CARDS, cardUnder, face, handSize, victim } from "./cards.js";
 import { sandOn, targetsFor } from "./targets.js";
 
 export class Hand {
@@ -113,13 +113,13 @@ export class Hand {
 
   #draw() {
     this.#keys = {};
-    this.row.replaceChildren(...range(5).map((index) => this.#card(index)));
+    this.row.replaceChildren(...range(handSize(this.position.rules)).map((index) => this.#card(index)));
     this.prompt.textContent = this.#asked ? this.#promptText() : "";
     this.buttons.replaceChildren(...(this.#asked ? this.#choices() : []));
   }
 
   #card(index) {
-    const card = CARDS[this.cards[index]];
+    const card = cardUnder(this.position.rules, this.cards[index]);
     if (!card) return html("div", { class: "card empty" });
     const [isChosen, isPaid, sand] = [this.#chosen.includes(index), this.#unpaid?.paid.includes(index), sandOn(this.position)];
     const isUsable = this.#asked && (!this.#unpaid || (card.kind === "steering" && !isChosen && !isPaid));
@@ -167,7 +167,7 @@ export class Hand {
       if (!blocked) return "Choose a card to play or discard. You may also roll one row forward, once a turn.";
       return this.position.forward_used ? "Choose a card to play or discard, or end the turn." : `You cannot roll forward. ${inOurWords(blocked)}`;
     }
-    const { tip, kind } = CARDS[name];
+    const { tip, kind } = cardUnder(this.position.rules, name);
     const canSteal = kind === "steal" && this.#asked.state.legal.some((action) => action.startsWith("play:steal"));
     if (kind === "sand" || canSteal || !this.#targets) return tip;
     if (!this.#targets.length) return `It cannot be played now. ${this.#whyNot(name)}`;
