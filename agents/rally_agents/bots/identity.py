@@ -18,6 +18,7 @@ from rally_agents.bots.naming import MODEL_PREFIX
 from rally_agents.bots.networks.botfile import SUFFIXES, AnyNetwork
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.bots.restricted import Restricted, forbidden_by
 from rally_env import Variant
 from rally_env.core.engine import FEATURES
 from rally_env.core.relative import NUMBERED
@@ -93,7 +94,10 @@ def _endpoint(url: str) -> tuple[object, ...]:
 
 
 def _built_in_parts(bot: Any, variant: Variant) -> Parts:
-    if isinstance(bot, NeuralBot):
+    if isinstance(bot, Restricted):
+        yield forbidden_by(bot.names, variant).tobytes()
+        yield from _parts(bot.bot, variant)
+    elif isinstance(bot, NeuralBot):
         bot = bot.at(variant)
         yield float(bot.temperature), bot.observation if bot.actions == NUMBERED else FEATURES
         yield from _weights(bot.network)

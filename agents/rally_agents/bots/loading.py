@@ -19,6 +19,7 @@ from rally_agents.bots.naming import (
     COMMAND_PREFIX,
     MODEL_PREFIX,
     URL_PREFIXES,
+    WITHOUT,
     Spec,
     is_path,
     name_of,
@@ -31,6 +32,7 @@ from rally_agents.bots.networks.recurrent import bot_class, refuse_memory
 from rally_agents.bots.networks.sb3_zip import REPACK, SB3Bot, is_zip, read_sb3_zip
 from rally_agents.bots.networks.shipped import Shipped, shipped_files
 from rally_agents.bots.player import Player, bind
+from rally_agents.bots.restricted import restricted
 from rally_agents.bots.roster import BUILT_IN_PREFIX, built_in_bots, offer_of
 from rally_agents.config import note_input_or_run
 from rally_agents.imports import module_defines
@@ -66,7 +68,7 @@ def load_bot(
     Args:
         name: A built-in name, a bot file, a run's folder, an SB3 .zip, `module:Class`,
             `path/to/file.py:Class`, a URL, `cmd:…` or `llm:MODEL`. It may have a label and options, as in
-            `mine=search,guide=runs/a,nodes=2000`.
+            `mine=search,guide=runs/a,nodes=2000` or `ppo,without=play:nitro_3`.
         game: What `load_game` takes. Without one, a file plays its own game and a name plays Machbox.
         seed: Seeds the bot's own random choices.
         temperature: Above 0, a network samples its moves. By default its file or name decides.
@@ -83,7 +85,9 @@ def load_bot(
         raise BotError(f"temperature must be a number from 0 up, not {temperature!r}")
     engine = load_engine(DEFAULT_GAME if game is None else game)
     rules = game if isinstance(game, Variant) else engine
-    bot = _named(Spec.read(name), rules) if isinstance(name, str) else _find(name, rules)
+    spec = Spec.read(name) if isinstance(name, str) else None
+    without = spec.options.pop(WITHOUT, None) if spec else None
+    bot = _named(spec, rules) if spec else _find(name, rules)
     if game is not None and isinstance(bot, BaseBot) and not plays(bot, engine):
         raise BotError(f"{name_of(name)} plays {bot.game}, not {engine.id}")
     if temperature is not None and isinstance(bot, NeuralBot):
@@ -94,6 +98,9 @@ def load_bot(
     seed = checked_seed(seed)
     if isinstance(bot, UserBot):  # whose `reset`, if there is one, is the user's own
         bot._seed = seed
+    if without is not None:
+        is_own = isinstance(bot, NeuralBot) and not isinstance(game, Variant)
+        bot = restricted(bot, without, bot.trained_for if is_own else variant(rules))
     if hasattr(bot, "reset"):
         bot.reset(seed)
     return bot
@@ -133,7 +140,10 @@ def _named(spec: Spec, game: AnyGame) -> Any:
         bot.temperature = _options(NetworkOptions, spec).temperature
         return bot
     if not (isinstance(bot, BaseBot) and bot.nodes):
-        raise BotError(f"{redacted(spec.bot)} takes no options; networks, search and {MODEL_PREFIX}MODEL do")
+        raise BotError(
+            f"{redacted(spec.bot)} takes no options but {WITHOUT}; "
+            f"networks, search and {MODEL_PREFIX}MODEL have more"
+        )
     options = _options(SearchOptions, spec)
     guide = None if options.guide is None or runs_code(options.guide) else _find(options.guide, game)
     if options.guide is not None and not (isinstance(guide, NeuralBot) and plays(guide, find_engine(game))):

@@ -13,8 +13,11 @@ from rally_agents.bots.player import Player
 from rally_agents.bots.roster import BUILT_IN_PREFIX, is_built_in_name
 
 URL_PREFIXES = "http://", "https://"
+WITHOUT = "without"
+"""The one option that every bot takes."""
 _LABEL = re.compile(r"\s*([^=,:/\\]*[^=,:/\\\s])\s*=\s*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\s*,\s*([\w-]+)\s*=\s*")
+_OUTSIDE_WITHOUT = re.compile(rf"(.+),{WITHOUT}=([^\s'\"]+)", re.DOTALL)
 _FILE_AND_NAME = re.compile(r"(.+\.py):\w+")
 _MODULE_AND_NAME = re.compile(r"[\w.]+:\w+")
 _CONNECTION = {"base_url", "key_variable"}
@@ -28,11 +31,15 @@ class Spec(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> "Spec":
-        """Parse a name. A command, a URL or a path that exists keeps any `=` and `,` in it."""
+        """Parse a name. A command, a URL or a path that exists keeps any `=` and `,` in it.
+
+        Only a `,without=NAMES` at the end is taken off a command or a URL.
+        """
         labelled = None if _is_on_disk(_split_options(text)[0]) else _LABEL.fullmatch(text)
         label, rest = labelled.groups() if labelled else (None, text)
         if rest.startswith(COMMAND_PREFIX) or rest.lower().startswith(URL_PREFIXES):
-            return cls(rest, label, {})
+            outside = _OUTSIDE_WITHOUT.fullmatch(rest)
+            return cls(outside[1], label, {WITHOUT: outside[2]}) if outside else cls(rest, label, {})
         bot, rest = _split_options(rest)
         options: dict[str, str] = {}
         while option := _OPTION.match(rest):
