@@ -9,6 +9,7 @@ nav:
       - walks/benchmark.md
       - walks/front-end.md
       - pettingzoo.md
+      - walks/playtest.md
       - new-games.md
   - The games:
       - machbox.md

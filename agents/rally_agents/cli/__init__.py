@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rally_agents.cli import arena, collect, compare, exploit, ladder, play, replay, serve, train
+from rally_agents.cli import arena, collect, compare, exploit, ladder, play, playtest, replay, serve, train
 from rally_agents.imports import import_users
 from rally_agents.zoo import load_engine
 from rally_agents.zoo.errors import GameCrash
@@ -31,6 +31,7 @@ for command in (
     compare.compare,
     ladder.ladder,
     exploit.exploit,
+    playtest.playtest,
     collect.collect,
     play.play,
     replay.replay,
