@@ -10,7 +10,11 @@ from tests.helpers import ROOT, free_port, running
 
 OWN_GAME = ROOT / "docs/new-games.md"
 WALKS = [*sorted((ROOT / "docs/walks").glob("*.md")), OWN_GAME, ROOT / "docs/pettingzoo.md"]
-SMALLER = {r"--minutes \d+": "--steps 1e5", r"--games \d+": "--games 4"}
+SMALLER = {
+    r"--minutes \d+": "--steps 1e5",
+    r"--games \d+": "--games 4",
+    r"(--vary \w+=\d+,\d+),\d+": r"\1 --steps 2e3 --runs 2 --games 8 --rule length=10 --rule max_rounds=9",
+}
 
 
 def walk(page, folder, commands):
@@ -48,6 +52,7 @@ def check_walk(page, folder, commands):
         "benchmark": "{'error': 0, 'time': 0, 'illegal': 0}",
         "front-end": '"turn"',
         "pettingzoo": "ann sees 13 stones",
+        "playtest": "What changes with hand_size=3",
         "new-games": "No fault found.",
     }
     assert words[page.stem] in printed

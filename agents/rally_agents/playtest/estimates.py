@@ -90,7 +90,7 @@ def clear_ones(p_values: dict[tuple[int, str], float]) -> set[tuple[int, str]]:
 
 
 def _noise(errors: np.ndarray, counts: np.ndarray) -> Noise:
-    samples = np.count_nonzero(counts)
+    samples = int(np.count_nonzero(counts))
     return Noise(float(np.square(errors).sum()) * samples / max(samples - 1, 1), samples - 1)
 
 

@@ -86,7 +86,7 @@ class Games(Runner):
 
     def _pay_for_deals(self) -> None:
         """A game may be over as soon as it is dealt."""
-        for slot in np.flatnonzero(self.games.is_over):
+        for slot in np.flatnonzero(self.games.is_over).tolist():
             self.rewards[slot] = self.start_of(slot).rewards
 
     @cached_property

@@ -49,7 +49,7 @@ def _ratios(results: Results, pays_points: bool) -> dict[str, Ratio]:
     def is_shown(key: str) -> bool:
         name, _, kind = key.partition("/")
         occasions = sums[f"taken/{kind}" if name.endswith("worth") else key][:, 1]
-        return occasions.any() and (pays_points or measure_at(key).unit != REWARD)
+        return bool(occasions.any()) and (pays_points or measure_at(key).unit != REWARD)
 
     return {key: Ratio(sums[key]) for key in filter(is_shown, sums)}
 

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from rally_env.compiler import fingerprint as code
 from rally_env.core.chance import checked_seed
 from rally_env.core.registry import AnyGame, find_engine
 from rally_env.support.checks import checked_count, memory_limit
+from rally_env.support.extras import require_extra
 from rally_env.support.outputs import sparing_inputs
 
 RUNS, GAMES, MOST_HOURS = 4, 4000, 2.0
@@ -108,6 +109,8 @@ def run_playtest(
         raise RallyError(f"games: at least {least} are needed for intervals")
     workers = checked_count("workers", _all_cores() if workers is None else workers)
     study, seconds = plan_study(asked, workers, max_hours)
+    if not all(subject.given for subject in study.subjects):
+        require_extra("train", "torch")
     folder.claim(_description(study), overwrite, resume)
     results = {part: folder.results_of(part) for part in study.parts()}
     todo = [part for part in results if results[part] is None]
@@ -168,7 +171,9 @@ def _description(study: Study) -> dict[str, Any]:
     }
 
 
-def _played(study: Study, parts: list[Part], workers: int, cluster: str | None) -> Iterator[Played]:
+def _played(
+    study: Study, parts: list[Part], workers: int, cluster: str | None
+) -> Generator[Played, None, None]:
     if parts and (workers > 1 or cluster is not None):
         yield from play_elsewhere(study, [(part,) for part in parts], workers, cluster)
     else:

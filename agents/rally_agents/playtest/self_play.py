@@ -93,7 +93,7 @@ class SelfPlay:
         self._steps.append(actions[:_RECORDED].copy())
 
     def _add_lead(self, sums: Sums) -> None:
-        deals, decided = self.games.deals, self._decided
+        deals, decided = self.games.deals, self._decided.tolist()
         sums.add("lead_changes", deals, list(map(_lead_changes, self._chances)))
         sums.add("comebacks", deals[decided], list(map(self._is_comeback, decided)))
         paths = map(self._winners_chances, decided)

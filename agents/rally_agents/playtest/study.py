@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ class Study:
     games: int
     seed: int
 
-    @property
+    @cached_property
     def bots(self) -> list[Player]:
         return [player for subject in self.subjects for player in subject.given]
 

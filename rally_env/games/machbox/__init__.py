@@ -13,7 +13,7 @@ from rally_env.games.machbox.layout import layout, widened
 from rally_env.games.machbox.legal import mark_legal
 from rally_env.games.machbox.narration import EVENTS
 from rally_env.games.machbox.observation import observe
-from rally_env.games.machbox.options import MAX_COPIES, MAX_HAND, Options, OptionsV1
+from rally_env.games.machbox.options import Options, OptionsV1
 from rally_env.games.machbox.position import for_spectators, is_mid_turn, write_position
 from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layout, raw_layout
 from rally_env.games.machbox.reading import read_position
@@ -42,7 +42,7 @@ _register = partial(
     reward_range=lambda options: (-1 / (options.players - 1), 1),
     is_zero_sum=True,
     pays_by_place=True,
-    max_turn_length=3 * MAX_HAND + MAX_COPIES + 2,  # three for a card, one for a steal, `forward`, `end_turn`
+    max_turn_length=22,
     encodings=Encodings(
         observations={
             LOCAL: Encoding(partial(widened, local.LAYOUT), local.observe, RELATIVE),
@@ -50,12 +50,7 @@ _register = partial(
             "planes": Encoding(planes_layout, observe_planes),
             RELATIVE: Encoding(partial(widened, relative_layout.LAYOUT), relative.observe, RELATIVE),
         },
-        relative=Relative(
-            partial(widened, relative_layout.LAYOUT),
-            relative_layout.NAMES,
-            relative.observe,
-            relative.renumber,
-        ),
+        relative=Relative(relative_layout.LAYOUT, relative_layout.NAMES, relative.observe, relative.renumber),
     ),
     presentation=Presentation(
         title="Machbox Rally",

@@ -18,10 +18,16 @@ from rally_env.games.machbox.cards import (
 from rally_env.games.machbox.driving import advance, run, sand_on_road, steer
 from rally_env.games.machbox.events import Told, tell, tell_turn_began, tell_turn_missed
 from rally_env.games.machbox.legal import distance_action
+from rally_env.games.machbox.options import AnyOptions
 from rally_env.games.machbox.placing import place
 from rally_env.games.machbox.road import Area, chart_cars, put
 from rally_env.games.machbox.state import COUNTS, Card, Step
 from rally_env.games.machbox.traffic import move_traffic
+
+
+def longest_turn(options: AnyOptions) -> int:
+    """A bound on a turn's decisions: three for a card, one for a steal, the free move and the end."""
+    return 3 * options.hand_size + max(options.hand_size, options.pack.steal) + 2
 
 
 @big_rule

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import rally_env
 from rally_agents import load_bot
+from rally_env.games.machbox.rules import longest_turn
 from tests.env.machbox.reference import Table, fields
 from tests.env.machbox.tables import USUAL_PACK, any_rules
 from tests.helpers import finish, random_walk, through_json
@@ -41,7 +42,7 @@ def test_cards_and_cars_stay_sound_and_every_turn_ends(rules, seed):
         taken = [field for car in Table(position).cars for field in fields(car)]
         assert len(taken) == len(set(taken))
         decisions[game.turn] += 1
-    assert max(decisions.values()) <= game.variant.engine.max_turn_length
+    assert max(decisions.values()) <= longest_turn(game.variant.options)
 
 
 @pytest.mark.slow
