@@ -32,7 +32,7 @@ _SETTINGS = ("BOUNDSCHECK", "OPT", "DEBUGINFO_DEFAULT", "LOOP_VECTORIZE", "SLP_V
 _COMPILER = sorted(
     hashlib.sha256(file.read_bytes()).hexdigest()
     for file in resources.files("rally_env.compiler").iterdir()
-    if file.name.startswith(("intrinsics.", "jit.", "linking."))
+    if file.name.startswith(("intrinsics.", "jit.", "linking.", "slices."))
 )
 """Digests of the files that shape the machine code. They are read on import, before anyone can edit them."""
 

@@ -9,11 +9,22 @@ from numba.extending import lower_builtin, type_callable
 
 unsigned = np.uintp
 """Marks an index as not negative, so that compiled code need not test it."""
+TWIST = "twisted_draw"
 
 
 def scratch(dtype: np.dtype[Any]) -> Any:
     """A zeroed record to work in. In compiled code it is on the stack: a rule must not return it."""
     return np.zeros(1, dtype)[0]
+
+
+def spare_like(numbers: np.ndarray) -> np.ndarray:
+    """A vector with room for an array's numbers. Like `scratch`, it is on the stack, but it is not zeroed."""
+    return np.empty(numbers.size, numbers.dtype)
+
+
+def twist_of(owner: Any) -> np.uint64:
+    """All bits set if a record has a field TWIST that equals its `rng`, and else 0."""
+    return ~np.uint64(0) if getattr(owner, TWIST, None) == owner.rng else np.uint64(0)
 
 
 def record_at(numbers: np.ndarray, start: int, dtype: np.dtype[Any]) -> Any:
@@ -45,6 +56,8 @@ def add_scaled(result: Any, base: Any, factor: np.float32, term: Any) -> None:
 
 
 type_callable(scratch)(lambda context: lambda dtype: dtype.dtype)
+type_callable(spare_like)(lambda context: lambda numbers: types.Array(numbers.dtype, 1, "C"))
+type_callable(twist_of)(lambda context: lambda owner: types.uint64)
 type_callable(record_at)(lambda context: lambda numbers, start, dtype: dtype.dtype)
 type_callable(lowest_bit)(lambda context: lambda bits: types.int64)
 type_callable(add_scaled)(lambda context: lambda result, base, factor, term: types.none)
@@ -56,6 +69,30 @@ def _scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     space.align = 64
     cgutils.memset(builder, space, context.get_constant(types.intp, signature.return_type.size), 0)
     return space
+
+
+@lower_builtin(spare_like, types.Array)
+def _spare_like(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    numbers = context.make_array(signature.args[0])(context, builder, arguments[0])
+    spare, size = context.make_array(signature.return_type)(context, builder), numbers.itemsize
+    data = builder.alloca(spare.data.type.pointee, numbers.nitems)
+    data.align = 8
+    context.populate_array(
+        spare, data=data, shape=[numbers.nitems], strides=[size], itemsize=size, meminfo=None
+    )
+    return spare._getvalue()
+
+
+@lower_builtin(twist_of, types.Record)
+def _twist_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (record,), word = signature.args, ir.IntType(64)
+    if TWIST not in record.fields:
+        return word(0)
+    rng, twist = (
+        context.get_getattr(record, name)(context, builder, record, arguments[0], name)
+        for name in ("rng", TWIST)
+    )
+    return builder.sext(builder.icmp_unsigned("==", rng, twist), word)
 
 
 @lower_builtin(record_at, types.Array, types.Integer, types.DType)

@@ -24,7 +24,9 @@ from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from rally_env.compiler import slices
 from rally_env.compiler.cache import KernelCache
+from rally_env.compiler.complaints import UncompilableRule, complaint, explained
 from rally_env.compiler.fingerprint import fingerprint, note_translation
 from rally_env.compiler.linking import Indexing, KernelCompiler, RuleOptions, is_rule, translate_rule
 
@@ -53,6 +55,12 @@ def noalias(function: F) -> F:
     The rule then need not read the state again after each number that it writes.
     """
     vars(function)["noalias"] = True
+    return function
+
+
+def gives_number(function: F) -> F:
+    """Note that a rule's result is used, so that one that returns nothing is refused by name."""
+    vars(function)["gives_number"] = True
     return function
 
 
@@ -100,7 +108,21 @@ def mark_as_rule(function: F, indexing: Indexing, inline: bool) -> F:
 def translated(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     """A rule as LLVM's code, for these types of argument."""
     note_translation(function)
-    return translate_rule(function, _OPTIONS, arguments)
+    try:
+        compiled = translate_rule(function, _OPTIONS, arguments)
+    except Exception as error:
+        if isinstance(error, UncompilableRule) or RuleOptions.of(function).indexing != "checked":
+            raise
+        raise explained(function, error) from None
+    if vars(function).get("gives_number") and not isinstance(_result(compiled), types.Number | types.Boolean):
+        raise complaint(function, "it must return a number")
+    return compiled
+
+
+def _result(compiled: Any) -> Any:
+    """The type that a rule returns. Numba calls it optional unless every path has a `return`."""
+    kind = compiled.signature.return_type
+    return _widened(kind.type if isinstance(kind, types.Optional) else kind)
 
 
 def _widened(argument: Any) -> Any:
@@ -116,6 +138,12 @@ class _Kernel(CPUDispatcher):
         super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
         self._cache = KernelCache(name + "-threads" * parallel, function)
         self._compiler.compile = functools.partial(self._compile_anew, self._compiler.compile)
+
+    def _compile_for_args(self, *arguments: Any) -> Any:
+        try:
+            return super()._compile_for_args(*arguments)
+        except UncompilableRule as error:
+            raise error.with_traceback(None) from None
 
     def _compile_anew(self, compile_for: Callable[..., Any], *signature: Any) -> Any:
         _give_notice()
@@ -180,3 +208,7 @@ def _give_notice() -> None:
     """Tell a person at a terminal, once, why the first step is slow."""
     if sys.stderr is not None and sys.stderr.isatty():
         print("rally-env: compiling the rules; later runs will start at once.", file=sys.stderr)
+
+
+for _loop in slices.LOOPS:
+    rule(_loop)

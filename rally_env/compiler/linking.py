@@ -12,6 +12,8 @@ from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 
+from rally_env.compiler.slices import RuleCompiler
+
 Indexing = Literal["checked", "unchecked", "nonnegative"]
 """Whether a rule checks its indices, trusts them to be in bounds, or also trusts them not to be negative."""
 
@@ -43,7 +45,8 @@ def translate_rule(function: Callable[..., Any], options: dict[str, Any], argume
     contexts = cpu_target.typing_context, cpu_target.target_context
     kind = _NonnegativeRuleLibrary if own.indexing == "nonnegative" else _RuleLibrary
     library = kind(contexts[1].codegen(), function.__qualname__)
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library=library)
+    pipeline = RuleCompiler if own.indexing == "checked" else compiler.Compiler
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library, pipeline)
 
 
 class _RuleLibrary(JITCodeLibrary):

@@ -122,8 +122,8 @@ class Game:
         """Each seat's reward, which is 0 until the game is over."""
         if not self.is_over:
             return [0.0] * self.players
-        reward = self.variant.engine.kernels.reward
-        return [float(reward(self._states[0], seat)) for seat in range(self.players)]
+        self.variant.engine.kernels.reward_one(self._states, rewards := np.empty(self.players))
+        return rewards.tolist()
 
     @property
     def moves(self) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_env.compiler.jit import ThreadedKernel, as_rule, kernel, prange, rule
+from rally_env.compiler.jit import ThreadedKernel, as_rule, gives_number, kernel, prange, rule
 from rally_env.core.chance import branch, roll
 from rally_env.core.state import Mask, Observation, State, Status, record
 
@@ -99,7 +99,7 @@ class Kernels:
     def __init__(self, name: str, **rules: Any) -> None:
         self.name, self.rules = name, Rules(**{key: as_rule(function) for key, function in rules.items()})
         deal, play, mark_legal, observe, reward, progress = self.rules
-        self.reward = reward
+        reward, progress = gives_number(reward), gives_number(progress)
 
         @kernel(name)
         def deal_one(states: np.ndarray, key: np.uint64) -> None:
@@ -132,6 +132,11 @@ class Kernels:
             for index in range(len(states)):
                 for seat in range(states[index].players):
                     progresses[index, seat] = progress(states[index], seat)
+
+        @kernel(name)
+        def reward_one(states: np.ndarray, rewards: np.ndarray) -> None:
+            for seat in range(len(rewards)):
+                rewards[seat] = reward(states[0], seat)
 
         def step_all(
             states: np.ndarray,
@@ -174,7 +179,7 @@ class Kernels:
                 observe(state, state.to_move, observations[index])
 
         self.deal_one, self.play_one, self.observe_one = deal_one, play_one, observe_one
-        self.observe_all, self.progress_all = observe_all, progress_all
+        self.observe_all, self.progress_all, self.reward_one = observe_all, progress_all, reward_one
         self.step_all = ThreadedKernel(name, step_all)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -230,7 +235,7 @@ def resample_kernel(game: str, resample: Callable[[State, int], None]) -> Callab
 
 @functools.cache
 def secrecy_kernel(game: str, is_secret: Callable[[State, int], bool]) -> Callable[..., None]:
-    hides = as_rule(is_secret)
+    hides = gives_number(as_rule(is_secret))
 
     @kernel(game)
     def mark_secrets(states: np.ndarray, actions: np.ndarray, secrets: np.ndarray) -> None:
