@@ -11,7 +11,7 @@ from rally_env.core.batch import Batch
 from rally_env.core.chance import checked_seed
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game, from_position
-from rally_env.core.leaks import check_forgetting, check_resampling
+from rally_env.core.leaks import check_resampling, check_twins, check_words
 from rally_env.core.registry import AnyGame, variant
 from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
@@ -50,8 +50,8 @@ def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> N
             raise InvalidGame(f"{chosen.engine.id}: {error} ({where})") from error
         batch.reset()
     try:
-        if chosen.engine.resample:
-            check_forgetting(chosen, checked_seed(seed))
+        if chosen.engine.resample or chosen.engine.has_secret_moves:
+            check_twins(chosen, checked_seed(seed))
     except (RallyError, IndexError) as error:
         raise InvalidGame(f"{chosen.engine.id}: {error}") from error
 
@@ -82,7 +82,9 @@ def _check_whole_game(game: Game, batch: Batch) -> None:
             _check_end(game)
             return
         action, turn = batch.random_actions(), game.turn
-        outcome = game.play(action[0])
+        if game.variant.engine.resample:
+            check_words(game, game.action_names[action[0]])
+        outcome = game.play(action[0]).in_review()
         batch.step(action)
         _expect(game.turn >= turn, "`turn` must never go down")
         _expect(isinstance(outcome.words, str), "narrate")

@@ -4,7 +4,6 @@ The rules call `log_rule`s as they go. Those do nothing on an ordinary state. To
 a move is played once more, on a copy of the state that has a log appended.
 """
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,7 +14,7 @@ import numpy as np
 
 from rally_env.compiler.jit import rule
 from rally_env.compiler.logged import LOG
-from rally_env.core.state import State, record
+from rally_env.core.state import State, record, widened
 from rally_env.core.wording import Wording
 
 Event: TypeAlias = dict[str, Any]
@@ -26,8 +25,6 @@ Viewer: TypeAlias = int | Literal["spectator", "all"]
 
 LEGAL = 0
 """The reason that is given for a legal action."""
-
-_WORD = 8  # bytes; the log begins at a multiple of this
 
 
 @dataclass(frozen=True)
@@ -75,12 +72,7 @@ class EventFormat:
 
     def with_log(self, states: np.ndarray) -> np.ndarray:
         """A copy of an array of one state, with an empty log after its own fields."""
-        fields: Any = {name: part[:2] for name, part in (states.dtype.fields or {}).items()}
-        start = math.ceil(states.itemsize / _WORD) * _WORD
-        formats, offsets = zip(*fields.values(), (self.log, start), strict=True)
-        layout: Any = {"names": [*fields, LOG], "formats": formats, "offsets": offsets}
-        logged = np.zeros(1, (np.record, np.dtype(layout, align=True)))
-        logged.view(np.uint8)[: states.itemsize] = states.view(np.uint8)
+        logged = widened(states, LOG, self.log)
         logged[LOG]["ids"], logged[LOG]["next_id"] = np.arange(self.most_pieces), self._pieces(states)
         return logged
 

@@ -1,5 +1,6 @@
 """What the state of every game has in common."""
 
+import math
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -26,6 +27,8 @@ MOST_MOVES = 100_000
 """A game that goes on for longer is taken to have no end."""
 MOST_SEATS = 127
 """As many as the `players` field can count."""
+
+_WORD = 8  # bytes
 
 COMMON_FIELDS = [
     ("rng", "u8"),  # the game's own random stream
@@ -61,6 +64,17 @@ def state_record(fields: list[Any]) -> np.dtype[Any]:
         The record's dtype.
     """
     return record([*COMMON_FIELDS, *fields])
+
+
+def widened(states: np.ndarray, name: str, kind: np.dtype[Any]) -> np.ndarray:
+    """A copy of some states, with one more field of zeros after their own."""
+    fields: Any = {name: part[:2] for name, part in (states.dtype.fields or {}).items()}
+    start = math.ceil(states.itemsize / _WORD) * _WORD
+    formats, offsets = zip(*fields.values(), (kind, start), strict=True)
+    layout: Any = {"names": [*fields, name], "formats": formats, "offsets": offsets}
+    wider = np.zeros(len(states), (np.record, np.dtype(layout, align=True)))
+    wider[:, None].view(np.uint8)[:, : states.itemsize] = states[:, None].view(np.uint8)
+    return wider
 
 
 @rule

@@ -14,6 +14,11 @@ NUMBERS = itertools.count()
 FOLDERS = "examples", "tests/own_games"
 
 
+def file_of(name):
+    (file,) = (file for folder in FOLDERS for file in (ROOT / folder).glob(f"{name}.py"))
+    return file
+
+
 @pytest.fixture(scope="module")
 def _restored_registry():
     tables = registry.GAMES, registry._modules, registry._engines
@@ -34,7 +39,7 @@ def example(_restored_registry):
     loaded = {}
 
     def load(name):
-        (file,) = (file for folder in FOLDERS for file in (ROOT / folder).glob(f"{name}.py"))
+        file = file_of(name)
         return loaded.get(name) or loaded.setdefault(name, runpy.run_path(str(file), run_name=name))
 
     return load
@@ -45,7 +50,7 @@ def edited(_restored_registry):
     """Registers an example with some of its text replaced, under a name of its own, and gives its engine."""
 
     def register(name, *replacements):
-        source = (ROOT / f"examples/{name}.py").read_text(encoding="utf-8")
+        source = file_of(name).read_text(encoding="utf-8")
         for old, new in zip(replacements[::2], replacements[1::2], strict=True):
             assert old in source
             source = source.replace(old, new)
