@@ -51,6 +51,7 @@ def edited(_restored_registry):
 
     def register(name, *replacements):
         source = file_of(name).read_text(encoding="utf-8")
+        source = source.replace("    presentation=WORDS,\n", "")  # so that a test can give its own
         for old, new in zip(replacements[::2], replacements[1::2], strict=True):
             assert old in source
             source = source.replace(old, new)
