@@ -11,12 +11,13 @@ from rally_env.core.batch import Batch
 from rally_env.core.chance import checked_seed
 from rally_env.core.engine import FEATURES, Variant
 from rally_env.core.game import Game, from_position
+from rally_env.core.kernels import move_kernel
 from rally_env.core.leaks import check_resampling, check_twins, check_words
 from rally_env.core.registry import AnyGame, variant
 from rally_env.core.relative import RELATIVE
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.replay import Replay
-from rally_env.core.state import MOST_MOVES
+from rally_env.core.state import MOST_MOVES, record
 from rally_env.core.view import read_view
 from rally_env.support.checks import checked_count
 from rally_env.support.errors import InvalidGame, RallyError
@@ -27,7 +28,7 @@ _SHOWS_LUCK = "a seat must not be shown the random stream"
 def check_game(game: AnyGame, games: int = 20, seed: int = 0, **rules: Any) -> None:
     """Play random games, and check at every move what the interfaces rely on.
 
-    If the game has a `resample` rule, it also looks for hidden information that reaches a seat.
+    If the game has a `resample` rule, it also looks for hidden information in all that a seat is given.
 
     Args:
         game: A name or an id, or what `register_game` returned.
@@ -84,7 +85,9 @@ def _check_whole_game(game: Game, batch: Batch) -> None:
         action, turn = batch.random_actions(), game.turn
         if game.variant.engine.resample:
             check_words(game, game.action_names[action[0]])
-        outcome = game.play(action[0]).in_review()
+        before, outcome = game._states.copy(), game.play(action[0]).in_review()
+        if game.variant.engine.positions is defaults.POSITIONS:
+            _check_overflow(game, before, action)
         batch.step(action)
         _expect(game.turn >= turn, "`turn` must never go down")
         _expect(isinstance(outcome.words, str), "narrate")
@@ -92,7 +95,7 @@ def _check_whole_game(game: Game, batch: Batch) -> None:
 
 
 def _check_moment(game: Game) -> None:
-    record, mask = game._states.tobytes(), game.action_mask()
+    before, mask = game._states.tobytes(), game.action_mask()
     _expect(0 <= game.to_move < game.players, f"`to_move` must be a seat, not {game.to_move}")
     _expect(set(mask.tolist()) <= {0, 1}, "a mask must hold only 0 and 1")
     _expect(game.is_over or mask.any(), "while a game runs, its mover must have a legal action")
@@ -115,7 +118,20 @@ def _check_moment(game: Game) -> None:
     again = from_position(_through_json(game.position()))
     _expect(again.position() == game.position(), "a position must be read back as it was written")
     _expect(again.legal_actions() == game.legal_actions(), "a position must keep its legal actions")
-    _expect(game._states.tobytes() == record, "only `deal` and `play` may change the record")
+    _expect(game._states.tobytes() == before, "only `deal` and `play` may change the record")
+
+
+def _check_overflow(game: Game, before: np.ndarray, action: np.ndarray) -> None:
+    """Make the last move again with room for any whole number. Unsigned ones may be meant to wrap round."""
+    kinds = {name: before.dtype[name] for name in before.dtype.names or ()}
+    narrow = [name for name, kind in kinds.items() if kind.base.kind == "i"]
+    roomy = before.astype(
+        record([(name, ("i8", kind.shape) if name in narrow else kind) for name, kind in kinds.items()])
+    )
+    move_kernel(game.variant.engine.kernels)(roomy, action)
+    for name in narrow:
+        for number in roomy[name][roomy[name] != roomy[name].astype(kinds[name].base)]:
+            raise InvalidGame(f"`{name}` gets {number}, which its {kinds[name].base} cannot hold; widen it")
 
 
 def _check_view(game: Game, seat: int) -> None:

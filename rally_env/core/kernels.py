@@ -18,6 +18,8 @@ PASS = -1
 LEAVE = -2
 """In place of an action, this leaves the slot as it is."""
 ILLEGAL = -3
+DEAL = -4
+"""In place of an action for `move_kernel`, this begins a game."""
 MOST_DEALS = 100
 """After so many new games in one step, forced moves are no longer skipped: the game may have no others."""
 
@@ -218,6 +220,22 @@ def turn_kernel(kernels: Kernels, policy: Callable[[Observation, Mask], int]) ->
                 mark_legal(state, mask)
 
     return play_turns
+
+
+@functools.cache
+def move_kernel(kernels: Kernels) -> Callable[[np.ndarray, np.ndarray], None]:
+    """A kernel that only deals or plays. The checks call it on records that are not quite the game's own."""
+    deal, play = kernels.rules.deal, kernels.rules.play
+
+    @kernel(kernels.name)
+    def move_all(states: np.ndarray, actions: np.ndarray) -> None:
+        for index in range(len(states)):
+            if actions[index] == DEAL:
+                deal(states[index])
+            else:
+                play(states[index], actions[index])
+
+    return move_all
 
 
 @functools.cache

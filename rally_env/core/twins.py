@@ -6,25 +6,22 @@ between them is a secret from each seat that cannot tell them apart. Two random 
 alike.
 """
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from rally_env.compiler.intrinsics import TWIST
-from rally_env.compiler.jit import kernel
 from rally_env.core import defaults
 from rally_env.core.batch import Batch
 from rally_env.core.chance import GOLDEN
 from rally_env.core.engine import Variant
-from rally_env.core.kernels import Kernels
+from rally_env.core.kernels import DEAL, move_kernel
 from rally_env.core.state import Status, widened
 
 MOST_MOVES = 300
 _GAMES, _MOST_TWINS = 24, 768
 _TWISTS_A_DEAL, _TWISTS_A_MOVE = 32, 4
-_DEAL = -1
 _PER_GOLDEN = np.uint64(pow(int(GOLDEN), -1, 2**64))
 """A stream's advance, times this, is its number of draws."""
 
@@ -50,7 +47,7 @@ class Choices(NamedTuple):
 
 def twins_by_move(variant: Variant, chance: np.random.Generator) -> Iterator[tuple[Twins, Choices]]:
     """Play random games, and yield their twins after the deal and after each move."""
-    games, actions = variant.blank_states(_GAMES), np.full(_GAMES, _DEAL)
+    games, actions = variant.blank_states(_GAMES), np.full(_GAMES, DEAL)
     games["rng"] = chance.integers(2**64, size=_GAMES, dtype=np.uint64)
     twins, origins, alike = games[:0], np.zeros(0, int), np.zeros((0, variant.players), bool)
     for _ in range(MOST_MOVES):
@@ -94,7 +91,7 @@ def after(variant: Variant, states: np.ndarray, actions: np.ndarray) -> np.ndarr
     """Copies of the games after legal actions, or after a deal if the actions say so."""
     if not len(states):
         return states
-    if actions[0] != _DEAL:
+    if actions[0] != DEAL:
         (batch := batch_of(variant, states)).step(actions)
         return batch._states
     states = states.copy()
@@ -148,7 +145,7 @@ def _with_other_luck(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield new twins of the games whose move had chance in it, and the slots of their originals."""
     draws = (games["rng"] - before["rng"]) * _PER_GOLDEN
-    slots = np.flatnonzero(draws).repeat(_TWISTS_A_DEAL if actions[0] == _DEAL else _TWISTS_A_MOVE)
+    slots = np.flatnonzero(draws).repeat(_TWISTS_A_DEAL if actions[0] == DEAL else _TWISTS_A_MOVE)
     redrawn = before[slots]
     redrawn["rng"] = chance.integers(2**64, size=len(slots), dtype=np.uint64)
     yield after(variant, redrawn, actions[slots]), slots
@@ -157,7 +154,7 @@ def _with_other_luck(
         twisted[TWIST] = twisted["rng"] + GOLDEN * chance.integers(
             1, draws[slots], dtype=np.uint64, endpoint=True
         )
-        _twisting_kernel(variant.kernels)(twisted, actions[slots])
+        move_kernel(variant.kernels)(twisted, actions[slots])
         states = before[slots]
         for name in states.dtype.names or ():
             states[name] = twisted[name]
@@ -169,7 +166,7 @@ def _with_other_actions(
 ) -> tuple[Choices, np.ndarray, np.ndarray]:
     """Another action in each game that had one, the games after those, and the slots of their originals."""
     masks = np.zeros((len(before), len(variant.action_names)), bool)
-    if actions[0] != _DEAL:
+    if actions[0] != DEAL:
         masks = (batch_of(variant, before).masks == 1) & (np.arange(masks.shape[1]) != actions[:, None])
     slots = np.flatnonzero(masks.any(axis=1) & (games["status"] == Status.RUNNING))
     others = random_choice(masks[slots], chance)
@@ -177,18 +174,3 @@ def _with_other_actions(
     alike = looking_alike(variant, states, games[slots])
     alike[np.arange(len(slots)), before["to_move"][slots]] = False
     return Choices(before[slots], actions[slots], others, alike), states, slots
-
-
-@functools.cache
-def _twisting_kernel(kernels: Kernels) -> Callable[[np.ndarray, np.ndarray], None]:
-    deal, play = kernels.rules.deal, kernels.rules.play
-
-    @kernel(kernels.name)
-    def play_twisted(states: np.ndarray, actions: np.ndarray) -> None:
-        for index in range(len(states)):
-            if actions[index] == _DEAL:
-                deal(states[index])
-            else:
-                play(states[index], actions[index])
-
-    return play_twisted

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import rally_env
-from rally_agents.collecting import collect
+from rally_agents.collecting import collect, read_dataset
 from rally_agents.envs import TextAECEnv
 from rally_agents.serving.hosting import HostedGame
 from rally_env import InvalidGame, Replay
@@ -15,6 +15,11 @@ NOT_SECRET = "    is_secret=is_secret,\n", ""
 KEEPS_PICKS = "                state.picks[other] = state.hands[other, 0]", "                pass"
 KEEPS_HANDS = "state.hands[other, place] = roll(state, KINDS) if place < held else -1", "pass"
 ONLY_FIRST_IS_SECRET = "    return True", "    return state.to_move == 0"
+COUNTS_COINS = (
+    *('("spare",', '("coins", "i1", (SEATS,)), ("spare",'),
+    *("def deal(state):", "def deal(state):\n    state.coins[:] = 0"),
+    *("def play(state, action):", "def play(state, action):\n    state.coins[state.to_move] += 50"),
+)
 SHOWS_PICKS = (
     "    for places in range(state.players):\n",
     "    for places in range(state.players):\n        pick = state.picks[seat_after(state, seat, places)]\n"
@@ -82,6 +87,13 @@ def test_a_chat_has_only_its_own_seats_picks(games, tmp_path):
 
 
 @SLOW
+def test_an_episode_does_not_list_the_games_moves(games, tmp_path):
+    decisions = collect("drafting", ["random"] * 3, 3, tmp_path / "data")
+    assert len(read_dataset(tmp_path / "data").actions) == decisions > 0
+    assert [file for file in tmp_path.rglob("*.hdf5") if b"moves" in file.read_bytes()] == []
+
+
+@SLOW
 def test_an_information_state_has_no_other_seats_secret_move(games):
     import pyspiel
 
@@ -139,6 +151,12 @@ def test_a_sound_game_passes(example, file, players):
 def test_a_leak_is_found(edited, edits, complaint):
     with pytest.raises(InvalidGame, match=complaint):
         rally_env.check_game(edited("drafting", *edits), games=1)
+
+
+@SLOW
+def test_a_field_that_overflows_is_found(edited):
+    with pytest.raises(InvalidGame, match=r"`coins` gets 1.., which its int8 cannot hold"):
+        rally_env.check_game(edited("drafting", *COUNTS_COINS))
 
 
 def test_an_open_table_has_no_secret_moves(edited):

@@ -68,7 +68,8 @@ def new_metadata(source: Source, folder: Path) -> dict[str, Any]:
 
     variant, rules = source.variant, Game.deal(source.variant, 0).position(0)["rules"]
     has_open_rules = variant.engine.variant(rules).has_rules_of(variant)
-    description = _described(variant, rules, has_open_rules and not source.has_secret_seed)
+    has_secrets = source.has_secret_seed or variant.engine.has_secret_moves
+    description = _described(variant, rules, has_open_rules and not has_secrets)
     return {
         "dataset_id": _dataset_id(folder.resolve()),
         "minari_version": minari.__version__,
