@@ -24,10 +24,11 @@ from rally_agents.playtest.page import as_html
 from rally_agents.playtest.planning import Request, plan_study
 from rally_agents.playtest.report import report_of
 from rally_agents.playtest.study import Part, Played, Study
+from rally_agents.zoo import load_engine
 from rally_env import RallyError, Variant
 from rally_env.compiler import fingerprint as code
 from rally_env.core.chance import checked_seed
-from rally_env.core.registry import AnyGame, find_engine
+from rally_env.core.registry import AnyGame
 from rally_env.support.checks import checked_count, memory_limit
 from rally_env.support.extras import require_extra
 from rally_env.support.outputs import sparing_inputs
@@ -91,9 +92,10 @@ def run_playtest(
         raise RallyError("give a bot, or --minutes or --steps to train some, not both")
     if not max_hours > 0:
         raise RallyError(f"--max-hours must be above 0, not {max_hours}")
+    (engine := load_engine(game)).check_compiled("a playtest")
     rules = (game.rules if isinstance(game, Variant) else {}) | recipe.rules | rules
     asked = Request(
-        find_engine(game),
+        engine,
         rules,
         _checked_grid(vary or {}),
         _selves(bot, game),
