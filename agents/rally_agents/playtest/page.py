@@ -34,7 +34,7 @@ _SECTIONS = {
     "Skill and luck": (
         ("against", "reward_against"),
         "The bot holds each seat in turn, and its rival all others. The nearer to an even share, the more is "
-        f"luck. Its earlier self had {EARLY:.0%} of its training.",
+        f"luck. Its earlier self had about {EARLY:.0%} of its training.",
     ),
     "The lead": (
         ("lead_changes", "comebacks"),
@@ -83,7 +83,8 @@ def _note(text: str) -> str:
 def _method(report: Report) -> Iterator[str]:
     variants, played = report["variants"], f"{report['games']:,} games of self-play, on the same deals"
     if trained := [count for variant in variants for count in variant["trained"]]:
-        runs, mean = max(len(variant["trained"]) for variant in variants), sum(trained) / len(trained)
+        runs = max(len(variant["trained"]) for variant in variants)
+        mean = float(f"{sum(trained) / len(trained):.2g}")
         yield f"Each variant had {runs} bots, each trained on about {mean:,.0f} decisions, and {played}."
         yield "The 95% intervals allow for the luck of the games and of training. Better players may differ."
     elif report["bot"]:

@@ -28,7 +28,7 @@ from rally_env.core.state import MOST_MOVES
 MOST_VARIANTS = 64
 _FEWEST_DEALS, _MOST_DEALS, _MOST_NUMBERS = 50, 1000, 50_000_000
 _PILOT_GAMES, _TIMED_SECONDS = 64, 1.0
-_SECONDS_A_MOVE, _SECONDS_A_STEP, _SECONDS_TO_START = 5e-6, 2.5e-5, 3.0
+_SECONDS_A_MOVE, _SECONDS_A_STEP, _SECONDS_TO_START = 2e-6, 2.5e-5, 3.0
 """Rough costs on one core: a network's move, a decision of training, and setting up a trainer."""
 
 
