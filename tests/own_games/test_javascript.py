@@ -12,6 +12,7 @@ from rally_agents import load_bot
 from rally_agents.bots.networks.botfile import BotFile, write_bot_file
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Layer, Network
+from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.export.javascript import export_js
 from rally_env import RallyError, Replay
 from tests.agents.export.javascript.helpers import NEEDS_NODE, is_close, node, run
@@ -87,6 +88,35 @@ def test_games_views_bots_and_saves_are_pythons(package, file, game, tables):
             assert ours.play(step["move"]).words == step["words"]
         assert record["rewards"] == pytest.approx(ours.rewards)
         assert Replay.read(record["saved"]).game().rewards == ours.rewards
+
+
+def test_a_secret_move_is_told_only_to_its_seat_as_in_python(package):
+    body = """
+        const game = rally.newGame();
+        while (!game.isOver) game.play(rally.choose(game.position(game.toMove), { seed: game.turn }));
+        const again = rally.restore(game.save());
+        const told = (viewer) => again.history(viewer).map(({ action, words }) => [action, words]);
+        return [game.moves, given.map(told)];
+    """
+    viewers = [0, 1, 2, "spectator", "all"]
+    moves, told = node(package("flea_market", "flea_market"), body, viewers)
+    game = rally_env.new_game("flea_market")
+    for move in moves:
+        game.play(move)
+    assert told == [[[each.action, each.words] for each in game.history(viewer)] for viewer in viewers]
+    assert [action for action, _ in told[1][:3]] == [None, moves[1], None]
+
+
+def test_a_value_is_in_the_games_own_points_under_each_set_of_rules(example, tmp_path):
+    variant = rally_env.variant(example("puzzles")["PUZZLES"], base=50, stake=20)
+    zeros = np.zeros((len(variant.action_names), variant.layout.size), np.float32)
+    value = Layer(np.ones_like(zeros[:1]), np.array([67.5], np.float32))
+    bot = NeuralBot(Network([], "relu", Layer(zeros, zeros[:, 0].copy()), value), Interface(variant))
+    positions = [rally_env.new_game(variant, seed).position(0) for seed in range(9)]
+    folder = export_js(bot, variant, tmp_path).parent
+    values = node(folder, "return given.map((each) => rally.analyse(each).value)", positions)
+    assert values == [bot.analyse(each).value for each in positions]
+    assert set(values) == {68.5, 69.5, 70}
 
 
 def test_its_types_fit_what_it_gives(package, tmp_path):

@@ -17,7 +17,7 @@ from rally_env.core import defaults
 from rally_env.core.engine import Engine
 from rally_env.core.events import EventFormat, names_of
 from rally_env.core.state import Status
-from rally_env.core.wording import COMMON_REASONS
+from rally_env.core.wording import COMMON_REASONS, SECRET_MOVE
 from rally_env.support.schema import EachSeat
 
 
@@ -50,12 +50,13 @@ def describe_game(variant: Variant, port: Port) -> dict[str, Any]:
             name for name, field in engine.options.model_fields.items() if EachSeat in field.metadata
         ],
         "default_rules": {players: each.rules for players, each in by_players.items()},
-        "worst_rewards": {players: each.reward_range.least for players, each in by_players.items()},
+        "reward_ranges": {players: each.reward_range for players, each in by_players.items()},
         "pays_for_wins": {players: pays_for_wins(each) for players, each in by_players.items()},
         "constants": port.constants,
         "is_open_table": engine.is_open_table,
         "events": events and _describe_events(events),
-        "names_actions": engine.narrate is defaults.narrate,
+        "names_actions": engine.narrate is defaults.narrate or engine.has_secret_moves,
+        "secret_move": SECRET_MOVE,
         "common_reasons": COMMON_REASONS,
     }
 

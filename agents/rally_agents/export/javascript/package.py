@@ -140,6 +140,8 @@ def rules_module(engine: Engine) -> bytes:
     if events := engine.events:
         exports["play_logged"] = rules.play, events.with_log(usual.blank_states(1)).dtype, 0
         exports["why_not"] = as_rule(events.why_not), state, 0, events.facts
+    if engine.has_secret_moves:
+        exports["is_secret"] = as_rule(engine.is_secret), state, 0
     if relative := engine.relative:
         exports["renumber"] = as_rule(relative.renumber), state, np.zeros(0, np.int16)
     return webassembly.build(exports, checks_all=not is_built_in(engine))

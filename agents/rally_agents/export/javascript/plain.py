@@ -84,6 +84,7 @@ def _describe_table(table: Variant, layouts: list[dict[str, Any]]) -> dict[str, 
         layouts.append(layout)
     return {
         "rules": table.rules,
+        "reward_range": table.reward_range,
         "implied": [name for name in table.rules if _is_implied(table, name)],
         "blank_state": table.blank_states(1).tobytes().hex(),
         "layout": layouts.index(layout),

@@ -44,14 +44,15 @@ export class Bot {
     const { view, temperature } = this.#question(position, options);
     const [{ variant }, heads] = [view, this.#heads(view)];
     const [{ value }, chances] = [heads, this.#chances(view, temperature || 1, heads)];
-    const worst = this.engine.manifest.worst_rewards[variant.rules.players];
+    const { game, manifest } = this.engine;
+    const [least, most] = game.rewardRange?.(variant.rules) ?? manifest.reward_ranges[variant.rules.players];
     const reward =
-      value !== null && this.description.value_is_reward ? Math.min(Math.max(value, worst), 1) : null;
+      value !== null && this.description.value_is_reward ? Math.min(Math.max(value, least), most) : null;
     return {
       action: this.#best(view, heads),
       probabilities: Object.fromEntries(variant.named(view.mask).map((name) => [name, chances[variant.actionNames.indexOf(name)]])),
       value: reward,
-      winChance: reward !== null && this.#knowsChances(view, temperature) ? (reward - worst) / (1 - worst) : null,
+      winChance: reward !== null && this.#knowsChances(view, temperature) ? (reward - least) / (most - least) : null,
     };
   }
 

@@ -90,7 +90,7 @@ export class NoEvents {
     return { events: [], ids: [] };
   }
 
-  /** A game's own `narrate` is Python. It may keep an action secret, so in its place none is named. */
+  /** A game's own `narrate` is Python. Unless the game marks its secret moves, that may hide one, so none is named. */
   told({ action }) {
     return { events: [], words: this.namesActions ? `plays ${action}` : "moves" };
   }

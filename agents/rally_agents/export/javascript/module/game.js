@@ -156,6 +156,7 @@ export class Game {
     const [name, index] = this.#find(action);
     const legal = () => `legal: ${this.legalActions().join(", ")}`;
     if (index >= 0 && !this.#mask[index]) refuse(`${shown(name)} is not legal now; ${legal()}`);
+    const isSecret = index >= 0 && Boolean(wasm.is_secret?.(state, index));
     const step = events.record(state, this.#numbering, (logged) => {
       if (index >= 0) (wasm.play_logged ?? wasm.play)(logged, index);
       else if (!game.playUnnumbered?.(logged, name))
@@ -164,11 +165,13 @@ export class Game {
     const mask = this.#variant.mask(state);
     [this.#state, this.#mask] = [state, mask];
     const standing = { turn: state.turn, isOver: this.isOver, chance: state.rng, mask };
-    this.#steps.push(Object.assign(step, { seat, action: name, standing }));
+    this.#steps.push(Object.assign(step, { seat, action: name, isSecret, standing }));
   }
 
   #outcome(step, viewer) {
-    const { seat, action, ids } = step;
+    const { seat, action, isSecret, ids } = step;
+    if (isSecret && viewer !== "all" && viewer !== seat)
+      return { seat, action: null, events: [], words: this.#engine.manifest.secret_move, ids: [...ids] };
     return { seat, action, ...this.#engine.events.told(step, viewer), ids: [...ids] };
   }
 

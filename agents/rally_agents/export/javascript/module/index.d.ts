@@ -34,7 +34,8 @@ export interface ChoiceOptions extends BotOptions {
 export interface Outcome {
   /** The seat that moved. */
   seat: number;
-  action: string;
+  /** Null if it is a secret move of another seat. */
+  action: string | null;
   events: GameEvent[];
   /** A sentence that lacks its subject, such as "ends the turn; seat 1 misses a turn". */
   words: string;
@@ -66,6 +67,21 @@ export interface Analysis {
   winChance: number | null;
 }
 
+/** Names, or seats: `count` of them, from `first` places after the observer or, if that is null, from seat 0. */
+export type Axis = string[] | { count: number; first: number | null };
+
+/** One or more numbers of an observation. `items` names them; a pair of axes is a table, stored row by row. */
+export interface Feature {
+  name: string;
+  meaning: string;
+  size: number;
+  low: number;
+  high: number;
+  items: Axis | Axis[];
+  /** Show a number times this. */
+  scale: number;
+}
+
 export interface Inputs {
   observation: Float32Array;
   shape: number[];
@@ -74,7 +90,7 @@ export interface Inputs {
   /** What to play for each place in the mask. A relative action that means nothing now has null. */
   actionNames: readonly string[];
   /** What the numbers or channels of `features` mean, in order. Only for a game that is not built in. */
-  features?: Array<{ name: string; meaning: string; size: number; low: number; high: number }>;
+  features?: Feature[];
 }
 
 export interface Game {
@@ -88,7 +104,7 @@ export interface Game {
   readonly isCutOff: boolean;
   /** One for each seat; all 0 until the game is over. */
   readonly rewards: number[];
-  /** The actions taken since the game was dealt or set up. */
+  /** The actions taken since the game was dealt or set up, secret ones included. */
   readonly moves: string[];
   readonly actionNames: readonly string[];
   /** The lasting ids by which events name Machbox's cars: those of the racers, the police, then the traffic. */

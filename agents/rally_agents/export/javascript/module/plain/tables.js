@@ -31,6 +31,10 @@ export class Tables {
     return this.layouts[this.tables[this.indexOf(rules)].layout];
   }
 
+  rewardRange(rules) {
+    return this.tables[this.indexOf(rules)].reward_range;
+  }
+
   blankState(rules) {
     return this.tables[this.indexOf(rules)].blank_state.match(/../g).map((byte) => parseInt(byte, 16));
   }
