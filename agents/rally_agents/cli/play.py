@@ -17,6 +17,7 @@ from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gathe
 from rally_agents.config import Config
 from rally_env import Game, RallyError, Replay, Variant
 from rally_env.core.chance import checked_seed
+from rally_env.core.parts import Presentation
 from rally_env.support.errors import did_you_mean
 from rally_env.support.file_kinds import Kind
 from rally_env.support.outputs import check_outputs
@@ -84,13 +85,34 @@ def _play_out(game: Game, seat: int, runner: Runner, names: list[str]) -> None:
                 print("You left the game.")
                 return
             game.play(action)
-        words = game.history()[-1].words
+        outcome = game.history()[-1]
+        words = (outcome.seen_by(seat) if outcome.is_secret else outcome).words
         print(f"  seat {mover} ({printable(names[mover])}) {words}")
-    rivals = [reward for other, reward in enumerate(game.rewards) if other != seat]
-    verdict = (
-        "You win!" if game.rewards[seat] > max(rivals) else "No winner." if game.is_cut_off else "You lose."
+    engine = game.variant.engine
+    print(f"\n{game.render(seat if engine.has_secret_moves else None)}")
+    if engine.reward_unit != Presentation.reward_unit or game.variant.reward_range.unit != 1:
+        print(_standing(game, names))
+    print(_verdict(game, seat))
+
+
+def _standing(game: Game, names: list[str]) -> str:
+    noun, scale = game.variant.engine.reward_unit
+    amounts = {seat: round(reward * scale, 3) for seat, reward in enumerate(game.rewards)}
+    return "\n".join(
+        f"  seat {seat} ({printable(names[seat])}): {amount:g} {noun}{'s' * (abs(amount) != 1)}"
+        for seat, amount in sorted(amounts.items(), key=lambda item: -item[1])
     )
-    print(f"\n{game.render()}\n{verdict}")
+
+
+def _verdict(game: Game, seat: int) -> str:
+    own, rivals = game.rewards[seat], [reward for other, reward in enumerate(game.rewards) if other != seat]
+    if not rivals:
+        return "Game over."
+    if own > max(rivals):
+        return "You win!"
+    if game.is_cut_off or {own} == set(rivals):
+        return "No winner."
+    return "You share the win." if own == max(rivals) else "You lose."
 
 
 def _ask(game: Game) -> str | None:
@@ -99,12 +121,17 @@ def _ask(game: Game) -> str | None:
     spellings = {name.removeprefix("play:"): name for name in legal} | {name: name for name in legal}
     if len({name.partition(":")[0] for name in legal if ":" in name}) == 1:
         spellings |= {name.partition(":")[2]: name for name in legal if ":" in name}
+    spellings = {_spelling(typed): name for typed, name in spellings.items()}
     print(f"\n{game.render(game.to_move)}\nYour moves: {'  '.join(legal)}")
     while True:
         try:
-            typed = ":".join(input("> ").lower().split())
+            typed = _spelling(input("> "))
         except (EOFError, KeyboardInterrupt):
             return None
         if typed in spellings or typed in _QUIT:
             return spellings.get(typed)
         print(f"{typed!r} is not one of your moves{did_you_mean(typed, legal)}. Type one, or quit.")
+
+
+def _spelling(text: str) -> str:
+    return ":".join(text.lower().split())
