@@ -3,8 +3,8 @@
     rally --import examples/kuhn_poker.py train kuhn --config configs/bluffing.toml --out runs/kuhn
     python examples/kuhn_poker.py runs/kuhn          # prints its exploitability
 
-Each seat antes a chip and gets one of three cards. A bet is one more chip. Rewards run from -1 to 1,
-so they are chips / 2. With perfect play the first seat loses 1/18 of a chip a hand.
+`RULES` explains the game. The rewards are chips / 2. With perfect play the first seat loses 1/18 of a chip
+a hand.
 """
 
 import sys
@@ -19,6 +19,7 @@ from rally_env.authoring import (
     Mask,
     Model,
     Observation,
+    Presentation,
     State,
     Status,
     record_at,
@@ -26,6 +27,10 @@ from rally_env.authoring import (
     rule,
     state_record,
 )
+
+RULES = """Each player antes a chip, and gets the jack, the queen or the king in secret. In turn, pass or
+bet one more chip. Who passes after a bet gives up. After two passes or two bets, the higher card wins."""
+WORDS = Presentation(title="Kuhn poker", explain=lambda options: RULES, reward_unit=("chip", 2))
 
 CARDS, MOST_TURNS = 3, 3
 PASS, BET = 0, 1
@@ -36,12 +41,13 @@ STATE = state_record(
         ("actions", "i1", (MOST_TURNS,)),  # PASS or BET, for each turn so far
     ]
 )
+TURNS = [f"turn {turn + 1}" for turn in range(MOST_TURNS)]
 SEEN = Block(
     "own",
-    Feature("card", "one of: jack, queen, king", CARDS),
-    Feature("seat", "the observer moves second"),
-    Feature("passes", "for each turn, that it was a pass", MOST_TURNS),
-    Feature("bets", "for each turn, that it was a bet", MOST_TURNS),
+    Feature("card", "", items=["jack", "queen", "king"]),
+    Feature("seat", "", items=["moves second"]),
+    Feature("passes", "", items=TURNS),
+    Feature("bets", "", items=TURNS),
 )
 SEEN_FIELDS = SEEN.dtype
 
@@ -108,6 +114,7 @@ KUHN = rally_env.register_game(
     observe=observe,
     reward=reward,
     resample=resample,
+    presentation=WORDS,
 )
 
 # That is the whole game. The rest measures a policy: a function from a game to its mover's chances.

@@ -3,9 +3,7 @@
     rally --import examples/leduc_poker.py train leduc --config configs/bluffing.toml --out runs/leduc
     python examples/leduc_poker.py runs/leduc        # prints its exploitability; needs the `openspiel` extra
 
-The pack has two jacks, two queens and two kings. Each seat antes a chip and gets a card. After a round of
-betting, one more card is turned up for both, and a second round follows. A pair wins, or else the higher
-card. A seat can lose at most 13 chips, so the rewards are chips / 13.
+`RULES` explains the game. A seat can lose at most 13 chips, so the rewards are chips / 13.
 """
 
 import sys
@@ -18,6 +16,8 @@ from rally_env.authoring import (
     Mask,
     Model,
     Observation,
+    Presentation,
+    Seats,
     State,
     Status,
     record_at,
@@ -25,6 +25,15 @@ from rally_env.authoring import (
     rule,
     state_record,
 )
+
+RULES = """The pack has two jacks, two queens and two kings. Each player antes a chip and gets a card in
+secret. After a round of betting, one more card is turned up for both, and a second round follows.
+
+Call to match the rival's stake, or to check. Raise to go 2 chips beyond it, or 4 in the second round; a round
+has at most two raises. Fold to give up your stake.
+
+At the showdown, a pair with the shared card wins the rival's stake, or else the higher card does."""
+WORDS = Presentation(title="Leduc poker", explain=lambda options: RULES, reward_unit=("chip", 13))
 
 RANKS, PACK_SIZE, MOST_CHIPS = 3, 6, 13
 ROUNDS, MOST_TURNS, MOST_RAISES = 2, 4, 2  # the last two are for each round
@@ -41,15 +50,17 @@ STATE = state_record(
         ("actions", "i1", (ROUNDS, MOST_TURNS)),  # NONE for those still to come
     ]
 )
+FACES = ["jack", "queen", "king"]
+TURNS = [f"round {round + 1} turn {turn + 1}" for round in range(ROUNDS) for turn in range(MOST_TURNS)]
 SEEN = Block(
     "own",
-    Feature("card", "one of: jack, queen, king", RANKS),
-    Feature("shared_card", "one of: jack, queen, king", RANKS),
+    Feature("card", "", items=FACES),
+    Feature("shared_card", "", items=FACES),
     Feature("pair", "the two cards have the same rank"),
-    Feature("stakes", "the observer's and the rival's, as shares of 13 chips", 2),
-    Feature("seat", "the observer moves second"),
-    Feature("calls", "for each turn of each round, that it was a check or a call", ROUNDS * MOST_TURNS),
-    Feature("raises", "for each turn of each round, that it was a bet or a raise", ROUNDS * MOST_TURNS),
+    Feature("stakes", "the chips put in", items=Seats(2), scale=MOST_CHIPS),
+    Feature("seat", "", items=["moves second"]),
+    Feature("calls", "checks and calls so far", items=TURNS),
+    Feature("raises", "bets and raises so far", items=TURNS),
 )
 SEEN_FIELDS = SEEN.dtype
 
@@ -150,6 +161,7 @@ LEDUC = rally_env.register_game(
     observe=observe,
     reward=reward,
     resample=resample,
+    presentation=WORDS,
 )
 
 # That is the whole game. The rest lets OpenSpiel judge a bot, in its own implementation of the rules.

@@ -66,11 +66,12 @@ def _backend(variant: Variant, port: Port, presets: Mapping[str, Any], bots: lis
         "opponent": bots[0],
     }
     if port.tables:
+        form["presets"] = {**presets, "players": variant.players}
         form["plain"] = describe_for_page(list(port.tables))
     settings = {
         "games": {variant.engine.name: form},
         "advisers": sorted(bots, key=lambda name: rank.get(name.lower(), 1)),
-        "isOpenTable": variant.engine.is_open_table,
+        "isOpenTable": variant.engine.is_open_table and not variant.engine.has_secret_moves,
     }
     return (
         'import { localBackend } from "./backends/local.js";\n\n'

@@ -10,6 +10,7 @@
 //   legal(position, after), apply(position, action), whyNot(position, action)     questions about a position
 //   frames(replay)                every step of a replay, with a network's thoughts
 //   review(replay, after, count)  what some moves cost; a back end with no search bot lacks this call
-//   observe(position)             at once, what a seat sees; only for a game that has `plain` among its settings
+//
+// For a game that has `plain` among its settings, the positions of states and steps are those of `plainPosition`.
 
 export { backend } from "./backends/server.js";

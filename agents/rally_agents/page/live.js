@@ -41,6 +41,7 @@ export async function playLive(stage, table, stepThrough) {
 
   async function personsTurn(seat) {
     if (isScreenShared && atScreen !== seat) return passScreen(seat);
+    if ((table.state.position.seat ?? seat) !== seat) return table.reload(); // it was told for the person before
     stage.say(people > 1 ? `${stage.name(seat)} to move.` : "Your turn.", seat);
     const turn = { isOpen: true };
     const deed = await new Promise((act) => {
@@ -67,10 +68,11 @@ export async function playLive(stage, table, stepThrough) {
     const isWanted = () => turn.isOpen && stage.isOpen;
     stage.advise("Thinking…");
     try {
-      const { turn: actions, win_chance: chance } = await table.hint();
+      const { turn: actions, win_chance: chance, is_random: isRandom } = await table.hint();
       const words = isWanted() && (await stage.board.hint(actions, isWanted));
       const odds = chance === null || !stage.game.showsOdds ? "" : ` Your chances: about ${percent(chance)}.`;
-      if (isWanted()) stage.advise(`Hint: ${words}.${odds} `, stage.game.playsHints && button("Play it", () => turn.play(actions)));
+      const advice = isRandom ? `This page has no trained bot to ask. A move at random: ${words}. ` : `Hint: ${words}.${odds} `;
+      if (isWanted()) stage.advise(advice, stage.game.playsHints && button("Play it", () => turn.play(actions)));
     } catch (error) {
       if (error instanceof Stale || error instanceof Gone) turn.act(() => table.reload());
       else if (isWanted()) stage.advise(`There is no hint just now. ${error.message}`);
@@ -100,7 +102,7 @@ export async function playLive(stage, table, stepThrough) {
     if (!steps && stage.isOpen) redraw();
     for (const step of steps ?? []) {
       if (!stage.isOpen) return;
-      if (step.position.to_move !== atScreen) handOver(null);
+      if (step.position.to_move !== atScreen || step.position.rewards) handOver(null);
       await stage.play(step);
     }
   }

@@ -41,6 +41,7 @@ async function sitDown(state) {
   const table = new Table(state);
   keepTable(state.id);
   const own = open(state.before, state.seats);
+  if (state.notice) complain({ message: state.notice });
   try {
     if (state.seats.includes(null)) await playLive(own, table, stepThrough);
     else await new Timeline(own, { ...state, start: state.before, start_ids: state.ids_before }).watch(table);

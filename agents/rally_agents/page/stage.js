@@ -7,6 +7,8 @@ const MOST_NOTICES = 3;
 export class Stage {
   isOpen = true;
   isAtStake = false;
+  /** The start and the steps, up to the one that is shown. */
+  past = [];
   #isCutOff = false;
   #notices = [];
 
@@ -15,7 +17,7 @@ export class Stage {
     this.game = game;
     this.players = players;
     this.#reveal(true);
-    this.board = new game.Board(byId("board"), byId("controls"), position);
+    this.board = new game.Board(byId("board"), byId("controls"), position, this);
   }
 
   close() {
@@ -33,8 +35,8 @@ export class Stage {
   /** `ids` are the lasting names of the position's pieces. */
   show({ position, ids }) {
     this.board.show((this.position = position), ids);
-    const standings = this.game.standings(position);
-    fillWith("racers", ...standings.map((it, seat) => html("li", {}, chip(seat), `${this.name(seat)}: ${it}`)));
+    const standings = this.game.standings?.(position); // without that, the board lists the seats
+    if (standings) fillWith("racers", ...standings.map((it, seat) => html("li", {}, chip(seat), `${this.name(seat)}: ${it}`)));
     this.#notices = this.#notices.filter(({ until }) => position.turn < until).slice(-MOST_NOTICES);
     this.#showNotices();
   }
@@ -56,13 +58,14 @@ export class Stage {
   /** Go straight to the end of some steps. */
   jump(start, steps) {
     fillWith("log");
-    [this.#notices, this.#isCutOff] = [[], false];
+    [this.#notices, this.#isCutOff, this.past] = [[], false, [start]];
     steps.forEach((step) => this.#note(step));
     this.show(steps.at(-1) ?? start);
   }
 
   /** Put a step in the log, and among the notices if it must not be missed. */
   #note(step) {
+    this.past.push(step);
     this.#notices.push(...(this.board.notices?.(step, (seat) => this.name(seat)) ?? []));
     this.#isCutOff = step.events.some(({ type }) => type === "cut_off");
     const words = this.game.words(step);
@@ -83,7 +86,10 @@ export class Stage {
   announce(rewards) {
     const winners = rewards.flatMap((reward, seat) => (reward === Math.max(...rewards) ? [seat] : []));
     const cause = this.#isCutOff ? ` The game was cut off at its limit of ${count(this.position.rules.max_rounds, "round")}.` : "";
-    if (winners.length > 1) this.say(`Game over: no winner.${cause}`);
+    if (rewards.length === 1) this.say(`Game over.${cause}`);
+    else if (this.game.sharesWins && 1 < winners.length && winners.length < rewards.length)
+      this.say(`Game over: ${new Intl.ListFormat("en").format(winners.map((seat) => this.name(seat)))} share the win!`);
+    else if (winners.length > 1) this.say(`Game over: no winner.${cause}`);
     else this.say(`Game over: ${this.name(winners[0])} wins!${cause}`, winners[0]);
   }
 

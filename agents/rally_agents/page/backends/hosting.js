@@ -49,8 +49,12 @@ export class HostedGame {
     return this.decisions.at(-1)?.seat ?? this.seats.indexOf(null);
   }
 
+  get people() {
+    return this.seats.filter((name) => name === null).length;
+  }
+
   get canUndo() {
-    return this.decisions.length > 0 && this.seats.filter((name) => name === null).length === 1;
+    return this.decisions.length > 0 && this.people === 1;
   }
 
   /** A copy of the game as it was after so many moves. */

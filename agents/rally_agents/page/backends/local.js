@@ -9,8 +9,28 @@ const LIKELIEST = 4;
 /** `advisers` names the bots, the strongest first. Hints and thoughts come from the first that can play. */
 export function localBackend({ games, advisers, isOpenTable }) {
   const isPlain = Object.values(games).some(({ plain }) => plain);
+  const hasSecretMoves = Object.values(games).some(({ plain }) => plain?.hasSecretMoves);
+  const notices = new Map();
   const advisersFor = ({ rules }) => advisers.filter((name) => rally.botsFor(rules).includes(name));
-  const shown = (game, viewer) => game.position(isOpenTable || viewer === "all" ? null : viewer);
+
+  /** When a game with no secret moves is over, all seats show what they hold. */
+  function shown(game, viewer) {
+    const seesAll = isOpenTable || viewer === "all";
+    if (isPlain) return plainPosition(game, viewer, seesAll || (game.isOver && !hasSecretMoves));
+    return game.position(seesAll ? null : viewer);
+  }
+
+  /** A later export may lack a bot that a kept game has seated. Its strongest bot then takes over. */
+  function find(id, at) {
+    const hosted = HostedGame.find(id, at);
+    const [able, [standIn]] = [rally.botsFor(hosted.game.rules), advisersFor(hosted.game)];
+    const gone = new Set(hosted.seats.filter((name) => name !== null && !able.includes(name)));
+    if (gone.size && !hosted.game.isOver) {
+      hosted.seats = hosted.seats.map((name) => (gone.has(name) ? standIn : name));
+      notices.set(id, `This page no longer has ${[...gone].join(" or ")}, so ${standIn} plays on in that place.`);
+    }
+    return hosted;
+  }
 
   /** What the mover thinks, if it is a network, and else what the strongest network would think in its place. */
   function thinker(game, players) {
@@ -25,17 +45,19 @@ export function localBackend({ games, advisers, isOpenTable }) {
     };
   }
 
-  /** Plays `moves` on `game`, and tells each as the viewer may know it. */
-  function stepsOf(game, moves, viewer, think) {
+  /** Plays `moves` on `game`, and tells each as the `reader` may know it. */
+  function stepsOf(game, moves, viewer, think, reader = viewer) {
     return moves.map((move) => {
       const thought = think?.(game) ?? null;
-      return { ...game.play(move, { viewer: isOpenTable ? "all" : viewer }), position: shown(game, viewer), thought };
+      return { ...game.play(move, { viewer: isOpenTable ? "all" : reader }), position: shown(game, viewer), thought };
     });
   }
 
   function state(hosted, since, viewer = hosted.viewer) {
     const { id, seats, game, undos } = hosted;
     const earlier = hosted.after(since);
+    // The log stays in sight while a screen is passed on, so there it names nobody's secret move.
+    const reader = hasSecretMoves && hosted.people > 1 ? "spectator" : viewer;
     const legal = viewer === game.toMove ? game.legalActions() : [];
     const illegal = legal.length ? game.actionNames.filter((action) => !legal.includes(action)) : [];
     return {
@@ -43,13 +65,14 @@ export function localBackend({ games, advisers, isOpenTable }) {
       ...{ moves: game.moves.length, position: shown(game, viewer), ids: game.ids },
       ...{ before: shown(earlier, viewer), ids_before: earlier.ids },
       why_not: Object.fromEntries(illegal.map((action) => [action, game.whyNot(action)])),
-      steps: stepsOf(earlier, game.moves.slice(since), viewer, viewer === "all" ? thinker(game, seats) : null),
+      steps: stepsOf(earlier, game.moves.slice(since), viewer, viewer === "all" ? thinker(game, seats) : null, reader),
+      notice: notices.get(id),
     };
   }
 
   /** A person's `actions`, or without them the turn of the bot that is to move. */
   function move(id, at, actions) {
-    const hosted = HostedGame.find(id, at);
+    const hosted = find(id, at);
     if ((hosted.mover === null) !== Boolean(actions)) throw new Stale("It is another seat's turn.");
     const { viewer } = hosted;
     hosted.play(actions ?? hosted.turnOf(hosted.mover, isPlain));
@@ -59,26 +82,27 @@ export function localBackend({ games, advisers, isOpenTable }) {
   const calls = {
     botsFor: (_, rules) => rally.botsFor(rules),
     open: ({ rules, seats, seed }) => state(HostedGame.deal(rules, seats, seed), 0),
-    look: (id, since) => state(HostedGame.find(id), since),
+    look: (id, since) => state(find(id), since),
     play: move,
     botTurn: move,
     legal: (position, after) => gameAfter(position, after).legalActions(),
     whyNot: (position, action) => rally.fromPosition(position).whyNot(action),
 
     undo(id, at) {
-      const hosted = HostedGame.find(id, at);
+      const hosted = find(id, at);
       hosted.undo();
       return state(hosted, hosted.game.moves.length);
     },
 
     hint(id, at) {
-      const hosted = HostedGame.find(id, at);
+      const hosted = find(id, at);
       const [{ game }, [bot]] = [hosted, advisersFor(hosted.game)];
-      return { turn: hosted.turnOf(bot, isPlain), win_chance: rally.analyse(game.position(game.toMove), { bot }).winChance };
+      const { winChance, probabilities } = rally.analyse(game.position(game.toMove), { bot });
+      return { turn: hosted.turnOf(bot, isPlain), win_chance: winChance, is_random: isPlain && !probabilities };
     },
 
     replay(id) {
-      const { game, seats } = HostedGame.find(id);
+      const { game, seats } = find(id);
       return game.replay(seats.map((name) => name ?? "person"));
     },
 
@@ -90,13 +114,23 @@ export function localBackend({ games, advisers, isOpenTable }) {
     frames(replay) {
       const [end, { players = [], forfeit }] = [rally.restore(replay), replay];
       const game = end.rewound();
-      const start = { start: game.position(), start_ids: game.ids };
+      const start = { start: shown(game, "all"), start_ids: game.ids };
       const steps = stepsOf(game, end.moves, "all", thinker(game, players));
       return { ...start, steps, players, forfeit, rewards: end.rewards, is_over: end.isOver };
     },
   };
-  const observe = (position) => rally.observe(position.state ? rally.fromPosition(position).position(0) : position);
-  return { games, observe, ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whenLoaded(call)])) };
+  return { games, ...Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, whenLoaded(call)])) };
+}
+
+/**
+ * All that the page is told of a game with no board of its own. `observations` has one for each seat, but null for
+ * those that the viewer may not see. At the end it always has them all, and `isOpen` says whether each may be shown.
+ */
+function plainPosition(game, viewer, isOpen) {
+  const { players, isOver } = game;
+  const observations = Array.from({ length: players }, (_, seat) => (isOpen || isOver || seat === viewer ? game.observation(seat) : null));
+  const whose = viewer === "all" ? { state: game.position().state } : { seat: viewer };
+  return { ...game.position("spectator"), ...whose, observations, isOpen, rewards: isOver ? game.rewards : null };
 }
 
 function gameAfter(position, actions) {
