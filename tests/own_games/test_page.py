@@ -109,7 +109,7 @@ def test_every_example_is_played_to_its_end_in_the_other_browsers(site, browser_
         for file in EXAMPLES:
             for rival in ("random", ""):
                 driver.goto(f"{site(file)}&rival={rival}")
-                driver.wait_for("document.querySelector('[name=seat1]').length > 1")
+                driver.wait_for("!location.hash && document.querySelector('[name=seat1]')?.length > 1")
                 for selector, value in (("#pace", "0"), ("[name=seat1]", rival)):
                     driver.evaluate(f"document.querySelector('{selector}').value = '{value}'")
                 driver.click("#start")
