@@ -159,9 +159,10 @@ def poker(
 ) -> None:
     """The mean reward in leduc_holdem_v4 or texas_holdem_v4, against random and against always calling."""
     recipe, game = read_config(config) if config else None, CLASSIC.format(name)
-    ours, env = trained(game, minutes, out, recipe, num_players=players), import_named(game, "game")
+    rules = {"num_players": players} if players != 2 else {}
+    ours, env = trained(game, minutes, out, recipe, **rules), import_named(game, "game")(**rules)
     for title, rival in (("random", at_random), ("calling", lambda env: (CHECK, CALL)[CALL in legal(env)])):
-        print(f"Against {title}: {in_words(rewards(env(num_players=players), ours, rival, games), players)}")
+        print(f"Against {title}: {in_words(rewards(env, ours, rival, games), players)}")
 
 
 def random_moves_a_second(game: str, count: int, seconds: float) -> float:

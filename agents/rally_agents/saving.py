@@ -10,8 +10,9 @@ from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
 from rally_agents.bots.networks.scope import Scope
-from rally_env import RallyError, variant
-from rally_env.core.registry import DEFAULT_GAME, AnyGame
+from rally_agents.zoo import GameLike, load_game
+from rally_env import RallyError
+from rally_env.core.registry import DEFAULT_GAME
 from rally_env.support.extras import require_extra
 from rally_env.support.file_kinds import Kind
 from rally_env.support.outputs import check_outputs, sparing_inputs
@@ -21,7 +22,7 @@ from rally_env.support.outputs import check_outputs, sparing_inputs
 def save_bot(
     model: Any,
     path: str | os.PathLike[str],
-    game: AnyGame | None = None,
+    game: GameLike | None = None,
     observation: str | None = None,
     *,
     actions: str | None = None,
@@ -58,7 +59,7 @@ def save_bot(
     check_outputs(path, kind=Kind.NETWORK)
     is_sb3, temperature = hasattr(model, "get_vec_normalize_env"), 0.0
     own = model.policy.interface if is_sb3 and isinstance(model.policy, Policy) else None
-    table = variant(game or (own.variant if own else DEFAULT_GAME), observation, **rules)
+    table = load_game(game or (own.variant if own else DEFAULT_GAME), observation=observation, **rules)
     try:
         if own:
             bot = NeuralBot(model.frozen() if isinstance(model, Trainer) else model.policy.frozen(), own)

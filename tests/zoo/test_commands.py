@@ -10,8 +10,9 @@ import pytest
 
 from rally_agents import BotError, collect, load_bot, load_game, read_dataset
 from rally_agents.arena import run_arena
+from rally_agents.config import Config
 from rally_env import RallyError
-from tests.helpers import ROOT, python, untimed, write_files
+from tests.helpers import DATA, ROOT, python, untimed, write_files
 from tests.zoo.games import Doors, Guess, Harvest, Nim, totals
 
 NIM = "mine.py:Nim"
@@ -120,6 +121,24 @@ def test_what_needs_the_state_is_refused_with_the_reason(mine, rally, words):
 def test_a_wrong_name_is_explained(mine, rally, name, cause):
     status, _, err = rally("arena", name, "random", "random")
     assert (status, cause in err) == (2, True), err
+
+
+def test_the_defaults_suit_a_slow_game_unless_they_are_set():
+    from rally_agents.training.planning import plan_run
+
+    given = Config.read({"game": Harvest, "rules": {"moves": 0}}).with_settings(["ppo.minibatch=64"])
+    config = plan_run(given).config
+    assert (config.ppo.games, config.ppo.minibatch, config.ppo.gamma, config.report.games) == (
+        128,
+        64,
+        0.98,
+        8,
+    )
+
+
+def test_a_stored_bot_file_plays_without_its_game():
+    bot, env = load_bot(DATA / "formats/pettingzoo_bot_2.safetensors"), Nim(space="nested")
+    assert [totals(env, [bot, load_bot("random", seed=seed)]) for seed in range(5)] == [[1, -1]] * 5
 
 
 @pytest.mark.slow

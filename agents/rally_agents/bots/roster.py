@@ -11,6 +11,7 @@ from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.offer import Offer
 from rally_agents.bots.networks.shipped import Level
 from rally_agents.bots.search import TreeSearch
+from rally_agents.zoo import GameLike, loaded
 from rally_env.core.registry import BUILT_IN, AnyGame, find_engine, variant
 
 YARDSTICK = "greedy"
@@ -21,7 +22,7 @@ LEVELS = {"ppo": "hard", "easy": "easy", "medium": "medium", "hard": "hard"}
 _registered: defaultdict[str, dict[str, Callable[[], Any]]] = defaultdict(dict)
 
 
-def register_bot(game: AnyGame, name: str, make: Callable[[], Any]) -> None:
+def register_bot(game: GameLike, name: str, make: Callable[[], Any]) -> None:
     """Give a game a bot that can be named as the built-in ones are.
 
     Args:
@@ -33,6 +34,7 @@ def register_bot(game: AnyGame, name: str, make: Callable[[], Any]) -> None:
     Raises:
         BotError: The game has a built-in bot of that name.
     """
+    game = loaded(game)
     family, name = find_engine(game).name, name.strip().lower()
     is_replaceable = name in _registered[family] or built_in_bots(game).get(name) is TreeSearch
     if name in built_in_bots(game) and not is_replaceable:

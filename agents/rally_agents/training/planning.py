@@ -67,7 +67,7 @@ def plan_run(config: Config) -> Plan:
         raise RallyError("game: is required")
     variant = load_engine(config.game).variant(config.rules).observing(config.observation)
     if variant.engine.slowness > 1:
-        config = config.with_defaults(_for_slow_game(variant))
+        config = _for_slow_game(config, variant)
     start, interface = _starting_network(config)
     interface = interface or _chosen_interface(config, variant)
     config = config.overridden(observation=interface.variant.observation, actions=interface.actions)
@@ -115,18 +115,18 @@ def _default_threads(config: Config) -> int:
     return max(1, min(usable_cores(config.device) // (config.ranks or 1), LARGEST_TEAM))
 
 
-def _for_slow_game(variant: Variant) -> dict[str, dict[str, Any]]:
+def _for_slow_game(config: Config, variant: Variant) -> Config:
     """The defaults where a move costs far more than learning from it, and evaluations must be brief."""
     moves, pays_on_the_way = pace_of(variant)
     is_long = pays_on_the_way and moves > LONG_GAME * variant.players
-    usual = ReportConfig()
-    return {
-        "ppo": SLOW_GAME | ({"gamma": LONG_GAME_DISCOUNT} if is_long else {}),
-        "report": {
-            "games": max(8, min(usual.games, int(MOVES_AN_EVALUATION / moves))),
-            "final_games": max(50, min(usual.final_games, int(10 * MOVES_AN_EVALUATION / moves))),
-        },
+    games, usual = int(MOVES_AN_EVALUATION / moves), ReportConfig()
+    sizes = {
+        key: min(size, getattr(usual, key))
+        for key, size in (("games", max(8, games)), ("final_games", max(50, 10 * games)))
+        if getattr(config.report, key) == getattr(usual, key)
     }
+    config = config.with_defaults({"ppo": SLOW_GAME | ({"gamma": LONG_GAME_DISCOUNT} if is_long else {})})
+    return config.overridden(report=config.report.model_copy(update=sizes))
 
 
 def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_trained: bool) -> PPOConfig:
