@@ -43,6 +43,7 @@ EXTRAS = {
     "minari": r"collect|(imitation\.)?dataset",
     "figures": r"--figure",
     "openai": r"llm:.*",
+    "hub": r"hub|hf://.*",
 }
 """An extra is needed if its pattern matches a word of a `rally` command, or of a file that it names."""
 
@@ -56,7 +57,7 @@ def extras_for(command: list[str]) -> list[str]:
         runs = "runs/*" if word == "--resume" else glob.escape(word)
         words += glob.glob(f"{runs}/bot.onnx") + glob.glob(f"{runs}.zip")  # noqa: PTH207
         if word.endswith(".toml") and Path(word).is_file():
-            words += re.findall(r"module|dataset|\.onnx|\.zip|llm:", Path(word).read_text("latin-1"))
+            words += re.findall(r"module|dataset|\.onnx|\.zip|llm:|hf://", Path(word).read_text("latin-1"))
     return sorted(extra for extra, sign in EXTRAS.items() if any(re.fullmatch(sign, word) for word in words))
 
 

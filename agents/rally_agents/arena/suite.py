@@ -12,7 +12,8 @@ from rally_agents.bots.base import Outage
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import name_of
-from rally_env import RallyError
+from rally_agents.bots.roster import default_opponent
+from rally_env import RallyError, Variant
 from rally_env.core.engine import Engine
 from rally_env.core.registry import AnyGame, find_engine
 
@@ -74,6 +75,24 @@ def run_suite(
         "standard": is_whole and games == GAMES,
     }
     return card | {"interrupted": interrupted, "failure": failure, "trials": rows}
+
+
+def card_of(
+    variant: Variant, bot: Any, games: int | None, on_progress: Callable[[int, int], None] | None
+) -> Report:
+    """The card of the game's suite. Under other rules, or with none, a trial against the usual rival."""
+    if any(map(variant.engine.is_version_of, SUITES)) and variant.rules == variant.engine.variant({}).rules:
+        return run_suite(variant.engine.name, bot, games, on_progress)
+    rival = default_opponent(variant)
+    bots = [bot, *[rival] * (variant.players - 1)]
+    report = run_arena(variant, bots, GAMES if games is None else games, SEED, on_progress=on_progress)
+    own, is_by_place = report["bots"][0], report["measure"] == "place"
+    measure, low, high = (
+        ("win_rate", "low", "high") if is_by_place else ("mean_reward", "reward_low", "reward_high")
+    )
+    row = {"trial": f"against {rival}", "games": report["games"], measure: own[measure]}
+    card = {"suite": variant.engine.id, "rules": variant.rules, "interrupted": report["interrupted"]}
+    return card | {"standard": False, "trials": [row | {"low": own[low], "high": own[high]}]}
 
 
 def _with_suite(game: AnyGame) -> Engine:

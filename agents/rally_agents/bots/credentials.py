@@ -26,9 +26,10 @@ _AS_FLAG = rf"(?<![\w-])--?(?!no-)(?P<name>\w[\w-]*)(?:=|\s+(?!-)){_VALUE}"
 _AS_SETTING = rf"(?<![\w/?&#-])(?!key=)(?P<name>\w[\w-]*)=(?!\$\w+\s){_VALUE}"
 _IN_JSON = r'"(?P<name>[\w-]+)":\s*"(?P<value>[^"]+)"'
 _AS_HEADER = r"""['"](?P<name>[\w-]+):\s*(?:Bearer |Basic )?(?P<value>[^\s'"]+)"""
-_USER_INFO = re.compile(r"://([^\s/?#@:]*:(?!\d*[/?#,])[^\s@]*|[^\s/?#]*?)((?:@[^\s/?#@]*)*)@")
+_USER_INFO = re.compile(r"(?<!\b[hH][fF])://([^\s/?#@:]*:(?!\d*[/?#,])[^\s@]*|[^\s/?#]*?)((?:@[^\s/?#@]*)*)@")
 """A password may hold `@`, and even `/`, `?` or `#`, which make the URL invalid but the secret no less so."""
-_URL = re.compile(r"""://[^\s/?]*(?P<path>[^\s?'"]*)(?P<query>[^\s'"]*)""")
+_URL = re.compile(r"""(?<!\b[hH][fF])://[^\s/?]*(?P<path>[^\s?'"]*)(?P<query>[^\s'"]*)""")
+"""Both leave out `hf://`, whose `@` and digits are a commit's."""
 _SEGMENT = re.compile(r"[\w.~%+:-]+")
 _PARAMETER = re.compile(rf"[?&](?!bot=|api-version=)(?:[^=&]*=(?=[^=&]))?([^&]*?)(?=&|{_END})")
 _HARMLESS = re.compile(rf"\d{{0,3}}(\.\d+)?|true|false|{REDACTED}.*")

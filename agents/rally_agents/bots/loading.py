@@ -14,6 +14,7 @@ from rally_agents.bots.credentials import redacted
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.external.remote import CommandBot, HttpBot
 from rally_agents.bots.external.user_bot import UserBot, load_user_bot
+from rally_agents.bots.hub import downloaded, is_on_hub
 from rally_agents.bots.moving import Mover
 from rally_agents.bots.naming import (
     COMMAND_PREFIX,
@@ -225,6 +226,8 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     known = built_in_bots(game)
     if isinstance(name, str) and (bot := _built_in(name, known)):
         return bot
+    if isinstance(name, str) and is_on_hub(name):
+        return _from_bot_file(downloaded(name))
     if isinstance(name, str) and name.lower().startswith(URL_PREFIXES):
         return HttpBot(name)
     if isinstance(name, str) and name.startswith(COMMAND_PREFIX):
@@ -237,5 +240,5 @@ def _find(name: str | os.PathLike[str], game: AnyGame) -> Any:
     raise BotError(
         f"there is no bot or file {redacted(str(name))!r}{did_you_mean(name, known)}; "
         f"give {', '.join(known)}, a bot file, a run's folder, an SB3 .zip, module:Class, "
-        "file.py:Class, a URL, cmd:… or llm:MODEL"
+        "file.py:Class, hf://user/repo, a URL, cmd:… or llm:MODEL"
     )

@@ -9,6 +9,7 @@ from rally_agents.bots.credentials import redacted
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.external import COMMAND_PREFIX
 from rally_agents.bots.external import MODEL_PREFIX as MODEL_PREFIX
+from rally_agents.bots.hub import is_on_hub, pinned
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import BUILT_IN_PREFIX, is_built_in_name
 
@@ -62,8 +63,17 @@ class Spec(NamedTuple):
         return self._joined(key for key in self.options if key != "base_url" or redacted(url) == url)
 
     def _joined(self, keys: Iterable[str]) -> str:
-        options = "".join(f",{key}={self.options[key]}" for key in keys)
-        return (self.bot if is_path(self.bot) else redacted(self.bot)) + redacted(options)
+        options = "".join(f",{key}={pinned(self.options[key])}" for key in keys)
+        return (self.bot if is_path(self.bot) else redacted(pinned(self.bot))) + redacted(options)
+
+
+def with_commits(name: str) -> str:
+    """Return a whole name in which each bot on the Hub has the commit that it means now."""
+    spec = Spec.read(name)
+    if not any(map(is_on_hub, (spec.bot, *spec.options.values()))):
+        return name
+    options = "".join(f",{key}={pinned(value)}" for key, value in spec.options.items())
+    return f"{spec.label}=" * bool(spec.label) + pinned(spec.bot) + options
 
 
 def _split_options(text: str) -> tuple[str, str]:
@@ -84,9 +94,10 @@ def names_code(bot: str) -> bool:
 
 
 def runs_code(bot: str) -> bool:
-    """Whether loading this bot would import a module, start a command or reach a host."""
+    """Whether loading this bot would import a module, start a command or reach a host but the Hub."""
     is_outside = bot.lower().startswith((COMMAND_PREFIX, *URL_PREFIXES))  # even if a file has that name
-    return is_outside or (":" in bot and not (is_path(bot) or bot.startswith(BUILT_IN_PREFIX)))
+    is_weights = is_path(bot) or is_on_hub(bot) or bot.startswith(BUILT_IN_PREFIX)
+    return is_outside or (":" in bot and not is_weights)
 
 
 def is_path(text: str) -> bool:

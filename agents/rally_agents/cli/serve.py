@@ -9,7 +9,16 @@ from typing import Annotated
 import typer
 
 from rally_agents.bots.roster import built_in_bots
-from rally_agents.cli.options import ConfigFile, GameName, Players, Rules, gather_config, variant_in
+from rally_agents.cli.options import (
+    ConfigFile,
+    GameName,
+    Players,
+    Rules,
+    count_option,
+    gather_config,
+    variant_in,
+)
+from rally_agents.cli.output import progress_bar
 from rally_env import GAMES, RallyError
 from rally_env.support.extras import require_extra
 from rally_env.support.files import check_writable
@@ -63,6 +72,13 @@ class Format(enum.StrEnum):
     ONNX = "onnx"
     JS = "js"
     WEB = "web"
+    HUB = "hub"
+
+
+_EXTRAS = dict.fromkeys(Format, ("js", "ziglang")) | {
+    Format.ONNX: ("export", "onnx"),
+    Format.HUB: ("hub", "huggingface_hub"),
+}
 
 
 def export(
@@ -82,10 +98,24 @@ def export(
     kind: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="What to write.")
     ] = Format.ONNX,
+    games: Annotated[int | None, count_option("For the Hub's card, in each trial; 2,000 by default.")] = None,
 ) -> None:
-    """Write a network as an ONNX model, or the rules and some bots as a JavaScript package or a web page."""
-    require_extra(*(("export", "onnx") if kind == Format.ONNX else ("js", "ziglang")))
+    """Write a network for ONNX or the Hugging Face Hub, or the rules and bots for JavaScript or the web."""
+    require_extra(*_EXTRAS[kind])
     variant = variant_in(given := gather_config(game, config, players, rule))
+    if kind in (Format.ONNX, Format.HUB) and len(bot or ()) > 1:
+        raise RallyError(f"--format {kind} holds one bot; several go together with --format js")
+    if kind == Format.HUB:
+        from rally_agents.arena.suite import card_of
+        from rally_agents.export.hub import export_hub
+
+        out = out or Path(f"{variant.engine.short_name}-hub")
+        with progress_bar() as on_progress:
+            export_hub(
+                (bot or ["ppo"])[0], variant, out, lambda each: card_of(variant, each, games, on_progress)
+            )
+        print(f"Wrote {out}. To share it: hf upload USER/REPO {out}")
+        return
     if kind == Format.WEB:
         from rally_agents.export.web import export_web
 
@@ -104,12 +134,9 @@ def export(
         return
     from rally_agents.export.onnx import export_onnx, is_exported
 
-    first, *others = bot or ["ppo"]
-    if others:
-        raise RallyError("an ONNX model holds one bot; several go together with --format js")
     if out is None:
         check_writable(out := Path(f"{variant.engine.short_name}.onnx"), is_ours=is_exported)
-    print(f"Wrote {out} and {export_onnx(first, variant, out)}.")
+    print(f"Wrote {out} and {export_onnx((bot or ['ppo'])[0], variant, out)}.")
 
 
 def _named(given: list[str] | None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rally_agents.bots.credentials import redacted
-from rally_agents.bots.naming import name_of
+from rally_agents.bots.naming import name_of, with_commits
 from rally_agents.cli.options import (
     ConfigFile,
     GameName,
@@ -222,7 +222,8 @@ def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:
     """Refuse flags that contradict the config of the run to be resumed. They may repeat it."""
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
-    own, asked = read_run_config(out).with_bots(redacted), asked.with_bots(redacted)
+    own, asked = read_run_config(out).with_bots(redacted), asked.with_bots(with_commits).with_bots(redacted)
+    asked = asked.overridden(start_from=with_commits(asked.start_from or "") or None)
     others = {"game", "rules", *FREE_TO_CHANGE}
     wishes = asked.model_dump(exclude_defaults=True, exclude=others)
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)

@@ -31,7 +31,9 @@ class Service:
             if any(name.lower() in bots for bots in self._roster.values()):
                 raise RallyError(f"there is a bot called {name!r} already")
             bot = given if hasattr(given, "choose") else load_bot(given)
-            for game in (game for game in GAMES if plays(bot, find_engine(game))):
+            if not (games := [game for game in GAMES if plays(bot, find_engine(game))]):
+                raise RallyError(f"{name} plays {bot.game}, which is not among the games that can be served")
+            for game in games:
                 self._roster[game][name.lower()] = bot
 
     def player(self, variant: Variant, name: str | None) -> Player:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rally_agents.bots.loading import load_player
-from rally_agents.bots.naming import name_of
+from rally_agents.bots.naming import name_of, with_commits
 from rally_agents.bots.networks.botfile import AnyNetwork, Architecture
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.mlp import Network
@@ -65,6 +65,9 @@ def plan_run(config: Config) -> Plan:
     """Check the config of a new run, and fill in the defaults that depend on the game or the machine."""
     if config.game is None:
         raise RallyError("game: is required")
+    config = config.with_bots(with_commits).overridden(
+        start_from=with_commits(config.start_from or "") or None
+    )
     variant = load_engine(config.game).variant(config.rules).observing(config.observation)
     if variant.engine.slowness > 1:
         config = _for_slow_game(config, variant)

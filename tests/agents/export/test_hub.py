@@ -1,0 +1,164 @@
+"""Sharing a bot on the Hugging Face Hub, against a mock of it on loopback."""
+
+import hashlib
+import http.server
+import json
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard, constants
+
+import rally_env
+from rally_agents import BotError, load_bot
+from rally_agents.arena import Ladder, run_arena
+from rally_agents.bots import hub as hub_module
+from rally_agents.bots.identity import fingerprint
+from rally_agents.config import Config
+from tests.helpers import DATA
+
+FIRST, SECOND = "a1" * 20, "b2" * 20
+RUN = DATA / "formats/run_2"
+
+
+class Hub(http.server.BaseHTTPRequestHandler):
+    """Serves `ann/racer`, whose commits are the folders of those names in the working directory."""
+
+    def do_HEAD(self):
+        _, user, repo, _, revision, file = (*self.path.split("/"), *[""] * 6)[:6]
+        commit = self.server.branches.get(revision, revision)
+        self.server.asked.append(file)
+        found = {"Repo": (user, repo) == ("ann", "racer"), "Revision": Path(commit).is_dir()}
+        found["Entry"] = Path(commit, file).is_file()
+        missing = next((what for what, is_there in found.items() if not is_there), None)
+        content = b"" if missing else Path(commit, file).read_bytes()
+        self.send_response(404 if missing else 200)
+        headers = {"X-Error-Code": f"{missing}NotFound"} if missing else {"X-Repo-Commit": commit}
+        for key, value in (headers | {"ETag": hashlib.sha1(content).hexdigest()}).items():
+            self.send_header(key, value)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        return content
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.branches, server.asked, url = {"main": FIRST}, [], f"http://127.0.0.1:{server.server_port}"
+        settings = {
+            "ENDPOINT": url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "cache"),
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+            "HF_HUB_DISABLE_TELEMETRY": True,
+        }
+        for name, value in settings.items():
+            monkeypatch.setattr(constants, name, value)
+        for commit in (FIRST, SECOND):
+            Path(commit).mkdir()
+        shutil.copy(RUN / "bot.safetensors", FIRST)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+    hub_module.downloaded.cache_clear()
+
+
+def test_a_bot_is_fetched_alone_and_then_plays_offline(hub, monkeypatch):
+    bot = load_bot("hf://ann/racer")
+    assert fingerprint(bot, bot.trained_for) == fingerprint(load_bot(RUN), bot.trained_for)
+    assert {file for file in hub.asked if file} == {"bot.safetensors"}
+    hub_module.downloaded.cache_clear()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert load_bot("hf://ann/racer,temperature=1").temperature == 1
+    with pytest.raises(BotError, match="cannot be reached, and this bot is not in its cache"):
+        load_bot("hf://ann/other")
+
+
+def test_it_is_recorded_with_its_commit(hub):
+    from rally_agents.training.planning import plan_run
+
+    variant, name = load_bot(RUN).trained_for, f"hf://ann/racer@{FIRST}"
+    report = run_arena(variant, ["mine=hf://ann/racer@main,temperature=1", "hf://ann/racer"], 2)
+    assert report["sources"] == [f"{name},temperature=1", name]
+    config = {"game": variant.engine.id, "rules": variant.rules, "start_from": "hf://ann/racer"}
+    planned = plan_run(
+        Config.read(config | {"league": {"opponents": ["x=hf://ann/racer,temperature=1"]}})
+    ).config
+    assert (planned.start_from, planned.league.opponents) == (name, (f"x={name},temperature=1",))
+
+    Ladder("ladder.json", games=2).add(["hf://ann/racer", "random"])
+    hub.branches["main"] = SECOND
+    hub_module.downloaded.cache_clear()
+    assert Ladder("ladder.json").add(["greedy"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("hf://racer", "should be written hf://user/repo"),
+        ("hf://ann/other", "there is no such repository"),
+        ("hf://ann/racer@v9", "there is no revision v9"),
+        (f"hf://ann/racer@{SECOND}", "it holds no bot.safetensors or bot.onnx"),
+    ],
+)
+def test_a_wrong_name_is_explained(hub, name, cause):
+    with pytest.raises(BotError, match=cause):
+        load_bot(name)
+
+
+def test_a_pickle_under_a_bot_files_name_is_not_opened(hub):
+    shutil.copy(RUN / "trainer.pt", Path(SECOND, "bot.safetensors"))  # torch writes a .zip, as SB3 does
+    with pytest.raises(BotError, match="is not a bot file"):
+        load_bot(f"hf://ann/racer@{SECOND}")
+
+
+def test_a_request_to_the_server_cannot_name_one(hub):
+    from rally_agents.serving.service import Service
+
+    with pytest.raises(BotError, match="there is no 'hf://ann/racer'"):
+        Service().player(rally_env.variant("machbox"), "hf://ann/racer")
+    assert not hub.asked
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("words", "files"),
+    [
+        (["rabbit", "easy"], []),
+        (
+            ["tests.zoo.games:Nim", DATA / "formats/pettingzoo_bot_2.safetensors", "--rule", "space=nested"],
+            [],
+        ),
+        (["machbox", RUN, "--config", RUN / "config.toml"], ["recipe.toml"]),
+    ],
+    ids=["shipped", "pettingzoo", "run"],
+)
+def test_an_export_is_a_repository_that_loads(hub, rally, words, files):
+    for _ in range(2):
+        status, _, err = rally("export", *words, "--format", "hub", "--out", SECOND, "--games", 8)
+        assert status == 0, err
+    assert sorted(file.name for file in Path(SECOND).iterdir()) == [
+        "README.md",
+        "bot.safetensors",
+        "card.json",
+        *files,
+    ]
+    bot, own = load_bot(f"hf://ann/racer@{SECOND}"), load_bot(words[1], words[0])
+    assert fingerprint(bot, own.trained_for) == fingerprint(own, own.trained_for)
+    data, card = (
+        ModelCard.load(Path(SECOND, "README.md")).data,
+        json.loads(Path(SECOND, "card.json").read_text()),
+    )
+    assert (data.library_name, data.pipeline_tag) == ("rally-env", "reinforcement-learning")
+    first, result = card["trials"][0], data.eval_results[0]
+    assert result.metric_value == pytest.approx(first[result.metric_type], abs=1e-4)
