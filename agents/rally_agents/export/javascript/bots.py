@@ -30,7 +30,7 @@ def describe_bot(bot: Any, variant: Variant, port: Port, weights: bytearray) -> 
         "temperature": bot.temperature,
         "value_is_reward": bot.value_is_reward,
         "usual_temperature": bot.usual_temperature,
-        "win_chance_under": [scope.model_dump(mode="json") for scope in bot.scopes],
+        "win_chance_under": [scope.for_game(variant.engine).model_dump(mode="json") for scope in bot.scopes],
         "observation": bot.observation,
         "actions": bot.actions,
         "fits": fitting_options(bot.interface.at(variant), port),
