@@ -13,7 +13,8 @@ from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Status
 
 PLAYOUT_SHARE = 0.5
-"""A value head knows only the positions that self-play reaches, so a random playout has a say as well."""
+"""A value head knows only the positions that self-play reaches, so a random playout has a say as well.
+With secret moves it has none: there the rivals keep to the guide, and its noise costs more than it tells."""
 MOST_MOVES_A_SEAT = 4
 """The guide plays on for no longer than this, to bring each seat to a choice."""
 
@@ -31,6 +32,7 @@ class Judge:
         self._variant, self._guide = variant, guide
         self._kernels = search_kernels(variant.kernels, variant.engine.resample)
         self._has_values = guide is not None and guide.network.has_value and guide.value_is_reward
+        self._playout_share = 0 if variant.engine.has_secret_moves else PLAYOUT_SHARE
         self._is_duel = self._has_values and variant.players == 2 and is_zero_sum(variant)
 
     def ask_guide(
@@ -97,7 +99,7 @@ class Judge:
                 break
             logits, values = self.ask_guide(states[rows], observations[rows], masks[rows])
         rewards += (
-            (1 - PLAYOUT_SHARE)
+            (1 - self._playout_share)
             * (self._variant.reward_range.clipped(judged) - rewards)
             * ~leaves["is_final"][:, None]
         )

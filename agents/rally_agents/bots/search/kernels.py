@@ -24,8 +24,8 @@ from rally_env.core.chance import branch, next_bits, roll, uniform
 from rally_env.core.kernels import LEAVE, Kernels, clear, count_legal, forced_action, is_running, nth_legal
 from rally_env.core.state import MOST_MOVES, Mask, State
 
-FOR_RIVALS, CHANGE, LEAST_PASSES = 0.5, 0.7, 4
-"""This share of the simulations may change their believer, with this chance at a much-used node."""
+CHANGE, LEAST_PASSES = 0.7, 4
+"""A simulation that may change its believer has this chance to, at a node that has had so many passes."""
 DRAWS = 32
 """A node is open if so many draws of what its mover does not know change nothing."""
 
@@ -107,7 +107,7 @@ def search_kernels(kernels: Kernels, resample: Callable[[State, int], None] | No
             states[row] = worlds[number % len(worlds)]
             state, leaf.rng = states[row], branch(tree.luck, number)
             state.rng, believer, is_learning = next_bits(leaf), state.to_move, True
-            may_change = can_redraw and uniform(tree, 0.0, 1.0) < FOR_RIVALS
+            may_change = can_redraw and uniform(tree, 0.0, 1.0) < tree.for_rivals
             leaf.node, leaf.depth, leaf.moves, leaf.is_final = ROOT, 0, 0, False
             while True:
                 luck = state.rng

@@ -34,6 +34,7 @@ TREE = record(
         ("least", "f8"),  # the worst reward
         ("most", "f8"),  # and the best
         ("horizon", "i8"),  # a game that takes more moves than this counts as the searcher's worst result
+        ("for_rivals", "f8"),  # the share of the simulations that may change their believer
     ]
 )
 NODE = record(

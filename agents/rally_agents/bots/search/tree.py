@@ -16,6 +16,12 @@ ROOT_SHARE = 1 / 16
 SPREAD_PLAYOUTS = 32
 LEVEL, SETTLED = 0.01, 0.2
 """In units of the rewards' spread: how near two means are level, and how little a settled result varies."""
+FOR_RIVALS = 0.5
+"""The share of the simulations that the rivals may learn from."""
+CAUTION = 0.3
+"""The worlds take every secret move as equally likely, and a guide has learnt better. So in a game that has
+such moves the rivals keep to the guide, and so does a searcher from whom anything is hidden, unless it would
+gain so much of the rewards' spread."""
 
 
 def bytes_a_node(variant: Variant) -> int:
@@ -38,6 +44,8 @@ class Tree:
     ) -> None:
         self._variant = variant = view.variant.observing(guide.observation if guide else None)
         self._worlds, self._judge = worlds, Judge(variant, guide)
+        self._is_open = _are_alike(worlds)
+        self._defers = guide is not None and variant.engine.has_secret_moves
         self._descend = search_kernels(variant.kernels, variant.engine.resample).descend
         observation, mask = view.observe(variant.observation)
         self._legal = mask.astype(np.int8)
@@ -66,7 +74,9 @@ class Tree:
         elif self._deviations[favourite] < SETTLED * self._spread:
             are_best = values >= values[favourite] - np.where(edges["is_solved"], 0, LEVEL * self._spread)
         else:
-            return visits
+            usual = edges["policy"].argmax()
+            is_doubtful = not self._is_open and values[favourite] - values[usual] < CAUTION * self._spread
+            return visits * (np.arange(len(visits)) == usual) if self._defers and is_doubtful else visits
         hastes = np.where(are_best, self._certain_or_mean("certain_haste", "haste"), -np.inf)
         return np.where(hastes == hastes.max(), edges["visits"], 0)
 
@@ -110,12 +120,13 @@ class Tree:
         """Grow a new tree, and return its root's edges."""
         variant, simulations, (logits, values) = self._variant, self._simulations, self._opinion
         least = max(1, simulations * ROOT_SHARE // self._legal.sum())
-        self._tree = np.array([(key, ~key, 1, least, self._spread, *variant.reward_range, horizon)], TREE)
+        limits = *variant.reward_range, horizon, 0 if self._defers else FOR_RIVALS
+        self._tree = np.array([(key, ~key, 1, least, self._spread, *limits)], TREE)
         self._index = np.zeros(2 * simulations + 1, np.int32)
         self._nodes = np.zeros(simulations + 1, NODE)
         self._edges = np.zeros((simulations + 1, len(self._legal)), EDGE)
         self._outcomes = np.zeros((simulations + 1, variant.players))
-        self._nodes["is_open"][ROOT] = _are_alike(self._worlds)
+        self._nodes["is_open"][ROOT] = self._is_open
         root = np.zeros(1, LEAF), np.empty((1, 0), STEP), self._legal[None], logits
         back_up(self._tree, *self._arrays, *root, np.full((1, variant.players), values[0], float))
         done = 0
