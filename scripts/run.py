@@ -34,7 +34,7 @@ has_pip = bool(importlib.util.find_spec("pip"))
 print(json.dumps([sys.version_info[:2], sysconfig.get_path("purelib"), has_pip]))
 """
 EXTRAS = {
-    "train": r"train|exploit|.*\.zip",
+    "train": r"train|exploit|playtest|.*\.zip",
     "serve": r"serve",
     "export": r"export|.*\.onnx|(network\.)?module",
     "js": r"js",
