@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rally_agents.bots import base
-from rally_agents.bots.analysis import Analysis
+from rally_agents.bots.analysis import Analysis, pays_for_wins
 from rally_agents.bots.asking import Actions, Context, Seeds
 from rally_agents.bots.base import BatchBot, masked_softmax
 from rally_agents.bots.errors import BotError
@@ -122,7 +122,8 @@ class NeuralBot(BatchBot):
     def knows_chances(self, view: View) -> bool:
         """Whether its value can be given as a win chance under a view's rules."""
         is_usual = self.temperature == self.usual_temperature and not view.hides_rules
-        return is_usual and any(scope.holds(view.variant) for scope in self.scopes)
+        is_measured = (scope.holds(view.variant) for scope in self.scopes)
+        return is_usual and pays_for_wins(view.variant) and any(is_measured)
 
     def policy_in(self, view: View, temperature: float = 1.0) -> np.ndarray:
         """The probability of each numbered action of a view's mover."""
