@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,9 +65,8 @@ class Study:
     games: int
     seed: int
 
-    @cached_property
-    def bots(self) -> list[Player]:
-        return [player for subject in self.subjects for player in subject.given]
+    def __post_init__(self) -> None:
+        self.bots = [player for subject in self.subjects for player in subject.given]
 
     @property
     def at_once(self) -> int | None:
