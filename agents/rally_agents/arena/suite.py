@@ -19,6 +19,7 @@ from rally_env.core.registry import AnyGame, find_engine
 
 SEED = 2**42
 GAMES = 2000
+_FIGURES = {"place": ("win_rate", "low", "high"), "reward": ("mean_reward", "reward_low", "reward_high")}
 
 
 def run_suite(
@@ -86,10 +87,7 @@ def card_of(
     rival = default_opponent(variant)
     bots = [bot, *[rival] * (variant.players - 1)]
     report = run_arena(variant, bots, GAMES if games is None else games, SEED, on_progress=on_progress)
-    own, is_by_place = report["bots"][0], report["measure"] == "place"
-    measure, low, high = (
-        ("win_rate", "low", "high") if is_by_place else ("mean_reward", "reward_low", "reward_high")
-    )
+    own, (measure, low, high) = report["bots"][0], _FIGURES[report["measure"]]
     row = {"trial": f"against {rival}", "games": report["games"], measure: own[measure]}
     card = {"suite": variant.engine.id, "rules": variant.rules, "interrupted": report["interrupted"]}
     return card | {"standard": False, "trials": [row | {"low": own[low], "high": own[high]}]}

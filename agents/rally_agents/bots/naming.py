@@ -12,6 +12,7 @@ from rally_agents.bots.external import MODEL_PREFIX as MODEL_PREFIX
 from rally_agents.bots.hub import is_on_hub, pinned
 from rally_agents.bots.player import Player
 from rally_agents.bots.roster import BUILT_IN_PREFIX, is_built_in_name
+from rally_agents.config import Config
 
 URL_PREFIXES = "http://", "https://"
 WITHOUT = "without"
@@ -67,8 +68,13 @@ class Spec(NamedTuple):
         return (self.bot if is_path(self.bot) else redacted(pinned(self.bot))) + redacted(options)
 
 
-def with_commits(name: str) -> str:
-    """Return a whole name in which each bot on the Hub has the commit that it means now."""
+def with_commits(config: Config) -> Config:
+    """Return a copy in which each bot on the Hub is named with the commit that it means now."""
+    start_from = config.start_from and _with_commits(config.start_from)
+    return config.with_bots(_with_commits).overridden(start_from=start_from)
+
+
+def _with_commits(name: str) -> str:
     spec = Spec.read(name)
     if not any(map(is_on_hub, (spec.bot, *spec.options.values()))):
         return name

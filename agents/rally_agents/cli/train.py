@@ -222,8 +222,7 @@ def _check_same_run(asked: Config, out: Path, settings: list[str]) -> None:
     """Refuse flags that contradict the config of the run to be resumed. They may repeat it."""
     if not (out / RUN_CONFIG).exists():
         return  # rank 0 says so; the others may be on hosts without the folder
-    own, asked = read_run_config(out).with_bots(redacted), asked.with_bots(with_commits).with_bots(redacted)
-    asked = asked.overridden(start_from=with_commits(asked.start_from or "") or None)
+    own, asked = read_run_config(out).with_bots(redacted), with_commits(asked).with_bots(redacted)
     others = {"game", "rules", *FREE_TO_CHANGE}
     wishes = asked.model_dump(exclude_defaults=True, exclude=others)
     changed = ["game"] * (common_game(str(asked.game), str(own.game)) is None)

@@ -65,9 +65,7 @@ def plan_run(config: Config) -> Plan:
     """Check the config of a new run, and fill in the defaults that depend on the game or the machine."""
     if config.game is None:
         raise RallyError("game: is required")
-    config = config.with_bots(with_commits).overridden(
-        start_from=with_commits(config.start_from or "") or None
-    )
+    config = with_commits(config)
     variant = load_engine(config.game).variant(config.rules).observing(config.observation)
     if variant.engine.slowness > 1:
         config = _for_slow_game(config, variant)

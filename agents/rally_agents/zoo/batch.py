@@ -83,11 +83,8 @@ class ZooBatch(Batch):
     def _run(self, actions: np.ndarray, autoreset: bool) -> tuple[np.ndarray, np.ndarray]:
         orders = [(Orders(actions[at], self._slots[at], autoreset, self.skip_forced),) for at in self._parts]
         results = Results._make(map(np.concatenate, zip(*self._on_shards(Shard.step, orders), strict=True)))
-        rewards, endings, chosen = (
-            np.zeros((len(self), self.players)),
-            np.zeros(len(self), np.int8),
-            actions != LEAVE,
-        )
+        rewards, endings = np.zeros((len(self), self.players)), np.zeros(len(self), np.int8)
+        chosen = actions != LEAVE
         rewards[chosen], endings[chosen] = results.rewards, results.endings
         self._slots[chosen], self._is_playing[chosen] = results.slots, results.is_playing
         self._states["status"][chosen], self._states["turn"][chosen] = results.statuses, results.moves
