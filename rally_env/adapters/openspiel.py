@@ -39,7 +39,7 @@ class RallyGame(pyspiel.Game):
             min_utility=chosen.reward_range.least,
             max_utility=chosen.reward_range.most,
             utility_sum=0.0 if is_zero_sum(chosen) else None,
-            max_game_length=chosen.engine.max_turn_length * rounds * chosen.players if rounds else MOST_MOVES,
+            max_game_length=chosen.max_turn_length * rounds * chosen.players if rounds else MOST_MOVES,
         )
         super().__init__(_game_type(find_engine(self.NAME), is_zero_sum(chosen)), info, params)
 

@@ -91,7 +91,7 @@ class Engine:
     averages: Mapping[str, tuple[str, str]]
     explain: Callable[[Any], str]
     warm_up: Callable[[], None]
-    max_turn_length: int = 1
+    max_turn_length: int | Callable[[Any], int] = 1
     events: EventFormat | None = None
     relative: Relative | None = None
     resample: Callable[[State, int], None] | None = None
@@ -215,6 +215,11 @@ class Variant:
         """The least and the most that a seat can be paid."""
         declared = self.engine.reward_range
         return checked_range(declared(self.options)) if declared else RewardRange()
+
+    @property
+    def max_turn_length(self) -> int:
+        most = self.engine.max_turn_length
+        return most(self.options) if callable(most) else most
 
     @property
     def scales(self) -> np.ndarray | None:

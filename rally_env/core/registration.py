@@ -46,7 +46,7 @@ def register_game(
     worst_reward: float | Callable[[int], float] | None = None,
     is_zero_sum: bool | None = None,
     pays_by_place: bool | None = None,
-    max_turn_length: int = 1,
+    max_turn_length: int | Callable[[Any], int] = 1,
     encodings: Encodings | None = None,
     presentation: Presentation | None = None,
     serving: Serving | None = None,
@@ -81,7 +81,8 @@ def register_game(
         is_zero_sum: Whether the rewards always add up to 0. By default 1,024 random games decide.
         pays_by_place: Whether a reward depends only on the order of finish. If not, as in poker, matches are
             judged by the reward. By default random games decide.
-        max_turn_length: The most decisions that one turn can take. OpenSpiel bounds a game's length by it.
+        max_turn_length: The most decisions that one turn can take, or a function from the options to that.
+            OpenSpiel bounds a game's length by it.
         encodings: More kinds of observation and action.
         presentation: Words and pictures.
         serving: A format for positions, and what the server and front-ends are told.

@@ -19,7 +19,7 @@ from rally_env.games.machbox.raw import observe_planes, observe_raw, planes_layo
 from rally_env.games.machbox.reading import read_position
 from rally_env.games.machbox.render import render_text
 from rally_env.games.machbox.resampling import resample
-from rally_env.games.machbox.rules import deal, play, progress, reward
+from rally_env.games.machbox.rules import deal, longest_turn, play, progress, reward
 from rally_env.games.machbox.schema import MachboxPosition, MachboxPositionV1
 from rally_env.games.machbox.state import STATE, set_options
 from rally_env.games.machbox.view import MachboxView
@@ -42,7 +42,7 @@ _register = partial(
     reward_range=lambda options: (-1 / (options.players - 1), 1),
     is_zero_sum=True,
     pays_by_place=True,
-    max_turn_length=22,
+    max_turn_length=longest_turn,
     encodings=Encodings(
         observations={
             LOCAL: Encoding(partial(widened, local.LAYOUT), local.observe, RELATIVE),
