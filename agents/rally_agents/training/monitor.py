@@ -9,6 +9,7 @@ from statistics import fmean
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from stable_baselines3.common.logger import configure
 
+from rally_agents.arena.scoring.measure import measure_of
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.botfile import BotFile
 from rally_agents.bots.networks.neural import NeuralBot
@@ -132,9 +133,14 @@ class Monitor:
         self._logger.dump(model.num_timesteps)
         self._logged = model.seconds
 
+    def _in_words(self, score: float) -> str:
+        """A win rate or, where the game pays more than the place, the mean reward that a score stands for."""
+        name, worst, best, *_ = measure_of(self.model.league.variant)
+        return f"{score:.0%}" if name == "place" else f"a mean reward of {worst + score * (best - worst):.3g}"
+
     def _status(self) -> str:
         model = self.model
         left = timedelta(seconds=round(min(model.seconds * (1 / max(model.fraction_done, 1e-15) - 1), 1e12)))
         rival, score = printable(name_of(model.config.report.panel[0])), self._first_score
-        wins = "" if score is None else f", {score:.0%} against {rival}"
+        wins = "" if score is None else f", {self._in_words(score)} against {rival}"
         return f"{model.num_timesteps / model.seconds:,.0f} decisions/s, {left} left{wins}"
