@@ -93,10 +93,10 @@ STATE = state_record(
         ("step", "i1"),  # a Step
         ("forward_used", "?"),
         ("driven", "i1"),  # the car that steering and nitro move: an index into `cars`
+        ("sand_owed", "i1"),
         ("nitro", "i2"),  # how far the open run may go
         ("placing", "i1"),  # the Kind being placed
         ("placing_lane", "i1"),
-        ("sand_owed", "i1"),
         # The road: the racers by seat, then police, then traffic, each oldest first.
         ("taken", "i8", (MAX_LANES + 2 * VERGE, 2)),  # the fields that `cars` hold: see `road`
         ("counts", COUNTS, (MAX_PLAYERS,)),  # here, since it must follow a wide field
