@@ -1,6 +1,7 @@
 """Every known version of every game, by its id. A game's module is imported when it is first used."""
 
 import copyreg
+import dataclasses
 import functools
 import importlib
 import os
@@ -144,7 +145,7 @@ def _pickled(engine: Engine) -> tuple[Any, ...]:
     """Pickle an installed game as its id, and any other game whole, since the reader cannot import it."""
     if _modules.get(engine.id) in sys.modules:
         return find_engine, (engine.id,)
-    parts = {name: getattr(engine, name) for name in Engine.__dataclass_fields__}
+    parts = {field.name: getattr(engine, field.name) for field in dataclasses.fields(engine)}
     return _unpickled, (engine.id, cloudpickle.dumps(parts))
 
 
