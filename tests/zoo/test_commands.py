@@ -114,6 +114,7 @@ def test_what_needs_the_state_is_refused_with_the_reason(mine, rally, words):
     [
         ("yours.py:env", "there is no file yours.py"),
         ("mine.py:Nimm", "Nimm should be a function or a class that makes an environment"),
+        ("mine.py", "name its maker, as in mine.py:env"),
         ("mine.py:STONES", "STONES should be a function or a class"),
         ("no_such.game:env", "No module named 'no_such'"),
     ],

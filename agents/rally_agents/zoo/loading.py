@@ -58,6 +58,10 @@ def load_engine(game: object) -> Engine:
         _given[name := _name_for(game)] = game
     elif isinstance(game, str) and names_callable(game):
         name = split_id(game)[0]
+    elif isinstance(game, str) and "." in game:  # no registered name has one
+        raise RallyError(
+            f"unknown game {game!r:.60}; for a PettingZoo game, name its maker, as in {game}:env"
+        )
     else:
         return find_engine(game)
     engine = engine_for(name, _given.get(name) or _imported(name))
