@@ -96,7 +96,7 @@ class Mover:
         needs, bot = Needs.of(self), self
         if not needs.observation:
             name = str(self.choose(decision.view()))
-            return checked(np.array([decision.variant.action_indices.get(name, -1)]), decision.masks, name)[0]
+            return checked(_indices_of([name], decision.variant), decision.masks, name)[0]
         if needs.context and (bot := (kept := live.kept_until_reset(env)).get(id(self), self)) is self:
             bot = kept[id(self)] = copy.deepcopy(self)
             bot._seed, bot._last_seen = int(self._next_seeds()[0]), Mover._last_seen
@@ -116,9 +116,7 @@ class Mover:
             )
         else:
             names = [self.choose(batch.view(slot)) for slot in slots.tolist()]
-            numbered = checked(
-                np.array([batch.variant.action_indices.get(n, -1) for n in names]), masks, names
-            )
+            numbered = checked(_indices_of(names, batch.variant), masks, names)
         actions[slots] = batch.renumbering.to_relative(numbered, slots) if batch.renumbering else numbered
         return actions
 
@@ -148,6 +146,11 @@ class Mover:
     def _next_seeds(self, count: int = 1) -> Seeds:
         self._decisions += count
         return derive(np.array([self._seed], np.uint64), np.arange(self._decisions - count, self._decisions))
+
+
+def _indices_of(names: list[str], variant: Variant) -> Actions:
+    """A name that is no action's gets -1, which is never legal."""
+    return np.array([variant.action_indices.get(name, -1) for name in names])
 
 
 def refuse_late_start(variant: Variant, turn: int, is_mid_turn: bool = False) -> None:
