@@ -126,6 +126,7 @@ class PPOConfig(Model):
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
     standstill_cost: Amount | tuple[Amount, Amount] = 0.02
+    idle_cost: Amount = 0.0
     haste: Annotated[Real, Field(ge=0, lt=1)] = 0.01
     gamma: Fraction = 1.0
     gae_lambda: Fraction = 0.75

@@ -81,6 +81,7 @@ class TrainingGames:
         self._paid = np.zeros((self.pool_games, self.batch.players))
         self._tally = Tally(self.batch, with_counts=bool(self.reward or self.ppo.auxiliary_weight))
         self._free_until = self.batch.turns + PATIENCE * self.batch.players
+        self._has_gained = np.zeros(len(self.batch), bool)
 
     def play(self, actions: np.ndarray, fraction_done: float) -> Played:
         """Make one decision in every game: the learner's from `actions`, or else the pool's."""
@@ -110,6 +111,8 @@ class TrainingGames:
             rewards += progress_reward * _gains_over_rivals(gains) * ~ended[:, None]
         if cost := interpolate(ppo.standstill_cost, fraction_done):
             rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
+        if ppo.idle_cost:
+            rewards[range(len(batch)), movers] -= ppo.idle_cost * self._idled(movers, turns_before, gains, ended)
         return Played(rewards, ended, (batch.turns - turns_before).clip(0) / batch.players, scaled, changes)
 
     def _in_units(self, rewards: np.ndarray, ended: np.ndarray) -> np.ndarray:
@@ -149,6 +152,15 @@ class TrainingGames:
         has_moved = ended | (gains.clip(0) @ np.ones(players, np.float32) > 0)
         self._free_until = np.where(has_moved, turns + PATIENCE * players, self._free_until)
         return (turns - np.maximum(turns_before, self._free_until)).clip(0) / players
+
+    def _idled(
+        self, movers: np.ndarray, turns_before: np.ndarray, gains: np.ndarray, ended: np.ndarray
+    ) -> np.ndarray:
+        """In which games the last step closed a turn that gained its mover no ground."""
+        has_gained = self._has_gained | (gains[range(len(gains)), movers] > 0)
+        is_closed = self.batch.turns != turns_before
+        self._has_gained = has_gained & ~is_closed & ~ended
+        return is_closed & ~ended & ~has_gained
 
 
 def _gains_over_rivals(gains: np.ndarray) -> np.ndarray:
