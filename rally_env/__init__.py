@@ -20,7 +20,7 @@ from rally_env.support.errors import (
     RallyError,
 )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "GAMES",
