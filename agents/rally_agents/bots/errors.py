@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from rally_agents.bots.credentials import redacted
 from rally_env import IllegalAction, RallyError
 
 
@@ -20,10 +21,10 @@ def nothing_to_choose() -> BotError:
 
 @contextlib.contextmanager
 def blamed_on(bot: str) -> Iterator[None]:
-    """Turn any exception from someone else's bot into a BotError of one line that names the bot."""
+    """Turn any exception from someone else's bot into a BotError of one line that names it, and no secret."""
     try:
         yield
     except RallyError:
         raise
     except Exception as error:
-        raise BotError(f"{bot} failed: {type(error).__name__}: {error}") from error
+        raise BotError(redacted(f"{bot} failed: {type(error).__name__}: {error}")) from error

@@ -7,13 +7,13 @@ import numpy as np
 
 from rally_agents.bots.asking import Actions, Request
 from rally_agents.bots.base import seat_seed
-from rally_agents.bots.credentials import redacted
+from rally_agents.bots.errors import blamed_on
 from rally_agents.bots.kernels import NO_ACTION
 from rally_agents.bots.player import Player
 from rally_agents.bots.restricted import act_without
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
-from rally_env import Batch, Game, RallyError, Variant
+from rally_env import Batch, Game, Variant
 
 FREE = -1
 """In place of a kind of action: the seat is barred from none."""
@@ -75,14 +75,10 @@ class Games(Runner):
         if player.needs.history:
             request = request._replace(history=self._stories[int(request.slots[0])].history())
         bans = self.bans[request.slots, self.games.to_move[request.slots]]
-        try:
+        with blamed_on("a bot"):
             if (bans == FREE).all():
                 return player.act(request)
             return act_without(player, request, self.kinds[bans] & (bans != FREE)[:, None])
-        except RallyError:
-            raise
-        except Exception as error:
-            raise RallyError(redacted(f"a bot failed: {type(error).__name__}: {error}")) from error
 
     def _pay_for_deals(self) -> None:
         """A game may be over as soon as it is dealt."""

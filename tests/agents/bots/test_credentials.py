@@ -2,7 +2,9 @@
 
 import pytest
 
-from rally_agents.bots.credentials import redacted, token_variable
+from rally_agents.bots.credentials import redacted
+from rally_agents.bots.errors import BotError, blamed_on
+from rally_agents.bots.external.access import token_variable
 from rally_agents.bots.naming import Spec, name_of, source_of
 
 RANDOM = "Zq81LmN0pXv7Tr5YbK2wSECRET"
@@ -83,3 +85,9 @@ def test_hosts_that_are_spelt_alike_have_different_variables():
     variables = [token_variable(f"https://{host}") for host in hosts]
     assert variables[:2] == ["RALLY_BOT_TOKEN_BOTS_KIWI_ORG", "RALLY_BOT_TOKEN_BOTS__KIWI_ORG"]
     assert len(set(variables)) == 3
+
+
+def test_a_bots_exception_is_told_without_its_secrets():
+    with pytest.raises(BotError) as caught, blamed_on("the teacher"):
+        raise OSError("no answer from http://h?api_key=SECRET")
+    assert str(caught.value) == "the teacher failed: OSError: no answer from http://h?api_key=REDACTED"

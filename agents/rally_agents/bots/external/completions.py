@@ -13,7 +13,8 @@ import httpx2
 import openai
 
 from rally_agents.bots.base import Outage
-from rally_agents.bots.credentials import masked, read_token, secrets_in
+from rally_agents.bots.credentials import masked, secrets_in
+from rally_agents.bots.external.access import read_token
 from rally_env.support.text import printable
 
 MAX_BODY_BYTES = 32 * 2**20

@@ -14,18 +14,17 @@ from pydantic import Field, model_validator
 from pydantic_core import from_json
 
 from rally_agents.bots.base import Outage
-from rally_agents.bots.credentials import (
+from rally_agents.bots.credentials import is_secret_name, redacted
+from rally_agents.bots.errors import BotError, NoLegalAnswer
+from rally_agents.bots.external import MODEL_PREFIX
+from rally_agents.bots.external.access import (
     OPENAI_KEY,
     OPENAI_URL,
     is_openai_host,
-    is_secret_name,
     is_whole_url,
-    redacted,
     refuse_redacted,
     token_variable,
 )
-from rally_agents.bots.errors import BotError, NoLegalAnswer
-from rally_agents.bots.external import MODEL_PREFIX
 from rally_agents.bots.external.answers import read_move
 from rally_agents.bots.external.prompts import Message, Prompter
 from rally_agents.bots.external.remote import OutsideBot

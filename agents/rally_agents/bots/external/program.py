@@ -16,14 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from rally_agents.bots.credentials import (
-    environment_without_secrets,
-    is_secret_name,
-    masked,
-    redacted,
-    secrets_in,
-)
+from rally_agents.bots.credentials import is_secret_name, masked, redacted, secrets_in
 from rally_agents.bots.errors import BotError
+from rally_agents.bots.external.access import environment_without_secrets
 from rally_env.support.text import printable
 
 MAX_ANSWER_BYTES = 2**20

@@ -16,17 +16,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import urllib3
 
 from rally_agents.bots.base import BaseBot, Outage, movers_view
-from rally_agents.bots.credentials import (
-    is_whole_url,
-    masked,
-    read_token,
-    redacted,
-    refuse_redacted,
-    secrets_in,
-    token_variable,
-)
+from rally_agents.bots.credentials import masked, redacted, secrets_in
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.external import COMMAND_PREFIX
+from rally_agents.bots.external.access import is_whole_url, read_token, refuse_redacted, token_variable
 from rally_agents.bots.external.program import (
     MAX_ANSWER_BYTES,
     Program,
