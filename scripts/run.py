@@ -37,7 +37,7 @@ EXTRAS = {
     "train": r"train|exploit|playtest|.*\.zip",
     "serve": r"serve",
     "export": r"export|.*\.onnx|(network\.)?module",
-    "js": r"js",
+    "js": r"js|web",
     "render": r"--gif",
     "cluster": r"--cluster",
     "minari": r"collect|(imitation\.)?dataset",
