@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import tomllib
+from itertools import chain
 
 import pytest
 
@@ -11,6 +12,7 @@ import rally_env
 from rally_agents.config import Config
 from rally_env.core.registry import BUILT_IN
 from tests.helpers import ROOT, check_recorded
+from tests.layout_tables import TABLE, table
 from tests.walks import WALKS
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted({*ROOT.glob("docs/*.md")} - {*WALKS})]
@@ -46,16 +48,16 @@ def test_the_toml_and_json_examples_are_read():
     assert {game.variant.engine.name for game in games} == set(BUILT_IN)
 
 
-def test_the_layout_table_is_generated_from_the_code(name):
+def test_the_layout_tables_are_generated_from_the_code(name):
     page = ROOT / "docs" / f"{name}.md"
-    table = re.compile(r"\| block \| feature.*?\n\n", re.DOTALL)
-    kinds = sorted(rally_env.variant(name).engine.observations, key=lambda kind: kind == "local")
-    rows = {kind: rally_env.variant(name, observation=kind).layout.markdown().split("\n") for kind in kinds}
-    del rows["local"][2 : len(rows["relative"])]  # it begins as `relative` does
-    tables = iter(rows.values())
-    current, count = table.subn(lambda _: "\n".join(next(tables)) + "\n\n", text(page))
-    assert count == len(kinds)
-    check_recorded(page, current)
+    kinds = {head: re.findall(r"\w+", head) for head in TABLE.findall(text(page))}
+    assert sorted(chain(*kinds.values())) == sorted(rally_env.variant(name).engine.observations)
+    check_recorded(page, TABLE.sub(lambda old: table(name, kinds[old[1]]), text(page)))
+
+
+def test_the_changelog_and_the_citation_have_the_version():
+    assert f"\n## {rally_env.__version__}\n" in text(ROOT / "CHANGELOG.md")
+    assert f"\nversion: {rally_env.__version__}\n" in text(ROOT / "CITATION.cff")
 
 
 @each_page
@@ -89,6 +91,7 @@ def test_the_table_of_sb3s_names_has_only_real_keys():
         ("rally replay game.json --gif=game.gif", ["render"]),
         ("rally arena rabbit mine=llm:small,at_once=2 greedy", ["openai"]),
         ("rally export machbox --format js", ["export", "js"]),
+        ("rally export machbox --format web", ["export", "js"]),
         ("rally collect rabbit ppo --out data", ["minari"]),
         ("rally compare a b --figure=a.pdf", ["figures"]),
         ("pytest", ["dev"]),
