@@ -22,12 +22,15 @@ from rally_env.authoring import (
     Presentation,
     State,
     Status,
+    record,
+    record_at,
     rule,
     state_record,
 )
 
 ROWS, COLUMNS, LINE = 6, 7, 4
 NOBODY = -1
+assert ROWS * (COLUMNS + 1) < 64, "`has_line` needs the board to fit in the bits of one number"
 
 STATE = state_record(
     [
@@ -36,6 +39,7 @@ STATE = state_record(
     ]
 )
 SEEN = Block("board", Feature("own", "own discs"), Feature("rival", "the rival's discs"))
+SEEN_PLANES = record([("own", "f4", ROWS * COLUMNS), ("rival", "f4", ROWS * COLUMNS)])
 
 
 class Options(Model):
@@ -53,34 +57,39 @@ def mark_legal(state: State, mask: Mask) -> None:
 
 
 def play(state: State, column: int) -> None:
-    row = ROWS - 1
-    while state.discs[row, column] != NOBODY:
-        row -= 1
-    state.discs[row, column] = state.to_move
-    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        if 1 + run(state, row, column, down, right) + run(state, row, column, -down, -right) >= LINE:
-            state.winner = state.to_move
+    lowest_free = 0
+    for row in range(ROWS):
+        if state.discs[row, column] == NOBODY:
+            lowest_free = row
+    state.discs[lowest_free, column] = state.to_move
+    if has_line(state, state.to_move):
+        state.winner = state.to_move
     state.turn, state.to_move = state.turn + 1, 1 - state.to_move
     if state.winner != NOBODY or state.turn == ROWS * COLUMNS:
         state.status = Status.FINISHED
 
 
 @rule
-def run(state: State, row: int, column: int, down: int, right: int) -> int:
-    """How many of the mover's discs follow a place, in one direction."""
-    for length in range(LINE - 1):
-        row, column = row + down, column + right
-        if not (0 <= row < ROWS and 0 <= column < COLUMNS and state.discs[row, column] == state.to_move):
-            return length
-    return LINE - 1
+def has_line(state: State, seat: int) -> bool:
+    """A bitboard tests all places at once. A 0 after each row keeps a line from going round the edge."""
+    discs = 0
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            discs = discs << 1 | (state.discs[row, column] == seat)
+        discs <<= 1
+    for step in (1, COLUMNS, COLUMNS + 1, COLUMNS + 2):  # across, one diagonal, down, the other diagonal
+        ends = discs
+        for _ in range(LINE - 1):
+            ends &= ends >> step
+        if ends:
+            return True
+    return False
 
 
 def observe(state: State, seat: int, observation: Observation) -> None:
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            owner = state.discs[row, column]
-            if owner != NOBODY:
-                observation[((owner != seat) * ROWS + row) * COLUMNS + column] = 1
+    seen = record_at(observation, 0, SEEN_PLANES)
+    for place, owner in enumerate(state.discs.flat):
+        seen.own[place], seen.rival[place] = owner == seat, owner == 1 - seat
 
 
 def reward(state: State, seat: int) -> float:

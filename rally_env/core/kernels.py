@@ -22,6 +22,8 @@ DEAL = -4
 """In place of an action for `move_kernel`, this begins a game."""
 MOST_DEALS = 100
 """After so many new games in one step, forced moves are no longer skipped: the game may have no others."""
+FEW_ACTIONS = 16
+"""A mask of up to so many is quicker to read whole than to leave at a place that the CPU cannot predict."""
 
 SLOT = record(
     [
@@ -67,6 +69,12 @@ def count_legal(mask: Mask) -> int:
 @rule
 def nth_legal(mask: Mask, to_pass: int) -> int:
     """The legal action that has `to_pass` others before it; 0 if there is none."""
+    if len(mask) <= FEW_ACTIONS:
+        passed = 0
+        for action in range(len(mask)):
+            to_pass -= mask[action]
+            passed += to_pass >= 0
+        return passed if to_pass < 0 else 0
     for action in range(len(mask)):
         to_pass -= mask[action]
         if to_pass < 0:

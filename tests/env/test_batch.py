@@ -6,6 +6,7 @@ import pytest
 
 import rally_env
 from rally_env import Batch, Game, IllegalAction, RallyError
+from rally_env.core.kernels import FEW_ACTIONS, nth_legal
 from tests.helpers import finish, played
 
 
@@ -172,3 +173,10 @@ def test_a_slots_deal_changes_just_when_a_new_game_begins_in_it():
     before = batch.deals
     batch.reset(seed=1, where=np.arange(16) < 3)
     assert np.flatnonzero(batch.deals != before).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("length", [1, 7, FEW_ACTIONS, FEW_ACTIONS + 1, 40])
+def test_short_and_long_masks_give_the_same_nth_legal_action(length):
+    for mask in np.random.default_rng(0).integers(2, size=(20, length)):
+        legal = mask.nonzero()[0].tolist()
+        assert [nth_legal(mask, place) for place in range(len(legal) + 1)] == [*legal, 0]
