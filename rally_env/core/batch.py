@@ -15,6 +15,7 @@ from rally_env.core.registry import AnyGame, find_engine, variant
 from rally_env.core.relative import NUMBERED, RELATIVE
 from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation, Position, Status, counts_in
+from rally_env.core.wording import refusal_of
 from rally_env.support.checks import check_memory, checked_count
 from rally_env.support.errors import IllegalAction, RallyError
 
@@ -448,12 +449,7 @@ class Batch:
         return twin
 
     def _why_illegal(self, slot: int, action: int) -> str:
-        try:
-            game = self.game(slot)
-            game.play(Renumbering.of_game(game).checked(action) if self.renumbering else action)
-        except IllegalAction as error:
-            return str(error)
-        return f"{action} is not legal now"
+        return refusal_of(action, self.action_names, self.masks[slot])
 
     def _note_finished_games(self) -> None:
         """After games are copied in, each one that is over becomes its slot's last finished game."""

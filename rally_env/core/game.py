@@ -14,7 +14,7 @@ from rally_env.core.kernels import PASS
 from rally_env.core.outcome import Journal, Outcome, checked_viewer, why_illegal, why_unnumbered_illegal
 from rally_env.core.registry import AnyGame, engine_of, variant
 from rally_env.core.state import Mask, Observation, Position, Status, counts_in
-from rally_env.core.wording import COMMON_REASONS
+from rally_env.core.wording import COMMON_REASONS, refusal_of
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, InvalidPosition, RallyError, did_you_mean
 
@@ -177,8 +177,7 @@ class Game:
             return Outcome(self._journal, len(self._moves))
         index = self._index_of(action)
         if not self._mask[index]:
-            legal = ", ".join(self.legal_actions())
-            raise IllegalAction(f"{self.action_names[index]!r} is not legal now; legal: {legal}")
+            raise IllegalAction(refusal_of(index, self.action_names, self._mask))
         self._moves.append(self.variant.action_names[index])
         self._advance(index)
         return Outcome(self._journal, len(self._moves))
@@ -349,7 +348,7 @@ class Game:
         if not is_whole(action):
             raise IllegalAction(f"an action is a name or a whole number, not {action!r}")
         if not 0 <= action < len(self._mask):
-            raise IllegalAction(f"there is no action {action}: they run from 0 to {len(self._mask) - 1}")
+            raise IllegalAction(refusal_of(action, self.action_names, self._mask))
         return int(action)
 
     def _checked_seat(self, seat: Any) -> int:

@@ -11,6 +11,7 @@ from rally_env.core.game import Game
 from rally_env.core.kernels import ILLEGAL, PASS
 from rally_env.core.relative import Indices, renumbering_kernel
 from rally_env.core.state import Mask
+from rally_env.core.wording import refusal_of
 from rally_env.support.checks import is_whole
 from rally_env.support.errors import IllegalAction, did_you_mean
 
@@ -70,8 +71,7 @@ class Renumbering:
         if not (is_whole(index) and 0 <= index < len(self.names)):
             raise IllegalAction(f"there is no action {action!r}: they run from 0 to {len(self.names) - 1}")
         if not self.masks[0, index]:
-            legal = ", ".join(self.names[each] for each in self.masks[0].nonzero()[0])
-            raise IllegalAction(f"{self.names[index]!r} is not legal now; legal: {legal}")
+            raise IllegalAction(refusal_of(index, self.names, self.masks[0]))
         return int((self._indices[0] == index).argmax())
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 Fields = Mapping[str, Any]
 """An event, or the facts of a refusal."""
 
@@ -70,6 +72,13 @@ class Wording:
         for count, event in enumerate(_matching(phrase.when, events)):
             if not any(_matching(pattern, events) for pattern in phrase.unless):
                 yield self.filled(phrase.again if count and phrase.again is not None else phrase.text, event)
+
+
+def refusal_of(index: int, names: Sequence[str], mask: np.ndarray) -> str:
+    """The error's text for an action that is out of range, or that the mask does not allow."""
+    if not 0 <= index < len(names):
+        return f"there is no action {index}: they run from 0 to {len(names) - 1}"
+    return f"{names[index]!r} is not legal now; legal: {', '.join(names[each] for each in mask.nonzero()[0])}"
 
 
 def _matching(pattern: Fields, events: Sequence[Fields]) -> list[Fields]:
