@@ -5,7 +5,6 @@ kernel's file is named by the kernel's fingerprint, and a kernel that uses somet
 cannot cover is not cached. A damaged file, or a folder that cannot be written, only costs a compile.
 """
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -24,6 +23,7 @@ import platformdirs
 from numba.core import caching, compiler, serialize
 
 from rally_env.compiler.fingerprint import fingerprint
+from rally_env.compiler.notices import say_not_saved
 from rally_env.support.errors import RallyError
 from rally_env.support.files import write_atomically
 
@@ -67,8 +67,10 @@ class KernelCache(caching.NullCache):
         file = self._file(signature, compiled.codegen)
         if file and not compiled.library.has_dynamic_globals:  # such code holds this process's addresses
             payload = serialize.dumps(compiled._reduce())
-            with contextlib.suppress(RallyError):
+            try:
                 write_atomically(file, hashlib.sha256(payload).digest() + payload)
+            except RallyError as error:
+                say_not_saved(str(error))
 
     def _file(self, signature: Any, codegen: Any) -> Path | None:
         """Where this kernel is cached, or None if it must not be."""

@@ -10,7 +10,6 @@ from `nonnegative`, and the rest of the package from here.
 import contextlib
 import functools
 import gc
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -29,6 +28,7 @@ from rally_env.compiler.cache import KernelCache
 from rally_env.compiler.complaints import UncompilableRule, complaint, explained
 from rally_env.compiler.fingerprint import fingerprint, note_translation
 from rally_env.compiler.linking import Indexing, KernelCompiler, RuleOptions, is_rule, translate_rule
+from rally_env.compiler.notices import say_compiling
 
 types: Any = _types  # its stubs leave out some that we need
 F = TypeVar("F", bound=Callable[..., Any])
@@ -146,7 +146,7 @@ class _Kernel(CPUDispatcher):
             raise error.with_traceback(None) from None
 
     def _compile_anew(self, compile_for: Callable[..., Any], *signature: Any) -> Any:
-        _give_notice()
+        say_compiling()
         found = fingerprint(self.py_func)
         # The symbol is made from this name. Two cached kernels that shared one would be taken for each other.
         self.py_func.__qualname__ = f"{self._name}-{found.digest[:16]}"
@@ -201,13 +201,6 @@ def compiling(checks_all: bool = False) -> Iterator[None]:
         )
         gc.disable()
         yield
-
-
-@functools.cache
-def _give_notice() -> None:
-    """Tell a person at a terminal, once, why the first step is slow."""
-    if sys.stderr is not None and sys.stderr.isatty():
-        print("rally-env: compiling the rules; later runs will start at once.", file=sys.stderr)
 
 
 for _loop in slices.LOOPS:
