@@ -21,6 +21,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Turn `slow_after_first` into `slow` marks, before `-m` selects by those."""
+    first_cases = {}
+    for item in items:
+        is_first = first_cases.setdefault(item.nodeid.partition("[")[0], item) is item
+        if item.get_closest_marker("slow_after_first") and not is_first:
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _own_sealing_key(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
