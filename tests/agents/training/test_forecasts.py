@@ -74,6 +74,12 @@ def test_the_auxiliary_targets_are_learnt():
     assert model.statistics["train/auxiliary_loss"] < 0.6  # a network that forecast 0 would have 1
 
 
+def test_they_do_not_drown_a_trained_networks_first_update():
+    model = build_model(Config.read({"game": "rabbit", "start_from": "ppo", "ppo": {"games": 64}}))
+    model.learn(1)
+    assert model.statistics["train/auxiliary_loss"] < 3
+
+
 def test_a_module_has_none_of_them_unless_it_asks_and_then_is_refused():
     config = TINY | {"network": {"module": "tests.nets:Small"}}
     filled = build_model(Config.read(config | {"ppo": {"games": 8}})).config

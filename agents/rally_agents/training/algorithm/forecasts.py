@@ -18,6 +18,8 @@ OUTCOME_SHARE = 1 / 8
 """The outcome is learnt from this random share of the decisions. Those with the most advantage, which PPO
 learns from, have had more than their share of surprises."""
 _SCALE_MEMORY = 0.9
+_LARGEST_TARGET = 1.5
+"""A scale grows at once to keep its targets this small, or their loss would drown the policy's."""
 
 
 class Forecasts:
@@ -50,5 +52,6 @@ class Forecasts:
         )
         self.targets[:steps], self.targets[steps:] = made + errors, firsts[range(len(last)), seats[steps:]]
         sizes = np.sqrt(np.square(self.targets[0, :, 1:]).mean(axis=0)) + 1e-3
-        self.scales[1:] *= (sizes / self.scales[1:]) ** (1 - _SCALE_MEMORY)
+        ratios = sizes / self.scales[1:]
+        self.scales[1:] *= np.maximum(ratios ** (1 - _SCALE_MEMORY), ratios / _LARGEST_TARGET)
         self.targets /= self.scales

@@ -189,11 +189,11 @@ class Policy(MaskableActorCriticPolicy):
                 ours.weight.copy_(torch.tensor(theirs.weight))
                 ours.bias.copy_(torch.tensor(theirs.bias))
         self._layers()[0].weight.mul_(self._scales())
-        if self.forecast_net:
-            self.forecast_net.weight[:1], self.forecast_net.bias[:1] = (
-                self.value_net.weight,
-                self.value_net.bias,
-            )
+        if self.forecast_net:  # random forecasts would pull at the trained layers
+            for forecasts, outcome in zip(
+                self.forecast_net.parameters(), self.value_net.parameters(), strict=True
+            ):
+                forecasts[:1], forecasts[1:] = outcome, 0
 
     def _layers(self) -> list[Any]:
         """The hidden layers, then the policy head, then the value head."""
