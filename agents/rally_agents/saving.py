@@ -9,6 +9,7 @@ from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, write_bot_fi
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
+from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.bots.networks.scope import Scope
 from rally_agents.zoo import GameLike, load_game
 from rally_env import RallyError
@@ -53,6 +54,7 @@ def save_bot(
     require_extra("export", "onnx", "onnxruntime")
     from rally_agents.training.algorithm.ppo import Trainer
     from rally_agents.training.networks.policy import Policy
+    from rally_agents.training.win_chances import measured_scopes
 
     if (path := Path(path)).suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
@@ -70,10 +72,11 @@ def save_bot(
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
     value_is_reward = not is_sb3 or model.gamma == 1
-    if isinstance(model, Trainer):
-        value_is_reward = model.config.ppo.value_is_reward(model.fraction_done)
-        temperature = model.config.temperature or 0.0
     scopes = [Scope.around([interface.variant])]
+    if isinstance(model, Trainer):
+        file = model.bot_file()
+        value_is_reward, temperature = file.value_is_reward, file.temperature
+        scopes = measured_scopes(bot_class(file.network).of_file(file), model.config, model.num_timesteps)
     write_bot_file(path, BotFile(network, interface, value_is_reward, temperature, scopes))
     return path
 

@@ -83,7 +83,8 @@ class Monitor:
         self._first_score, self._evaluated_steps = scores[0], model.num_timesteps
         # The next is due from the end of this one, or a slow panel would be played after every update.
         self._evaluated = model.seconds + time.perf_counter() - began
-        if model.fraction_done >= 1:
+        is_best = model.config.report.keep == "best" and fmean(scores) >= self.run.best_score
+        if model.fraction_done >= 1 or is_best:
             file = file._replace(scopes=measured_scopes(bot, model.config, model.num_timesteps))
         self._save(file, fmean(scores))
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar

@@ -20,10 +20,14 @@ Span = list[Variant]
 """The corners of some ranges of rules, or a single table."""
 
 
+def must_be_measured(config: Config, steps: int) -> bool:
+    """Whether a run's bot gives a win chance only where a measurement has shown it to be true."""
+    return steps >= STEPS_TO_CALIBRATE or bool(config.report.win_chances)
+
+
 def measured_scopes(bot: NeuralBot, config: Config, steps: int) -> list[Scope]:
     """Return the rules under which the bot's win chances are true, among those that its config names."""
-    is_due = steps >= STEPS_TO_CALIBRATE or config.report.win_chances
-    if not (is_due and bot.value_is_reward) or bot.has_memory:
+    if not (must_be_measured(config, steps) and bot.value_is_reward) or bot.has_memory:
         return list(bot.scopes)
     scopes = []
     for spans in spans_to_measure(config):

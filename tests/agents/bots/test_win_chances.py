@@ -17,7 +17,7 @@ from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import Config
 from rally_agents.serving.messages import MoveRequest
 from rally_agents.serving.service import Service
-from rally_agents.training import train
+from rally_agents.training import train, win_chances
 from rally_agents.training.win_chances import measured_scopes
 from rally_env import RallyError, Replay
 from tests.helpers import DATA, played
@@ -82,6 +82,16 @@ def test_a_bot_file_says_whether_its_value_was_shaped_or_discounted(tmp_path, pp
     train(config, tmp_path, quiet=True)
     files, position = (min(tmp_path.glob("checkpoints/*")), tmp_path), rally_env.new_game("rabbit").position()
     assert [load_bot(file).analyse(position).win_chance is not None for file in files] == has_chance
+
+
+@pytest.mark.parametrize(("keep", "error"), [("latest", 0.0), ("latest", 0.2), ("best", 0.0)])
+def test_a_long_run_gives_none_that_was_not_measured(tmp_path, monkeypatch, keep, error):
+    monkeypatch.setattr(win_chances, "STEPS_TO_CALIBRATE", 1)
+    monkeypatch.setattr(calibration, "calibration_error", lambda bot, table, seed: error)
+    config = TINY | {"ppo": {"games": 8, "rollout": 16}, "report": {"games": 2, "steps": 100, "keep": keep}}
+    train(config, tmp_path, quiet=True)
+    first, kept = load_bot(min(tmp_path.glob("checkpoints/*"))), load_bot(tmp_path)
+    assert (bool(first.scopes), bool(kept.scopes)) == (keep == "best", error == 0)
 
 
 def test_an_older_bot_file_goes_by_the_config_of_its_run(tmp_path):

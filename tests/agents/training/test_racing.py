@@ -30,7 +30,18 @@ def test_both_seats_pay_for_each_round_of_a_standstill_after_the_first_two():
     assert np.transpose(paid).tolist() == [[0, 0, 0, 0, -0.25, -0.25, 0, 0, 0, 0, 0, -0.25]] * 2
 
 
-def test_a_new_run_has_that_cost_and_one_from_before_it_goes_on_without(tmp_path):
+def test_a_seat_pays_for_each_of_its_own_turns_that_gains_no_ground():
+    ppo = PPOConfig(idle_cost=0.5, standstill_cost=0, progress_reward=0)
+    table = TrainingGames(
+        batch := rally_env.Batch("machbox", 1), ppo, Pool([], 0, 0, Interface(batch.variant))
+    )
+    table.deal(0)
+    moves = ["forward", "end_turn", "end_turn", "end_turn", "forward", "end_turn"]
+    paid = [table.play(np.array([batch.action_names.index(move)]), 0).rewards[0] for move in moves]
+    assert np.transpose(paid).tolist() == [[0, 0, 0, -0.5, 0, 0], [0, 0, -0.5, 0, 0, 0]]
+
+
+def test_a_new_run_has_a_standstill_cost_and_one_from_before_it_goes_on_without(tmp_path):
     assert train(TINY, tmp_path / "new", quiet=True).config.ppo.standstill_cost > 0
     assert read_run_config(tmp_path / "new").ppo.standstill_cost > 0
     assert read_run_config(shutil.copytree(DATA / "formats/run_1", tmp_path / "old")).ppo.standstill_cost == 0

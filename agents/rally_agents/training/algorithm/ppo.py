@@ -29,6 +29,7 @@ from rally_agents.training.networks.policy import Policy, zero_gradients
 from rally_agents.training.networks.rehearsal import rehearse
 from rally_agents.training.selfplay.league import League
 from rally_agents.training.sequences import count_rows, packed
+from rally_agents.training.win_chances import must_be_measured
 from rally_env import RallyError
 from rally_env.core.chance import derive
 
@@ -84,9 +85,10 @@ class Trainer:
         return (self.magnet.policy if self.magnet else self.policy).frozen()
 
     def bot_file(self) -> BotFile:
-        """Return the run's bot as it stands. It gives a win chance under each table's first rules."""
+        """Return the run's bot as it stands, before its win chances are measured."""
         value_is_reward = self.config.ppo.value_is_reward(self.fraction_done)
-        scopes = [Scope.around([variant]) for variant in self.league.variants]
+        variants = [] if must_be_measured(self.config, self.num_timesteps) else self.league.variants
+        scopes = [Scope.around([variant]) for variant in variants]
         return BotFile(
             self.frozen(), self.league.interface, value_is_reward, self.config.temperature or 0.0, scopes
         )

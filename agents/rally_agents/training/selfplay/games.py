@@ -112,7 +112,9 @@ class TrainingGames:
         if cost := interpolate(ppo.standstill_cost, fraction_done):
             rewards -= cost * self._rounds_stood(turns_before, gains, ended)[:, None]
         if ppo.idle_cost:
-            rewards[range(len(batch)), movers] -= ppo.idle_cost * self._idled(movers, turns_before, gains, ended)
+            rewards[range(len(batch)), movers] -= ppo.idle_cost * self._idled(
+                movers, turns_before, gains, ended
+            )
         return Played(rewards, ended, (batch.turns - turns_before).clip(0) / batch.players, scaled, changes)
 
     def _in_units(self, rewards: np.ndarray, ended: np.ndarray) -> np.ndarray:
