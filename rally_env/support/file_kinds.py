@@ -14,6 +14,7 @@ class Kind(Enum):
     TRANSCRIPTS = "transcripts", _IN_JSON + rb'"transcript_version":'
     LADDER = "a ladder", _IN_JSON + rb'"rally-ladder"'
     REPLAY = "a replay", _IN_JSON + rb'"rally-replay"'
+    STUDY = "a playtest's study", _IN_JSON + rb'"rally-study"'
     CHATS = "chats", rb'\A\W{0,8}{\s*"(messages|prompt)":'
     NETWORK = "a network", rb'\A.{1,8}{"(__metadata__":|[^"]+":{"dtype":)|\A\x08[\x03-\x1f][\x12:]'
     ARCHIVE = "a checkpoint or an archive", rb"\APK\x03\x04|\A\x80[\x04\x05]\x95"

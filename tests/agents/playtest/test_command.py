@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rally_agents.playtest import run_playtest
+from rally_agents.playtest.folder import Folder
 from rally_agents.playtest.page import as_html
 from rally_env import RallyError, Replay
 from tests.helpers import DATA
@@ -32,6 +33,14 @@ def test_it_writes_a_report_a_page_and_replays(rally):
     assert page.index("up from") < page.index("<table")
     assert not re.search(r"(src|href)=|url\(", page)
     assert all(Replay.load(file).game().is_over for file in Path("study/replays").iterdir())
+
+
+def test_a_study_goes_on_after_an_editor_has_indented_its_file(tmp_path):
+    study, file = {"variants": [{"hand_size": 5}]}, tmp_path / "study.json"
+    Folder(tmp_path).claim(study, overwrite=False, must_resume=False)
+    file.write_text(json.dumps(json.loads(written := file.read_text()), indent=2))
+    Folder(tmp_path).claim(study, overwrite=False, must_resume=True)
+    assert file.read_text() == written
 
 
 @pytest.mark.slow
