@@ -14,10 +14,10 @@ SLOW = pytest.mark.slow
     ("command", "words"),
     [
         pytest.param("conv_planes 1", "Evaluation(steps=8192", marks=SLOW),
-        ("shaped_reward 1", "Evaluation(steps=32768"),
+        pytest.param("shaped_reward 1", "Evaluation(steps=32768", marks=SLOW),
         ("own_loop 2e4", "It beats greedy"),
         pytest.param("determinized_search 1", "It beats greedy", marks=SLOW),
-        ("optuna_sweep 16000 3", "The best trial"),
+        pytest.param("optuna_sweep 16000 3", "The best trial", marks=SLOW),
         pytest.param("offline_cloning 20", "It beats greedy", marks=SLOW),
         pytest.param("openspiel_ismcts 1 2", "It beats greedy", marks=SLOW),
         pytest.param("relative_maskable_ppo 1000", "never seen", marks=SLOW),

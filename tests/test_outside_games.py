@@ -170,6 +170,7 @@ def test_an_entry_point_makes_it_known_without_importing_it(folder):
     assert python(code, folder) == "False ['pass', 'bet']"
 
 
+@pytest.mark.slow
 def test_its_own_file_may_register_it_again_but_another_may_not(folder):
     shutil.copy(folder / "kuhn_poker.py", folder / "other.py")
     code = """
@@ -184,6 +185,7 @@ assert rally_env.variant("kuhn").engine is newest
     python(code, folder)
 
 
+@pytest.mark.slow
 def test_a_pickle_holds_the_game_that_was_played_and_not_an_installed_one_of_its_name(folder):
     install(folder)
     (folder / "other.py").write_text(KUHN.replace('["pass", "bet"]', '["check", "raise"]'))
@@ -225,6 +227,7 @@ def test_check_game_names_a_broken_invariant(tmp_path, right, wrong, complaint):
     assert complaint in python(code, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_examples_exploitability_is_openspiels(folder):
     code = """
 import numpy as np, pyspiel, pytest, kuhn_poker

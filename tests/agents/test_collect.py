@@ -17,6 +17,7 @@ def chats(file):
     return [json.loads(line)["messages"] for line in Path(file).read_text(encoding="utf-8").splitlines()]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("options", [{}, {"system": "Win.", "history": 2, "constrain": True}])
 def test_each_chat_is_a_prompt_of_the_text_environment_and_the_bots_move(name, options, tmp_path):
     written = collect(name, ["greedy"], 2, tmp_path / "chats", format="chat", seed=5, max_rounds=3, **options)

@@ -73,6 +73,7 @@ def check_episode(episode, game, seat, kind="features"):
     assert episode.truncations.tolist() == [*before, game.is_cut_off]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("game", "bots", "options"),
     [
@@ -99,6 +100,7 @@ def test_each_seat_gets_an_episode_of_what_it_knew(game, bots, options, tmp_path
         assert ("probabilities" in episode.infos) == label["bot"].startswith("ppo")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("bot", "field"), [("medium", "probabilities"), ("search,nodes=128", "policy")])
 def test_the_probabilities_are_those_of_the_bots_analysis(bot, field, tmp_path):
     collect("rabbit", [bot, "greedy"], 2, tmp_path, only=bot, max_rounds=3)
@@ -138,6 +140,7 @@ def test_it_does_not_tell_the_secret_seed_of_a_log(tmp_path):
     assert not any(str(seed) in file.read_text("latin-1") for file in tmp_path.glob("out/data/*"))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("seed", [0, 7])
 def test_no_collection_has_the_deals_of_a_match(seed, tmp_path):
     collect("rabbit", ["greedy"], 4, tmp_path, seed=seed, max_rounds=1)
@@ -149,6 +152,7 @@ def test_no_collection_has_the_deals_of_a_match(seed, tmp_path):
     assert not tested & {row.tobytes() for row in decisions.observations}
 
 
+@pytest.mark.slow
 def test_in_a_game_without_chance_the_games_differ_and_hold_only_the_bots_moves(tmp_path, example):  # noqa: F811
     example("connect_four")
     collect("connect_four", [guests.First()], 20, tmp_path / "played")
@@ -309,6 +313,7 @@ def test_minari_lists_datasets_in_their_namespaces(store):
         store("unversioned")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("options", [{}, {"obstacles": [box(17, 20, 19, 22)]}], ids=["open", "hidden rule"])
 def test_what_minari_picks_splits_and_combines_reads_back(store, tmp_path, options):
     one, other = store("a-v0", **options), store("ns/b-v0", seed=1, **options)
@@ -340,6 +345,7 @@ def test_the_recovered_environment_takes_a_time_limit_as_in_d3rlpys_loader(store
     assert not limited.step(limited.reset(seed=0)[1]["action_mask"].argmax())[3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bots", [("ppo", "greedy"), ("greedy", "ppo")])
 def test_torchrl_loads_it(store, tmp_path, monkeypatch, bots):
     """Its loader ends in `memmap_like`, which keeps the values of no dataset. So this looks before that."""
@@ -354,6 +360,7 @@ def test_torchrl_loads_it(store, tmp_path, monkeypatch, bots):
     assert np.array_equal(steps["info", "action_mask"], decisions.masks)
 
 
+@pytest.mark.slow
 def test_its_games_are_played_again_for_another_observation_and_relative_actions(tmp_path):
     bots, variant = ["ppo,temperature=1", "greedy"], rally_env.variant("machbox", max_rounds=6)
     collect(variant, bots, 2, tmp_path, only=bots[0])
@@ -372,6 +379,7 @@ def test_its_games_are_played_again_for_another_observation_and_relative_actions
     assert seen.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("name", ["dataset_1", "dataset_1_seed_5000", "dataset_2"])
 def test_the_games_of_stored_datasets_are_played_again(name):
     stored, again = (

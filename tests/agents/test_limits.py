@@ -65,6 +65,7 @@ def test_a_call_that_asks_too_much(call):
         call()
 
 
+@pytest.mark.slow
 def test_a_cap_on_the_process_counts_too():
     code = """
 import psutil, pytest, resource, rally_env
@@ -81,6 +82,7 @@ def test_workers_are_as_many_as_the_machine_can_bear():
     pool.close()
 
 
+@pytest.mark.slow
 def test_one_rabbit_move_solves_one_bounded_problem(monkeypatch):
     work = []
 
@@ -95,6 +97,7 @@ def test_one_rabbit_move_solves_one_bounded_problem(monkeypatch):
     assert work[0] <= optimum.MOST_WORK
 
 
+@pytest.mark.slow
 def test_a_coarser_grid_gives_nearly_the_same_solution():
     fine, coarse = (
         optimum.solve(0.08, False, (5, 10, 20, 30, 40, 50), 100, cell).turns for cell in (0.02, 0.1)

@@ -36,6 +36,7 @@ def plant(*names):
     return lambda: all(Path(name).read_text() == "seed = 1 # mine" for name in names)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
 def test_a_folder_with_a_config_is_not_yet_a_run(train, flag):
     is_whole = plant("site/config.toml", "site/versions.json", "site/checkpoints/thesis.pt", "site/.a.tmp")
@@ -177,6 +178,7 @@ def test_public_calls_spare_their_inputs_too(inputs):
     assert contents() == before
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("flags", [["--out", "a.onnx"], ["--format", "js"]], ids=["onnx", "js"])
 def test_an_export_that_fails_part_way_leaves_the_earlier_one(rally, monkeypatch, flags):
     monkeypatch.setattr(package, "rules_module", lambda engine: b"not compiled here")
@@ -213,6 +215,7 @@ def test_a_bare_resume_takes_the_latest_run_and_the_configs_budget(train, rally)
     assert 1024 <= done < 1024 + 32 * 16, "it stops after the update that reaches the budget"
 
 
+@pytest.mark.slow
 def test_a_league_resumes_from_another_folder(train, rally, monkeypatch):
     train("--out", "rival")
     Path("tiny.toml").write_text(TINY + 'panel = ["rival"]\n[league]\nopponents = ["rival"]')
@@ -225,6 +228,7 @@ def test_a_league_resumes_from_another_folder(train, rally, monkeypatch):
         )
 
 
+@pytest.mark.slow
 def test_a_run_resumes_without_the_device_that_it_began_on(train):
     train("--out", "run")
     (config := Path("run/config.toml")).write_text(
@@ -236,6 +240,7 @@ def test_a_run_resumes_without_the_device_that_it_began_on(train):
     assert read_config(config).device == "cpu"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("mine", "more"), [("rabbit.json", []), ("rabbit.onnx", []), ("a.json", ["--out", "a.onnx"])]
 )
@@ -293,6 +298,7 @@ def test_other_peoples_words_reach_the_terminal_as_text(rally):
         assert not set(shown) & set("\x1b\x07\x9b")
 
 
+@pytest.mark.slow
 def test_a_console_that_lacks_a_character_does_not_crash(tmp_path):
     replay = Replay.load(DATA / "formats/rabbit_replay_1.json")
     replay.model_copy(update={"players": ["é·", "b"]}).save(tmp_path / "game.json")

@@ -26,6 +26,7 @@ def play_out(env, limit=10**9):
     return by_last, by_rewards, left
 
 
+@pytest.mark.slow_after_first
 @WITHOUT_WARNINGS
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_pettingzoos_own_tests(version, players):
@@ -33,6 +34,7 @@ def test_pettingzoos_own_tests(version, players):
     seed_test(lambda: pettingzoo_env(version, players=players))
 
 
+@pytest.mark.slow
 @WITHOUT_WARNINGS
 def test_pettingzoos_own_tests_under_recovery():
     api_test(pettingzoo_env("machbox", recovery=True), num_cycles=3000)

@@ -40,6 +40,7 @@ def test_it_runs_with_nowhere_to_cache(tmp_path):
     assert python(ROLL, RALLY_CACHE_DIR=tmp_path / "file").endswith("compiled")
 
 
+@pytest.mark.slow_after_first
 def test_a_games_kernels_are_cached_across_processes(name):
     rally_env.Batch(name, 1)
     kernel = f"rally_env.Batch({name!r}, 1).variant.engine.kernels.step_all.serial"
@@ -82,6 +83,7 @@ def test_other_peoples_numba_code_compiles_even_with_no_module():
     assert numba.njit(space["plus_one"])(1) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting", ["DISABLE_JIT=1", "BOUNDSCHECK=1", "OPT=0", "CACHE_DIR=/dev/null/no", "CPU_NAME=generic"]
 )

@@ -73,6 +73,7 @@ def test_global_generators_are_left_alone(name):
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before  # noqa: NPY002
 
 
+@pytest.mark.slow_after_first
 def test_another_process_deals_the_same_game_without_torch_or_bots(name):
     code = f"import rally_env, sys; print(rally_env.new_game({name!r}, 5).position())\n"
     code += "assert not {'torch', 'rally_agents'} & set(sys.modules)"

@@ -15,15 +15,16 @@ from tests.env.rabbit.tables import lake
 from tests.helpers import set_up
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("game", "rules"),
     [
+        ("rabbit", {"players": 3, "random_obstacles": 5, "eye": [0, 0.1, 0.5], "max_rounds": 8}),
+        ("rabbit", {"risk": True, "planks": [1, 1, 2, 50, 3, 1], "distance": 20, "max_rounds": 8}),
         (
             "machbox",
             {"players": 5, "lanes": 5, "length": 20, "car_lengths": [1, 6, 2, 3, 3], "max_rounds": 6},
         ),
-        ("rabbit", {"players": 3, "random_obstacles": 5, "eye": [0, 0.1, 0.5], "max_rounds": 8}),
-        ("rabbit", {"risk": True, "planks": [1, 1, 2, 50, 3, 1], "distance": 20, "max_rounds": 8}),
     ],
 )
 def test_it_keeps_its_bounds_leaks_nothing_and_begins_as_relative(game, rules):

@@ -35,12 +35,14 @@ BUSY = {
 }
 
 
+@pytest.mark.slow_after_first
 @each_kind
 def test_they_keep_the_shared_invariants(game, kind):
     """Among them: bounds, and that a view, which holds nothing hidden, gives the same numbers."""
     rally_env.check_game(game, games=2, observation=kind, **BUSY[game])
 
 
+@pytest.mark.slow_after_first
 @each_kind
 @pytest.mark.filterwarnings("ignore")
 def test_every_interface_has_them(game, kind):
@@ -65,6 +67,7 @@ def test_an_unknown_kind_is_refused_with_the_known_ones():
         Batch("rabbit", observation="planes")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("module", [machbox_v0, machbox_v1, rabbit_v0])
 def test_the_parallel_form_passes_pettingzoos_test(module):
     parallel_api_test(module.parallel_env(players=3, max_rounds=20))

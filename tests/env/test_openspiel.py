@@ -11,6 +11,7 @@ from rally_env.openspiel import state_from
 from tests.helpers import DATA, played
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "game",
     [
@@ -36,6 +37,7 @@ def test_a_resampled_state_is_the_same_to_its_seat_and_another_to_the_rest(name)
     assert [state.action_to_string(action) for action in other.legal_actions()] == game.legal_actions()
 
 
+@pytest.mark.slow_after_first
 def test_its_ismcts_runs_as_it_comes(name):
     game, chance = pyspiel.load_game(f"rally_{name}(max_rounds=4)"), np.random.RandomState(0)
     state = game.new_initial_state()
@@ -70,6 +72,7 @@ def test_a_game_with_json_among_its_parameters_can_be_loaded_from_its_string():
     assert pyspiel.load_game(str(game)).variant == game.variant == wanted
 
 
+@pytest.mark.slow_after_first
 def test_it_generates_a_playthrough(name):
     text = generate_playthrough.playthrough(f"rally_{name}(max_rounds=2)", None, seed=0)
     assert "IsTerminal() = True" in text

@@ -32,6 +32,7 @@ def test_the_window_shows_the_picture(name):
     assert not pygame.display.get_init()
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.tuples(st.just("machbox"), machbox.any_rules()) | st.tuples(st.just("rabbit"), rabbit.any_rules()))
 def test_every_frame_of_a_game_has_one_shape(case):
@@ -60,6 +61,7 @@ def test_what_matters_shows(one, other):
     assert not np.array_equal(set_up(one).picture(), set_up(other).picture())
 
 
+@pytest.mark.slow_after_first
 def test_a_picture_needs_no_screen_and_a_game_needs_no_pygame(name):
     code = f"import sys, rally_env; game = rally_env.new_game({name!r})\n"
     code += "print('pygame' in sys.modules, game.picture().ndim)"

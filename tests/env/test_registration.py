@@ -8,6 +8,7 @@ from rally_env.games.machbox.options import Options
 from rally_env.games.machbox.state import STATE
 
 
+@pytest.mark.slow_after_first
 def test_the_built_in_games_keep_the_shared_invariants(version):
     rally_env.check_game(version, games=2, players=3, max_rounds=6)
 

@@ -29,6 +29,7 @@ def test_a_sound_game_passes(example, file, game, rules):
     rally_env.check_game(game, games=5, **rules)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("file", "edits", "complaint"),
     [
@@ -92,6 +93,7 @@ def test_a_batch_is_determinized_with_the_same_draws_for_each_game(example):
     assert len({each.tobytes() for each in cards}) == 3  # one for each card that the mover may hold
 
 
+@pytest.mark.slow
 def test_a_view_that_cannot_be_determinized_says_why(example, edited):
     example("kuhn_poker")
     view = rally_env.new_game("kuhn").position(0)

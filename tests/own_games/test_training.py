@@ -55,6 +55,7 @@ def test_a_magnets_bot_samples_unless_told_otherwise():
     ]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "network",
     [{}, {"memory": "gru"}, pytest.param({"module": "tests.nets:Small"}, marks=pytest.mark.slow)],

@@ -88,6 +88,7 @@ def test_it_plays_the_built_in_games(name):
     assert (ours["win_rate"], ours["first_foul"]) == (1, None)
 
 
+@pytest.mark.slow
 def test_a_game_without_resample_has_no_search_until_it_brings_its_own(edited):
     variant = rally_env.variant(edited("kuhn_poker", "    resample=resample,\n", ""))
     with pytest.raises(BotError, match="`resample` rule"):

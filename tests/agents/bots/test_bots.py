@@ -40,6 +40,7 @@ def test_a_bot_chooses_alike_from_the_whole_position_and_from_its_view(name, bot
         assert choice in game.legal_actions()
 
 
+@pytest.mark.slow
 def test_random_is_uniform():
     game, bot = rally_env.new_game("machbox"), load_bot("random")
     position = game.position()

@@ -70,6 +70,7 @@ def test_the_wait_for_an_endpoint_is_not_on_the_models_clock(endpoint):
     assert [bot["first_foul"] for bot in report["bots"]] == [None, None]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("trouble", [503, 401, {"hello": "world"}])
 def test_an_outage_stops_the_match_for_resume_and_no_key_gets_out(endpoint, rally, monkeypatch, trouble):
     match = "arena", "rabbit", "llm:m,retries=1,at_once=2", "greedy", "--games=8", "--rule=max_rounds=1"

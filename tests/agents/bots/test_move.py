@@ -16,7 +16,11 @@ from rally_env.adapters.aec import RallyEnv
 from tests import guests
 from tests.helpers import gymnasium_id, played
 
-KINDS = [{}, {"observation": "raw"}, {"observation": "relative", "actions": "relative"}]
+KINDS = [
+    {"observation": "relative", "actions": "relative"},
+    {},
+    pytest.param({"observation": "raw"}, marks=pytest.mark.slow),
+]
 each_kind = pytest.mark.parametrize("kinds", KINDS, ids=lambda kinds: kinds.get("observation", "features"))
 each_bot = pytest.mark.parametrize("bot", ["ppo", "greedy"])
 
@@ -39,6 +43,7 @@ def test_a_game_a_batch_and_an_aec_environment_get_the_same_moves(name, bot, kin
     assert batch.game(0).position() == game.position()
 
 
+@pytest.mark.slow_after_first
 @each_kind
 def test_it_wins_through_every_learners_environment(name, kinds):
     bot, options = load_bot("ppo", name), {"opponents": ["random"], **kinds}
@@ -122,6 +127,7 @@ def test_what_is_no_game_is_refused():
         load_bot("ppo").move(rally_env.new_game("machbox").position())
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("rules", [{}, {"recovery": True}, {"players": 7, "length": 30}])
 def test_act_is_right_under_any_rules_without_being_told_them(rules):
     bot = load_bot("ppo")
@@ -136,6 +142,7 @@ def test_act_is_right_under_any_rules_without_being_told_them(rules):
     assert np.array_equal(own.observe(observation="features"), plain.observations)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "bot"),
     [

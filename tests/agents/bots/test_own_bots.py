@@ -26,6 +26,7 @@ def moves(bot, observations, masks):
     return bot.act(observations, masks, np.zeros(len(masks), np.uint64))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("make", [Small, LogitsOnly])
 def test_a_module_becomes_a_bot_and_is_left_as_it_was(tmp_path, make):
     rules = rally_env.variant("machbox", observation="planes", length=12)
@@ -72,6 +73,7 @@ def test_an_sb3_model_keeps_its_extractor_and_its_vec_normalize(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_dqn_is_saved_and_a_stock_zip_on_raw_loads(tmp_path):
     env = gymnasium.make("rally/Rabbit-v0", observation="raw")
     PPO("MlpPolicy", env, seed=0).save(tmp_path / "ppo")
@@ -82,6 +84,7 @@ def test_dqn_is_saved_and_a_stock_zip_on_raw_loads(tmp_path):
     assert not any(bot["first_foul"] for bot in run_arena("rabbit", bots, 4, max_rounds=5)["bots"])
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("model", "name", "complaint"),
     [

@@ -22,6 +22,7 @@ def test_the_bound_gives_the_known_answers(risk):
     assert [least_turns(eye, risk) for eye in EYES] == pytest.approx(KNOWN[risk], rel=0.005)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "rules",
     [
@@ -38,6 +39,7 @@ def test_the_solver_comes_near_the_bound_and_not_under_it(rules):
     assert least_turns(**rules) - 2 * margin < turns < 1.03 * least_turns(**rules)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("risk", "turns", "first_seat"), [(False, 6.86, 0.70), (True, 9.80, 0.61)])
 def test_greedys_figures(risk, turns, first_seat):
     measured, margin = turns_alone("greedy", 10_000, risk=risk)
@@ -59,6 +61,7 @@ def greedy_by_the_book(view):
     return f"heading:{headings[is_open.index(True)] if any(is_open) else 0}"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("risk", [False, True])
 def test_greedy_is_the_bot_that_the_rules_describe(risk):
     bot = load_bot("greedy", "rabbit")

@@ -87,12 +87,14 @@ def expected(name, files):
     return moves_of(name, choose)
 
 
+@pytest.mark.slow_after_first
 def test_its_memory_matters_and_ends_with_each_game(name, files, expected):
     bot = load_bot(files[name])
     assert moves_of(name, lambda game: bot.given(None).choose(game.position())) != expected
     assert moves_of(name, by_position(bot)) == moves_of(name, by_position(bot)) == expected
 
 
+@pytest.mark.slow_after_first
 def test_in_mid_game_it_takes_its_state_from_the_moves_or_refuses(name, files, expected):
     game = rally_env.new_game(name, seed=SEED)
     for move in expected[:-1]:
@@ -122,6 +124,7 @@ def test_in_a_batch_it_plays_alike_whether_or_not_it_is_shown_forced_moves(
     assert game.moves[: len(expected)] == expected
 
 
+@pytest.mark.slow_after_first
 def test_the_onnx_model_takes_and_returns_the_state(name, files, expected, tmp_path):
     legend = export_onnx(files[name], rally_env.variant(name), tmp_path / "a.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
@@ -138,6 +141,7 @@ def test_the_onnx_model_takes_and_returns_the_state(name, files, expected, tmp_p
     assert moves_of(name, choose) == expected
 
 
+@pytest.mark.slow_after_first
 def test_stateless_requests_carry_the_state_by_the_move_or_by_the_turn(name, address, expected):
     assert moves_of(name, by_position(load_bot(f"{address}?bot={name}_mind"))) == expected
     game, states = rally_env.new_game(name, seed=SEED), {}
@@ -154,6 +158,7 @@ def test_stateless_requests_carry_the_state_by_the_move_or_by_the_turn(name, add
             assert complaint in http.post("/v1/move", json=request | {"state": [0]} | changes).json()["error"]
 
 
+@pytest.mark.slow_after_first
 def test_a_hosted_game_keeps_it(name, address, expected):
     with httpx.Client(base_url=address, trust_env=False) as http:
         table = http.post("/v1/tables", json={"game": name, "seats": [f"{name}_mind"] * 2, "seed": SEED})
@@ -165,6 +170,7 @@ def test_a_hosted_game_keeps_it(name, address, expected):
         assert f"{name}_mind has memory" in http.post("/v1/review", json=request).json()["error"]
 
 
+@pytest.mark.slow
 def test_it_plays_in_the_arena_and_as_an_opponent_without_torch(files):
     script = f"""
 import sys, gymnasium, rally_agents

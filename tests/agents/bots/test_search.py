@@ -23,6 +23,7 @@ def whole_turn(bot, game):
     return game.moves
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("players", [2, 4])
 def test_redealing_what_it_cannot_see_leaves_its_choice_unchanged(players):
     for number, game in enumerate(random_walk(rally_env.new_game("machbox", 1, players=players), limit=30)):
@@ -50,6 +51,7 @@ def test_it_finds_a_win_that_takes_the_whole_hand():
     assert game.rewards == [1, -1]
 
 
+@pytest.mark.slow
 def test_it_plays_whole_games_and_repeats_them():
     first, second = (run_arena("machbox", [quick(), "greedy", "greedy"], 3, players=3) for _ in range(2))
     assert first["bots"][0]["first_foul"] is None
@@ -66,6 +68,7 @@ def test_rabbits_search_sees_only_the_view():
         )
 
 
+@pytest.mark.slow
 def test_it_walks_out_of_a_u_that_traps_greedy():
     trap = [box(50, -16, 54, 16), box(25, 12, 50, 16), box(25, -16, 50, -12)]
     report = run_arena("rabbit", ["search", "greedy"], 20, obstacles=trap)

@@ -175,6 +175,7 @@ def test_rules_that_cannot_be_measured_are_refused_before_the_run(tmp_path, entr
         train(config, tmp_path)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("scale", [0, 3])
 def test_a_network_that_is_blind_or_too_sure_is_found_out(scale):
     bot, table = load_bot("rabbit_ppo_local"), rally_env.variant("rabbit", risk=True)

@@ -24,6 +24,7 @@ def as_js(game, folder):
     export_js("random", rally_env.variant(game), folder)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("stored", "inner"), [("js_export_1_unlisted", ""), ("web_export_1", "bot"), ("js_export_2", "")]
 )
@@ -52,6 +53,7 @@ def test_a_package_of_a_later_release_is_left_alone(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == [later]
 
 
+@pytest.mark.slow
 def test_a_page_has_one_writer(tmp_path):
     with sole_writer(tmp_path / "index.html"), pytest.raises(RallyError, match="another command is writing"):
         export_web("rabbit", tmp_path, ["random"])

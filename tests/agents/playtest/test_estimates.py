@@ -15,6 +15,7 @@ def ratio(chance, runs, training, mean=10.0):
     return Ratio(np.stack([30 * means, np.full_like(means, 30)], axis=1))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("runs", "training"), [(1, 0), (2, 1), (4, 0), (4, 0.05), (4, 1)])
 def test_intervals_hold_the_truth(runs, training):
     chance = np.random.default_rng(0)
@@ -22,6 +23,7 @@ def test_intervals_hold_the_truth(runs, training):
     assert 0.925 <= np.mean([each["low"] <= 10 <= each["high"] for each in intervals]) < 1
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("spreads", "gain", "least", "most"),
     [([1, 1, 1], 0, 0, 0.07), ([1, 1, 0], 0, 0, 0.07), ([1, 1, 1], 5, 0.9, 1)],

@@ -183,6 +183,7 @@ def test_the_gymnasium_environments_agree_with_each_other():
     assert rewards[0] == reward != 0
 
 
+@pytest.mark.slow
 def test_a_stock_model_on_the_relative_encoding_plays_at_any_table(tmp_path):
     model = MaskablePPO("MlpPolicy", RallyVecEnv("machbox", 4, **RELATIVE), n_steps=16, seed=0).learn(64)
     model.save(tmp_path / "a.zip")

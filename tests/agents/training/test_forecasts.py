@@ -68,6 +68,7 @@ def test_the_bots_value_is_the_forecast_of_the_outcome():
     assert bots != pytest.approx(values.numpy(force=True), abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_auxiliary_targets_are_learnt():
     model = model_of("machbox", games=64, minibatch=256)
     model.learn(60_000)
@@ -88,6 +89,7 @@ def test_a_module_has_none_of_them_unless_it_asks_and_then_is_refused():
         build_model(Config.read(config | {"ppo": {"auxiliary_weight": 1}}))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("changes", "early"), [({}, 2), ({"steps": 1000}, 0), ({"start_from": "ppo"}, 0)])
 def test_a_default_run_meets_its_early_selves_and_no_other_bot(changes, early):
     config = plan_run(Config.read({"game": "machbox", **changes})).config

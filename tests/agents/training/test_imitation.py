@@ -66,6 +66,7 @@ def datasets(tmp_path_factory):
     return {kind: str(folder / kind) for kind in ("features", "raw")}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("actions", ["relative", "numbered"])
 def test_the_targets_are_the_teachers_probabilities_in_the_learners_own_games(actions):
     league = {"opponents": ["random"], "share": 0.5}
@@ -90,6 +91,7 @@ def test_a_teacher_that_takes_positions_is_certain_of_its_move():
     assert (targets == (masks * (masks[..., ::-1].cumsum(axis=2)[..., ::-1] == 1))).all()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("source", ["teacher", "dataset"])
 def test_alone_it_clones(source, datasets, tmp_path):
     imitation = {source: "easy" if source == "teacher" else datasets["features"], "alone": True}
@@ -98,6 +100,7 @@ def test_alone_it_clones(source, datasets, tmp_path):
     assert float(list(csv.DictReader((tmp_path / "progress.csv").open()))[-1]["train/imitation_loss"]) > 0
 
 
+@pytest.mark.slow
 def test_without_imitation_the_same_run_is_no_clone(tmp_path):
     train(small({}), tmp_path, quiet=True)
     assert agreement(tmp_path, "easy") < 0.6
@@ -140,6 +143,7 @@ def test_a_dataset_sets_the_observation_and_is_found_again_from_another_folder(
     assert resume("a", steps=3000, quiet=True).num_timesteps >= 3000
 
 
+@pytest.mark.slow
 def test_a_dataset_of_features_teaches_a_relative_network_at_any_table(datasets, tmp_path):
     config = small({"dataset": datasets["features"]}, rules={"lanes": 9, "length": 20}, steps=1)
     assert train(config, tmp_path, quiet=True).config.actions == "relative"

@@ -135,6 +135,7 @@ def test_soap_solves_an_ill_conditioned_problem_that_adam_is_slow_on():
     assert errors[0] < errors[1] / 3
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("rival", ["Raises", "FailsInSeatOne"])
 def test_a_panel_bot_that_forfeits_stops_the_run_saved_and_with_no_curve(rally, rival):
     Path("c.toml").write_text(

@@ -81,6 +81,7 @@ def played(kind, players, rollouts=3):
     return model, histories
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("kind", "players"), [("gru", 2), ("lstm", 3), pytest.param("module", 3, marks=pytest.mark.slow)]
 )
@@ -156,6 +157,7 @@ def moves_of(choose, game="machbox", moves=120):
     return game.moves
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", ALL)
 def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_path):
     more = {"league": {"past": 1, "every": 1, "share": 0.5}, "ppo": {"games": 16, "minibatch": 128}}
@@ -184,6 +186,7 @@ def test_a_league_resumes_and_its_model_bot_and_saved_bot_play_alike(kind, tmp_p
         np.testing.assert_equal(started.policy.frozen().value, model.policy.frozen().value)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", ALL)
 def test_it_trains_in_bfloat16_with_states_of_float32(kind, tmp_path):
     model = train(recipe(NETWORKS[kind], precision="bfloat16", steps=3000), tmp_path, quiet=True)

@@ -155,6 +155,7 @@ def test_frozen_parts_stay_as_they_are_and_the_rest_learns(build):
     assert changed_by_learning(build(frozen_value)) == {"policy.weight", "policy.bias"}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("optimizer", ["soap", "adam"])
 def test_parameters_of_any_shape_and_type_are_trained(build, optimizer):
     changed = changed_by_learning(build(layer=odd_parameters, ppo={"optimizer": optimizer}))
@@ -171,6 +172,7 @@ def test_two_parameters_with_one_gradient_are_each_clipped_once(build):
     assert gradients[0].data_ptr() != gradients[1].data_ptr()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "layer",
@@ -199,6 +201,7 @@ def test_a_module_that_cannot_use_bfloat16_trains_in_float32_and_says_so(build):
     assert changed_by_learning(model)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("layer", [None, lambda: nn.BatchNorm1d(8)], ids=["plain", "BatchNorm"])
 @pytest.mark.parametrize(
     "settings",
@@ -220,6 +223,7 @@ def test_a_rank_with_no_samples_still_takes_its_step(build):
     assert are_equal(before, weights(model))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "layer",
     [
@@ -261,6 +265,7 @@ class KeepsAnArray(nn.Tanh):
         pass
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("layer", "minibatch", "complaint"),
     [

@@ -133,6 +133,7 @@ def test_set_reaches_any_key(rally):
     assert "another ppo" in rally("train", "machbox", "--resume", "--set", "ppo.clip=1")[2]
 
 
+@pytest.mark.slow
 def test_bots_with_different_observations_meet_at_one_table(own_run, tmp_path):
     train(
         TINY

@@ -79,6 +79,7 @@ class Unpicklable:
         raise TypeError("it holds a lock")
 
 
+@pytest.mark.slow
 def test_a_rank_that_cannot_start_is_not_waited_for():
     with pytest.raises(RallyError, match="could not start"), local_ranks(2, 1, Unpicklable()):
         pass
@@ -100,6 +101,7 @@ def test_the_others_end_when_the_first_is_killed(tmp_path):
     assert (len(others) > 0, alive) == (True, [])
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("optimizer", ["soap", "adam"])
 def test_it_trains_where_torch_has_no_foreach_kernels(tmp_path, monkeypatch, optimizer):
     """As on Apple's GPU."""

@@ -40,6 +40,7 @@ def opinion(model, like):
         return torch.cat([chances, policy.predict_values(seen)], dim=1).numpy()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "changes",
     [
@@ -107,6 +108,7 @@ def test_it_logs_with_a_progress_bar(tmp_path):
     assert (len(rows), {"time/fps", "train/value_loss"} <= set(header.split(","))) == (4, True)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.filterwarnings("ignore:Evaluation environment is not wrapped")
 @pytest.mark.parametrize("evaluating", [callbacks.EvalCallback, MaskableEvalCallback])
 def test_it_is_evaluated_and_stopped_by_the_result(evaluating, tmp_path):

@@ -61,6 +61,7 @@ def test_a_stopped_group_goes_on_with_the_command_that_it_prints(rally, monkeypa
     assert rally("compare", "group", "--games=2")[::2] == (0, "")
 
 
+@pytest.mark.slow
 def test_an_overwritten_group_that_was_stopped_goes_on_under_the_new_recipe_alone(rally, monkeypatch):
     assert rally(*COMMAND, "--seeds=0,1", "--out=group")[0] == 0
     anew = *COMMAND, "--seeds=0,1", "--out=group", "--overwrite"
@@ -84,6 +85,7 @@ def test_a_group_never_gets_runs_of_two_recipes(rally):
     assert "of one recipe" in rally("train", "rabbit", "--seeds=0,1", "--out=group", "--resume")[2]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_as_it_overwrites_leaves_no_old_recipe_to_resume(rally, monkeypatch):
     assert rally(*COMMAND, "--out=run")[0] == 0
     with monkeypatch.context() as patch:

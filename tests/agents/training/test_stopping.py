@@ -72,6 +72,7 @@ def test_a_signal_that_is_ignored_stops_nothing(send, tmp_path):
     assert train(RECIPE, tmp_path, quiet=True).fraction_done == 1
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("command", [("train", "rabbit"), ("exploit", "rabbit", "random")])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_command_says_how_to_resume_and_exits_with_the_signals_status(send, rally, command, number):

@@ -18,6 +18,7 @@ from tests.helpers import DATA
 REWARDS = "rally_agents.bots.games.machbox.rewards"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("name", "reward"),
     [("levels_run_1", "opportunist"), ("symmetric_run_1", "beginner"), ("run_2", "racer")],

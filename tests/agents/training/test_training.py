@@ -60,6 +60,7 @@ def test_numpy_agrees_with_torch_on_real_positions(short_run):
         batch.step(batch.random_actions())
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
     rules = {"players": players} | {"machbox": {"length": 10}}.get(name, {"distance": 20})
@@ -83,6 +84,7 @@ def test_a_rollout_pays_each_seat_and_holds_only_real_choices(name, players):
         assert rollout.returns[600:, game] == pytest.approx(rollout.rewards[end, game, 1:], abs=1e-4)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_either_precision_can_be_forced_and_saves_float32(tmp_path, precision):
     model = train(tiny(precision=precision), tmp_path, quiet=True)
@@ -90,6 +92,7 @@ def test_either_precision_can_be_forced_and_saves_float32(tmp_path, precision):
     assert {tensor.dtype for tensor in load_file(tmp_path / "bot.safetensors").values()} == {np.dtype("f4")}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("threads", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_the_same_seed_gives_the_same_weights(tmp_path, threads):
     league = {"opponents": ["easy"], "past": 1, "every": 1}

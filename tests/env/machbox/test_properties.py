@@ -79,6 +79,7 @@ def test_only_recovery_keeps_a_racer_from_missing_two_turns_running(recovery, lo
     assert (longest == 1) == longest_is_one
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(any_rules(), seeds)
 def test_positions_survive_json_at_every_step(rules, seed):
@@ -114,6 +115,7 @@ def test_redealing_what_a_seat_cannot_see_changes_nothing_for_it(rules, seed):
             assert step.legal_actions()
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(any_rules(), seeds)
 def test_greedy_is_the_bot_that_the_rules_describe(rules, seed):
