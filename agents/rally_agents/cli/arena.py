@@ -108,6 +108,5 @@ def _show(report: dict[str, Any]) -> None:
         show([tables.score_card(report)])
         return
     pairs = [tables.head_to_head(report), tables.p_values(report)] if len(report["bots"]) > 2 else []
-    show(
-        [tables.standings(report), *pairs, tables.judged(report), tables.style(report)], tables.notes(report)
-    )
+    shown = [tables.standings(report), *pairs, tables.judged(report), tables.style(report)]
+    show(shown, tables.notes(report), headlines=tables.headlines(report))

@@ -48,4 +48,5 @@ def ladder(
             played = rungs.add(words[1:], rivals, checkpoints, workers, cluster, on_progress)
         notes.append(f"New games: {played:,}.")
     with writing(report := rungs.report(), json_file, csv_file, html_file):
-        show([tables.ladder(tables.ranked(report))], [*tables.ladder_notes(report), *notes])
+        table, headlines = tables.ladder(tables.ranked(report)), tables.ladder_headlines(report)
+        show([table], [*tables.ladder_notes(report), *notes], headlines=headlines)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 JsonFile = Annotated[Path | None, typer.Option("--json", help="Write the whole report.")]
 CsvFile = Annotated[Path | None, typer.Option("--csv", help="Write a row for each bot.")]
 HtmlFile = Annotated[Path | None, typer.Option("--html", help="Write a page with charts.")]
+_NAME_WIDTH, _FIGURE_WIDTH = 26, 9
+"""The characters that a table's first column needs on a terminal, and each of the others."""
 
 
 def check_reports(json: Path | None, csv: Path | None, html: Path | None) -> list[Path]:
@@ -59,11 +61,21 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
         yield lambda played, planned: bar.update(task, completed=played, total=planned)
 
 
-def show(shown: Iterable["tables.Table"], notes: Iterable[str] = (), justify: Any = "right") -> None:
+def show(
+    shown: Iterable["tables.Table"],
+    notes: Iterable[str] = (),
+    justify: Any = "right",
+    headlines: Iterable[str] = (),
+) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 500  # a file or a pipe gets whole lines
-    for title, (first, *others), rows in (table for table in shown if table.rows):
+    if heading := "\n".join(map(printable, headlines)):
+        console.print(heading, end="\n\n", style="bold")
+    most = max(6, (console.width - _NAME_WIDTH) // _FIGURE_WIDTH)
+    for title, (first, *others), rows in (
+        part for each in shown if each.rows for part in each.in_parts(most)
+    ):
         columns = Column(first, overflow="fold"), *(Column(each, justify=justify) for each in others)
         table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
         for row in rows:

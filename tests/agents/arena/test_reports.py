@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from html.parser import HTMLParser
 import pytest
 
 from rally_agents.arena import as_csv, as_html, replay_from_log, run_arena
+from rally_agents.arena.reporting import tables
 from tests import guests
 from tests.helpers import ROOT, running
 
@@ -69,6 +71,46 @@ def test_the_page_is_ranked_by_rating_and_has_whole_names():
         text.count(long) == 5
     )  # the standings, the chart, the heat map, the p-values and the manner of play
     assert f"1 ppo{report['pairwise'][1][2]['rate']:.1%}{report['pairwise'][1][0]['rate']:.1%}" in text
+
+
+@pytest.mark.parametrize(
+    ("words", "headline"),
+    [
+        (["tests.guests:Raises", "greedy"], "tests.guests:Raises forfeited all of its 40 games (error 40)."),
+        (["random", "greedy"], "greedy beat random. The p-value that the two are even: <0.001."),
+        (["greedy", "greedy"], "These games do not tell the two apart."),
+        (["random", "greedy", "--until-decided"], "Decided: greedy is stronger."),
+    ],
+)
+def test_forfeits_and_a_verdict_come_before_the_tables(rally, tmp_path, words, headline):
+    out = rally("arena", "rabbit", *words, "--games", 40, "--html", "r.html")[1]
+    assert out.startswith(headline)
+    assert Page((tmp_path / "r.html").read_text().partition("</h1>")[2]).text.lstrip().startswith(headline)
+
+
+def test_a_ladder_tells_of_forfeits_first_and_explains_its_gaps(rally, tmp_path):
+    bots = "greedy", "random", "tests.guests:Raises"
+    options = "--game", "rabbit", "--games", 2, "--rivals", 1, "--html", "l.html"
+    out, headline = rally("ladder", "l.json", "add", *bots, *options)[1], f"{bots[2]} forfeited all of its 2"
+    text = Page((tmp_path / "l.html").read_text(encoding="utf-8")).text
+    assert out.startswith(headline)
+    assert text.index(headline) < text.index("l.json")
+    assert "(– where no game compares the two)" in text
+    assert "steps" not in out
+
+
+def test_a_wide_table_is_shown_in_parts_that_fit_the_terminal(rally, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    out = rally("arena", "rabbit", "greedy", *["random"] * 7, "--games", 2, "--rule", "max_rounds=1")[1]
+    assert (out.count("Continued from column 5"), out.count("…")) == (2, 0)
+
+
+def test_each_part_of_a_wide_heat_map_has_its_own_rivals():
+    report = run_arena("rabbit", {f"bot {n}": "random" for n in range(16)}, 2, max_rounds=1)
+    second = as_html(report).partition("Continued from column 9")[2].partition("<h2>")[0]
+    rivals = {bot["name"] for bot in tables.ranked(report)["bots"][8:]}
+    assert set(re.findall(r"Against (bot \d+)", second)) == rivals
 
 
 def test_the_manner_of_play_is_that_of_the_games(name, tmp_path):

@@ -36,9 +36,7 @@ def interval_chart(bars: Sequence[tuple[str, float, float, float]], title: str, 
     rows = [
         (
             name,
-            grid
-            + rule(low, high, 50, 50, f'stroke="{COLOURS[0]}" {_PEN}')
-            + f'<circle cx="{x(mean):.1f}%" cy="50%" r="4.5" fill="{COLOURS[0]}"/>',
+            grid + rule(low, high, 50, 50, f'stroke="{COLOURS[0]}" {_PEN}') + _dot(x(mean), 50, COLOURS[0]),
         )
         for name, mean, low, high in bars
     ]
@@ -60,26 +58,34 @@ def curve_chart(curves: Mapping[str, Curve], score: str | None) -> str:
 
 
 def band_chart(curves: Mapping[str, Sequence[Sequence[float]]], title: str, across: Axis, up: Axis) -> str:
-    """Lines in the bands of their intervals. A point is a place across, a mean, a low and a high."""
+    """Lines in the bands of their intervals. A point is a place across, a mean, a low and a high.
+
+    A curve of one point is a dot on a bar.
+    """
     x, y = _scale(list(across.ticks), 0, 100), _scale(list(up.ticks), 100, 0)
     axes = [_label(words, x(tick), 106) for tick, words in across.ticks.items()]
     axes += [_label(across.title, 50, 114), _label(up.title, 0, -8)]
     for level, words in up.ticks.items():
         axes.append(f'<line x2="100%" y1="{y(level):.1f}%" y2="{y(level):.1f}%" {_GRID}/>')
         axes.append(_label(words, -1.5, y(level), "end"))
-    lines, keys = [], []
+    lines, dots, keys = [], [], []
     for (name, curve), colour in zip(curves.items(), cycle(COLOURS)):
+        keys.append(f'<p class="key" style="border-color: {colour}">{escape(name)}</p>')
+        if len(curve) == 1:
+            place, (mean, low, high) = x(curve[0][0]), map(y, curve[0][1:])
+            lines.append(f'<path d="M{place:.2f},{low:.2f}V{high:.2f}" stroke="{colour}" {_PEN}/>')
+            dots.append(_dot(place, mean, colour))
+            continue
         means, lower, upper = (
             [f"{x(at[0]):.2f},{y(at[part]):.2f}" for at in sorted(curve, key=tuple)] for part in (1, 2, 3)
         )
         band = " ".join(lower + upper[::-1])
         lines += [
             f'<polygon points="{band}" fill="{colour}" stroke="{colour}" opacity=".2"/>',
-            f'<polyline points="{" ".join(means[:1] + means)}" stroke="{colour}" {_PEN}/>',
+            f'<polyline points="{" ".join(means)}" stroke="{colour}" {_PEN}/>',
         ]
-        keys.append(f'<p class="key" style="border-color: {colour}">{escape(name)}</p>')
     plot = f'<svg viewBox="0 0 100 100" preserveAspectRatio="none">{"".join(lines)}</svg>'
-    picture = f'<svg role="img" aria-label="{escape(title)}">{"".join(axes)}{plot}</svg>'
+    picture = f'<svg role="img" aria-label="{escape(title)}">{"".join(axes)}{plot}{"".join(dots)}</svg>'
     return f'<figure class="curves">{picture}</figure>{"".join(keys)}'
 
 
@@ -94,6 +100,10 @@ def _ticks(low: float, high: float, about: int) -> list[float]:
 
 def _scale(ticks: Sequence[float], start: float, end: float) -> Callable[[float], float]:
     return lambda value: start + (end - start) * (value - ticks[0]) / (ticks[-1] - ticks[0])
+
+
+def _dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x:.1f}%" cy="{y:.1f}%" r="4.5" fill="{colour}"/>'
 
 
 def _label(words: str, x: float, y: float, anchor: str = "middle") -> str:

@@ -25,6 +25,10 @@ th, td { padding: .35em .6em; border-bottom: 1px solid #dde2e6; text-align: righ
 th { white-space: normal; vertical-align: bottom }
 tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 11em }
 .pairs tr > :first-child { position: sticky; left: 0; background: white }
+.pairs td:empty { background: #eef1f3 }
+.pairs:has(th:nth-child(10)) { font-size: 13px }
+.pairs:has(th:nth-child(10)) :is(th, td) { padding-inline: .35em }
+.headline { border-left: 4px solid #d9653b; background: #fdf4ef; padding: .5em .8em; font-weight: 600 }
 .curves, .bars { max-width: 760px; box-sizing: border-box }
 svg { font-size: 13px; fill: currentColor; overflow: visible }
 text { dominant-baseline: middle }
@@ -37,6 +41,9 @@ text { dominant-baseline: middle }
 .bars svg { position: absolute; inset: 0; width: 100%; height: 100% }
 .key { border-left: 1.2em solid; padding-left: .5em }
 p { margin: .3em 0; overflow-wrap: anywhere }
+@media (max-width: 1100px) {
+  div:has(.pairs th:nth-child(12))::before { content: "Scroll sideways for more."; position: sticky; left: 0 }
+}
 @media (max-width: 760px) {
   tr > :first-child { min-width: 7em }
   .pairs { font-size: 13px }
@@ -52,6 +59,8 @@ p { margin: .3em 0; overflow-wrap: anywhere }
   .facts td + td::before { content: attr(data-title); color: #5b6770; text-align: left }
 }
 """
+_MOST_COLUMNS = 15
+"""So many columns of pairs fit the page's width."""
 _WITH_UNITS = {
     "rating": "rating, in Elo points",
     "steps": "decisions of training",
@@ -109,19 +118,25 @@ def as_html(report: Report) -> str:
         return page(_table(tables.score_card(report)))
     report = _upgraded(report)
     shown, is_ladder = tables.ranked(report), "ladder" in report
+    headlines = tables.ladder_headlines(report) if is_ladder else tables.headlines(report)
     notes = tables.ladder_notes(report) if is_ladder else tables.notes(report)
     has_p_values = len(report["bots"]) > 2 and any(
-        cell and cell["p_value"] is not None for cell in report["pairwise"][0]
+        cell and cell["p_value"] is not None for row in report["pairwise"] for cell in row
     )
+    p_values = tables.p_values(shown).in_parts(_MOST_COLUMNS) if has_p_values else []
     return page(
+        _paragraphs(headlines, "headline"),
         _table(tables.ladder(shown) if is_ladder else tables.standings(shown)),
         _checkpoint_ratings(shown) if is_ladder else _learning_curves(shown),
         f"<h2>Ratings</h2>{rating_chart(shown)}",
-        _table(tables.head_to_head(shown), "pairs", partial(_tint, shown)),
-        _table(tables.p_values(shown), "pairs") if has_p_values else "",
+        *(
+            _table(part, "pairs", partial(_tint, shown, part))
+            for part in tables.head_to_head(shown).in_parts(_MOST_COLUMNS)
+        ),
+        *(_table(part, "pairs") for part in p_values),
         *(() if is_ladder else map(_table, (tables.judged(shown), tables.style(shown)))),
         "<h2>The games</h2>",
-        *(f"<p>{escape(note)}</p>" for note in [*notes, f"Rules: {json.dumps(report['rules'])}"]),
+        _paragraphs([*notes, f"Rules: {json.dumps(report['rules'])}"]),
     )
 
 
@@ -145,12 +160,15 @@ def _checkpoint_ratings(report: Report) -> str:
     return f"<h2>Rating in training</h2>{curve_chart(curves, None)}" if curves else ""
 
 
-def _tint(report: Report, row: int, column: int) -> str:
+def _tint(report: Report, table: tables.Table, row: int, column: int) -> str:
     """The heat map: blue where the row is ahead, and orange where it is behind."""
-    if (cell := report["pairwise"][row][column - 1] if column else None) is None:
+    if not column:
+        return ""
+    rival = int(table.header[column]) - report["first_number"]
+    if (cell := report["pairwise"][row][rival]) is None:
         return ""
     colour, depth = "42 127 158" if cell["rate"] > 0.5 else "217 101 59", abs(cell["rate"] - 0.5) * 1.2
-    hint = f"Against {report['bots'][column - 1]['name']}: {cell['low']:.1%} to {cell['high']:.1%}"
+    hint = f"Against {report['bots'][rival]['name']}: {cell['low']:.1%} to {cell['high']:.1%}"
     return f' style="background: rgb({colour} / {depth:.2f})" title="{escape(hint)}"'
 
 
@@ -190,6 +208,10 @@ def _table(
     )
     body = "".join(f"<tr>{row}</tr>\n" for row in (header, *rows))
     return f'<h2>{escape(table.title)}</h2>\n<div><table class="{layout}">\n{body}</table></div>'
+
+
+def _paragraphs(lines: list[str], kind: str = "note") -> str:
+    return "\n".join(f'<p class="{kind}">{escape(line)}</p>' for line in lines)
 
 
 def page(*sections: str, title: str = "Rally arena", style: str = "") -> str:

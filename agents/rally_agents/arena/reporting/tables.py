@@ -1,20 +1,39 @@
 """A report, a ladder or a score card as tables of text, for the terminal and the page."""
 
+import math
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from rally_agents.arena.scoring.statistics import CONFIDENCE
 from rally_agents.arena.scoring.tally import Report
 from rally_env.support.text import printable
 
 SCORES = {"place": "win rate", "reward": "scaled reward"}
 """What a score is under each measure."""
+NONE = "–"
+"""In a cell that has no figure."""
 
 
 class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+
+    def in_parts(self, most: int) -> list["Table"]:
+        """Split it into tables with at most so many columns beside the first, which each of them has."""
+        columns = range(1, len(self.header))
+        parts = np.array_split(columns, math.ceil(len(columns) / most) or 1)
+        return [
+            Table(
+                f"Continued from column {self.header[part[0]]}" if number else self.title,
+                [self.header[column] for column in (0, *part)],
+                [[row[column] for column in (0, *part)] for row in self.rows],
+            )
+            for number, part in enumerate(parts)
+        ]
 
 
 def ranked(report: Report) -> Report:
@@ -53,31 +72,47 @@ def _reward_style(report: Report) -> str:
 
 
 def ladder(report: Report) -> Table:
+    has_steps = any(bot["steps"] for bot in report["bots"])
+    counts = ["games", "forfeits", *["steps"] * has_steps]
     rows = [
         [
             label,
             interval("+.0f", bot["rating"], bot["rating_low"], bot["rating_high"]),
-            *("" if bot[key] is None else f"{bot[key]:,}" for key in ("games", "forfeits", "steps")),
+            *(NONE if bot[key] is None else f"{bot[key]:,}" for key in counts),
         ]
         for label, bot in zip(_labels(report), report["bots"], strict=True)
     ]
     title = f"{report['ladder']}: {report['games']:,} games of {report['game']}, with 95% intervals"
-    return Table(title, ["bot", "rating", "games", "forfeits", "steps"], rows)
+    return Table(title, ["bot", "rating", *counts], rows)
 
 
-def ladder_notes(report: Report) -> list[str]:
-    changed = (bot["name"] for bot in report["bots"] if bot["changed"])
+def ladder_headlines(report: Report) -> list[str]:
+    """Say what a reader must know before the ratings."""
+    bots = report["bots"]
+    changed = (bot["name"] for bot in bots if bot["changed"])
     return [
-        f"Ratings are on the Elo scale, with 0 at {report['anchor']}. Seed: {report['seed']}.",
-        *["Commands and URLs played on secret deals."] * report["sealed"],
-        *evidence_notes(report),
         *[f"These ratings may mislead, since {report['outdated']}."] * bool(report["outdated"]),
+        *(f"{forfeited(bot['name'], bot['forfeits'], bot['games'])}." for bot in bots if bot["forfeits"]),
         *(f"{name} has changed or is gone. Its rating is that of the bot as it was." for name in changed),
         *(
             f"No games link {name} to {report['anchor']}, so their ratings cannot be compared."
             for name in report["unlinked"]
         ),
     ]
+
+
+def ladder_notes(report: Report) -> list[str]:
+    has_steps = {bool(bot["steps"]) for bot in report["bots"]}
+    return [
+        f"Ratings are on the Elo scale, with 0 at {report['anchor']}. Seed: {report['seed']}.",
+        *["Only a run's checkpoint has a count of its decisions of training."] * (has_steps == {True, False}),
+        *["Commands and URLs played on secret deals."] * report["sealed"],
+        *evidence_notes(report),
+    ]
+
+
+def forfeited(name: str, forfeits: int, games: int) -> str:
+    return f"{name} forfeited {'all' if forfeits == games else f'{forfeits:,}'} of its {games:,} games"
 
 
 def evidence_notes(report: Report) -> list[str]:
@@ -127,7 +162,7 @@ def style(report: Report) -> Table:
     """Tabulate each bot's manner of play. The table has no rows if the game counts nothing."""
     names = list(report["bots"][0]["style"])
     rows = [
-        [label, *("" if bot["style"][name] is None else f"{bot['style'][name]:.2f}" for name in names)]
+        [label, *(NONE if bot["style"][name] is None else f"{bot['style'][name]:.2f}" for name in names)]
         for label, bot in zip(_labels(report), report["bots"], strict=True)
     ]
     return Table(
@@ -157,9 +192,10 @@ def judged(report: Report) -> Table:
 def _pairs(report: Report, title: str, text: Callable[[dict[str, float]], str]) -> Table:
     labels = _labels(report)
     rows = [
-        [label, *("" if cell is None else text(cell) for cell in cells)]
-        for label, cells in zip(labels, report["pairwise"], strict=True)
+        [label, *(text(cell) if cell else "" if row == column else NONE for column, cell in enumerate(cells))]
+        for row, (label, cells) in enumerate(zip(labels, report["pairwise"], strict=True))
     ]
+    title += f" ({NONE} where no game compares the two)" * any(NONE in row for row in rows)
     return Table(title, ["bot", *(label.partition(" ")[0] for label in labels)], rows)
 
 
@@ -173,6 +209,20 @@ def _p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 0.001 else "<0.001"
 
 
+def headlines(report: Report) -> list[str]:
+    """Say what a reader must know before the tables: an early end, forfeits, and which of two is stronger."""
+    lines = ["Interrupted: these are the games finished so far."] * report["interrupted"]
+    for bot in report["bots"]:
+        if causes := ", ".join(f"{cause} {count:,}" for cause, count in bot["forfeits"].items() if count):
+            count = forfeited(bot["name"], sum(bot["forfeits"].values()), bot["games"])
+            lines.append(f"{count} ({causes}). The first: {bot['first_foul']}")
+    if any(bot["walkovers"] for bot in report["bots"]):
+        lines.append("A rival's forfeit counts in a bot's win rate and reward, but not in its rating.")
+    if len(report["bots"]) == 2 and (verdict := _verdict(report)):
+        lines.append(verdict)
+    return lines
+
+
 def notes(report: Report) -> list[str]:
     seats = "; ".join(interval(".1%", *seat.values()) for seat in report["seats"])
     lines = [
@@ -183,20 +233,12 @@ def notes(report: Report) -> list[str]:
     ]
     if report["repeats"]:
         lines.append(f"{report['repeats']:,} games only repeated earlier ones, and are no further evidence.")
-    if len(report["bots"]) == 2 and (pair := report["pairwise"][0][1]) and pair["p_value"] is not None:
-        lines.append(f"The p-value that the two are even: {_p_value(pair['p_value'])}.")
     for bot in report["bots"]:
         if spent := ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in bot["usage"].items()):
             lines.append(f"Usage by {bot['name']}: {spent}.")
-        if causes := ", ".join(f"{cause} {count:,}" for cause, count in bot["forfeits"].items() if count):
-            lines.append(f"Forfeits by {bot['name']}: {causes}. The first: {bot['first_foul']}")
-    if any(bot["walkovers"] for bot in report["bots"]):
-        lines.append("A rival's forfeit counts in a bot's win rate and reward, but not in its rating.")
-    if report["verdict"]:
-        lines.append(_verdict(report))
     if report["replays"]:
         lines.append(f"Replays kept: {len(report['replays'])}, the first as {report['replays'][0]}.")
-    return lines + ["Interrupted: these are the games finished so far."] * report["interrupted"]
+    return lines
 
 
 def score_card(card: Report) -> Table:
@@ -232,16 +274,26 @@ def _seed(report: Report) -> str:
 
 
 def _verdict(report: Report) -> str:
-    first, second = (bot["name"] for bot in report["bots"])
-    margin = format(report["even_within"], ".0%" if report["measure"] == "place" else "#.2g")
-    margin += " of reward" * (report["measure"] == "reward")
-    verdicts = {
-        "first": f"Decided: {first} is stronger.",
-        "second": f"Decided: {second} is stronger.",
-        "even": f"Decided: they are even, to within {margin}.",
-        "undecided": "Undecided after these games.",
-    }
-    return verdicts[report["verdict"]]
+    """Say which of two bots is stronger, by the test that stopped the match or else by the p-value."""
+    (first, second), pair = (bot["name"] for bot in report["bots"]), report["pairwise"][0][1]
+    words = []
+    if report["verdict"]:
+        margin = format(report["even_within"], ".0%" if report["measure"] == "place" else "#.2g")
+        margin += " of reward" * (report["measure"] == "reward")
+        verdicts = {
+            "first": f"Decided: {first} is stronger.",
+            "second": f"Decided: {second} is stronger.",
+            "even": f"Decided: they are even, to within {margin}.",
+            "undecided": "Undecided after these games.",
+        }
+        words.append(verdicts[report["verdict"]])
+    if pair and pair["p_value"] is not None:
+        ahead, behind = (first, second) if pair["rate"] > 0.5 else (second, first)
+        if not words:
+            is_clear = pair["p_value"] < 1 - CONFIDENCE
+            words.append(f"{ahead} beat {behind}." if is_clear else "These games do not tell the two apart.")
+        words.append(f"The p-value that the two are even: {_p_value(pair['p_value'])}.")
+    return " ".join(words)
 
 
 def interval(style: str, mean: float, low: float, high: float) -> str:
