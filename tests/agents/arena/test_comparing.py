@@ -96,6 +96,7 @@ def test_the_command_tells_the_stronger_group_in_the_terminal_as_json_and_in_a_f
     assert r"_[red]$\x$ (n = 2)" in Path("f.svg").read_text()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.filterwarnings("ignore:.*only one run")
 @pytest.mark.parametrize("players", [3, 4])
 def test_equal_bots_are_even_at_any_table(groups, players, tmp_path):

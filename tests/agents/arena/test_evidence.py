@@ -92,6 +92,7 @@ def test_a_bot_is_told_of_the_opening_and_one_with_memory_sees_it(four):
     assert (opening > 2, len(listener.heard[0]), discs) == (True, opening + opening % 2, [1, 0])
 
 
+@pytest.mark.slow
 def test_a_game_with_few_openings_counts_each_once_unless_the_bots_vary(edited):
     tiny = edited("connect_four", "ROWS, COLUMNS, LINE = 6, 7, 4", "ROWS, COLUMNS, LINE = 2, 3, 2")
     few, many = (run_arena(tiny, [Leftmost(), Rightmost()], games) for games in (4, 2000))
@@ -105,6 +106,7 @@ def test_a_game_with_few_openings_counts_each_once_unless_the_bots_vary(edited):
     assert (duel["verdict"], duel["games"] < 1000) == ("undecided", True)
 
 
+@pytest.mark.slow
 def test_rule_options_that_remove_all_chance_bring_openings():
     assert openings_for(rally_env.variant("rabbit", eye=0, planks=[10] * 6, max_rounds=5), 0)
     for rules in ({}, {"eye": 0}, {"planks": [10] * 6}):
@@ -145,6 +147,7 @@ def test_a_ladder_judges_by_chips_too(leduc):
     assert (report["measure"], report["bots"][1]["rating_low"] > 0) == ("reward", True)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*only one run")
 def test_a_comparison_judges_by_chips_too(leduc):
     table, chart = rally_env.variant(leduc), {"cautious": ([2, 1, 0], 5), "loose": ([0, 0, 0], 0)}
@@ -174,6 +177,7 @@ def test_a_forfeit_never_pays_more_than_the_worst_result(costly):
     assert report["bots"][0]["reward_low"] <= report["bots"][0]["mean_reward"] < -1
 
 
+@pytest.mark.slow
 def test_a_log_of_version_1_goes_on_with_its_forfeits_at_their_full_cost(costly):
     whole = run_arena(costly, bots := [guests.Raises(), "random"], 20, log="log")
     old = [

@@ -33,6 +33,7 @@ def test_a_newcomer_plays_only_its_own_games_and_the_ratings_are_the_arenas(file
     assert report["games"] == arena["games"]
 
 
+@pytest.mark.slow
 def test_on_a_long_ladder_a_newcomer_meets_those_nearest_to_it(file):
     ladder = Ladder(file, "rabbit", 100)
     ladder.add(["random", "greedy", "ppo,temperature=30", "medium", "ppo,temperature=20"])

@@ -48,6 +48,7 @@ def test_pandas_reads_a_row_for_each_game_and_each_replays(match, log):
         assert all(row.counts[name] == each.tolist() for name, each in replay.game().counts().items())
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("match", MATCHES.values(), ids=MATCHES)
 @pytest.mark.parametrize("sealed", [False, True])
 def test_a_log_cut_anywhere_resumes_to_the_unbroken_report(match, sealed, log):
@@ -134,6 +135,12 @@ def is_refused_and_kept(log, cause, *match, **options):
     return log.read_bytes() == kept
 
 
+@pytest.fixture(scope="module")
+def four_lines(tmp_path_factory):
+    run_arena("rabbit", ["random", "greedy"], 4, log=(log := tmp_path_factory.mktemp("log") / "games.jsonl"))
+    return sorted(lines_of(log), key=lambda line: (line["deal"], line["seating"]))
+
+
 @pytest.mark.parametrize(
     ("key", "change", "cause"),
     [
@@ -161,9 +168,8 @@ def is_refused_and_kept(log, cause, *match, **options):
         ("counts", lambda old: {}, "counts"),
     ],
 )
-def test_all_that_a_line_says_is_checked_before_any_game_is_added(log, key, change, cause):
-    run_arena("rabbit", ["random", "greedy"], 4, log=log)
-    *lines, last = sorted(lines_of(log), key=lambda line: (line["deal"], line["seating"]))
+def test_all_that_a_line_says_is_checked_before_any_game_is_added(log, four_lines, key, change, cause):
+    *lines, last = four_lines
     log.write_text("\n".join(map(json.dumps, [*lines, last | {key: change(last[key])}])))
     assert is_refused_and_kept(log, f"line 4: .*{cause}", "rabbit", ["random", "greedy"], 8)
 
@@ -175,6 +181,7 @@ def test_lines_of_other_bots_with_the_same_names_and_deals_are_refused(log, tmp_
     assert is_refused_and_kept(log, "line 3: this game is from another match", "rabbit", ours, 4)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("sealed", [False, True])
 def test_a_log_of_three_seats_and_several_lineups_passes_its_own_check(log, sealed):
     match, options = ("rabbit", ["random", "greedy"] * 2, 6), {"players": 3, "sealed": sealed, "log": log}
