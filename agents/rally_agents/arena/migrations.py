@@ -1,4 +1,4 @@
-"""The earlier versions of logs, ladders, and the reports that `as_html`, `as_csv` and `save_figure` take."""
+"""The earlier versions of logs, ladders, and the reports and cards that `as_html` and the like take."""
 
 import contextlib
 from typing import Any
@@ -60,8 +60,27 @@ def _ladder_with_measure(report: dict[str, Any]) -> dict[str, Any]:
     return added | report | {"bots": bots, "anchor": redacted(report["anchor"])}
 
 
+def _card_with_score(card: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no score, fingerprint or version, told only how many games were lost by a foul, and kept
+    passwords."""
+    added = {"sealed": False, "first_foul": None, "walkovers": 0}
+    rows = [
+        row | {"refused": redacted(row["refused"])} if "refused" in row else added | row
+        for row in card["trials"]
+    ]
+    unknown = dict.fromkeys(("score", "score_low", "score_high", "fingerprint", "version", "failure"))
+    name, games = redacted(card["bot"]), min((row["games"] for row in rows if "games" in row), default=0)
+    return unknown | card | {"bot": name, "source": name, "games": games, "trials": rows}
+
+
+def upgraded_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not say its version."""
+    return CARD.upgraded({CARD.version_key: 1} | card)
+
+
 LOG = StoredFormat("log of the arena", "log_version", migrations=(_log_with_openings,))
 LADDER = StoredFormat("ladder", "version", "rally-ladder", (_ladder_with_files,))
 MATCH_REPORT = StoredFormat("report of the arena", "format_version", migrations=(_match_with_measure,))
 LADDER_REPORT = StoredFormat("report of a ladder", "version", migrations=(_ladder_with_measure,))
+CARD = StoredFormat("score card", "format_version", migrations=(_card_with_score,))
 COMPARISON = StoredFormat("comparison", "format_version", migrations=(lambda report: _BY_PLACE | report,))

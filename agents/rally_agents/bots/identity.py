@@ -1,9 +1,9 @@
-"""Fingerprints, by which logs and ladders know a bot from its content and not from its name."""
+"""Fingerprints, by which logs, ladders and cards know a bot from its content and not from its name."""
 
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
@@ -52,6 +52,11 @@ def fingerprints_in_play(bots: Sequence[Any], variant: Variant) -> Iterator[list
         for bot, first in zip(bots, before, strict=True):
             if not _is_ours(bot) and (now := _digest(_parts(bot, variant))) != first:
                 _before_play[id(bot), now] = first
+
+
+def with_files(fingerprint: str, files: Mapping[str, str]) -> str:
+    """Return one digest of a bot and of the files that `DataFiles` found for it, wherever those lie."""
+    return _digest([fingerprint, *sorted(files.values())]) if files else fingerprint
 
 
 def is_remote(bot: Any, depth: int = 5) -> bool:

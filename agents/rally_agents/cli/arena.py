@@ -16,7 +16,16 @@ from rally_agents.cli.options import (
     gather_config,
     variant_in,
 )
-from rally_agents.cli.output import CsvFile, HtmlFile, JsonFile, check_reports, progress_bar, show, writing
+from rally_agents.cli.output import (
+    CsvFile,
+    HtmlFile,
+    JsonFile,
+    check_reports,
+    check_rows,
+    progress_bar,
+    show,
+    writing,
+)
 from rally_env import RallyError
 
 FAILED, INTERRUPTED = 2, 130
@@ -25,8 +34,8 @@ FAILED, INTERRUPTED = 2, 130
 def arena(
     game: GameName,
     bots: Annotated[
-        list[str], typer.Argument(help="Names, files, runs, module:Class, URLs, cmd:… or llm:MODEL.")
-    ],
+        list[str] | None, typer.Argument(help="Names, files, runs, module:Class, URLs, cmd:… or llm:MODEL.")
+    ] = None,
     games: Annotated[int | None, count_option("Games a table; 1,000 by default.")] = None,
     config: ConfigFile = None,
     players: Players = None,
@@ -38,13 +47,23 @@ def arena(
     until_decided: Annotated[
         bool, typer.Option("--until-decided", help="Stop once it is clear who is stronger.")
     ] = False,
-    suite: Annotated[bool, typer.Option("--suite", help="Run one bot through the standard trials.")] = False,
+    suite: Annotated[
+        bool,
+        typer.Option(
+            "--suite", help="Score one bot by the standard trials; with no bot, list the references."
+        ),
+    ] = False,
+    suite_version: Annotated[
+        int | None, typer.Option(metavar="N", help="The same, by an earlier version of the suite.")
+    ] = None,
     move_time: Annotated[float | None, typer.Option(help="Seconds a move, or the game is forfeit.")] = None,
     workers: Workers = 1,
     cluster: Cluster = None,
     json_file: JsonFile = None,
     csv_file: CsvFile = None,
     html_file: HtmlFile = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write the suite's card as a table's row.")] = None,
+    latex: Annotated[Path | None, typer.Option(help="The same, in LaTeX.")] = None,
     record: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Keep replays here.")] = None,
     record_only: Annotated[
         str, typer.Option(help="all, losses (the first bot's), forfeits or cut-offs.")
@@ -63,12 +82,16 @@ def arena(
     ] = None,
 ) -> None:
     """Play bots against each other, seats rotated, and report with 95% intervals."""
-    from rally_agents.arena import Recording, run_arena, run_suite
+    from rally_agents.arena import Recording, as_latex, as_markdown, run_arena, run_suite
 
-    recipe = gather_config(game, config, players, rule)
+    recipe, bots = gather_config(game, config, players, rule), bots or []
     check_reports(json_file, csv_file, html_file)
+    suite = suite or suite_version is not None
+    if (markdown or latex) and not suite:
+        raise RallyError("--markdown and --latex write a suite's card: add --suite")
+    check_rows(markdown, latex)
     if suite and (
-        len(bots) != 1
+        len(bots) > 1
         or seed is not None
         or any((recipe.rules, until_decided, record, sealed, log, resume, transcripts, judge))
     ):
@@ -76,10 +99,15 @@ def arena(
             "--suite takes one bot, and no rules, --seed, --until-decided, --record, "
             "--sealed, --log, --resume, --transcripts or --judge"
         )
+    if suite and not bots:
+        if any((games, json_file, csv_file, html_file, markdown, latex)):
+            raise RallyError("--suite needs a bot to play games, or to write a card")
+        _show_references(str(recipe.game), suite_version)
+        return
     options: dict[str, Any] = {"move_time": move_time, "workers": workers, "cluster": cluster}
     with progress_bar() as options["on_progress"]:
         if suite:
-            report = run_suite(str(recipe.game), bots[0], games, **options)
+            report = run_suite(str(recipe.game), bots[0], games, suite_version=suite_version, **options)
         else:
             report = run_arena(
                 variant_in(recipe),
@@ -95,17 +123,27 @@ def arena(
                 judge=judge,
                 **options,
             )
-    with writing(report, json_file, csv_file, html_file):
+    with writing(report, json_file, csv_file, html_file, (markdown, as_markdown), (latex, as_latex)):
         _show(report)
     if report["interrupted"]:
         raise typer.Exit(FAILED if report["failure"] else INTERRUPTED)
 
 
+def _show_references(game: str, version: int | None) -> None:
+    from rally_agents.arena import reference_cards
+    from rally_agents.arena.reporting import cards
+
+    if not (references := reference_cards(game, version)):
+        raise RallyError("this suite has no reference cards; name a bot to play it")
+    show([cards.scores(references)], [cards.SCALE], justify="left")
+
+
 def _show(report: dict[str, Any]) -> None:
-    from rally_agents.arena.reporting import tables
+    from rally_agents.arena.reporting import cards, tables
 
     if "trials" in report:
-        show([tables.score_card(report)])
+        shown = [cards.trials(report), cards.beside_references(report)]
+        show(shown, cards.notes(report), justify="left", headlines=cards.headlines(report))
         return
     pairs = [tables.head_to_head(report), tables.p_values(report)] if len(report["bots"]) > 2 else []
     shown = [tables.standings(report), *pairs, tables.judged(report), tables.style(report)]

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
 from rally_env.support.file_kinds import Kind
-from rally_env.support.files import write_atomically
+from rally_env.support.files import check_writable, write_atomically
 from rally_env.support.outputs import check_apart, check_outputs, check_unread
 from rally_env.support.text import printable
 
@@ -36,13 +36,29 @@ def check_reports(json: Path | None, csv: Path | None, html: Path | None) -> lis
     return check_outputs(html, kind=Kind.HTML)
 
 
+def check_rows(*files: Path | None) -> None:
+    """Claim files that are to hold one row of a table. A longer one may be the paper that the row is for."""
+    for file in filter(None, files):
+        check_writable(file, is_ours=lambda path: len(path.read_bytes().splitlines()) <= 1)
+    check_outputs(*files, kind=Kind.OTHER)
+
+
 @contextlib.contextmanager
-def writing(report: dict[str, Any], json: Path | None, csv: Path | None, html: Path | None) -> Iterator[None]:
-    """Write the report to each file after the block, even if the block or one of the other files fails."""
+def writing(
+    report: dict[str, Any],
+    json: Path | None,
+    csv: Path | None,
+    html: Path | None,
+    *others: tuple[Path | None, Callable[[dict[str, Any]], str]],
+) -> Iterator[None]:
+    """Write the report to each file after the block, even if the block or one of the other files fails.
+
+    Each of the `others` is a file, and the function that makes its text.
+    """
     from rally_agents.arena import as_csv, as_html, as_json
 
     with contextlib.ExitStack() as each_in_any_case:
-        for file, text in ((html, as_html), (csv, as_csv), (json, as_json)):
+        for file, text in (*others, (html, as_html), (csv, as_csv), (json, as_json)):
             if file:
                 each_in_any_case.callback(_write, file, text(report))
         yield

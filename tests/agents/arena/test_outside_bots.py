@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from rally_agents import load_bot
-from rally_agents.arena import Ladder, as_html, compare, run_arena, run_suite, suite
-from rally_agents.arena.trials import Trial
+from rally_agents.arena import Ladder, as_html, compare, run_arena, run_suite
+from rally_agents.arena.trials import SUITES, Trial
 from rally_env import RallyError
 from tests.agents.arena.test_comparing import make_run
 from tests.helpers import untimed, write_files
@@ -94,6 +94,7 @@ WAYS = {
 }
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("play", WAYS.values(), ids=WAYS)
 def test_two_matches_share_no_deal_unless_they_are_given_a_seed(play):
     for file in "ab":
@@ -105,7 +106,7 @@ def test_two_matches_share_no_deal_unless_they_are_given_a_seed(play):
 
 
 def test_two_suites_share_no_deal(monkeypatch):
-    monkeypatch.setitem(suite.SUITES, "rabbit_v0", [Trial("greedy", "greedy", RULES)])
+    monkeypatch.setitem(SUITES, "rabbit_v0", {1: [Trial("greedy", "greedy", RULES)]})
     cards = [run_suite("rabbit", command(file), 4) for file in "ab"]
     assert not seen("a") & seen("b")
     assert "on secret deals" in as_html(cards[0])
@@ -140,6 +141,7 @@ def test_a_match_with_a_command_is_not_called_sealed_under_a_seed_that_it_could_
         run_arena("rabbit", [command("a"), "greedy"], 2, 5, sealed=True)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("bot", "is_named"),
     [
@@ -165,6 +167,7 @@ def test_a_ladder_rates_new_weights_anew_and_only_those(bot, is_named):
     assert probes == [None, None] or probes[0]["answers"] != probes[1]["answers"]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("bot", ["mine:AtImport", command("a", "weights.txt")], ids=["a class", "a command"])
 def test_a_log_does_not_go_on_with_new_weights(bot):
     Path("a").write_text("an earlier output")
@@ -175,6 +178,7 @@ def test_a_log_does_not_go_on_with_new_weights(bot):
         run_arena("rabbit", [bot, "greedy"], 6, 0, log="log", resume=True, **RULES)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("bot", ["computed:Bot", command("a")], ids=["a class", "a command"])
 def test_a_log_notices_new_weights_under_a_computed_name(bot):
     def play(games):
@@ -209,6 +213,7 @@ def test_a_ladder_runs_no_code_that_only_its_file_names(source):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("is_moved", [False, True], ids=["another user's", "in another folder"])
 def test_a_foreign_ladders_command_plays_once_it_has_been_named(is_moved, monkeypatch, tmp_path_factory):
     Ladder("ladder.json", "rabbit", 2, **RULES).add([command("a")])
@@ -244,6 +249,7 @@ def test_no_output_replaces_a_log_or_a_ladder(rally, flag):
         assert (status, file.name in error, file.read_bytes()) == (2, True, kept)
 
 
+@pytest.mark.slow
 def test_a_ladder_and_a_log_notice_new_weights_behind_a_url_and_keep_its_password_out():
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):

@@ -103,7 +103,7 @@ def test_a_wide_table_is_shown_in_parts_that_fit_the_terminal(rally, monkeypatch
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("COLUMNS", "80")
     out = rally("arena", "rabbit", "greedy", *["random"] * 7, "--games", 2, "--rule", "max_rounds=1")[1]
-    assert (out.count("Continued from column 5"), out.count("…")) == (2, 0)
+    assert (out.count("Continued from column 4"), out.count("…")) == (2, 0)
 
 
 def test_each_part_of_a_wide_heat_map_has_its_own_rivals():
@@ -130,15 +130,6 @@ def test_the_manner_of_play_is_that_of_the_games(name, tmp_path):
         expected["mean_aim"] = sums["aim_total"] / sums["aims"]
     assert report["bots"][1]["style"] == pytest.approx(expected)
     assert set(expected) < set(next(csv.reader(as_csv(report).splitlines())))
-
-
-def test_the_suite_prints_one_card(rally, tmp_path):
-    status, out, _ = rally(
-        "arena", "machbox", "greedy", "--suite", "--games", 12, "--csv", "c.csv", "--html", "c.html"
-    )
-    assert (status, out.count("wins ")) == (0, 12)
-    assert "machbox_v1 suite 2 (not the standard run)" in out
-    assert len((tmp_path / "c.csv").read_text().splitlines()) == 13
 
 
 def test_a_report_that_could_not_be_written_is_refused_before_any_game(rally, tmp_path):

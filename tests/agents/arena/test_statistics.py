@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 from rally_agents.arena.scoring.ratings import ELO, p_values, pairwise, ratings
-from rally_agents.arena.scoring.statistics import Moments, SequentialTest
+from rally_agents.arena.scoring.statistics import Estimate, Moments, SequentialTest, mean_of
 
 
 def deals(rng, rate, shape, together):
@@ -32,6 +32,20 @@ def test_win_rate_intervals_cover(together, rate, count):
     assert count < 500 or covered < 0.98
 
 
+@pytest.mark.parametrize("seeds", [range(6), [0] * 6, [0, 0, 0, 1, 1, 2]], ids=["apart", "shared", "mixed"])
+@pytest.mark.parametrize("rates", [[0.5] * 6, [0.97, 0.9, 0.8, 0.5, 0.25, 0.02], [0.02] * 6])
+@pytest.mark.parametrize("count", [5, 200])
+def test_the_interval_of_a_mean_of_matches_covers(seeds, rates, count):
+    """Matches of one seed have the very same luck, which is the worst case."""
+    luck, estimates = np.random.default_rng(0).random((6, count, 2000)), []
+    for seed, rate in zip(seeds, rates, strict=True):
+        (moments := Moments(2000)).add(1.0 * (luck[seed] < rate))
+        estimates.append(moments.estimate(0, 1))
+    covered = coverage(mean_of(Estimate(*np.stack(estimates, axis=1)), seeds), np.mean(rates))
+    assert covered > 0.93
+    assert count < 200 or set(rates) != {0.5} or covered < 0.98
+
+
 def test_a_perfect_score_still_has_an_interval():
     moments = Moments(1)
     moments.add(np.ones((100, 1)))
@@ -40,6 +54,7 @@ def test_a_perfect_score_still_has_an_interval():
     assert mean == high == 1
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("together", ["same", "apart"])
 @pytest.mark.parametrize("count", [30, 256])
 def test_rating_and_pairwise_intervals_cover(together, count):

@@ -4,7 +4,7 @@ import torch
 
 import rally_env
 from rally_agents import load_bot
-from rally_agents.arena import Recording, run_arena, run_suite
+from rally_agents.arena import Recording, run_arena
 from rally_agents.arena.matches.match import Match
 from rally_agents.bots import load_player
 from rally_agents.serving.advice import Question, advise
@@ -106,14 +106,6 @@ def test_the_chosen_games_are_kept_as_replays(tmp_path, bot):
     assert [replay.game().rewards[replay.players.index("it")] for replay in replays] == [-1] * 3
 
 
-def test_rabbits_score_card_has_the_distance_from_the_bound():
-    card = run_suite("rabbit", "solver", games=300)
-    trials = {trial["trial"]: trial for trial in card["trials"]}
-    assert (card["suite"], card["standard"]) == ("rabbit_v0 suite 1", False)
-    assert trials["solver"]["win_rate"] == 0.5
-    assert abs(trials["alone"]["over_bound"]) < 0.05
-
-
 @pytest.mark.parametrize(
     ("bots", "options", "complaint"),
     [
@@ -138,6 +130,7 @@ class Flaky(guests.Seeded):
         return super().choose(position)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("bots", [["greedy", "easy", "random"], ["hard", "easy", "random"]])
 @pytest.mark.parametrize("players", [2, 3])
 def test_a_bot_that_always_forfeits_moves_no_other_rating(bots, players):

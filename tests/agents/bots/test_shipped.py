@@ -2,20 +2,16 @@ import hashlib
 import pickle
 import shlex
 
-import numpy as np
 import pytest
 
 import rally_env
 from rally_agents import BotError, load_bot
-from rally_agents.arena import run_arena, suite
-from rally_agents.bots.identity import fingerprint
-from rally_agents.bots.loading import load_player
-from rally_agents.bots.networks.neural import NeuralBot
+from rally_agents.arena import run_arena
 from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import read_config
 from rally_agents.training.stages import stages_of
 from scripts.manners import measure
-from tests.helpers import DATA, ROOT, check_recorded, finish, python
+from tests.helpers import DATA, ROOT, finish, python
 
 FILES = list(shipped_files().values())
 SLOW = pytest.mark.slow
@@ -48,25 +44,6 @@ def test_a_level_owes_nothing_to_the_bots_that_it_is_measured_against(game, leve
 def test_the_weights_of_the_first_suite_are_as_released():
     for name, digest in map(str.split, (DATA / "suite_1_weights.txt").read_text().splitlines()):
         assert hashlib.sha256(shipped_files()[name.partition(".")[0]].read_bytes()).hexdigest() == digest
-
-
-@pytest.mark.parametrize("game", suite.SUITES)
-def test_a_suite_pins_its_rules_and_all_that_its_opponents_depend_on(game):
-    """A network by its weights and temperature, and a scripted bot by its moves."""
-    lines = [f"seed {suite.SEED}, {suite.GAMES} games"]
-    for trial in suite.SUITES[game]:
-        table = rally_env.variant(game, **trial.rules)
-        rival, batch, moves = (
-            load_player(trial.opponent, table).bot,
-            rally_env.Batch(table, 8),
-            hashlib.sha256(),
-        )
-        for step in range(0 if isinstance(rival, NeuralBot) else 60):
-            moves.update(actions := rival.act(batch.observations, batch.masks, np.full(8, step, np.uint64)))
-            batch.step(actions)
-        pin = fingerprint(rival, table) if isinstance(rival, NeuralBot) else moves.hexdigest()[:16]
-        lines.append(f"{trial.title}: {pin} {table.rules}")
-    check_recorded(DATA / f"suite_{suite.VERSIONS[game]}_{game}.txt", "\n".join(lines) + "\n")
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from html import escape
 from typing import Any
 
 from rally_agents.arena.matches.sealing import EXACT_IN_JSON
-from rally_agents.arena.migrations import LADDER_REPORT, MATCH_REPORT
-from rally_agents.arena.reporting import tables
+from rally_agents.arena.migrations import LADDER_REPORT, MATCH_REPORT, upgraded_card
+from rally_agents.arena.reporting import cards, tables
 from rally_agents.arena.reporting.charts import curve_chart, rating_chart
 from rally_agents.arena.reporting.runs import Curve, learning_curve
 from rally_agents.arena.scoring.tally import Report
@@ -29,6 +29,7 @@ tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhe
 .pairs:has(th:nth-child(10)) { font-size: 13px }
 .pairs:has(th:nth-child(10)) :is(th, td) { padding-inline: .35em }
 .headline { border-left: 4px solid #d9653b; background: #fdf4ef; padding: .5em .8em; font-weight: 600 }
+.words :is(th, td) { text-align: left; white-space: normal }
 .curves, .bars { max-width: 760px; box-sizing: border-box }
 svg { font-size: 13px; fill: currentColor; overflow: visible }
 text { dominant-baseline: middle }
@@ -93,9 +94,10 @@ def as_csv(report: Report) -> str:
     Returns:
         The file's text.
     """
-    if "trials" in report:
-        rows = [{"suite": report["suite"], "bot": report["bot"], **trial} for trial in report["trials"]]
-    elif "ladder" in (report := _upgraded(report)):
+    if "trials" in (report := _upgraded(report)):
+        whole = {key: report[key] for key in ("score", "score_low", "score_high", "fingerprint", "version")}
+        rows = [{"suite": report["suite"], "bot": report["bot"], **row, **whole} for row in report["trials"]]
+    elif "ladder" in report:
         rows = report["bots"]
     else:
         rows = list(map(_flat, report["bots"], report["seconds_a_move"]))
@@ -114,9 +116,13 @@ def as_html(report: Report) -> str:
     Returns:
         The file's text.
     """
-    if "trials" in report:
-        return page(_table(tables.score_card(report)))
-    report = _upgraded(report)
+    if "trials" in (report := _upgraded(report)):
+        return page(
+            _paragraphs(cards.headlines(report), "headline"),
+            _table(cards.trials(report), "facts words"),
+            _table(cards.beside_references(report), "facts words"),
+            _paragraphs(cards.notes(report)),
+        )
     shown, is_ladder = tables.ranked(report), "ladder" in report
     headlines = tables.ladder_headlines(report) if is_ladder else tables.headlines(report)
     notes = tables.ladder_notes(report) if is_ladder else tables.notes(report)
@@ -141,6 +147,8 @@ def as_html(report: Report) -> str:
 
 
 def _upgraded(report: Report) -> Report:
+    if "trials" in report:
+        return upgraded_card(report)
     return (LADDER_REPORT if "ladder" in report else MATCH_REPORT).upgraded(report)
 
 

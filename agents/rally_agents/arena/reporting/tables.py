@@ -1,9 +1,9 @@
-"""A report, a ladder or a score card as tables of text, for the terminal and the page."""
+"""A report or a ladder as tables of text, for the terminal and the page."""
 
 import math
 from collections.abc import Callable
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -239,30 +239,6 @@ def notes(report: Report) -> list[str]:
     if report["replays"]:
         lines.append(f"Replays kept: {len(report['replays'])}, the first as {report['replays'][0]}.")
     return lines
-
-
-def score_card(card: Report) -> Table:
-    title = f"{card['bot']} on {card['suite']}" + " (not the standard run)" * (not card["standard"])
-    title += ", on secret deals" * any(row.get("sealed") for row in card["trials"])
-    return Table(
-        title,
-        ["trial", "result, with 95% interval", "par", "games", "forfeits"],
-        list(map(_trial, card["trials"])),
-    )
-
-
-def _trial(row: dict[str, Any]) -> list[str]:
-    if "refused" in row:
-        return [row["trial"], f"no result: {row['refused']}", "", "", ""]
-    if "turns" in row:
-        result = f"{interval('.2f', row['turns'], row['low'], row['high'])} turns, {row['over_bound']:+.1%}"
-        par = f"bound {row['bound']:.2f}"
-    else:
-        result, par = (
-            f"wins {interval('.1%', row['win_rate'], row['low'], row['high'])}",
-            f"{row['even']:.0%}",
-        )
-    return [row["trial"], result, par, f"{row['games']:,}", str(row["forfeits"])]
 
 
 def _seed(report: Report) -> str:

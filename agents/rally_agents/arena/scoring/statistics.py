@@ -1,5 +1,6 @@
 """Intervals and a sequential test. The unit of observation is always a deal, with all its games."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,18 @@ class Estimate(NamedTuple):
         """Return this estimate with each end of its interval so many times as far from the mean."""
         ends = (np.clip(end + (factor - 1) * (end - self.mean), least, most) for end in self[1:])
         return Estimate(self.mean, *ends)
+
+
+def mean_of(estimates: Estimate, seeds: Sequence[int]) -> Estimate:
+    """Average several matches' estimates, given the seed of each one's deals.
+
+    Those of one seed share their luck, perhaps wholly, so their margins add up. Those of different seeds are
+    independent, so the squares of their margins do. Each side is summed apart, since an interval may be
+    lopsided: the method of variance estimates recovery.
+    """
+    mean, groups = estimates.mean.mean(axis=0), np.equal.outer(np.unique(seeds), seeds)
+    below, above = (np.linalg.norm(groups @ abs(end - estimates.mean), axis=0) for end in estimates[1:])
+    return Estimate(mean, mean - below / len(seeds), mean + above / len(seeds))
 
 
 def t_quantile(observations: float) -> float:
