@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from rally_agents.bots.errors import BotError
-from rally_agents.bots.loading import load_player
+from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, BotFile, suffix_for, write_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.config import RUN_CONFIG, note_input_or_run
 from rally_agents.export.folder import claim_folder, fill_folder
-from rally_env import Variant, __version__
+from rally_env import Variant
 from rally_env.support.extras import require_extra
 from rally_env.support.files import read_text
+from rally_env.support.text import in_markdown
 
 Card = dict[str, Any]
 """As `run_suite` gives one."""
@@ -33,12 +34,12 @@ def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any]
     file = BotFile(network.network, network.interface, network.value_is_reward, network.temperature, scopes)
     with tempfile.TemporaryDirectory() as scratch:
         write_bot_file(path := Path(scratch, f"bot{suffix_for(file.network)}"), file)
-        files = {path.name: path.read_bytes()}
+        files, exported = {path.name: path.read_bytes()}, load_bot(path, variant)
     if (recipe := Path(Spec.read(bot).bot).expanduser() / RUN_CONFIG).is_file():
         note_input_or_run(recipe)
         files[RECIPE] = read_text(recipe).encode()
     earlier = claim_folder(folder, [CARD, MODEL_CARD, *files], dict, "trials", "files")
-    card = measure(network) | {"bot": folder.resolve().name}
+    card = measure(exported) | dict.fromkeys(("bot", "source"), folder.resolve().name)
     if card["interrupted"]:
         raise KeyboardInterrupt
     files[MODEL_CARD] = _model_card(card, variant, RECIPE in files).encode()
@@ -48,41 +49,64 @@ def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any]
 
 
 def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:
-    from huggingface_hub import EvalResult, ModelCardData
-
-    game, trials = variant.engine.id, [row for row in card["trials"] if "refused" not in row]
-    metrics = [next(key for key in ("mean_reward", "turns", "win_rate") if key in row) for row in trials]
-    results = [
-        EvalResult(
-            task_type="reinforcement-learning",
-            dataset_type=game,
-            dataset_name=game,
-            metric_type=metric,
-            metric_name=f"{row['trial']}: {metric}",
-            metric_value=round(row[metric], 4),
-        )
-        for row, metric in zip(trials, metrics, strict=True)
-    ]
-    metadata = ModelCardData(
-        model_name=card["bot"],
-        library_name="rally-env",
-        pipeline_tag="reinforcement-learning",
-        tags=["reinforcement-learning", "self-play", variant.engine.short_name],
-        eval_results=results,
-    )
+    game, figures = variant.engine.id, _figures(card)
+    score, low, high = (format(card[key], ".1%") for key in ("score", "score_low", "score_high"))
     rows = (
         f"| {row['trial']} | {metric} | {row[metric]:.3f} | {row['low']:.3f} to {row['high']:.3f} "
         f"| {row['games']:,} |"
-        for row, metric in zip(trials, metrics, strict=True)
+        for row, metric in figures
+    )
+    refused = (
+        f"| {row['trial']} | it cannot play this | | | |" for row in card["trials"] if "refused" in row
     )
     lines = [
-        f"---\n{metadata.to_yaml()}\n---\n",
-        f"# {card['bot']}\n",
-        f"A network that plays `{game}`, for rally-env {__version__} or later:\n",
+        f"---\n{_metadata(card, variant)}\n---\n",
+        f"# {in_markdown(card['bot'])}\n",
+        f"A network that plays `{game}`, for rally-env {card['version']} or later:\n",
         '```python\nfrom rally_agents import load_bot\n\nbot = load_bot("hf://USER/REPO")\n```\n',
-        f"## Results\n\n{card['suite']}, with the seats rotated. `{CARD}` has the details.\n",
+        f"## Results\n\n**Score: {score}** (95% interval {low} to {high}) on {in_markdown(card['suite'])}"
+        + ", not the standard run" * (not card["standard"])
+        + ".\n",
+        *[f"Rules: {in_markdown(json.dumps(card.get('rules')))}\n"] * ("rules" in card),
+        f"Its fingerprint is `{card['fingerprint']}`. rally-env {card['version']} played the games, with the "
+        f"seats rotated. `{CARD}` has the details.\n",
         "| trial | measure | result | 95% interval | games |\n|---|---|---|---|---|",
         *rows,
+        *refused,
         *[f"\n## Training\n\n`rally train {game} --config {RECIPE}`"] * has_recipe,
     ]
     return "\n".join(lines) + "\n"
+
+
+def _metadata(card: Card, variant: Variant) -> str:
+    """The YAML that the Hub reads. The score is the first of its results."""
+    from huggingface_hub import EvalResult, ModelCardData
+
+    results = [("score", "score", card["score"])]
+    results += [(metric, f"{row['trial']}: {metric}", row[metric]) for row, metric in _figures(card)]
+    return ModelCardData(
+        model_name=card["bot"],
+        library_name="rally-env",
+        pipeline_tag="reinforcement-learning",
+        tags=["reinforcement-learning", variant.engine.short_name],
+        eval_results=[
+            EvalResult(
+                task_type="reinforcement-learning",
+                dataset_type=variant.engine.id,
+                dataset_name=card["suite"] + " (not the standard run)" * (not card["standard"]),
+                metric_type=metric,
+                metric_name=name,
+                metric_value=round(value, 4),
+            )
+            for metric, name, value in results
+        ],
+        fingerprint=card["fingerprint"],
+        library_version=card["version"],
+    ).to_yaml()
+
+
+def _figures(card: Card) -> list[tuple[dict[str, Any], str]]:
+    """Each trial that has a result, and the key of that result."""
+    return [
+        (row, key) for row in card["trials"] for key in ("mean_reward", "turns", "win_rate") if key in row
+    ]

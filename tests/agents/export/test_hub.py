@@ -12,9 +12,10 @@ from huggingface_hub import ModelCard, constants
 
 import rally_env
 from rally_agents import BotError, load_bot
-from rally_agents.arena import Ladder, run_arena
+from rally_agents.arena import Ladder, as_html, run_arena, run_suite
 from rally_agents.bots import hub as hub_module
 from rally_agents.bots.identity import fingerprint
+from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import Config
 from tests.helpers import DATA
 
@@ -116,6 +117,12 @@ def test_a_wrong_name_is_explained(hub, name, cause):
         load_bot(name)
 
 
+def test_a_card_records_the_commit_behind_a_label(hub):
+    shutil.copy(shipped_files()["rabbit_ppo_obstacles"], Path(FIRST, "bot.safetensors"))
+    card = run_suite("rabbit", "mine=hf://ann/racer", 2)
+    assert (card["bot"], card["source"]) == ("mine", f"hf://ann/racer@{FIRST}")
+
+
 def test_a_pickle_under_a_bot_files_name_is_not_opened(hub):
     shutil.copy(RUN / "trainer.pt", Path(SECOND, "bot.safetensors"))  # torch writes a .zip, as SB3 does
     with pytest.raises(BotError, match="is not a bot file"):
@@ -160,5 +167,19 @@ def test_an_export_is_a_repository_that_loads(hub, rally, words, files):
         json.loads(Path(SECOND, "card.json").read_text()),
     )
     assert (data.library_name, data.pipeline_tag) == ("rally-env", "reinforcement-learning")
-    first, result = card["trials"][0], data.eval_results[0]
+    first, (score, result, *_) = card["trials"][0], data.eval_results
     assert result.metric_value == pytest.approx(first[result.metric_type], abs=1e-4)
+    assert (score.metric_type, score.metric_value) == ("score", round(card["score"], 4))
+    assert data.fingerprint == card["fingerprint"] == fingerprint(bot, own.trained_for)
+    assert data.library_version == card["version"] == rally_env.__version__
+    text = Path(SECOND, "README.md").read_text()
+    assert all(words in text for words in (f"Score: {card['score']:.1%}", f"`{card['fingerprint']}`"))
+    assert card["fingerprint"] in as_html(card)
+
+
+@pytest.mark.slow
+def test_the_card_is_of_the_version_that_is_exported_and_its_name_stays_text(hub, rally):
+    assert rally("export", "machbox_v0", "easy", "--format", "hub", "--out", "<b>*", "--games", 2)[0] == 0
+    model = ModelCard.load(Path("<b>*", "README.md"))
+    assert model.data.eval_results[0].dataset_name == "machbox_v0 suite 1 (not the standard run)"
+    assert (model.data.model_name, model.text.split()[:2]) == ("<b>*", ["#", "&lt;b&gt;\\*"])
