@@ -1,37 +1,47 @@
 """Time rally-env and its peers in one run. Needs the `bench` extra, and an otherwise idle machine."""
 
 from pathlib import Path
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
-from benchmarks import collecting, ecosystem, engines, footprint, javascript, learning, server
-from benchmarks.chart import draw_chart
 from benchmarks.timing import Stopwatch
 
 AGAINST_PEERS = {
-    "batch": engines.batches,
-    "aec": engines.aec,
-    "vector": ecosystem.vector,
-    "trainer": learning.trainer,
-    "move": learning.move,
+    "same-games": "peers:same_games",
+    "batch": "engines:batches",
+    "aec": "engines:aec",
+    "vector": "ecosystem:vector",
+    "move": "learning:move",
 }
 RATIOS = AGAINST_PEERS | {
-    "options": engines.options,
-    "threads": engines.threads,
-    "scaling": learning.scaling,
-    "extras": learning.extras,
-    "datasets": collecting.datasets,
+    "options": "engines:options",
+    "threads": "engines:threads",
+    "scaling": "learning:scaling",
+    "extras": "learning:extras",
+    "datasets": "collecting:datasets",
 }
 FACTS = {
-    "strength": learning.time_to_strength,
-    "start-up": footprint.start_up,
-    "memory": footprint.memory,
-    "arena": ecosystem.arena,
-    "server": server.latency,
-    "javascript": javascript.package,
+    "trainer": "learning:trainer",
+    "strength": "learning:time_to_strength",
+    "start-up": "footprint:start_up",
+    "memory": "footprint:memory",
+    "arena": "ecosystem:arena",
+    "server": "server:latency",
+    "javascript": "javascript:package",
 }
 PARTS = [*RATIOS, *FACTS]
+
+
+def imported(name: str) -> Any:
+    """Each part is imported when it is used, since every worker process imports this file again."""
+    return resolve_name(f"benchmarks.{name}")
+
+
+def rounded(number: float) -> str:
+    """To three significant digits."""
+    return f"{float(f'{number:.3g}'):,.0f}"
 
 
 def main(
@@ -49,15 +59,15 @@ def main(
     rows = []
     print("| what | a second | peer | a second | ratio |\n|---|---|---|---|---|")
     for part in (part for part in parts or PARTS if part in RATIOS):
-        for row in RATIOS[part](Stopwatch(rounds, seconds)):
+        for row in imported(RATIOS[part])(Stopwatch(rounds, seconds)):
             rows += [row] * (part in AGAINST_PEERS)
-            cells = row.what, f"{row.ours:,.0f}", row.peer, f"{row.theirs:,.0f}", f"{row.ratio:.3g}×"
+            cells = row.what, rounded(row.ours), row.peer, rounded(row.theirs), f"{row.ratio:.3g}×"
             print(f"| {' | '.join(cells)} |", flush=True)
     for part in (part for part in parts or PARTS if part in FACTS):
-        for fact in FACTS[part]():
+        for fact in imported(FACTS[part])():
             print(f"- {fact}", flush=True)
     if chart and rows:
-        draw_chart(rows, chart)
+        imported("chart:draw_chart")(rows, chart)
 
 
 if __name__ == "__main__":

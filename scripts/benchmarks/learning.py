@@ -1,18 +1,16 @@
 """The trainer, and a trained network's move."""
 
 import socket
+import statistics
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-import gymnasium
 import numpy as np
-import pettingzoo
-from sb3_contrib import MaskablePPO
 
-from benchmarks.timing import Processes, Row, Stopwatch, Work
+from benchmarks.timing import Processes, Row, Stopwatch, Work, rate
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.config import Config
 from rally_agents.training.hardware.ranks import Ranks
@@ -23,42 +21,6 @@ from rally_agents.training.trainer import build_model, train
 TRAIN, UPDATES, STRENGTH = "rally train machbox", 5, 0.9
 _CONNECTIONS = ExitStack()
 """Keeps a rank connected until its process ends."""
-
-
-class ConnectFour(gymnasium.Env[Any, Any]):
-    """Both seats of one connect_four_v3 as a single agent, the usual way to hand it to SB3."""
-
-    def __init__(self) -> None:
-        self.aec = pettingzoo.make("aec", "classic/connect_four-v3")
-        agent = self.aec.possible_agents[0]
-        self.observation_space = self.aec.observation_space(agent)["observation"]
-        self.action_space = self.aec.action_space(agent)
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        self.aec.reset(seed)
-        return self._last()[0], {}
-
-    def step(self, action: Any) -> tuple[Any, ...]:
-        self.aec.step(action)
-        return self._last()
-
-    def action_masks(self) -> np.ndarray:
-        return self._mask
-
-    def _last(self) -> tuple[Any, ...]:
-        seen, *rest = self.aec.last()
-        self._mask = seen["action_mask"]
-        return seen["observation"], *rest
-
-
-def stock_work() -> Work:
-    model = MaskablePPO("MlpPolicy", ConnectFour(), device="cpu")
-
-    def work() -> int:
-        model.learn(model.n_steps, reset_num_timesteps=False)
-        return model.n_steps
-
-    return work
 
 
 def trainer_work(**settings: Any) -> Work:
@@ -75,8 +37,10 @@ def trainer_work(**settings: Any) -> Work:
     return work
 
 
-def trainer(watch: Stopwatch) -> Iterator[Row]:
-    yield watch.compare(TRAIN, trainer_work(), "MaskablePPO's defaults on connect_four_v3", stock_work())
+def trainer() -> Iterator[str]:
+    work = trainer_work()
+    _, *rates = (rate(work, 0) for _ in range(6))  # the first warms up
+    yield f"{TRAIN}: {statistics.median(rates):,.0f} decisions a second on one core"
 
 
 def extras(watch: Stopwatch) -> Iterator[Row]:

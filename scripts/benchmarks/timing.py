@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 Work = Callable[[], int]
 """Does a little work, and says how many decisions that was."""
@@ -26,6 +26,12 @@ def rate(work: Work, seconds: float, clock: Callable[[], float] = time.perf_coun
     while (spent := clock() - started) < seconds or not done:
         done += work()
     return done / spent
+
+
+class Timed(Protocol):
+    """Work that is done in other processes, and timed there."""
+
+    def rate(self, seconds: float) -> float: ...
 
 
 class Processes:
@@ -66,13 +72,11 @@ class Stopwatch:
     seconds: float
     clock: Callable[[], float] = time.perf_counter
 
-    def compare(self, what: str, ours: Work | Processes, peer: str, theirs: Work | Processes) -> Row:
+    def compare(self, what: str, ours: Work | Timed, peer: str, theirs: Work | Timed) -> Row:
         """The medians of each side's rate, and of the rounds' ratios. A first round warms both up."""
         _, *pairs = [(self._rate(ours), self._rate(theirs)) for _ in range(1 + self.rounds)]
         our_rate, their_rate = map(statistics.median, zip(*pairs, strict=True))
         return Row(what, peer, our_rate, their_rate, statistics.median(a / b for a, b in pairs))
 
-    def _rate(self, side: Work | Processes) -> float:
-        return (
-            side.rate(self.seconds) if isinstance(side, Processes) else rate(side, self.seconds, self.clock)
-        )
+    def _rate(self, side: Work | Timed) -> float:
+        return rate(side, self.seconds, self.clock) if callable(side) else side.rate(self.seconds)
