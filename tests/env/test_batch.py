@@ -144,8 +144,9 @@ def test_the_shared_arrays_are_read_only():
 
 
 @pytest.mark.parametrize("copier", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
-def test_a_copy_goes_on_identically(name, copier):
-    batch = run(Batch(name, 4, threads=2), 20)
+@pytest.mark.parametrize("threads", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_copy_goes_on_identically(name, threads, copier):
+    batch = run(Batch(name, 4, threads=threads), 20)
     twin = run(copier(batch), 50)
     assert np.array_equal(run(batch, 50).observations, twin.observations)
 
