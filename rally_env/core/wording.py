@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ def refusal_of(index: int, names: Sequence[str], mask: np.ndarray) -> str:
     """The error's text for an action that is out of range, or that the mask does not allow."""
     if not 0 <= index < len(names):
         return f"there is no action {index}: they run from 0 to {len(names) - 1}"
-    return f"{names[index]!r} is not legal now; legal: {', '.join(names[each] for each in mask.nonzero()[0])}"
+    return f"{names[index]!r} is not legal now; legal: {', '.join(compress(names, mask))}"
 
 
 def _matching(pattern: Fields, events: Sequence[Fields]) -> list[Fields]:
