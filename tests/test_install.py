@@ -106,9 +106,10 @@ def test_a_stranger_takes_the_walks(home, wheel):
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=needs_git)])
 def test_it_trains_plays_and_exports(home, wheel, source):
-    home.run("pip", "uninstall", "--yes", "rally-env")
-    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
-    home.install(f"rally-env[train,export,js] @ {url}")
+    home.install(f"rally-env[train,export,js] @ {wheel.as_uri()}")
+    if source == "git":  # the extras stay, since an older pip takes none before a git+file URL
+        home.run("pip", "uninstall", "--yes", "rally-env")
+        home.install(f"git+{ROOT.as_uri()}")
     train_play_and_export(home, source)
 
 
