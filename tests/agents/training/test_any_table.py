@@ -128,6 +128,7 @@ def test_the_encoding_follows_from_the_config(changes, kinds):
     assert (config.observation, config.actions) == kinds
 
 
+@pytest.mark.slow
 def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
     league = {"tables": [{}, ROADS], "redraw": 2, "opponents": ["easy"], "past": 1, "every": 2}
     model, met = train(tiny(league=league), tmp_path / "a", quiet=True), Counter()

@@ -43,6 +43,7 @@ def test_a_full_pool_drops_the_past_self_that_wins_least_and_never_a_named_bot()
     assert (pool.bots[0], *map(id, pool.past)) == ("named", id(a), id(c))
 
 
+@pytest.mark.slow
 def test_at_mixed_tables_the_learner_is_credited_with_its_own_seats_results_only():
     ppo = {
         "games": 16,

@@ -40,6 +40,7 @@ def test_a_run_of_some_length_uses_all_cores(monkeypatch, cores, settings, ranks
     assert (config.ranks, config.threads) == (ranks, threads)
 
 
+@pytest.mark.slow
 def test_a_worker_of_a_sweep_starts_no_processes(tmp_path):
     before = torch.get_num_threads()
     with ThreadPoolExecutor(1) as sweep:
