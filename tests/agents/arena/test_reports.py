@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pytest
 from rally_agents.arena import as_csv, as_html, replay_from_log, run_arena
 from rally_agents.arena.reporting import tables
 from tests import guests
-from tests.helpers import ROOT, running
+from tests.helpers import DATA, ROOT, running
 
 
 class Page(HTMLParser):
@@ -57,9 +58,18 @@ def test_the_command_writes_every_report(rally, short_run, tmp_path):
     assert (status, report["games"], report["anchor"]) == (0, 300, "GREEDY")
     assert f"{report['bots'][1]['win_rate']:.1%}" in out
     assert len((tmp_path / "r.csv").read_text().splitlines()) == 4
-    assert [page.tags.count(tag) for tag in ("circle", "polyline", "polygon")] == [3, 1, 1]
+    assert "Win rate in training" in page.text
     assert not {"src", "href"} & page.attributes
     assert len(list((tmp_path / "games").iterdir())) == 2
+
+
+@pytest.mark.parametrize(("checkpoints", "shapes"), [(1, [3, 1, 0, 0]), (2, [2, 0, 1, 1])])
+def test_a_runs_curve_is_a_line_in_a_band_or_else_a_dot_on_a_bar(tmp_path, checkpoints, shapes):
+    run = shutil.copytree(DATA / "formats/run_2", tmp_path / "run")
+    rows = ["steps,seconds,win_rate", "512,1,0.25", "1024,2,0.5"]
+    (run / "curve.csv").write_text("\n".join(rows[: checkpoints + 1]))
+    page = Page(as_html(run_arena("machbox", [run, "greedy"], 2, lanes=3, length=10)))
+    assert [page.tags.count(tag) for tag in ("circle", "path", "polyline", "polygon")] == shapes
 
 
 def test_the_page_is_ranked_by_rating_and_has_whole_names():
