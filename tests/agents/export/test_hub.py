@@ -123,6 +123,24 @@ def test_a_card_records_the_commit_behind_a_label(hub):
     assert (card["bot"], card["source"]) == ("mine", f"hf://ann/racer@{FIRST}")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena rabbit search,guide=BOT,nodes=128 greedy --games 2 --json out",
+        "ladder out add BOT greedy --games 2",
+        "collect rabbit BOT --games 2 --out data",
+        "export rabbit BOT --format hub --games 2 --out again",
+    ],
+)
+def test_the_commands_take_one_and_record_its_commit(hub, rally, command):
+    shutil.copy(shipped_files()["rabbit_ppo_obstacles"], Path(FIRST, "bot.safetensors"))
+    status, _, err = rally(*command.replace("BOT", "hf://ann/racer").split())
+    assert status == 0, err
+    record = next(filter(Path.exists, map(Path, ("out", "data/data/metadata.json"))), None)
+    assert f"hf://ann/racer@{FIRST}" in record.read_text() if record else Path("again/README.md").exists()
+
+
 def test_a_pickle_under_a_bot_files_name_is_not_opened(hub):
     shutil.copy(RUN / "trainer.pt", Path(SECOND, "bot.safetensors"))  # torch writes a .zip, as SB3 does
     with pytest.raises(BotError, match="is not a bot file"):
