@@ -8,7 +8,7 @@ from rally_agents.arena.scoring.tally import Report
 from rally_agents.arena.trials import find_suite
 from rally_env.core.registry import AnyGame
 
-FOLDER = Path(__file__).with_name("reference_cards")
+FOLDER = Path(__file__).with_name("shipped_cards")
 
 
 def reference_cards(game: AnyGame, suite_version: int | None = None) -> list[Report]:

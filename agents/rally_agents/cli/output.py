@@ -92,8 +92,8 @@ def show(
     for title, (first, *others), rows in (
         part for each in shown if each.rows for part in each.in_parts(most)
     ):
-        columns = Column(first, overflow="fold"), *(Column(each, justify=justify) for each in others)
-        table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+        figures = (Column(each, justify=justify, overflow="fold") for each in others)
+        table = Table(Column(first, overflow="fold"), *figures, box=box.SIMPLE_HEAD, pad_edge=False)
         for row in rows:
             table.add_row(*map(printable, row))
         console.print(printable(title), table)

@@ -30,6 +30,7 @@ tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhe
 .pairs:has(th:nth-child(10)) :is(th, td) { padding-inline: .35em }
 .headline { border-left: 4px solid #d9653b; background: #fdf4ef; padding: .5em .8em; font-weight: 600 }
 .words :is(th, td) { text-align: left; white-space: normal }
+.words td:nth-child(2) { min-width: 13em }
 .curves, .bars { max-width: 760px; box-sizing: border-box }
 svg { font-size: 13px; fill: currentColor; overflow: visible }
 text { dominant-baseline: middle }
