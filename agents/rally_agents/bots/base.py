@@ -92,6 +92,10 @@ class BaseBot(Mover, ABC):
         """Its opinion of a position, if it gives one. It need weigh only `among` and its own choice."""
         return None
 
+    def search_policy(self, view: View) -> dict[str, float] | None:
+        """The `Analysis.policy` behind a search's decision, if it can tell that within milliseconds."""
+        return None
+
     def prepare(self, variant: Variant) -> None:
         """Do the slow work that no move's clock should count. Called before games, and after a forfeit."""
 

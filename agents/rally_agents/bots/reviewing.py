@@ -12,8 +12,9 @@ from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import refuse_memory
+from rally_agents.bots.people import PERSON, for_person, view_for_odds
 from rally_agents.bots.player import Player
-from rally_env import Batch, Replay, View
+from rally_env import Batch, Game, Replay, View
 from rally_env.core.state import Position
 
 DETERMINIZATIONS = 32
@@ -26,6 +27,8 @@ def review(
     moves: Container[int] | None = None,
 ) -> list[dict[str, Any]]:
     """Judge each decision of a game by what its mover knew, so that luck is no one's mistake.
+
+    A seat that the replay calls `person` saw Rabbit's table itself, so its calls are judged by true lengths.
 
     Args:
         replay: The game.
@@ -44,30 +47,35 @@ def review(
         BotError: The bot gives no win chances, or cannot play under these rules.
     """
     game, rows = replay.game().rewound(), list[dict[str, Any]]()
-    variant, judge = game.variant, load_player(bot, game.variant)
+    judge = load_player(bot, game.variant)
     refuse_memory(judge.bot, name_of(bot), "judge moves")
     for number, move in enumerate(replay.moves, start=1):
         played = move.strip().lower()
-        is_judged = (moves is None or number in moves) and len(game.legal_actions()) > 1
-        view, outcome = game.position(game.to_move) if is_judged else None, game.play(played)
-        if view:
-            best, scores, has_chances = _judge(judge, view, played, name_of(bot))
-            rows.append(
-                {
-                    "move": number,
-                    "turn": view["turn"],
-                    "seat": view["to_move"],
-                    "action": played,
-                    "words": outcome.in_review().words,
-                    "value": variant.reward_range.reward_at(scores[best]),
-                    "win_chance": scores[best] if has_chances else None,
-                    "best": best,
-                    "cost": max(0.0, scores[best] - scores[played]) if played in scores else None,
-                }
-            )
+        if (moves is None or number in moves) and len(game.legal_actions()) > 1:
+            is_person = replay.players[game.to_move : game.to_move + 1] == [PERSON]
+            verdict = _verdict(judge, game, played, name_of(bot), is_person)
+            row = {"move": number, "turn": game.turn, "seat": game.to_move, "action": played}
+            rows.append(row | {"words": game.play(played).in_review().words} | verdict)
+        else:
+            game.play(played)
         if on_progress:
             on_progress(number, len(replay.moves))
     return rows
+
+
+def _verdict(judge: Player, game: Game, played: str, name: str, is_person: bool) -> dict[str, Any]:
+    seen = for_person(game, played) if is_person else game
+    best, scores, has_chances = _judge(judge, seen.position(game.to_move), played, name)
+    cost, value = max(0.0, scores[best] - scores[played]) if played in scores else None, scores[best]
+    if seen is not game:
+        choice, odds, has_chances = _judge(judge, view_for_odds(game, seen), played, name)
+        value = odds[choice]
+    return {
+        "value": game.variant.reward_range.reward_at(value),
+        "win_chance": value if has_chances else None,
+        "best": best,
+        "cost": cost,
+    }
 
 
 def _judge(judge: Player, view: Position, played: str, name: str) -> tuple[str, dict[str, float], bool]:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rally_agents.bots.base import with_choice
+from rally_agents.bots.base import movers_view, with_choice
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.kernels import NOBODY
 from rally_agents.bots.moving import last_first_turn
+from rally_agents.bots.people import for_person, view_for_odds
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.serving import memory
@@ -24,6 +25,8 @@ from rally_env.core.renumbering import Renumbering
 from rally_env.core.state import Mask, Observation
 
 LIKELIEST = 4
+
+Policy = dict[str, float]
 
 
 class BotFailure(Exception):
@@ -132,13 +135,40 @@ def opinion_at(game: Game, player: Player) -> dict[str, Any]:
     return opinion_of(player, Question.at(game).view)
 
 
-def thought_at(game: Game, name: str, player: Player) -> Thought | None:
-    """What a player's network makes of the mover's view; None if it has no network, or one with memory."""
+def thought_at(
+    game: Game, name: str, player: Player, is_person: bool = False, policy: Policy | None = None
+) -> Thought | None:
+    """What a network or a search makes of the mover's view; None if it has memory, or cannot tell at once.
+
+    Args:
+        game: The game before the move.
+        name: The bot's name.
+        player: The bot.
+        is_person: Whether it thinks in a person's place.
+        policy: That of a search, if it was noted when the search made this move.
+    """
     if player.network is None or player.network.has_memory:
         return None
-    opinion = player.network.opinion(Question.at(game).view)
-    likeliest = Counter(opinion.probabilities).most_common(LIKELIEST)
-    return Thought(by=name, probabilities=dict(likeliest), win_chance=opinion.win_chance)
+    seen = for_person(game) if is_person else game
+    opinion = player.network.opinion(view := Question.at(seen).view)
+    if _searches(player):
+        policy = policy or search_policy(player.for_one_request(None), view)
+    else:
+        policy = opinion.probabilities
+    if not policy:
+        return None
+    if seen is not game:
+        opinion = player.network.opinion(movers_view(view_for_odds(game, seen)))
+    likeliest = dict(Counter(policy).most_common(LIKELIEST))
+    return Thought(
+        by=name, probabilities=likeliest, win_chance=opinion.win_chance, is_search=_searches(player)
+    )
+
+
+def search_policy(player: Player, view: View) -> Policy | None:
+    """The likeliest actions by a search's own scores; None for other bots, or if it cannot tell at once."""
+    policy = player.bot.search_policy(view) if _searches(player) else None
+    return policy and dict(Counter(policy).most_common(LIKELIEST))
 
 
 @contextlib.contextmanager

@@ -115,9 +115,10 @@ def serve(service: Service, host: str, port: int, token: str | None, is_public: 
 
 
 def _checked_token(token: str | None) -> str | None:
-    if token == "":
+    given = (os.environ.get("RALLY_TOKEN") or None) if token is None else token
+    if given is not None and not given.strip():
         raise RallyError("token: is empty, which would let everyone in; give one, or leave it out")
-    return token or os.environ.get("RALLY_TOKEN") or None
+    return given and given.strip()  # a header cannot end in a space
 
 
 def _add_page(app: FastAPI) -> None:

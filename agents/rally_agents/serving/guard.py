@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -29,10 +29,18 @@ class Guard:
         if not (self.token and _route_of(scope).startswith("/v1")):
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and secrets.compare_digest(token.encode(), self.token.encode()):
+        if scheme.lower() == "bearer" and _spells(token.strip(" "), self.token):
             return None
         problem = {"error": "Authorization: this server needs its bearer token"}
         return JSONResponse(problem, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _spells(header: str, token: str) -> bool:
+    """HTTP has no one way to send a letter beyond ASCII: clients use UTF-8, Latin-1 or percent signs."""
+    sent, wanted = header.encode("latin-1"), token.encode(errors="surrogateescape")
+    return any(
+        secrets.compare_digest(each, wanted) for each in (sent, header.encode(), unquote_to_bytes(sent))
+    )
 
 
 def _route_of(scope: Scope) -> str:

@@ -4,11 +4,13 @@ import asyncio
 import secrets
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from starlette.exceptions import HTTPException
 
+from rally_agents.bots.people import PERSON
+from rally_agents.serving.advice import Policy, Question
 from rally_agents.serving.messages import Frames, Step, TableState, Thought
 from rally_agents.serving.seats import SeatedBot
 from rally_agents.serving.service import refusals
@@ -19,7 +21,8 @@ MAX_IDLE_SECONDS = 2 * 3600
 MAX_MOVES = 20_000
 MAX_FRAMES = 5000
 
-Think = Callable[[Game], Thought | None]
+Think = Callable[[Game, Policy | None], Thought | None]
+"""Takes the game before a move, and the policy of a search that made it, if that was noted."""
 
 
 def moved_on() -> HTTPException:
@@ -38,7 +41,10 @@ class HostedGame:
         """Held while a bot takes its turn, so that a repeat of that request waits for the result."""
         self._viewer = seats.index(None) if None in seats else None
         self.undos = 0
-        self._decisions: list[int] = []  # how many moves had been played before each request of a person's
+        self._decisions: list[int] = []
+        """How many moves had been played before each request of a person's that can be taken back."""
+        self._policies: dict[int, Policy | None] = {}
+        """Where only bots play: those of the searches, by the number of moves before."""
 
     @property
     def mover(self) -> str | None:
@@ -59,7 +65,7 @@ class HostedGame:
             self._viewer = self.game.to_move
         return self._viewer if seat is None else seat
 
-    def play(self, actions: Iterable[str]) -> None:
+    def play(self, actions: Iterable[str], policies: Iterable[Policy | None] = ()) -> None:
         """Actions of one turn. If one is illegal, none is played."""
         game = self.game.copy()
         if len(game.moves) >= MAX_MOVES:
@@ -68,22 +74,30 @@ class HostedGame:
             if game.turn != self.game.turn:
                 raise IllegalAction(f"actions: the turn is over before {action!r}")
             game.play(action)
-        if self.mover is None:
+        if None not in self.seats:
+            self._policies.update(enumerate(policies, start=len(self.game.moves)))
+        elif self.seats.count(None) > 1 and not self._was_foreseen(game):
+            self._decisions.clear()
+        elif self.mover is None:
             self._decisions.append(len(self.game.moves))
         self._previous, self.game = self.game, game
 
     def undo(self) -> None:
         """Take back the person's latest actions, and all that the bots have played since."""
-        if self.seats.count(None) != 1:
-            raise HTTPException(403, "only a person who plays against bots alone can undo")
+        if self.seats.count(None) != 1 and not self._decisions:
+            raise HTTPException(
+                403, "among several people, only moves of this turn that showed nothing hidden can be undone"
+            )
         if not self._decisions:
             raise HTTPException(409, "there is no move to undo")
         self._previous = self.game = self.after(self._decisions.pop())
         self.bots.clear()
         self.undos += 1
 
-    def is_past(self, moves: int | None) -> bool:
-        """Whether a request that was made after so many moves comes too late."""
+    def is_past(self, moves: int | None, undos: int | None = None) -> bool:
+        """Whether a request that was made after so many moves comes too late; 409 if an undo followed."""
+        if undos is not None and undos != self.undos:
+            raise moved_on()
         if moves is not None and moves > len(self.game.moves):
             raise HTTPException(409, f"the game has had only {len(self.game.moves)} moves, not {moves}")
         return moves is not None and moves < len(self.game.moves)
@@ -112,16 +126,24 @@ class HostedGame:
             rewards=game.rewards,
             moves=len(moves),
             undos=self.undos,
-            can_undo=self.seats.count(None) == 1 and bool(self._decisions),
+            can_undo=bool(self._decisions),
             before=_shown(earlier, viewer),
             ids_before=earlier.ids(),
-            steps=_steps(earlier, moves[first:], viewer, None if None in self.seats else self._think),
+            steps=_steps(
+                earlier, moves[first:], viewer, None if None in self.seats else self._think, self._policies
+            ),
         )
 
     def replay(self) -> Replay:
         if None in self.seats and not self.game.is_over:
             raise HTTPException(409, "a replay holds all that is hidden, so it waits for the game's end")
-        return Replay.of(self.game, [name or "person" for name in self.seats])
+        return Replay.of(self.game, [name or PERSON for name in self.seats])
+
+    def _was_foreseen(self, later: Game) -> bool:
+        """Whether the way to a later game stayed within the turn, and showed the mover nothing hidden."""
+        if later.turn != self.game.turn or later.is_over:
+            return False
+        return all(map(Question.at(self.game).view.foresee, later.moves_after(len(self.game.moves))))
 
 
 class SessionStore:
@@ -168,17 +190,23 @@ def frames_of(replay: Replay, think: Think | None = None) -> Frames:
         players=replay.players,
         start=end.rewound().position(),
         start_ids=end.rewound().ids(),
-        steps=_steps(end.rewound(), end.moves, None, think),
+        steps=_steps(end.rewound(), end.moves, None, think, {}),
         rewards=replay.rewards(),
         is_over=end.is_over,
         forfeit=replay.forfeit,
     )
 
 
-def _steps(game: Game, moves: list[str], viewer: int | None, think: Think | None) -> list[Step]:
+def _steps(
+    game: Game,
+    moves: list[str],
+    viewer: int | None,
+    think: Think | None,
+    policies: Mapping[int, Policy | None],
+) -> list[Step]:
     steps, is_open = [], game.variant.engine.is_open_table
-    for move in moves:
-        thought = think and think(game)
+    for number, move in enumerate(moves, start=len(game.moves)):
+        thought = think and think(game, policies.get(number))
         outcome = game.play(move).seen_by("all" if is_open or viewer is None else viewer)
         told = {key: getattr(outcome, key) for key in ("seat", "action", "words", "events", "ids")}
         steps.append(Step(**told, position=_shown(game, viewer), thought=thought))

@@ -41,6 +41,7 @@ MoveCount = Annotated[Whole, Field(ge=0)]
 Name = Annotated[str, Field(max_length=200)]
 Actions = Annotated[list[Name], Field(max_length=MAX_ACTIONS)]
 AT = "The table's `moves` when this was decided. With it, a request that is repeated plays only once."
+UNDOS = "The table's `undos` at that time. With it, a request from before a later undo gets 409."
 _FOR_OTHERS = "The arena sends this to any URL. Our bots work it out from the position."
 _SAVED = "The whole game, its luck included. Send the last answer's back with the next action."
 Events = Annotated[list[dict[str, Any]], Field(description="What happened, in order. Each has a `type`.")]
@@ -81,6 +82,10 @@ class BotRequest(Request):
     bot: Annotated[Name, Field(description="A name from /v1/bots; by default ppo.")] | None = None
     seed: Annotated[Seed, Field(description="Fixes all chance, which is otherwise drawn afresh.")] = None
     nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
+
+
+class HintRequest(BotRequest):
+    by_hand: bool = Field(False, description="Rabbit: for a person who sees the table, with no error of eye.")
 
 
 class ReviewRequest(Request):
@@ -205,12 +210,16 @@ class PlayRequest(Request):
 
     actions: Annotated[Actions, Field(min_length=1, description="All are played, or none.")]
     at: Annotated[MoveCount, Field(description=AT)] | None = None
+    undos: Annotated[MoveCount, Field(description=UNDOS)] | None = None
 
 
 class Thought(BaseModel):
-    by: str = Field(description="The mover, if it is a network or is led by one; else ppo.")
+    by: str = Field(description="The bot that thinks: the mover if it can tell, or another in its place.")
     probabilities: dict[str, float] = Field(description="Of its likeliest actions, in order.")
     win_chance: float | None
+    is_search: bool = Field(
+        False, description="If so, its scores give the probabilities, and its guide the chance."
+    )
 
 
 class Step(BaseModel):

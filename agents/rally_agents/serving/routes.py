@@ -5,15 +5,15 @@ import copy
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from rally_agents.bots.base import seat_seed
 from rally_agents.bots.networks.recurrent import refuse_memory
-from rally_agents.bots.player import Player
+from rally_agents.bots.people import for_person
 from rally_agents.bots.reviewing import review
 from rally_agents.serving import messages as m
-from rally_agents.serving.advice import Question, opinion_at, seed_for
+from rally_agents.serving.advice import Policy, Question, opinion_at, seed_for
 from rally_agents.serving.executor import BotExecutor
 from rally_agents.serving.hosting import HostedGame, SessionStore, check_length, frames_of, moved_on
 from rally_agents.serving.seats import SeatedBot
@@ -26,6 +26,7 @@ Seat = Annotated[
 ]
 Since = Annotated[int | None, Query(ge=0, description="Give the steps after so many moves.")]
 At = Annotated[int | None, Query(ge=0, description=m.AT)]
+Undos = Annotated[int | None, Query(ge=0, description=m.UNDOS)]
 
 
 def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
@@ -62,12 +63,22 @@ def stateless_routes(service: Service, executor: BotExecutor) -> APIRouter:
     return router
 
 
-def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
-    router, store = APIRouter(prefix="/tables", tags=["hosted games"]), SessionStore()
+async def _forbid_caching(response: Response) -> None:
+    """A browser's Back would show a cached game, with a hand in it."""
+    response.headers["Cache-Control"] = "no-store"
 
-    async def turn_at(hosted: HostedGame, player: Player, bot: SeatedBot) -> list[str]:
-        turn = await executor.run(player, partial(bot.turn, game := hosted.game))
-        if hosted.game is not game:
+
+def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
+    router, store = (
+        APIRouter(prefix="/tables", tags=["hosted games"], dependencies=[Depends(_forbid_caching)]),
+        SessionStore(),
+    )
+
+    async def turn_at(
+        hosted: HostedGame, bot: SeatedBot, game: Game
+    ) -> tuple[list[str], list[Policy | None]]:
+        before, turn = hosted.game, await executor.run(bot.player, partial(bot.turn, game))
+        if hosted.game is not before:
             raise moved_on()
         return turn
 
@@ -97,7 +108,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         hosted = store.find(table_id)
         moves = hosted.game.moves
         at = len(moves) if request.at is None else request.at
-        if hosted.is_past(at):
+        if hosted.is_past(at, request.undos):
             if moves[at : at + len(request.actions)] != request.actions:
                 raise moved_on()
             return await look(table_id, hosted.after(at).to_move, at)
@@ -107,11 +118,11 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         return hosted.state(viewer, at)
 
     @router.post("/{table_id}/bot-turn")
-    async def bot_turn(table_id: str, seat: Seat = None, at: At = None) -> m.TableState:
+    async def bot_turn(table_id: str, seat: Seat = None, at: At = None, undos: Undos = None) -> m.TableState:
         """Let the bot that is to move play on, to the end of its turn or through a steal."""
         hosted = store.find(table_id)
         async with contextlib.nullcontext() if at is None else hosted.bot_lock:
-            if hosted.is_past(at):
+            if hosted.is_past(at, undos):
                 return await look(table_id, seat, at)
             if hosted.mover is None:
                 raise HTTPException(409, "it is a person's turn")
@@ -119,30 +130,31 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
             player, mover, played = service.player(game.variant, hosted.mover), game.to_move, len(game.moves)
             # A bot whose turn is not played has seen too much, so it is put back only afterwards.
             bot = hosted.bots.pop(mover, None) or SeatedBot(player, game, seat_seed(hosted.seed, 0, mover))
-            hosted.play(await turn_at(hosted, player, bot))
+            hosted.play(*await turn_at(hosted, bot, game))
             hosted.bots[mover] = bot
         return hosted.state(viewer, played)
 
     @router.post("/{table_id}/undo")
-    async def undo(table_id: str, at: At = None) -> m.TableState:
-        """Take back the last move of a person who plays against bots alone, and the bots' replies."""
+    async def undo(table_id: str, at: At = None, undos: Undos = None) -> m.TableState:
+        """Take back a person's last move, and the bots' replies. Among several people, only within a turn."""
         hosted = store.find(table_id)
-        if at is None or at == len(hosted.game.moves):
+        if at is None or at <= len(hosted.game.moves):  # or else it is a repeat
+            if hosted.is_past(at, undos):
+                raise moved_on()
             hosted.undo()
-        elif at < len(hosted.game.moves):
-            raise moved_on()
         return hosted.state(hosted.viewer(None))
 
     @router.post("/{table_id}/hint")
-    async def hint(table_id: str, request: m.BotRequest, at: At = None) -> m.Advice:
+    async def hint(table_id: str, request: m.HintRequest, at: At = None, undos: Undos = None) -> m.Advice:
         """What a bot would do in the place of the person whose turn it is."""
         hosted = store.find(table_id)
-        if hosted.is_past(at):
+        if hosted.is_past(at, undos):
             raise moved_on()
         hosted.check_persons_turn()
-        player = service.player((game := hosted.game).variant, request.bot)
+        game = for_person(hosted.game) if request.by_hand else hosted.game
+        player = service.player(game.variant, request.bot)
         seed = seed_for(player, Question.at(game).view, request.seed)
-        turn = await turn_at(hosted, player, SeatedBot(player.for_one_request(request.nodes), game, seed))
+        turn, _ = await turn_at(hosted, SeatedBot(player.for_one_request(request.nodes), game, seed), game)
         return m.Advice(action=turn[0], turn=turn, **await run_in_threadpool(opinion_at, game, player))
 
     @router.get("/{table_id}/replay")

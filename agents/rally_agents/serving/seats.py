@@ -1,5 +1,6 @@
 """A bot's seat at a hosted game, where it is asked just as the arena asks it."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from rally_agents.bots.player import Player
 from rally_agents.bots.runner import Runner
 from rally_agents.bots.single import SingleGame
-from rally_agents.serving.advice import Question, failures_of, seat_alone
+from rally_agents.serving.advice import Policy, Question, failures_of, search_policy, seat_alone
 from rally_env import Game
 
 
@@ -25,17 +26,22 @@ class SeatedBot:
         self._own = SingleGame(game.rewound())
         self._unheard: list[str] = []
 
-    def turn(self, game: Game) -> list[str]:
-        """Its actions, as far as it can foresee them. The game must have gone on with its last ones."""
-        own, view = self._own.game, Question.at(game).view
+    def turn(self, game: Game) -> tuple[list[str], list[Policy | None]]:
+        """Its actions, as far as it can foresee them, and the `search_policy` behind each.
+
+        The game must have gone on with its last ones.
+        """
+        own, view, policies = self._own.game, Question.at(game).view, []
         with failures_of(self.player):
             for move in game.moves_after(len(own.moves)):
                 if own.to_move == self._seat:
                     self._catch_up()
                 own.play(move)
-            while self._runner.step() and view.foresee(own.moves[-1]):
-                pass
-        return own.moves_after(len(game.moves))
+            while self._runner.step():
+                policies.append(search_policy(self._runner.players[0], view))
+                if not view.foresee(own.moves[-1]):
+                    break
+        return own.moves_after(len(game.moves)), policies
 
     def _catch_up(self) -> None:
         """Take the bot through a decision that was made without it, as for a hint or after an undo."""
@@ -53,5 +59,6 @@ class SeatedBot:
     @cached_property
     def _runner(self) -> Runner:
         """Made at the first turn, so that the bot's `reset` runs where its moves do."""
-        seat_alone(runner := Runner(self._own, [self.player], self._history), self._seat, self._seed)
+        player = copy.deepcopy(self.player) if self.player.needs.memory else self.player
+        seat_alone(runner := Runner(self._own, [player], self._history, copies=False), self._seat, self._seed)
         return runner

@@ -9,10 +9,11 @@ import rally_env
 from rally_agents.bots.base import plays
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot
+from rally_agents.bots.people import PERSON
 from rally_agents.bots.player import Player, bind
 from rally_agents.bots.roster import built_in_bots
 from rally_agents.serving import messages as m
-from rally_agents.serving.advice import Question, advise, thought_at
+from rally_agents.serving.advice import Policy, Question, advise, thought_at
 from rally_agents.serving.keeping import KeptBots
 from rally_agents.serving.memory import keeps_to_itself
 from rally_env import GAMES, Game, IllegalAction, InvalidRules, Outcome, RallyError, Replay, Variant, View
@@ -62,11 +63,15 @@ class Service:
                 fitting.append(bot)
         return {"bots": fitting}
 
-    def thought(self, players: Sequence[str | None], game: Game) -> m.Thought | None:
-        """The opinion of the mover's bot if that has a network for these rules, and else of `ppo`."""
-        for name in (*players[game.to_move : game.to_move + 1], "ppo"):
+    def thought(
+        self, players: Sequence[str | None], game: Game, policy: Policy | None = None
+    ) -> m.Thought | None:
+        """That of the mover's bot, or in a person's place of `search`. If that has none, it is `ppo`'s."""
+        own = players[game.to_move] if game.to_move < len(players) else None
+        for name in filter(None, ("search" if own == PERSON else own, "ppo")):
             with contextlib.suppress(BotError):
-                if name and (thought := thought_at(game, name.lower(), self.player(game.variant, name))):
+                player = self.player(game.variant, name)
+                if thought := thought_at(game, name.lower(), player, own == PERSON, policy):
                     return thought
         return None
 

@@ -7,6 +7,7 @@ import pytest
 import rally_env
 from rally_agents.arena import review, run_arena
 from rally_env import InvalidReplay, Replay
+from tests.agents.serving.lakes import misjudged
 from tests.env.machbox.tables import racer, table
 
 
@@ -30,6 +31,31 @@ def test_a_move_is_judged_by_what_its_mover_knew():
     positions = (table(racer(0, 9, "nitro_3"), racer(3, 9, card)) for card in ("police", "sand"))
     first, second = (review(replay_of(position, "forward"), "search,nodes=500") for position in positions)
     assert first == second
+
+
+def test_a_person_is_judged_by_true_lengths_and_a_bot_by_its_look():
+    def is_best(gap, name):
+        (game := rally_env.from_position(misjudged(gap))).play("call")
+        return review(Replay.of(game, [name, "bob"]))[0]["best"] == "call"
+
+    assert [is_best(gap, name) for name in ("person", "ppo") for gap in (17, 19)] == [
+        True,
+        False,
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize("x", [74, 77, 80])
+def test_a_call_that_is_sure_to_win_is_the_best_move_however_great_the_lead(x):
+    position = {
+        "game": "rabbit",
+        "rules": {"eye": 0.02},
+        "plank": 5,
+        "rabbits": [{"at": [x, 0]}, {"at": "start"}],
+    }
+    (row,) = review(replay_of(position, "call"))
+    assert (row["best"], row["cost"]) == ("call", 0)
 
 
 def test_the_command_on_rabbit(rally):

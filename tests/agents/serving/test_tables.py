@@ -51,7 +51,55 @@ def test_undo_takes_back_a_move_and_the_replies_once_and_the_luck_stays_the_same
     assert one_round()[1] == answered | {"undos": 2}
 
 
-def test_where_people_play_each_other_there_is_no_undo_and_no_late_hint(http):
+def test_a_request_from_before_an_undo_is_refused_even_at_the_same_number_of_moves(http):
+    table, _ = sit(http, [None, "greedy"], "rabbit")
+    for route, body in [
+        ("play", {"actions": ["heading:0"]}),
+        ("undo", {}),
+        ("play", {"actions": ["heading:10"]}),
+    ]:
+        http.post(f"{table}/{route}", json=body)
+    now, then = http.get(table), {"at": 1, "undos": 0}
+    answers = [http.post(f"{table}/{route}", params=then, json={}) for route in ("undo", "hint", "bot-turn")]
+    answers.append(http.post(f"{table}/play", json={"actions": ["aim:80"], **then}))
+    assert {(answer.status_code, answer.json()["error"]) for answer in answers} == {
+        (409, "the game moved on meanwhile")
+    }
+    assert (http.get(table).json(), now.headers["cache-control"]) == (now.json(), "no-store")
+    assert http.post(f"{table}/play", json={"actions": ["aim:80"], "at": 1, "undos": 1}).is_success
+
+
+def test_among_people_only_moves_that_showed_nothing_hidden_can_be_undone():
+    position = {
+        "game": "machbox",
+        "racers": [
+            {"lane": 0, "row": 9, "hand": ["steal", "sand"]},
+            {"lane": 3, "row": 9, "hand": ["police"]},
+        ],
+    }
+    hosted, offered = hosting.HostedGame(rally_env.from_position(position), [None, None]), []
+    for action in ("forward", "play:steal:1", "play:sand"):
+        hosted.play([action])
+        offered.append(hosted.state(0).can_undo)
+    hosted.undo()
+    with pytest.raises(HTTPException, match="nothing hidden"):
+        hosted.undo()
+    assert (offered, hosted.game.moves) == ([True, False, True], ["forward", "play:steal:1"])
+
+
+@pytest.mark.parametrize("game", ["machbox", "rabbit"])
+def test_the_thoughts_of_a_search_are_its_own_and_never_its_guides(http, game):
+    table, _ = sit(http, ["search", "search"], game)
+    steps = [step for _ in range(4) for step in http.post(f"{table}/bot-turn").json()["steps"]]
+    assert http.get(table, params={"since": 0}).json()["steps"] == steps
+    assert {(step["thought"]["by"], step["thought"]["is_search"]) for step in steps} == {("search", True)}
+    steps += http.post("/v1/frames", json=http.get(f"{table}/replay").json()).json()["steps"]
+    for step in steps:
+        shares = step["thought"]["probabilities"]
+        assert step["thought"]["by"] == "ppo" or shares[step["action"]] == max(shares.values())
+
+
+def test_where_people_play_each_other_a_turn_is_final_and_there_is_no_late_hint(http):
     table, _ = sit(http, [None, None])
     assert not http.post(f"{table}/play", json={"actions": ["end_turn"]}).json()["can_undo"]
     assert http.post(f"{table}/undo").status_code == 403

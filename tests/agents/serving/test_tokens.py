@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from rally_agents.serving import app
+from rally_agents.serving.guard import Guard
 from rally_env import RallyError
 
 
@@ -42,3 +43,11 @@ def test_a_server_that_others_can_reach_has_a_token_unless_it_is_public(rally, m
     monkeypatch.setattr(uvicorn.Server, "run", lambda self, sockets: apps.append(self.config.app))
     assert rally("serve", "--host", "0.0.0.0", *flags)[0] == 0
     assert [status(TestClient(apps[0]), token) for token in ("guess", "made-up")] == [expected, 200]
+
+
+@pytest.mark.parametrize("spelling", [b"p\xc3\xa4sswort", b"p\xe4sswort", b"p%C3%A4sswort"])
+def test_a_token_may_hold_any_letter_however_the_client_spells_it(spelling):
+    guard = Guard(None, "pässwort", None)
+    for sent, is_refused in [(spelling, False), (spelling + b"e", True), (b"passwort", True)]:
+        scope = {"path": "/v1/bots", "headers": [(b"authorization", b"Bearer " + sent)]}
+        assert bool(guard._refusal(scope)) == is_refused

@@ -8,6 +8,7 @@ from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.shipped import Pick
 from rally_env import Variant
+from rally_env.core.state import Position
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,5 @@ class Offer:
     """Its rules and its board in JavaScript."""
     continuous: Callable[[Network], BatchBot] | None = None
     """Makes a bot of a policy that was trained on its continuous actions."""
+    for_person: Callable[[Position, str | None], Position | None] | None = None
+    """Takes a bot's handicaps off the mover of a whole position. None if the move was subject to them."""

@@ -62,7 +62,10 @@ class Search(BaseBot):
         refuse_memory(guide, "the guide", "guide a search")
         self.guide = guide or Level("hard", rally_env.variant(self.game), pick)
         self.nodes, self.against = checked_count("nodes", nodes), against
-        self._plan: dict[str, str] = {}
+        self._plan: dict[str, tuple[int, ...]] = {}
+        """For each view that the plan passes through, its actions up to the one to play there."""
+        self._rival_plans: tuple[list[tuple[int, ...]], np.ndarray] = [], np.zeros(0)
+        """The paths of all that were found, and their regrets."""
 
     def check(self, variant: Variant) -> None:
         super().check(variant)
@@ -87,11 +90,17 @@ class Search(BaseBot):
         known = view.position()
         if (key := json.dumps(known)) not in self._plan:
             game, plan = view.determinize(0), {}
-            for action in self._best_plan(game, self._chance(key), self.nodes).paths[0]:
-                plan[json.dumps(game.position(known["seat"]))] = game.action_names[action]
+            found, regrets, best = self._race(game, self._chance(key), self.nodes)
+            for depth, action in enumerate(path := best.paths[0]):
+                plan[json.dumps(game.position(known["seat"]))] = path[: depth + 1]
                 game.play(action)
-            self._plan = plan
-        return self._plan[key]
+            self._plan, self._rival_plans = plan, (found.paths, regrets)
+        return view.variant.action_names[self._plan[key][-1]]
+
+    def search_policy(self, view: View) -> dict[str, float] | None:
+        """It can tell only for the turn that it has just planned."""
+        path = self._plan.get(json.dumps(view.position()))
+        return _improved_policy(view, *self._rival_plans, played=path[:-1]) if path else None
 
     def analyse(self, position: Position, among: Container[str] | None = None) -> Analysis:
         """Each legal action's score is the mean reward of the best plan that begins with it.
@@ -116,7 +125,7 @@ class Search(BaseBot):
         scores = {game.action_names[first]: reward for first, reward in zip(legal, rewards, strict=True)}
         action = game.action_names[choice]
         analysis = Analysis(action, self.guide.opinion(view).probabilities, None, scores)
-        analysis.policy = _improved_policy(game, found, regrets)
+        analysis.policy = _improved_policy(view, found.paths, regrets)
         if not (guide := policies[0].bot).value_is_reward:
             return analysis
         return analysis.with_values(
@@ -161,10 +170,13 @@ class Search(BaseBot):
         return found, regrets, plans
 
 
-def _improved_policy(game: Game, plans: Plans, regrets: np.ndarray) -> dict[str, float]:
-    """Weigh each action by the best plan that begins with it: the guide's probability of that plan, times
-    exp(value / PRIOR). An action with which no plan begins gets 0."""
-    weights = np.zeros(len(game.action_names))
-    np.maximum.at(weights, [path[0] for path in plans.paths], np.exp(-regrets / PRIOR))
-    legal = game.action_mask().nonzero()[0]
-    return {game.action_names[action]: float(weights[action] / weights.sum()) for action in legal}
+def _improved_policy(
+    view: View, paths: list[tuple[int, ...]], regrets: np.ndarray, played: tuple[int, ...] = ()
+) -> dict[str, float]:
+    """Weigh each action by the best plan that goes on with it from those `played`: the guide's probability
+    of that plan, times exp(value / PRIOR). An action with which no plan goes on gets 0."""
+    weights, depth = np.zeros(len(view.variant.action_names)), len(played)
+    rows = [row for row, path in enumerate(paths) if len(path) > depth and path[:depth] == played]
+    np.maximum.at(weights, [paths[row][depth] for row in rows], np.exp(-regrets[rows] / PRIOR))
+    shares = (weights / weights.sum()).tolist()
+    return {name: shares[view.variant.action_indices[name]] for name in view.legal_actions()}

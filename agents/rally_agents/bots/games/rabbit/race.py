@@ -1,6 +1,7 @@
 """Scoring the mover's moves by the number of rivals that it can then expect to beat."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -25,6 +26,14 @@ _EDGES = (0.22, 0.3, 0.38, 0.46, 0.54, 0.62, 0.7, 0.76, 0.82, 0.88, 0.94, 1.0, 1
 """A stone is tried in the middle of each band of gaps, which are shares of the plank."""
 
 
+class Gains(NamedTuple):
+    """Over staying put."""
+
+    call: float
+    placing: np.ndarray  # headings × aims
+    is_call_sure: bool  # it holds on every map, so that no stone is better
+
+
 class Race:
     def __init__(self, view: Position) -> None:
         rules = view["rules"]
@@ -35,8 +44,8 @@ class Race:
         self._turns = solve(self.eye, rules["risk"], tuple(rules["planks"]), self._horizon, self._cell).turns
         self._rivals = np.array([water for water in view["seen"]["rivals"] if water is not None])
 
-    def gains(self, maps: Maps, variant: Variant, guide: NeuralBot | None) -> tuple[float, np.ndarray]:
-        """The gain over staying put of the call, and of each heading and aim, by route and by `guide`."""
+    def gains(self, maps: Maps, variant: Variant, guide: NeuralBot | None) -> Gains:
+        """By route and by `guide`."""
         shares, by_aim = _bands(self.eye, tuple(self.planks / self.planks[-1]))
         states = maps.states(variant)
         stones = np.empty((len(states), len(HEADINGS), len(shares)), complex)
@@ -51,7 +60,9 @@ class Race:
             changes = np.tile(change.min(axis=0), (len(placing), 1))
             changes[asked] = change
             call, placing = call + TRUST * (its_call - call), placing + changes
-        return float(np.mean(self._chance(calls) * call)), placing
+        chances = self._chance(calls)
+        gain, is_sure = float(np.mean(chances * call)), bool(chances.min() == 1)
+        return Gains(gain, np.minimum(placing, gain - HASTE) if is_sure else placing, is_sure)
 
     def _by_route(self, maps: Maps, stones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """On each map, the gain from reaching the carrots, and from reaching each stone."""
@@ -76,7 +87,9 @@ class Race:
             states[:1].copy(),
             observations,
         )
-        beaten, hops = (guide.heads(observations)[1] + 1) / 2 * rivals, np.zeros(stones.shape)
+        # A value head is unbounded, and must not rate a hop above the carrots.
+        beaten = np.minimum((guide.heads(observations)[1] + 1) / 2 * rivals, len(self._rivals))
+        hops = np.zeros(stones.shape)
         hops[wanted] = beaten[count:] - beaten[guesses[count:]]
         return len(self._rivals) - beaten[:count], hops
 

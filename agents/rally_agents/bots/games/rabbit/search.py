@@ -10,7 +10,7 @@ from rally_agents.bots.analysis import Analysis
 from rally_agents.bots.base import BaseBot, movers_view
 from rally_agents.bots.games.rabbit.levels import pick
 from rally_agents.bots.games.rabbit.maps import Maps
-from rally_agents.bots.games.rabbit.race import Race
+from rally_agents.bots.games.rabbit.race import Gains, Race
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.recurrent import refuse_memory
 from rally_agents.bots.networks.shipped import Level
@@ -40,7 +40,7 @@ class Search(BaseBot):
         refuse_memory(guide, "the guide", "guide a search")
         self.guide = guide or Level("hard", rally_env.variant(self.game), pick)
         self.nodes = checked_count("nodes", nodes)
-        self._last: tuple[str, float, np.ndarray] | None = None
+        self._last: tuple[str, Gains] | None = None
         self._prepared: Variant | None = None
 
     def check(self, variant: Variant) -> None:
@@ -63,7 +63,7 @@ class Search(BaseBot):
         weight of that preference. The `value` is the guide's, and an action's is that less its regret."""
         view = movers_view(position)
         self.check(view.variant)
-        scores, gains = self._scores(view), self._gains(view)
+        scores, gains = self._scores(view), self._by_action(view)
         legal = {name: actions.NAMES.index(name) for name in view.legal_actions()}
         opinion = self.guide.opinion(view) if self.guide.fits(view.variant) else None
         analysis = Analysis(
@@ -72,8 +72,7 @@ class Search(BaseBot):
             None,
             {name: float(scores[action]) for name, action in legal.items()},
         )
-        weights = np.exp((scores - scores.max()) / (PRIOR_ON_GIVEN_FIELDS if view.hides_rules else PRIOR))
-        analysis.policy = {name: float(weights[action] / weights.sum()) for name, action in legal.items()}
+        analysis.policy = self.search_policy(view)
         if opinion is None or opinion.value is None:
             return analysis
         regrets = 2 * (gains[list(legal.values())].max() - gains) / (view.variant.players - 1)
@@ -82,26 +81,40 @@ class Search(BaseBot):
             view.variant, opinion.value, values, is_trusted=opinion.win_chance is not None
         )
 
-    def _gains(self, view: View) -> np.ndarray:
-        """Each action's gain over staying put. It is worked out once for both steps of a turn."""
+    def search_policy(self, view: View) -> dict[str, float]:
+        scores = self._scores(view)
+        weights = np.exp((scores - scores.max()) / _prior(view))
+        shares = (weights / weights.sum()).tolist()
+        return {name: shares[actions.NAMES.index(name)] for name in view.legal_actions()}
+
+    def _gains(self, view: View) -> Gains:
+        """They are worked out once for both steps of a turn."""
         known = view.position()
-        heading = known.pop("heading", 0)
+        known.pop("heading", None)
         if self._last is None or self._last[0] != json.dumps(known):
-            self._last = json.dumps(known), *self._weigh(view, known)
-        _, call, placing = self._last
-        return np.concatenate(
-            [[call], placing.max(axis=1), placing[actions.HEADINGS.tolist().index(heading)]]
-        )
+            self._last = json.dumps(known), self._weigh(view, known)
+        return self._last[1]
+
+    def _by_action(self, view: View) -> np.ndarray:
+        """Each action's gain over staying put."""
+        call, placing, _ = self._gains(view)
+        heading = actions.HEADINGS.tolist().index(view.position().get("heading", 0))
+        return np.concatenate([[call], placing.max(axis=1), placing[heading]])
 
     def _scores(self, view: View) -> np.ndarray:
-        scores, (_, mask) = self._gains(view), view.observe()
+        scores, (_, mask) = self._by_action(view), view.observe()
         if self.guide.fits(view.variant):
-            scores += (PRIOR_ON_GIVEN_FIELDS if view.hides_rules else PRIOR) * np.log(
-                self.guide.at(view.variant).policy_in(view) + LEAST_CHANCE
-            )
+            chances = self.guide.at(view.variant).policy_in(view)
+            if mask[actions.CALL] and self._gains(view).is_call_sure:  # whatever the network prefers
+                chances = np.arange(len(chances)) == actions.CALL
+            scores += _prior(view) * np.log(chances + LEAST_CHANCE)
         return np.where(mask, scores, -np.inf)
 
-    def _weigh(self, view: View, known: Position) -> tuple[float, np.ndarray]:
+    def _weigh(self, view: View, known: Position) -> Gains:
         guide, maps = self.guide.at(view.variant), Maps(known, max(1, self.nodes // _NODES_A_MAP))
         has_values = guide.fits(view.variant) and guide.network.has_value and not view.hides_rules
         return Race(known).gains(maps, view.variant, guide if has_values else None)
+
+
+def _prior(view: View) -> float:
+    return PRIOR_ON_GIVEN_FIELDS if view.hides_rules else PRIOR
