@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from rally_agents.export.web import export_web
 from rally_env import Replay
 from tests.agents.page import drivers
-from tests.agents.page.helpers import DESK, PHONE, is_over, press, saved_replay
+from tests.agents.page.helpers import DESK, PHONE, is_over, overlap, press, saved_replay
 from tests.helpers import served
 from tests.walks import OWN_GAME, check_walk
 
@@ -168,6 +168,20 @@ def test_a_secret_move_changes_nothing_on_the_page_for_anybody_else(sit):
         assert page.evaluate("JSON.stringify(localStorage)").count(f"bid:{bid}") == 1
     assert len(pages) == 1
     assert "last: a secret move" in lines(page, "#racers li")[0]
+
+
+def test_the_moves_keep_their_places_and_the_focus(sit):
+    page, places = sit("kuhn_poker", viewport=DESK), set()
+
+    def note_places():
+        boxes = {each.inner_text(): each.bounding_box() for each in page.locator(".choices > *").all()}
+        places.add(str(sorted(boxes.items())))
+
+    play_to_the_end(page, note_places)
+    note_places()
+    assert len(places) == 1
+    expect(page.locator("#status")).to_be_focused()
+    assert not overlap(page.locator("#tools").bounding_box(), page.locator(".choices").bounding_box())
 
 
 def test_a_hint_with_no_trained_bot_says_that_it_is_random(sit):

@@ -48,7 +48,11 @@ def _layout_key(table: Variant) -> str:
 
 
 def _describe_layout(table: Variant) -> dict[str, Any]:
-    return {"legend": _legend(table), "planes": describe_planes(table) if table.layout.plane else None}
+    return {
+        "actions": table.action_names,
+        "legend": _legend(table),
+        "planes": describe_planes(table) if table.layout.plane else None,
+    }
 
 
 def _legend(table: Variant) -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@
 //   botsFor(game, rules)          the names of the bots that can play
 //   open(request)                 the state of a new game, with an `id` for the next six calls
 //   look(id, since)               the state, with the steps after so many moves
-//   play(id, at, actions), botTurn(id, at), undo(id, at)     likewise; `at` makes a call safe to repeat
+//   play(id, at, actions), botTurn(id, at), undo(id, at)     likewise; `at` has the state's `moves` and `undos`,
+//                                 so a call is safe to repeat, and is Stale if the game has moved on
 //   hint(id, at), replay(id)
 //   legal(position, after), apply(position, action), whyNot(position, action)     questions about a position
 //   frames(replay)                every step of a replay, with a network's thoughts

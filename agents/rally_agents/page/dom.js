@@ -5,8 +5,9 @@ export const SEATS = [
   ["Orange", "#f08f45"], ["Blue", "#45bfd0"], ["Pink", "#ee8fb9"], ["Lime", "#aec24a"],
 ].map(([name, colour]) => ({ name, colour }));
 
-/** On a narrow screen the board stands above the controls. page.css has the same width. */
-export const NARROW = matchMedia("(max-width: 760px)");
+/** A small screen, and one so narrow that the board stands above the controls. The styles have the same queries. */
+export const SMALL = matchMedia("(max-width: 760px), (max-height: 500px)");
+export const NARROW = matchMedia("(max-width: 760px) and (orientation: portrait), (max-width: 540px)");
 
 /** Each arrow key's direction, as right and up. */
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -51,28 +52,5 @@ export function inOurWords(sentence) {
   return named.replace(/\b(lane) (\d+)/gi, (_, word, lane) => `${word} ${Number(lane) + 1}`).replaceAll("_", " ");
 }
 
-export function complain(error, ...remedies) {
-  byId("error").hidden = !error;
-  fillWith("error", error?.message, ...remedies);
-}
-
-/** The second click of a double click, or a held Enter, would act on whatever the first has brought up. */
-export function ignoreRepeats(element) {
-  for (const type of ["mousedown", "click", "keydown"]) {
-    const ignore = (event) => {
-      const isRepeat = event.detail > 1 || (event.repeat && !/^(Arrow|Tab|Page)/.test(event.key));
-      if (!isRepeat || event.target.closest(".repeatable, input, select")) return;
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    element.addEventListener(type, ignore, { capture: true });
-  }
-}
-
 /** Whether a key is meant for the game, and not for the browser or a dialog. */
 export const isGameKey = ({ ctrlKey, metaKey, altKey, target }) => !(ctrlKey || metaKey || altKey || target.closest("dialog"));
-
-/** A menu that has the focus would take letters as the start of an entry's name. */
-export function keepKeysForTheGame(menu) {
-  menu.addEventListener("keydown", (event) => /^\S$/.test(event.key) && isGameKey(event) && event.preventDefault());
-}

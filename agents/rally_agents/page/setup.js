@@ -1,8 +1,9 @@
 // The form for a new game. It offers only the bots that can play its rules, and comes back as it was last sent.
+// Each game keeps its own entries while another is chosen.
 
 import { backend } from "./backend.js";
 import { SEATS, byId, chip, html, range } from "./dom.js";
-import { Refused, insist } from "./errors.js";
+import { Errand, Refused, insist } from "./errors.js";
 import { recall, remember } from "./memory.js";
 
 const PERSON = "";
@@ -14,7 +15,8 @@ export class Setup {
   #last = recall("form") ?? {};
   #bots = [];
   #wishes = this.#last.seats?.map((name) => name ?? PERSON) ?? []; // each seat's, which comes back when the rules allow it again
-  #check = null;
+  #checking = new Errand();
+  #drafts = new Map(); // for each game that has been shown: its number of players, its options' rows and its wishes
 
   constructor(games, start) {
     this.games = games;
@@ -24,12 +26,16 @@ export class Setup {
       return html("label", {}, radio, html("span", {}, title, html("small", {}, blurb)));
     };
     byId("games").append(...Object.values(games).map(choice));
-    byId("players").onchange = () => (this.#showSeats(), this.refresh());
-    byId("options").oninput = () => this.refresh();
+    byId("players").onchange = ({ target }) => {
+      this.#drafts.get(this.game).players = Number(target.value);
+      this.#showSeats();
+      this.refresh();
+    };
+    byId("options").oninput = ({ target }) => (this.#fillInFor(target), this.refresh());
     this.#form.onsubmit = async (event) => {
       event.preventDefault();
       const shown = this.#seats();
-      if (!(await this.refresh((call) => call()))) return;
+      if (!(await this.refresh())) return;
       const seats = this.#seats();
       if (shown.some((name, seat) => name && name !== NOBODY && name !== seats[seat])) return; // that bot has gone
       remember("form", (this.#last = { game: this.game.name, rules: this.#rules(), seats }));
@@ -42,11 +48,9 @@ export class Setup {
     return this.games[this.#form.querySelector("[name=game]:checked").value];
   }
 
-  /** Resolves to whether the game would start. Only the latest answer is shown. */
-  async refresh(ask = insist) {
-    const check = (this.#check = this.#botsThatFit(ask));
-    const { bots, fault = "" } = await check;
-    if (check !== this.#check) return false;
+  /** Resolves to whether the game would start. Only the latest call is answered. */
+  async refresh() {
+    const { bots, fault = "" } = await this.#botsThatFit(this.#checking.begin());
     if (bots) this.#bots = bots;
     if (bots) this.#showSeats();
     const absent = range(Number(byId("players").value)).map((seat) => this.#wish(seat)).filter((name) => name && !this.#bots.includes(name));
@@ -58,11 +62,11 @@ export class Setup {
     return isReady;
   }
 
-  async #botsThatFit(ask) {
+  async #botsThatFit(signal) {
     const mistyped = this.#inputs().find((input) => !input.validity.valid);
     if (mistyped) return { fault: this.#inOurWords(`${mistyped.name}: ${expected(mistyped)}`) };
     try {
-      return { bots: await ask(() => backend.botsFor(this.game.name, this.#rules())) };
+      return { bots: await insist(() => backend.botsFor(this.game.name, this.#rules()), signal) };
     } catch (error) {
       if (error instanceof Refused) return { fault: this.#inOurWords(error.message) };
       throw error;
@@ -70,18 +74,32 @@ export class Setup {
   }
 
   #showOptions() {
-    const { name, seatCounts, options } = this.game;
+    if (!this.#drafts.has(this.game)) this.#drafts.set(this.game, this.#firstDraft());
+    const { players, rows, wishes } = this.#drafts.get(this.game);
+    byId("players").replaceChildren(...this.game.seatCounts.map((count) => html("option", { selected: count === players }, count)));
+    byId("options").replaceChildren(...rows);
+    byId("options").parentElement.hidden = !rows.length;
+    this.#wishes = wishes;
+    this.#showSeats();
+    this.refresh();
+  }
+
+  #firstDraft() {
+    const { name, options } = this.game;
     const { presets, options: known } = backend.games[name];
     const rules = { ...presets, ...(this.#last.game === name && this.#last.rules) };
-    const row = ({ label, note, read, write = (value) => value, ...attributes }) => {
+    const row = ({ label, note, read, write = (value) => value, fills, ...attributes }) => {
       const given = attributes.name in rules && { [attributes.type === "checkbox" ? "checked" : "value"]: write(rules[attributes.name]) };
       return html("label", {}, html("span", {}, label, note && html("small", {}, note)), html("input", { type: "number", ...attributes, ...given }));
     };
-    byId("players").replaceChildren(...seatCounts.map((count) => html("option", { selected: count === rules.players }, count)));
-    byId("options").replaceChildren(...options.filter((option) => known?.includes(option.name) ?? true).map(row));
-    byId("options").parentElement.hidden = !byId("options").childElementCount;
-    this.#showSeats();
-    this.refresh();
+    const rows = options.filter((option) => known?.includes(option.name) ?? true).map(row);
+    return { players: rules.players, rows, wishes: [...this.#wishes] };
+  }
+
+  /** A switch may come with values for other fields, which it `fills` in while it is on. */
+  #fillInFor({ name, checked }) {
+    const { fills = {} } = this.game.options.find((option) => option.name === name);
+    for (const input of this.#inputs().filter((it) => it.name in fills)) input.value = checked ? fills[input.name] : "";
   }
 
   /** Until a seat is chosen, the first is a person's and the others go to the back end's first opponent. */
@@ -92,7 +110,7 @@ export class Setup {
   #showSeats() {
     const names = [PERSON, ...new Set([...LEVELS.filter((level) => this.#bots.includes(level)), ...this.#bots])];
     const seats = range(Number(byId("players").value));
-    if (this.shown === (this.shown = [seats.length, ...names].join())) return;
+    if (this.shown === (this.shown = [this.game.name, seats.length, ...names].join())) return;
     const rows = seats.map((seat) => {
       const select = html("select", { name: `seat${seat}`, onchange: () => ((this.#wishes[seat] = select.value), this.refresh()) });
       select.append(...names.map((name) => html("option", { value: name }, name ? `bot: ${name}` : "a person")));
@@ -115,9 +133,10 @@ export class Setup {
   }
 
   #rules() {
+    const { presets = {} } = backend.games[this.game.name];
     const given = this.#inputs().filter((input) => input.value.trim() !== "");
-    const entry = (input) => [input.name, valueOf(input, this.game.options.find(({ name }) => name === input.name).read)];
-    return { players: Number(byId("players").value), ...Object.fromEntries(given.map(entry)) };
+    const entry = (input) => [input.name, valueOf(input, this.game.options.find(({ name }) => name === input.name).read, presets[input.name])];
+    return { players: Number(byId("players").value), ...Object.fromEntries(given.map(entry).filter(([, value]) => value !== undefined)) };
   }
 
   /** A fault begins with the name of a rule option, which the form shows under a label. */
@@ -128,9 +147,9 @@ export class Setup {
   }
 }
 
-/** A text field holds one number, or one for each seat, unless its option has its own way to `read` it. */
-function valueOf({ type, checked, value, valueAsNumber }, read) {
-  if (read) return read(type === "checkbox" ? checked : value);
+/** A text field holds one number, or one for each seat, unless its option has its own way to `read` it, given its preset. */
+function valueOf({ type, checked, value, valueAsNumber }, read, preset) {
+  if (read) return read(type === "checkbox" ? checked : value, preset);
   if (type !== "text") return type === "checkbox" ? checked : valueAsNumber;
   const numbers = value.match(/\d+/g)?.map(Number) ?? [];
   return numbers.length === 1 ? numbers[0] : numbers;

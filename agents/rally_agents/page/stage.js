@@ -1,11 +1,14 @@
 // What a game and a replay share: the board, the standings and the log.
 
-import { SEATS, button, byId, chip, complain, count, fillWith, html, inOurWords } from "./dom.js";
+import { SEATS, button, byId, chip, count, fillWith, html, inOurWords } from "./dom.js";
+import { complain } from "./errors.js";
 
 const MOST_NOTICES = 3;
 
 export class Stage {
-  isOpen = true;
+  #closing = new AbortController();
+  /** It aborts when the stage is closed. */
+  signal = this.#closing.signal;
   isAtStake = false;
   /** The start and the steps, up to the one that is shown. */
   past = [];
@@ -20,9 +23,13 @@ export class Stage {
     this.board = new game.Board(byId("board"), byId("controls"), position, this);
   }
 
+  get isOpen() {
+    return !this.signal.aborted;
+  }
+
   close() {
     if (this.isOpen) this.board.close();
-    this.isOpen = false;
+    this.#closing.abort();
     this.#reveal(false);
   }
 
@@ -98,11 +105,10 @@ export class Stage {
     this.advise();
   }
 
-  /** Resolves when the one button offered is pressed. The focus stops just before it, so that a stray Enter does nothing. */
-  async offer(label) {
+  /** One button, in a place where no other will come. The focus stops just before it, so that a stray Enter does nothing. */
+  offer(label, onclick) {
     byId("status").focus({ preventScroll: true });
-    await new Promise((done) => this.tools(button(label, done, { class: "primary" })));
-    this.tools();
+    this.tools(button(label, onclick, { class: "primary offer" }));
   }
 
   saveButton(replayNow) {
@@ -120,6 +126,8 @@ export class Stage {
     for (const id of ["table", "leave"]) byId(id).hidden = !isShown;
     for (const id of ["board", "notices", "controls", "tools", "advice", "thoughts", "log"]) fillWith(id);
     byId("setup").hidden = isShown;
+    if (isShown) byId("news").prepend(byId("error")); // where it moves no control
+    else byId("setup").before(byId("error"));
     byId("title").textContent = isShown ? this.game.title : "Rally";
     byId("table").className = this.game.style ?? this.game.name;
     complain(null);

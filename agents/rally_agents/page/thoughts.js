@@ -2,7 +2,7 @@
 
 import { backend } from "./backend.js";
 import { SEATS, button, byId, chip, html, percent, svg } from "./dom.js";
-import { Refused } from "./errors.js";
+import { Refused, insist } from "./errors.js";
 
 const [REVIEWED_AT_ONCE, COSTLIEST, LEAST_COST] = [10, 5, 0.005];
 const AFTERTHOUGHTS = "A replay holds no thoughts. These are worked out now by this page's bots, which may not be the ones that played, even under the same names.";
@@ -16,13 +16,13 @@ export class Thoughts {
     this.key = html("p", { class: "aside" });
     this.chart = html("div", {}, html("h2", {}, "Win chances. Click to go to a move."), this.curve, this.key);
     this.costliest = html("div", { class: "costliest" });
-    byId("thoughts").append(isFromFile ? html("p", { class: "aside" }, AFTERTHOUGHTS) : "", this.chart, this.likeliest, this.costliest);
+    byId("thoughts").append(this.likeliest, this.chart, isFromFile ? html("p", { class: "aside" }, AFTERTHOUGHTS) : "", this.costliest);
   }
 
   show(shown) {
     this.likeliest.replaceChildren(...this.#beforeMove(shown));
     const judged = this.steps.filter((step) => step.thought?.win_chance != null);
-    const judges = new Set(judged.map(({ seat, thought }) => `${SEATS[seat].name}'s by ${this.#judge(thought)}`));
+    const judges = new Set(judged.map(({ seat, thought }) => `${SEATS[seat].name}'s by ${this.#judge(thought)}${thought.is_search ? "'s guide" : ""}`));
     const caution = judges.size > 1 ? " Each is made apart, from what that seat knows, so they need not add up to 100%." : "";
     this.key.textContent = `Estimates: ${[...judges].join(", ")}.${caution}`;
     this.chart.hidden = !judged.length;
@@ -40,9 +40,9 @@ export class Thoughts {
     if (!backend.review) return;
     const verdicts = [];
     try {
-      for (let after = 0; after < this.steps.length && this.stage.isOpen; after += REVIEWED_AT_ONCE) {
+      for (let after = 0; after < this.steps.length; after += REVIEWED_AT_ONCE) {
         this.#list(verdicts, `Looking at move ${after + 1} of ${this.steps.length}…`);
-        verdicts.push(...(await backend.review(replay, after, REVIEWED_AT_ONCE)));
+        verdicts.push(...(await insist(() => backend.review(replay, after, REVIEWED_AT_ONCE), this.stage.signal)));
       }
       const isByHand = verdicts.some(({ cost }) => cost === null);
       const none = verdicts.some(({ cost }) => cost >= LEAST_COST) ? "" : "Search found no mistake. ";
@@ -67,7 +67,7 @@ export class Thoughts {
     if (!thought) return [];
     const isOwn = thought.by === this.stage.players[seat] && !this.isFromFile;
     const who = isOwn ? `${this.stage.name(seat)} thinks` : `In ${SEATS[seat].name}'s place, ${this.#judge(thought)} thinks`;
-    const odds = thought.win_chance === null ? "" : `, with a ${percent(thought.win_chance)} chance to win`;
+    const odds = thought.win_chance === null ? "" : `, with a ${percent(thought.win_chance)} chance to win${thought.is_search ? " by its guide" : ""}`;
     const rows = Object.entries(thought.probabilities).map(([action, share]) =>
       html("p", { style: `--share:${percent(share)}` }, html("b", {}, percent(share)), this.#name(action, move), action === played && " (played)"),
     );

@@ -1,6 +1,7 @@
 // Moving to and fro in a game with all cards face up: a replay, or bots that are still playing.
 
-import { button, complain, html, pause } from "./dom.js";
+import { button, html, pause } from "./dom.js";
+import { complain } from "./errors.js";
 import { Thoughts } from "./thoughts.js";
 
 export class Timeline {
@@ -26,7 +27,6 @@ export class Timeline {
     const [opening, known] = [await table.replay(), table.state.moves];
     const first = known - this.steps.length; // the steps of a very long game do not go back to its start
     const moves = () => [...opening.moves.slice(0, first), ...this.steps.map((step) => step.action)];
-    if (!this.stage.isOpen) return;
     [this.#table, this.#shown] = [table, this.steps.length];
     this.stage.tools(...this.controls, this.stage.saveButton(() => ({ ...opening, moves: moves(), checks: undefined })), this.slider);
     this.stage.jump(this.start, this.steps);
@@ -89,7 +89,7 @@ export class Timeline {
       else this.steps.push(...(await Promise.all([table.botTurn(), pause(400)]))[0]);
     } catch (error) {
       this.#table = null;
-      if (this.stage.isOpen) complain(error);
+      if (this.stage.isOpen) complain(error.message);
     }
     this.#isFetching = false;
     this.#inTurn(() => this.#mark());

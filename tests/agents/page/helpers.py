@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 PHONE, DESK = {"width": 375, "height": 667}, {"width": 1280, "height": 800}
+PHONE_ON_ITS_SIDE = {"width": 667, "height": 375}
 LAKE = {"game": "rabbit", "rabbits": [{"at": "start"}] * 2}
 
 on_the_server = pytest.mark.parametrize("site", ["server"], indirect=True)
@@ -20,8 +21,18 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 def table_id(page):
     return page.evaluate("location.hash").partition("table=")[2]
+
+
+def open_replay(page, replay):
+    file = {"name": "a.json", "mimeType": "text/plain", "buffer": replay.model_dump_json().encode()}
+    page.set_input_files("#replay-file", file)
 
 
 def saved_replay(page):

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.page.helpers import LAKE, PHONE, is_over, press
+from tests.agents.page.helpers import LAKE, PHONE, is_over, on_the_server, press
 from tests.env.machbox.tables import racer, table
 
 pytestmark = pytest.mark.slow
@@ -165,3 +165,36 @@ def test_rabbit_by_keyboard_to_the_final_places(page, arrange, moves):
         "1Red (you): 1st, Top Carrot Grabber2Yellow (caller): 2nd, with no carrot"
     )
     assert moves()[0].startswith("stone:80.")
+
+
+def test_a_victim_is_named_and_a_hit_on_ones_own_racer_is_confirmed(page, arrange, moves):
+    police = [{"lane": 2, "row": 7}, {"lane": 4, "row": 17}]
+    arrange(table(racer(2, 10, "nitro_1"), racer(4, 20), police=police))
+    page.click("[data-card=nitro_1]")
+    expect(page.get_by_role("button", name="police car B: run 1, and hit Yellow")).to_be_visible()
+    page.get_by_text("hit you").click()
+    expect(page.locator(".prompt")).to_contain_text("Police car A: run 1, and hit Red, your own racer?")
+    assert moves() == []
+
+
+@on_the_server
+def test_a_hint_stays_while_it_is_followed_by_hand_and_its_lanes_have_numbers(page, arrange):
+    turn = ["forward", "play:nitro_2", "play:nitro_1", "distance:2", "play:turn:left", "end_turn"]
+    page.route("**/hint*", lambda call: call.fulfill(json={"turn": turn, "win_chance": 0.5}))
+    arrange(table(racer(2, 10, "nitro_1", "nitro_2", "turn"), racer(5, 20)))
+    press(page, "Hint")
+    expect(page.locator(".hinted")).to_have_count(3)
+    expect(page.locator(".lanes")).to_have_text("123456")
+    expect(page.locator(".lanes")).to_be_in_viewport(ratio=1)
+    press(page, "Roll forward")
+    expect(page.locator("#advice")).to_contain_text("Hint: nitro 2, nitro 1, run 2, turn left, end the turn.")
+    expect(page.locator(".hinted")).to_have_count(2)
+    for card in ("nitro_1", "nitro_2"):
+        page.click(f"[data-card={card}]")
+    press(page, "run 2")
+    expect(page.locator("#advice")).to_contain_text("Hint: turn left, end the turn.")
+    page.click("[data-card=turn]")
+    press(page, "turn right")
+    expect(page.locator("#log")).to_contain_text("turns right")
+    is_over(page)
+    assert (page.inner_text("#advice"), page.locator(".hinted").count()) == ("", 0)

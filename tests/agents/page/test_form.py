@@ -1,9 +1,14 @@
 """The form for a new game."""
 
+import tomllib
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.page.helpers import is_over, on_the_server, press
+import rally_env
+from rally_env import Replay
+from tests.agents.page.helpers import is_over, on_the_server, press, saved_replay
+from tests.helpers import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -81,3 +86,24 @@ def test_a_chosen_bot_that_is_gone_after_a_restart_is_not_replaced_by_another(vi
     page.select_option("[name=seat1]", "easy")
     page.click("#start")
     expect(page.locator("#racers")).to_contain_text("(easy)")
+
+
+@on_the_server
+def test_each_game_keeps_its_entries_while_the_other_is_chosen(visit):
+    page, fields = visit(), ["#players", "[name=seat1]", "[name=length]"]
+    page.select_option("#players", "5")
+    page.select_option("[name=seat1]", "hard")
+    page.fill("[name=length]", "20")
+    page.check("[value=rabbit]")
+    page.select_option("[name=seat1]", "greedy")
+    page.check("[name=risk]")
+    page.check("[value=machbox]")
+    assert [page.input_value(field) for field in fields] == ["5", "hard", "20"]
+    page.check("[value=rabbit]")
+    assert (page.input_value("[name=seat1]"), page.is_checked("[name=risk]")) == ("greedy", True)
+
+
+def test_rabbits_whole_room_is_that_of_the_config(sit):
+    room = tomllib.loads((ROOT / "configs/rabbit_room.toml").read_text("utf-8"))["rules"]
+    page = sit("rabbit", ["greedy", "greedy"], pace="slow", obstacles=True)
+    assert Replay.read(saved_replay(page)).game().variant == rally_env.variant("rabbit", **room)

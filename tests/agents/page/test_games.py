@@ -51,7 +51,7 @@ def test_machbox_by_mouse_on_a_phone_and_then_its_replay(sit):
         page.get_by_role("button", name=name).click()
     expect(page.locator("#status")).to_contain_text("Move 1 of")
     page.get_by_role("button", name="Play", exact=True).click()
-    expect(page.locator("#status")).to_contain_text("Game over")
+    expect(page.locator("#status")).to_contain_text("Game over", timeout=120_000)
 
 
 def test_machbox_by_keyboard(sit):

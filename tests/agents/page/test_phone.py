@@ -1,9 +1,18 @@
-"""The page at a width of 375 pixels."""
+"""The page on a screen of 375 by 667 pixels."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.page.helpers import LAKE, PHONE, is_over, overlap, press
+from tests.agents.page.helpers import (
+    LAKE,
+    PHONE,
+    PHONE_ON_ITS_SIDE,
+    is_over,
+    middle,
+    on_the_server,
+    overlap,
+    press,
+)
 from tests.env.machbox.tables import racer, table
 
 pytestmark = pytest.mark.slow
@@ -55,3 +64,48 @@ def test_a_hint_is_seen_and_marked_on_the_lake(page, arrange):
     expect(page.locator("#advice")).to_contain_text("arrow")
     for part in ("#advice", ".arrow", "#panel"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+def expect_in_view(page, selector):
+    for part in page.locator(selector).filter(visible=True).all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+
+
+@on_the_server
+@pytest.mark.parametrize("viewport", [PHONE, PHONE_ON_ITS_SIDE])
+def test_controls_results_and_thoughts_are_in_view(page, arrange, viewport):
+    near = {"game": "rabbit", "plank": 5, "rabbits": [{"at": [80, 0]}, {"at": "start"}]}
+    hand = "nitro_1", "turn", "sand", "steal", "crossing"
+    for position, win in [(table(racer(2, 49, *hand), racer(5, 20)), "Roll forward"), (near, "Time for a")]:
+        arrange(position, viewport=viewport)
+        press(page, "Hint")
+        expect(page.locator("#advice")).to_contain_text("Hint: ")
+        expect_in_view(page, "#board, #panel button, .prompt, #advice")
+        assert page.locator("#board").bounding_box()["height"] > 250
+        press(page, win)
+        expect(page.locator("#status")).to_contain_text("wins")
+        is_over(page)
+        expect_in_view(page, "#status, #tools button, #racers li")
+        press(page, "Step through")
+        expect(page.locator(".likeliest")).to_contain_text("thinks")
+        expect_in_view(page, "#board, #tools > *, #racers li, .likeliest > *")
+
+
+@on_the_server
+@pytest.mark.parametrize("plank", [5, None])
+def test_a_long_lake_zooms_by_a_pinch_and_the_planks_stay_beside_the_gap(page, arrange, plank):
+    rules = {"distance": 400, "width": 300, "risk": plank is None}
+    rabbits = [{"at": [200, 50]}, {"at": "start"}]
+    arrange({"game": "rabbit", "rules": rules, "plank": plank, "rabbits": rabbits}, viewport=PHONE)
+    is_over(page)
+    stone, touch = page.locator(".stone").first, page.context.new_cdp_session(page)
+    width, (x, y) = stone.bounding_box()["width"], middle(stone)
+    for kind, apart in [("Start", 40), ("Move", 60), ("Move", 80), ("End", 0)]:
+        fingers = [{"x": x + side * apart, "y": y} for side in (-1, 1) if apart]
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+    page.wait_for_function(f"document.querySelector('.stone').getBoundingClientRect().width > {1.9 * width}")
+    assert (stone.bounding_box()["width"], *middle(stone)) == pytest.approx((2 * width, x, y), abs=2)
+    assert page.get_by_role("button", name="Lay the plank").is_disabled()
+    for _ in range(3):
+        press(page, "Zoom in")
+    expect_in_view(page, ".mover, .plank.rolled" if plank else ".mover, .plank")

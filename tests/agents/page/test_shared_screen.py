@@ -75,3 +75,21 @@ def test_a_stolen_card_is_named_only_to_the_thief_and_the_victim(page, arrange):
         expect(page.locator("#notices")).to_contain_text(
             "“Police”" if knows else "Red stole a card from Green"
         )
+
+
+def test_a_move_can_be_undone_within_its_turn_until_something_hidden_has_shown(page, arrange, moves):
+    arrange(table(racer(0, 10, "steal"), racer(4, 10, "police")), [None, None])
+    undo = page.get_by_role("button", name="Undo")
+    for name in ("Show Red's cards", "Roll forward", "Undo"):
+        press(page, name)
+    expect(undo).to_be_disabled()
+    assert moves() == []
+    press(page, "Roll forward")  # with no passing of the screen
+    expect(undo).to_be_enabled()
+    page.click("[data-card=steal]")
+    press(page, "Steal from Yellow")
+    expect(page.locator("[data-card=police]")).to_be_enabled()
+    expect(undo).to_be_disabled()
+    for name in ("End turn", "Show Yellow's cards"):
+        press(page, name)
+    expect(undo).to_be_disabled()

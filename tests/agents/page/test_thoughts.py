@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 import rally_env
 from rally_agents.arena import run_arena
 from rally_env import Replay
-from tests.agents.page.helpers import PHONE, on_the_server, press, saved_replay
+from tests.agents.page.helpers import PHONE, on_the_server, open_replay, press, saved_replay
+from tests.agents.serving.lakes import misjudged
 from tests.helpers import played
 
 pytestmark = pytest.mark.slow
@@ -98,3 +99,35 @@ def test_a_file_that_is_no_replay_is_refused_in_plain_words(visit):
     with_mark = b"\xef\xbb\xbf" + replay.model_dump_json(indent=2).replace("\n", "\r\n").encode()
     page.set_input_files("#replay-file", {"name": "a.json", "mimeType": "text/plain", "buffer": with_mark})
     expect(page.locator("#status")).to_have_text("Move 0 of 3")
+
+
+@on_the_server
+def test_search_shows_its_own_scores_which_agree_with_its_move(sit):
+    page = sit("rabbit", ["search", "greedy"], distance=30)
+    page.get_by_role("button", name="Step through").click(timeout=120_000)
+    expect(page.locator(".likeliest")).to_contain_text("Red (search) thinks")
+    expect(page.locator(".likeliest p").first).to_contain_text("(played)")
+
+
+def test_a_person_is_not_advised_by_a_bots_error_of_eye(page, arrange):
+    for gap, advice in [(17, "call for a carrot"), (19, "arrow")]:
+        arrange(misjudged(gap))
+        press(page, "Hint")
+        expect(page.locator("#advice")).to_contain_text(advice)
+
+
+@on_the_server
+def test_a_persons_winning_call_is_no_mistake(page, arrange):
+    arrange(misjudged(17))
+    for name in ("Time for a carrot", "Step through"):
+        press(page, name)
+    expect(page.locator(".costliest")).to_contain_text("no mistake", timeout=120_000)
+    expect(page.locator(".likeliest p").first).to_contain_text("call (played)")
+
+
+def test_a_replay_of_a_game_that_the_page_lacks_is_named(page, static):
+    page.goto(static.url("rabbit"))
+    open_replay(page, Replay.of(rally_env.new_game("machbox")))
+    expect(page.locator("#error")).to_have_text(
+        "This is a Machbox replay, and this page plays only Rabbit Rally."
+    )

@@ -11,6 +11,7 @@ const MOST_IDLE = 30 * 24 * 3600 * 1000;
 const GONE = "This game is gone. A browser keeps only its own latest games.";
 
 const keptGames = () => (recall("games") ?? []).map(upgraded);
+const showsSecret = ({ events }) => events.some(({ type }) => type === "stolen");
 
 /** A game and its seats. Each change is stored at once, so that a reload or another tab goes on from it. */
 export class HostedGame {
@@ -29,11 +30,11 @@ export class HostedGame {
     return new HostedGame({ id: id.map((part) => part.toString(36)).join(""), seats, luck: seed ? 0 : luck }, game).#store();
   }
 
-  /** With `at`, the game must have had just so many moves. */
+  /** With `at`, the game must have had just so many `moves` and `undos`. */
   static find(id, at) {
     const [record, latest] = [keptGames().find((it) => it.id === id), HostedGame.#latest];
     if (!record) throw new Gone(GONE);
-    if (at !== undefined && at !== record.saved.moves.length) throw new Stale("The game has moved on in another tab.");
+    if (at && (at.moves !== record.saved.moves.length || at.undos !== (record.undos ?? 0))) throw new Stale("The game has moved on in another tab.");
     const isLatest = latest?.id === id && latest.undos === record.undos && latest.game.moves.length === record.saved.moves.length;
     return isLatest ? latest : new HostedGame(record, rally.restore(record.saved));
   }
@@ -53,8 +54,12 @@ export class HostedGame {
     return this.seats.filter((name) => name === null).length;
   }
 
-  get canUndo() {
-    return this.decisions.length > 0 && this.people === 1;
+  /** Among several people, only while the mover has learnt nothing by the move. In a game with no board there is no telling. */
+  canUndo(isPlain) {
+    const [{ game }, last] = [this, this.decisions.at(-1)];
+    if (!last || this.people === 1) return Boolean(last);
+    if (isPlain || game.isOver || last.seat !== game.toMove) return false;
+    return this.after(last.moves).turn === game.turn && !game.history().slice(last.moves).some(showsSecret);
   }
 
   /** A copy of the game as it was after so many moves. */
@@ -65,12 +70,11 @@ export class HostedGame {
   }
 
   /** A bot's actions to the end of the turn, or as far as it can foresee: through a steal, or just one in a game with no board of its own. */
-  turnOf(bot, isPlain) {
-    const [game, turn] = [this.game.copy(), []];
+  turnOf(bot, isPlain, game = this.game.copy()) {
+    const turn = [];
     while (!game.isOver && game.turn === this.game.turn) {
-      turn.push(rally.choose(game.position(game.toMove), { bot, seed: this.luck + game.moves.length }));
-      const { events } = game.play(turn.at(-1));
-      if (isPlain || events.some(({ type }) => type === "stolen")) break;
+      turn.push(rally.choose(game.position(game.toMove), { bot, seed: this.luck + this.game.moves.length + turn.length }));
+      if (showsSecret(game.play(turn.at(-1))) || isPlain) break;
     }
     return turn;
   }

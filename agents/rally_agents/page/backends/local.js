@@ -1,5 +1,6 @@
 // The back end of a static export: the rules and the bots run in the browser, and it keeps the games.
 
+import * as boards from "../boards.js";
 import { Stale } from "../errors.js";
 import { HostedGame } from "./hosting.js";
 import { rally, whenLoaded } from "./package.js";
@@ -32,12 +33,22 @@ export function localBackend({ games, advisers, isOpenTable }) {
     return hosted;
   }
 
+  /** The game in which to advise a person who is to move: without the handicaps that a bot would have in that seat. */
+  function forPerson(game) {
+    const correct = boards[Object.keys(games)[0]]?.forPerson;
+    return correct ? rally.fromPosition(correct(game.position())) : game;
+  }
+
   /** What the mover thinks, if it is a network, and else what the strongest network would think in its place. */
   function thinker(game, players) {
     const [able, judges] = [rally.botsFor(game.rules), advisersFor(game)];
     return (now) => {
+      const seen = players[now.toMove] === "person" ? forPerson(now) : now;
+      const view = seen.position(now.toMove);
       for (const by of [players[now.toMove], ...judges].filter((name) => able.includes(name))) {
-        const { probabilities, winChance } = rally.analyse(now.position(now.toMove), { bot: by });
+        const { probabilities, ...opinion } = rally.analyse(view, { bot: by });
+        // People err too when they move, so their odds are those under the true rules.
+        const { winChance } = seen === now ? opinion : rally.analyse({ ...view, rules: now.position(now.toMove).rules }, { bot: by });
         const likeliest = Object.entries(probabilities ?? {}).toSorted((a, b) => b[1] - a[1]).slice(0, LIKELIEST);
         if (probabilities) return { by, probabilities: Object.fromEntries(likeliest), win_chance: winChance };
       }
@@ -61,7 +72,7 @@ export function localBackend({ games, advisers, isOpenTable }) {
     const legal = viewer === game.toMove ? game.legalActions() : [];
     const illegal = legal.length ? game.actionNames.filter((action) => !legal.includes(action)) : [];
     return {
-      ...{ id, seats, legal, undos, can_undo: hosted.canUndo, is_over: game.isOver, rewards: game.rewards },
+      ...{ id, seats, legal, undos, can_undo: hosted.canUndo(isPlain), is_over: game.isOver, rewards: game.rewards },
       ...{ moves: game.moves.length, position: shown(game, viewer), ids: game.ids },
       ...{ before: shown(earlier, viewer), ids_before: earlier.ids },
       why_not: Object.fromEntries(illegal.map((action) => [action, game.whyNot(action)])),
@@ -76,7 +87,7 @@ export function localBackend({ games, advisers, isOpenTable }) {
     if ((hosted.mover === null) !== Boolean(actions)) throw new Stale("It is another seat's turn.");
     const { viewer } = hosted;
     hosted.play(actions ?? hosted.turnOf(hosted.mover, isPlain));
-    return state(hosted, at, viewer);
+    return state(hosted, at.moves, viewer);
   }
 
   const calls = {
@@ -90,15 +101,16 @@ export function localBackend({ games, advisers, isOpenTable }) {
 
     undo(id, at) {
       const hosted = find(id, at);
+      if (!hosted.canUndo(isPlain)) throw new Stale("There is no move to undo.");
       hosted.undo();
       return state(hosted, hosted.game.moves.length);
     },
 
     hint(id, at) {
       const hosted = find(id, at);
-      const [{ game }, [bot]] = [hosted, advisersFor(hosted.game)];
+      const [game, [bot]] = [forPerson(hosted.game).copy(), advisersFor(hosted.game)];
       const { winChance, probabilities } = rally.analyse(game.position(game.toMove), { bot });
-      return { turn: hosted.turnOf(bot, isPlain), win_chance: winChance, is_random: isPlain && !probabilities };
+      return { turn: hosted.turnOf(bot, isPlain, game), win_chance: winChance, is_random: isPlain && !probabilities };
     },
 
     replay(id) {

@@ -1,10 +1,12 @@
 // A registered game that has no board of its own. The page draws what a seat observes, and lists its moves.
 
-import { button, byId, fillWith, html, pause } from "../dom.js";
+import { button, fillWith, html, pause } from "../dom.js";
 import { linesOf, mergedLines, withNews } from "./legend.js";
 import { drawLines } from "./lines.js";
 import { drawPlanes, sharedPlanes } from "./planes.js";
 import { drawSeats, isScore } from "./seats.js";
+
+const MOST_FIXED_PLACES = 12;
 
 const actionName = (action) => action.replaceAll(/[:_]/g, " ");
 
@@ -17,7 +19,6 @@ class Board {
     const { tables, layouts } = stage.game;
     const { layout } = tables.find((table) => JSON.stringify(table.rules) === JSON.stringify(rules));
     Object.assign(this, { board, controls, stage }, layouts[layout]);
-    byId("screen").prepend(byId("racers")); // on a phone it must be in sight with the board
   }
 
   show(position) {
@@ -30,14 +31,13 @@ class Board {
   }
 
   ask({ legal }, play) {
-    const choices = legal.map((action) => button(actionName(action), () => play([action])));
-    this.controls.replaceChildren(html("div", { class: "row choices" }, choices));
+    this.#drawChoices(legal, play);
     this.#offer = { legal, play };
     this.show(this.position);
   }
 
   withdraw() {
-    this.controls.replaceChildren();
+    this.#drawChoices([]);
     this.#offer = null;
     this.show(this.position);
   }
@@ -50,6 +50,15 @@ class Board {
   animate = () => pause(150);
   close = () => {};
   hint = async ([action]) => actionName(action);
+
+  /** If the game has few actions, each keeps its place, so that none comes under the pointer in place of another. */
+  #drawChoices(legal, play) {
+    const place = (action) => `order:${this.actions.indexOf(action)}`;
+    const others = this.actions.length > MOST_FIXED_PLACES ? [] : this.actions.filter((action) => !legal.includes(action));
+    const blanks = others.map((action) => html("span", { style: place(action), "aria-hidden": "true" }, actionName(action)));
+    const choices = legal.map((action) => button(actionName(action), () => play([action]), { style: place(action) }));
+    this.controls.replaceChildren(html("div", { class: "row choices" }, blanks, choices));
+  }
 
   /** Those in sight. While the screen is covered there are none, but at the end those that all seats see alike. */
   #lines({ observations, isOpen, seat, rewards }) {

@@ -82,9 +82,9 @@ export class Engine {
 
   #parse(given) {
     if (!isObject(given)) refuse(`a position is an object, not ${shown(given)}`);
+    const isForeign = typeof given.game === "string" && !this.manifest.names.includes(given.game.trim().toLowerCase());
+    check(!isForeign, `game: this module plays ${this.manifest.game}, not ${shown(given.game)}`);
     const position = this.schema.read(this.schema.models.Position, { ...given, rules: undefined });
-    const isOurs = this.manifest.names.includes(position.game.trim().toLowerCase());
-    check(isOurs, `game: this module plays ${this.manifest.game}, not ${shown(position.game)}`);
     const { rules = {} } = given;
     const pieces = position[this.game.pieces]?.length;
     const variant = this.#variant(isObject(rules) ? { players: pieces, ...rules } : rules, "rules");

@@ -33,10 +33,10 @@ class Board {
   close = () => this.hand.close();
   showHandOf = (seat) => this.hand.showOnly(seat);
 
-  /** Marks the turn on the road, if it is still wanted by then, and resolves to it in words. */
-  async hint(turn, isWanted) {
+  /** Marks the turn on the road, unless `signal` has aborted by then, and resolves to it in words. */
+  async hint(turn, signal) {
     const places = await placesOf(turn, this.position);
-    if (isWanted()) this.road.hint(places);
+    if (!signal.aborted) this.road.hint(places);
     return turn.map((action, index) => actionInWords(action, this.position, turn.slice(0, index))).join(", ");
   }
 
@@ -59,6 +59,7 @@ export default {
   blurb: "Race with a hidden hand of cards, and get in your rivals' way.",
   seatCounts: [2, 3, 4, 5, 6, 7, 8],
   hidesHands: true,
+  hasSteps: true,
   playsHints: true,
   showsOdds: true,
   Board,

@@ -1,6 +1,7 @@
 // The cards, and the buttons with which a person plays a turn.
 
-import { SEATS, button, count, html, inOurWords, isGameKey, range } from "../dom.js";
+import { SEATS, button, chip, count, html, inOurWords, isGameKey, range } from "../dom.js";
+import { Errand, insist } from "../errors.js";
 import { CARDS, cardUnder, face, handSize, victim } from "./cards.js";
 import { sandOn, targetsFor } from "./targets.js";
 
@@ -12,6 +13,7 @@ export class Hand {
   #owner = undefined; // on a shared screen, the seat that has it, or null
   #side = "left";
   #targets = null;
+  #finding = new Errand(); // the targets of the chosen cards
   #previewed = null; // the target of a first tap, until it is confirmed
   #keys = {};
 
@@ -19,8 +21,9 @@ export class Hand {
     this.road = road;
     this.row = html("div", { class: "cards" });
     this.prompt = html("p", { class: "prompt" });
-    this.buttons = html("div", { class: "row choices" });
-    parent.append(this.row, this.prompt, this.buttons);
+    this.buttons = html("div", { class: "choices" });
+    this.offers = html("div", { class: "row offers" });
+    parent.append(this.row, html("div", { class: "question" }, this.prompt, this.offers), this.buttons);
     addEventListener("keydown", this.#press);
   }
 
@@ -30,6 +33,7 @@ export class Hand {
 
   close() {
     removeEventListener("keydown", this.#press);
+    this.#finding.cancel();
     this.#asked = null;
   }
 
@@ -72,6 +76,7 @@ export class Hand {
   }
 
   async #choose(chosen) {
+    const signal = this.#finding.begin();
     const owed = this.#asked && this.position.sand_owed; // only if another program made the move
     [this.#chosen, this.#targets, this.#unpaid] = [chosen, null, owed ? { actions: [], price: owed, paid: [] } : null];
     this.#previewed = null;
@@ -81,18 +86,24 @@ export class Hand {
     const { state } = this.#asked;
     const headings = state.legal.filter((action) => action.startsWith("play:crossing"));
     if (headings.length === 1) this.#side = headings[0].split(":")[2];
-    const targets = await targetsFor(chosen.map((index) => this.cards[index]), state, this.#side);
-    if (this.#chosen !== chosen) return;
+    const targets = await insist(() => targetsFor(chosen.map((index) => this.cards[index]), state, this.#side), signal);
     this.#targets = targets;
     this.#draw();
     const rivals = this.position.racers.filter((_, seat) => seat !== this.position.to_move);
     const leader = rivals.toSorted((a, b) => b.row - a.row)[0];
     this.road.offer(targets, this.#take, targets[0]?.mark === "" ? leader : null);
-    if (!targets.length) this.buttons.querySelector("button:enabled").focus({ preventScroll: true });
+    if (!targets.length) this.offers.querySelector("button:enabled")?.focus({ preventScroll: true });
+  }
+
+  /** The focus goes back to the card. */
+  #putBack() {
+    const index = this.#chosen.at(-1);
+    this.#choose([]);
+    this.row.children[index]?.focus({ preventScroll: true });
   }
 
   #take = (target, isPrecise) => {
-    if (!isPrecise && target !== this.#previewed) {
+    if ((!isPrecise || target.hitsSelf) && target !== this.#previewed) {
       this.road.pin((this.#previewed = target));
       return this.#draw();
     }
@@ -115,6 +126,7 @@ export class Hand {
     this.#keys = {};
     this.row.replaceChildren(...range(handSize(this.position.rules)).map((index) => this.#card(index)));
     this.prompt.textContent = this.#asked ? this.#promptText() : "";
+    this.offers.replaceChildren(...(this.#asked && !this.#unpaid ? this.#offers() : []));
     this.buttons.replaceChildren(...(this.#asked ? this.#choices() : []));
   }
 
@@ -125,36 +137,42 @@ export class Hand {
     const isUsable = this.#asked && (!this.#unpaid || (card.kind === "steering" && !isChosen && !isPaid));
     const price = card.kind === "steering" && sand > 0 && html("small", {}, `sand +${sand}`);
     const look = { class: `card ${card.kind}${this.#discards.has(index) || isPaid ? " discarded" : ""}`, title: card.tip };
-    const pressed = { "aria-pressed": String(isChosen), "data-card": this.cards[index] };
+    const pressed = { "aria-pressed": String(isChosen), "data-card": this.cards[index], "data-place": `card ${index}` };
     return this.#button([...face(card), price], String(index + 1), isUsable, () => this.#pick(index), { ...look, ...pressed });
   }
 
+  /** These four never change places, so a second click cannot land on another. */
   #choices() {
     const { state: { legal }, play } = this.#asked;
-    const plain = (label, key, actions, look) => this.#button(label, key, legal.includes(actions[0]), () => play(actions), look);
-    const discards = [...this.#discards].map((index) => `discard:${this.cards[index]}`);
-    const back = this.#button("Back", "escape", true, () => this.#choose([]));
-    if (this.#unpaid) return [back];
-    if (this.#previewed) return [button("Play it there", () => this.#take(this.#previewed), { class: "primary" }), back];
-    if (!this.#chosen.length) {
-      const ending = discards.length ? `Discard ${discards.length} and end turn` : "End turn";
-      return [
-        plain("Roll forward", "f", ["forward"], { class: legal.includes("forward") && "primary" }),
-        plain(ending, "e", [...discards, "end_turn"], { class: !legal.includes("forward") && "primary" }),
-      ];
+    const [isFree, canRoll] = [!this.#chosen.length && !this.#unpaid, legal.includes("forward")];
+    const ending = [...[...this.#discards].map((index) => `discard:${this.cards[index]}`), "end_turn"];
+    const endLabel = this.#discards.size ? `Discard ${this.#discards.size} and end turn` : "End turn";
+    const discard = () => (this.#chosen.forEach((index) => this.#discards.add(index)), this.#putBack());
+    return [
+      this.#button("Roll forward", "f", isFree && canRoll, () => play(["forward"]), { class: isFree && canRoll && "primary" }),
+      this.#button(endLabel, "e", isFree && legal.includes(ending[0]), () => play(ending), { class: isFree && !canRoll && "primary" }),
+      this.#button("Discard", "d", !isFree && !this.#unpaid, discard),
+      this.#button("Back", "escape", !isFree, () => this.#putBack()),
+    ];
+  }
+
+  /** The buttons beside the prompt, for the chosen card. */
+  #offers() {
+    const [{ state: { legal }, play }, name] = [this.#asked, this.cards[this.#chosen[0]]];
+    const playing = (label, key, action, look) => this.#button(label, key, legal.includes(action), () => play([action]), { class: "primary", ...look });
+    if (this.#previewed) return [button("Play it there", () => this.#take(this.#previewed), { class: "primary" })];
+    if (name === "sand") return [playing("Spread the sand", "s", "play:sand")];
+    if (name === "crossing") {
+      const other = this.#side === "left" ? "right" : "left";
+      const turn = () => ((this.#side = other), this.#choose([...this.#chosen]));
+      return [this.#button(`Make it head ${other}`, "s", legal.includes(`play:crossing:${other}`), turn)];
     }
-    const face = (side) => () => ((this.#side = side), this.#choose([...this.#chosen]));
-    const other = this.#side === "left" ? "right" : "left";
-    const own = {
-      sand: () => [plain("Spread the sand", "s", ["play:sand"], { class: "primary" })],
-      crossing: () => [this.#button(`Make it head ${other}`, "s", legal.includes(`play:crossing:${other}`), face(other))],
-      steal: () =>
-        legal
-          .filter((action) => action.startsWith("play:steal"))
-          .map((action) => plain(`Steal from ${SEATS[victim(action, this.position)].name}`, null, [action], { class: "primary" })),
-    };
-    const discard = () => (this.#chosen.forEach((index) => this.#discards.add(index)), this.#choose([]));
-    return [...(own[this.cards[this.#chosen[0]]]?.() ?? []), this.#button("Discard", "d", true, discard), back];
+    const thefts = name === "steal" ? legal.filter((action) => action.startsWith("play:steal")) : [];
+    return thefts.map((action) => {
+      const seat = victim(action, this.position);
+      const label = `Steal from ${SEATS[seat].name}`;
+      return playing(thefts.length > 1 ? chip(seat) : label, null, action, { "aria-label": label, title: label });
+    });
   }
 
   #promptText() {

@@ -1,6 +1,6 @@
 // The road, which runs up the screen and scrolls with the play.
 
-import { ARROWS, NARROW, SEATS, chip, html, pause, range } from "../dom.js";
+import { ARROWS, SEATS, SMALL, chip, html, pause, range } from "../dom.js";
 import { face } from "./cards.js";
 import { carsOf } from "./targets.js";
 
@@ -22,7 +22,8 @@ export class Road {
     const finish = this.#put(html("div", { class: "piece finish" }), { row: length, lanes });
     const style = `--all-lanes:${lanes};--all-rows:${length + RUN_OUT + Math.max(...rows, 3)}`;
     this.tarmac = html("div", { class: "tarmac", style, onkeydown: (event) => this.#arrow(event) }, marks, finish, this.ghost);
-    this.window = html("div", { class: "road" }, this.tarmac);
+    const numbers = html("div", { class: "lanes", "aria-hidden": "true" }, range(lanes).map((lane) => html("span", {}, lane + 1)));
+    this.window = html("div", { class: "road" }, this.tarmac, numbers);
     this.overview = html("div", { class: "overview", title: "The whole road. Click to look there.", onclick: this.#jump });
     this.frame = html("div", { class: "frame" }, this.window, this.overview);
     parent.append(this.frame);
@@ -89,7 +90,7 @@ export class Road {
       );
       const onclick = ({ detail, pointerType }) => {
         element.focus({ preventScroll: true });
-        take(target, !detail || !(pointerType === "touch" || NARROW.matches || TOUCH.matches));
+        take(target, !detail || !(pointerType === "touch" || SMALL.matches || TOUCH.matches));
       };
       Object.assign(element, { onclick, onfocus: preview, onpointerenter: () => this.isPinned || preview() });
       const place = { lane: target.lane + twins.indexOf(target) / twins.length, row: target.row, lanes: 1 / twins.length };

@@ -1,6 +1,7 @@
 // Where cards can go. The engine says what is legal; this says which fields that means.
 
 import { backend } from "../backend.js";
+import { SEATS } from "../dom.js";
 import { CARDS } from "./cards.js";
 
 const SIZES = { oncoming: [3, 1], police: [3, 1], crossing_left: [2, 2], crossing_right: [2, 2] };
@@ -27,7 +28,12 @@ const overlap = (a, b) =>
   a.lane < b.lane + b.lanes && b.lane < a.lane + a.lanes && a.row - a.rows < b.row && b.row - b.rows < a.row;
 const numbers = (legal, verb) => legal.filter((it) => it.startsWith(`${verb}:`)).map((it) => Number(it.split(":")[1]));
 
-/** Each target is a car as it would lie, the actions that put it there, whether it hits, and its price in sand. */
+function victimName({ kind, seat }, { to_move: mover }) {
+  if (kind === "racer") return SEATS[seat].name + (seat === mover ? ", your own racer" : "");
+  return kind === "oncoming" ? "an oncoming car" : "a crossing car";
+}
+
+/** Each target is a car as it would lie, the actions that put it there, whether it hits a car or the mover's own, and its price in sand. */
 export async function targetsFor(cards, { position, legal }, side) {
   const legalAfter = async (after) => (after.length ? backend.legal(position, after) : legal);
   const { kind } = CARDS[cards[0]];
@@ -42,11 +48,14 @@ export async function targetsFor(cards, { position, legal }, side) {
     const moves = await (kind === "nitro" ? runs : steers)(cards, drive, await legalAfter(drive), legalAfter);
     return moves.map(({ across, ahead, actions, label }) => {
       const there = { ...car, lane: car.lane + across, row: car.row + ahead };
-      const hits = cars.some((other) => other !== car && overlap(other, there));
+      const victims = cars.filter((other) => other !== car && overlap(other, there));
+      const [hits, hitsSelf] = [victims.length > 0, victims.includes(cars[position.to_move])];
+      const whom = hits ? `, and hit ${victims.map((victim) => victimName(victim, position)).join(" and ")}` : "";
       const who = drive.length ? `police car ${"AB"[car.index]}: ` : "";
       const wins = car.kind === "racer" && !hits && there.row >= position.rules.length;
       const price = kind === "steering" && !wins ? sandOn(position) : 0;
-      return { ...there, actions, hits, price, mark: hits ? "hit" : across ? "●" : ahead, label: who + label + (hits ? ", and hit" : "") };
+      const mark = hitsSelf ? "hit you" : hits ? "hit" : across ? "●" : ahead;
+      return { ...there, actions, hits, hitsSelf, price, mark, label: who + label + whom };
     });
   });
   return (await Promise.all(found)).flat();

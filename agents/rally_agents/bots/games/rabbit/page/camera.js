@@ -3,32 +3,39 @@
 import { NARROW, byId } from "../dom.js";
 
 const USUAL = { length: 136, width: 80 }; // the table of the basic game, whose scale is good to aim at
-const [CLOSEST, DRAG, LEAST_WIDTH] = [0.4, 8, 62];
+const [LEAST_WIDTH, LEAST_IN_VIEW] = [62, 32]; // across the lake, in centimetres
+const [DRAG, WHEEL] = [8, 100]; // the pixels that make a press a drag, and that zoom by a factor of e
 
 export class Camera {
   #now = null;
+  #fingers = new Map(); // the latest event of each pointer that is down
+  #grip = null;
 
   /** `table` is the picture's one group, and `bounds` are its { start, length, width } in centimetres. */
-  constructor(picture, table, bounds, onTap) {
-    Object.assign(this, { picture, table, onTap });
+  constructor(picture, table, bounds, { onTap, onZoom }) {
+    Object.assign(this, { picture, table, onTap, onZoom });
     this.bounds = { ...bounds, width: Math.max(bounds.width, LEAST_WIDTH) };
     this.frame = { length: Math.min(this.bounds.length, USUAL.length), width: Math.min(this.bounds.width, USUAL.width) };
     this.widest = Math.max(this.bounds.length / this.frame.length, this.bounds.width / this.frame.width);
     this.view = { x: 0, y: 0, scale: 1 };
-    picture.onpointerdown = this.#grab;
+    Object.assign(picture, { onpointerdown: this.#press, onpointermove: this.#drag, onpointerup: this.#lift, onpointercancel: this.#lift });
+    picture.addEventListener("wheel", this.#pinchOnTouchpad, { passive: false });
     NARROW.addEventListener("change", this.#draw);
   }
 
   close = () => NARROW.removeEventListener("change", this.#draw);
 
-  zoom(factor) {
-    this.#go({ scale: Math.min(Math.max(this.view.scale / factor, CLOSEST), this.widest) });
-    this.keepInView(this.subject);
+  get showsAll() {
+    return this.view.scale >= this.widest;
+  }
+
+  zoom(factor, isSmooth = true) {
+    this.#go({ scale: Math.min(Math.max(this.view.scale / factor, LEAST_IN_VIEW / this.frame.width), this.widest) }, isSmooth);
+    this.onZoom();
   }
 
   /** With more in view ahead of the spot than behind it. */
   follow([x, y]) {
-    this.subject = [x, y];
     this.#go({ x: x + this.frame.length * this.view.scale * 0.18, y });
   }
 
@@ -61,25 +68,60 @@ export class Camera {
     this.picture.setAttribute("viewBox", box.join(" "));
     this.table.setAttribute("transform", `${NARROW.matches ? "rotate(-90) " : ""}scale(1 -1)`);
     this.picture.style.setProperty("--turn", NARROW.matches ? "90deg" : "0deg");
-    this.picture.classList.toggle("pannable", this.view.scale < this.widest);
+    this.picture.classList.toggle("pannable", !this.showsAll);
     cancelAnimationFrame(this.nextFrame);
     if (!isThere) this.nextFrame = requestAnimationFrame(this.#draw);
   };
 
   #spotAt = ({ clientX, clientY }) => new DOMPoint(clientX, clientY).matrixTransform(this.table.getScreenCTM().inverse());
 
-  /** A press that moves drags the lake, and one that does not is a tap. */
-  #grab = (press) => {
-    if (!press.isPrimary || press.button) return;
-    const held = this.#spotAt(press);
-    let isDrag = false;
-    this.picture.setPointerCapture(press.pointerId);
-    this.picture.onpointermove = (event) => {
-      isDrag ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > DRAG;
-      const under = this.#spotAt(event);
-      if (isDrag) this.#go({ x: this.#now.x + held.x - under.x, y: this.#now.y + held.y - under.y }, false);
-    };
-    this.picture.onpointerup = () => isDrag || this.onTap([held.x, held.y]);
-    this.picture.onlostpointercapture = () => (this.picture.onpointermove = this.picture.onpointerup = null);
+  /** The point between the fingers, and how far apart they are. */
+  get #hand() {
+    const [one, other = one] = this.#fingers.values();
+    const spread = Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
+    return { clientX: (one.clientX + other.clientX) / 2, clientY: (one.clientY + other.clientY) / 2, spread };
+  }
+
+  #takeHold(isTap) {
+    this.#grip = { ...this.#hand, spot: this.#spotAt(this.#hand), scale: this.#now.scale, isTap };
+  }
+
+  /** Brings a spot of the table under a point of the screen. */
+  #bring(spot, point) {
+    const under = this.#spotAt(point);
+    this.#go({ x: this.#now.x + spot.x - under.x, y: this.#now.y + spot.y - under.y }, false);
+  }
+
+  /** A press that moves drags the lake, one that does not is a tap, and two fingers zoom. */
+  #press = (event) => {
+    if (event.button) return;
+    if (event.isPrimary) this.#fingers.clear();
+    this.#fingers.set(event.pointerId, event);
+    this.picture.setPointerCapture(event.pointerId);
+    this.#takeHold(this.#fingers.size === 1);
+  };
+
+  #drag = (event) => {
+    if (!this.#fingers.has(event.pointerId)) return;
+    this.#fingers.set(event.pointerId, event);
+    const [grip, hand] = [this.#grip, this.#hand];
+    grip.isTap &&= Math.hypot(hand.clientX - grip.clientX, hand.clientY - grip.clientY) <= DRAG;
+    if (grip.spread) this.zoom((this.view.scale / grip.scale) * (hand.spread / grip.spread), false);
+    if (!grip.isTap) this.#bring(grip.spot, hand);
+  };
+
+  #lift = ({ pointerId, type }) => {
+    if (!this.#fingers.delete(pointerId)) return;
+    if (this.#fingers.size) this.#takeHold(false);
+    else if (type === "pointerup" && this.#grip.isTap) this.onTap([this.#grip.spot.x, this.#grip.spot.y]);
+  };
+
+  /** Browsers report that as a wheel with the Control key. */
+  #pinchOnTouchpad = (event) => {
+    if (!event.ctrlKey) return;
+    event.preventDefault();
+    const spot = this.#spotAt(event);
+    this.zoom(Math.exp(-event.deltaY / WHEEL), false);
+    this.#bring(spot, event);
   };
 }

@@ -1,11 +1,19 @@
 // Rabbit Rally, as the page sees it. It shows no length as a number: the person's eye is the game.
 
+import { backend } from "../backend.js";
 import { ARROWS, button, html, isGameKey, pause } from "../dom.js";
 import { Lake, PLANKS } from "./lake.js";
 
 const TITLES = ["Top Carrot Grabber", "Super Hopper", "Nibble Master"];
 const PLACES = ["1st", "2nd", "3rd", "4th"];
 
+/** As in configs/rabbit_room.toml. */
+const ROOM = [
+  { box: [70, -15, 110, 45] }, { circle: [170, -12, 11] }, { box: [225, -30, 246, 4] },
+  { circle: [300, 2, 2] }, { circle: [300, 42, 2] }, { circle: [340, 2, 2] }, { circle: [340, 42, 2] },
+];
+
+const isRoom = (obstacles) => JSON.stringify(obstacles) === JSON.stringify(ROOM);
 const isBridge = ({ type }) => type === "bridge_held" || type === "bridge_fell";
 
 class Board {
@@ -76,8 +84,11 @@ class Board {
     action(event);
   };
 
-  hint([first, aim]) {
-    if (first === "call") return "call for a carrot";
+  /** A call that is sure to hold is the best move, whatever the bot would rather do. */
+  async hint([first, aim], signal) {
+    const call = this.position.plank === null ? null : await backend.apply(this.position, "call");
+    signal.throwIfAborted();
+    if (first === "call" || call?.events.some(({ type }) => type === "bridge_held")) return "call for a carrot";
     const [degrees, percent] = [first, aim].map((action) => Number(action.split(":")[1]));
     const plank = this.position.plank === null ? "the longest plank" : "the plank";
     const share = percent < 40 ? "a third of" : percent < 60 ? "half of" : percent < 80 ? "two thirds of" : "nearly all of";
@@ -119,8 +130,16 @@ export default {
   words,
   actionName,
   standings,
+  /** A person sees the lake itself, so a bot that advises one has no error of eye. */
+  forPerson: ({ rules, ...position }) => ({ ...position, rules: { ...rules, eye: rules.eye.with(position.to_move, 0) } }),
   options: [
     { label: "Risk: roll after placing", name: "risk", type: "checkbox" },
+    {
+      label: "The whole room", note: "Round a toy chest, a ball, books and a chair's legs.", name: "obstacles", type: "checkbox",
+      fills: { distance: 400, width: 300 },
+      read: (isOn, preset) => (isOn ? ROOM : isRoom(preset) ? [] : undefined),
+      write: isRoom,
+    },
     { label: "Obstacles", name: "random_obstacles", min: 0, max: 8, value: 0 },
     { label: "Shore to shore, in cm", name: "distance", min: 20, max: 1000, step: "any", placeholder: "81.28" },
     { label: "Width, in cm", name: "width", min: 30, max: 1000, step: "any", placeholder: "80" },
@@ -131,7 +150,7 @@ export default {
     "Put a stone in the water, as far from your rabbit as you think that plank will span, edge to edge. If the plank is long enough, and touches no obstacle or rival, your rabbit hops. If not, it stays.",
     "When you think that the plank will reach the carrot island, call “Time for a carrot!” instead.",
     "In the risk game the die is rolled only after you have placed the stone or called.",
-    "On a long lake the view follows the rabbit. Drag it to look around, and zoom with + and −.",
+    "On a long lake the view follows the rabbit. Drag it to look around, and zoom with + and − or a pinch.",
     "Keys: the arrows move your stone, finely with Shift; Enter lays the plank, Escape picks the stone up, and C calls.",
   ],
 };

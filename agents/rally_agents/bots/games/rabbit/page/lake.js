@@ -18,6 +18,7 @@ const move = (element, x, y, turn = 0) => (element.style.transform = `translate(
 
 export class Lake {
   onTap = null;
+  #isBridging = false;
 
   constructor(parent, { rules, generated, rabbits }) {
     this.rules = rules;
@@ -37,11 +38,11 @@ export class Lake {
       svg("rect", { class: "water", x: -END, y: -rules.width / 2, width: this.goal + 2 * END, height: rules.width, rx: 2 }),
       [...rules.obstacles, ...generated].map(obstacle),
       [0, this.goal].flatMap((x) => [disc("beach", x, 0, ISLAND), disc("meadow", x, 0, ISLAND - 1.1)]),
-      this.carrots, this.stones, this.loose, this.splash, this.planks, this.rabbits, this.arrow,
+      this.carrots, this.stones, this.splash, this.planks, this.loose, this.rabbits, this.arrow,
     );
     this.picture = svg("svg", { class: "lake", role: "img", "aria-label": "The lake" }, this.table);
     const bounds = { start: -END, length: this.goal + 2 * END, width: rules.width };
-    this.camera = new Camera(this.picture, this.table, bounds, (spot) => this.onTap?.(spot));
+    this.camera = new Camera(this.picture, this.table, bounds, { onTap: (spot) => this.onTap?.(spot), onZoom: () => this.#isBridging || this.#layPlanks() });
     const control = (sign, label, onclick) => button(sign, onclick, { class: "repeatable", "aria-label": label, title: label });
     const controls = [
       control("+", "Zoom in", () => this.zoom(1)),
@@ -54,7 +55,11 @@ export class Lake {
   }
 
   close = () => this.camera.close();
-  zoom = (steps) => this.camera.zoom(ZOOM ** steps);
+
+  zoom(steps) {
+    this.camera.zoom(ZOOM ** steps);
+    this.camera.follow(this.home.spot);
+  }
 
   /** What the mover stands on, and the direction of the carrots from there. */
   get home() {
@@ -63,12 +68,9 @@ export class Lake {
     return { spot, radius, angle: Math.atan2(-spot[1], this.goal - spot[0]) };
   }
 
-  /** On a lake that is too big for the screen, the planks are carried along behind the mover. They always lie on the table,
-   * so that dragging it cannot turn one into a ruler. */
   show(position) {
     const isNewTurn = position.turn !== this.position?.turn;
-    const { rabbits, plank, to_move: mover } = (this.position = position);
-    const [x, y] = this.camera.widest > 1 ? this.home.spot : [0, 0];
+    const { rabbits, to_move: mover } = (this.position = position);
     if (isNewTurn) this.camera.follow(this.home.spot);
     rabbits.forEach(({ at }, seat) => {
       const onIsland = [(at === "start" ? 0 : this.goal) + CORNERS[seat][0], CORNERS[seat][1]];
@@ -77,12 +79,27 @@ export class Lake {
       this.stones[seat].classList.toggle("away", !Array.isArray(at));
       this.rabbits[seat].classList.toggle("mover", seat === mover);
     });
-    this.planks.forEach((element, index) => {
-      move(element, x - END + 3, y + (y < 0 ? 1 : -1) * (ISLAND + 3.5 + index * (PLANK_WIDTH + 1.1)));
-      element.setAttribute("class", `plank${index === plank ? " rolled" : ""}`);
-    });
+    this.#isBridging = false;
+    this.#layPlanks();
     this.carrots.forEach((it, rank) => it.classList.toggle("away", rabbits.some(({ place }) => place === rank + 1)));
     this.hold(null);
+  }
+
+  /** While only a part of the lake is in view, the rolled plank lies beside the mover's gap, or in the risk game all six do,
+   * in pairs. They always lie on the table, so that dragging it cannot turn one into a ruler. */
+  #layPlanks() {
+    const [{ plank }, { spot: [x, y], radius }, lengths] = [this.position, this.home, this.rules.planks];
+    const [inward, last] = [y < 0 ? 1 : -1, lengths.length - 1];
+    const place = (index) => {
+      if (this.camera.showsAll || (plank !== null && index !== plank)) return [3 - END, -(ISLAND + 3.5 + index * (PLANK_WIDTH + 1.1))];
+      if (index === plank) return [x + radius - lengths[index] / 2, y + inward * (radius + 4)];
+      const row = Math.min(index, last - index);
+      return [index === row ? x - 1 - lengths[index] : x, y + inward * (ISLAND + 1.5 + row * (PLANK_WIDTH + 0.4))];
+    };
+    this.planks.forEach((element, index) => {
+      move(element, ...place(index));
+      element.setAttribute("class", `plank${index === plank ? " rolled" : ""}`);
+    });
   }
 
   /** The stone that is not yet anyone's. */
@@ -107,6 +124,7 @@ export class Lake {
 
   async tryBridge({ span: [[x0, y0], [x1, y1]], stone, plank, held, seat }) {
     const [element, length, angle] = [this.planks[plank], this.rules.planks[plank], Math.atan2(y1 - y0, x1 - x0)];
+    this.#isBridging = true;
     this.hold(stone);
     await pause(500);
     element.classList.add("rolled");
