@@ -53,6 +53,7 @@ def test_the_true_table_gets_the_stone_and_a_view_does_not(http):
     assert move(http, set_up(lake()).position(0))["stone"] is None
 
 
+@pytest.mark.slow_after_first
 def test_a_front_end_without_an_engine_plays_a_whole_game(http, name):
     state, game = http.post("/v1/new", json={"game": name, "seed": 3}).json(), rally_env.new_game(name, 3)
     assert state["position"] == game.position()

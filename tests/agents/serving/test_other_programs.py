@@ -44,6 +44,7 @@ def test_a_bad_line_gets_an_error_line_and_the_process_goes_on():
     assert "call" in dealt["legal"]
 
 
+@pytest.mark.slow
 def test_nothing_that_a_bot_prints_lands_among_the_answers(tmp_path):
     (tmp_path / "loud.py").write_text(
         "import os\n"
@@ -71,11 +72,13 @@ def test_a_url_and_a_command_play_as_the_bot_behind_them(server, name):
     assert all((other["bots"], other["rounds"]) == (own["bots"], own["rounds"]) for other in others)
 
 
+@pytest.mark.slow_after_first
 def test_a_remote_bot_is_sent_only_its_view(name):
     game, echo = rally_env.new_game(name), load_bot(program("print(json.dumps({'action': line}))"))
     assert json.loads(echo.choose(game.position()))["position"] == game.position(0)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("code", "cause"),
     [("sys.exit()", "error"), ("print('hello')", "error"), ("""print('{"action": "fly"}')""", "illegal")],
@@ -127,6 +130,7 @@ def check_agreement(path, bot, batch):
         assert np.allclose(values[:, 0], bot.values(seen), atol=1e-4)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("name", "rules"), [("machbox", {"players": 3}), ("rabbit", {"random_obstacles": 4})]
 )
@@ -145,6 +149,7 @@ def test_the_onnx_model_agrees_with_the_bot(rally, tmp_path, name, rules):
     assert "not a network" in rally("export", name, "greedy")[2]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_every_activation_exports(tmp_path, activation):
     trained, batch = load_bot("machbox_v1_easy").network, rally_env.Batch("machbox", 64)

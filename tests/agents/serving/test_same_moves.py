@@ -178,6 +178,7 @@ def hosted(http, game, kind, seed):
         yield (moves := moves + [step["action"] for step in state["steps"]])
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_tables_at_once_with_hints_and_undos_play_as_the_arena(http, game, bots, kind):
     tables, moves = {seed: hosted(http, game, kind, seed) for seed in (1, 2)}, {}
@@ -186,6 +187,7 @@ def test_two_tables_at_once_with_hints_and_undos_play_as_the_arena(http, game, b
     assert moves == {seed: in_the_arena(game, bots.get(kind, kind), seed) for seed in tables}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_bot_behind_http_or_json_lines_plays_as_in_the_arena(http, service, game, bots, kind):
     def over_http(body):
@@ -199,6 +201,7 @@ def test_a_bot_behind_http_or_json_lines_plays_as_in_the_arena(http, service, ga
     assert [in_the_arena(game, Behind(kind, send), 1) for send in (over_http, as_a_line)] == [expected] * 2
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", ["warm", "counts", "mind"])
 def test_the_terminal_seats_a_bot_as_the_arena_does(rally, monkeypatch, game, bots, kind):
     expected = in_the_arena(game, bots[kind], 1)
@@ -221,6 +224,7 @@ def under_way(game):
     return now.position(now.to_move)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", ["warm", "random", "seeded", "asks"])
 def test_a_bot_that_samples_draws_afresh_unless_it_is_given_a_seed(http, game, kind):
     def actions(**more):

@@ -87,6 +87,7 @@ def test_among_people_only_moves_that_showed_nothing_hidden_can_be_undone():
     assert (offered, hosted.game.moves) == ([True, False, True], ["forward", "play:steal:1"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["machbox", "rabbit"])
 def test_the_thoughts_of_a_search_are_its_own_and_never_its_guides(http, game):
     table, _ = sit(http, ["search", "search"], game)
