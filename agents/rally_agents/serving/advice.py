@@ -159,7 +159,7 @@ def thought_at(
         return None
     if seen is not game:
         opinion = player.network.opinion(movers_view(view_for_odds(game, seen)))
-    likeliest = dict(Counter(policy).most_common(LIKELIEST))
+    likeliest = _likeliest(policy)
     return Thought(
         by=name, probabilities=likeliest, win_chance=opinion.win_chance, is_search=_searches(player)
     )
@@ -168,7 +168,7 @@ def thought_at(
 def search_policy(player: Player, view: View) -> Policy | None:
     """The likeliest actions by a search's own scores; None for other bots, or if it cannot tell at once."""
     policy = player.bot.search_policy(view) if _searches(player) else None
-    return policy and dict(Counter(policy).most_common(LIKELIEST))
+    return policy and _likeliest(policy)
 
 
 @contextlib.contextmanager
@@ -194,6 +194,10 @@ def seat_alone(runner: Runner, seat: int, seed: int) -> None:
     """Give one seat of a single game to the runner's one player, and reset it."""
     seats = range(runner.games.variant.players)
     runner.seat(0, [0 if each == seat else NOBODY for each in seats], [seed for _ in seats])
+
+
+def _likeliest(policy: Policy) -> Policy:
+    return dict(Counter(policy).most_common(LIKELIEST))
 
 
 def _searches(player: Player) -> bool:
