@@ -1,21 +1,25 @@
 """A network as a folder that is ready to upload to the Hugging Face Hub."""
 
+import hashlib
 import json
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
 from rally_agents.bots.networks.botfile import RUN_BOT, RUN_ONNX_BOT, BotFile, suffix_for, write_bot_file
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.config import RUN_CONFIG, note_input_or_run
+from rally_agents.config import RUN_CONFIG, RUN_STAGES, note_input_or_run, read_run_config
 from rally_agents.export.folder import claim_folder, fill_folder
-from rally_env import Variant
+from rally_env import RallyError, Variant
 from rally_env.support.extras import require_extra
-from rally_env.support.files import read_text
+from rally_env.support.files import parse_json, read_text
 from rally_env.support.text import in_markdown
 
 Card = dict[str, Any]
@@ -24,7 +28,7 @@ CARD, RECIPE, MODEL_CARD = "card.json", "recipe.toml", "README.md"
 
 
 def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any], Card]) -> None:
-    """Write the bot file, the recipe if the bot is a run, the card that `measure` makes, and a model card."""
+    """Write the bot file, any recipes of its run, the card that `measure` makes, and a model card."""
     require_extra("hub", "huggingface_hub")
     network = load_player(bot, variant).bot
     if not isinstance(network, NeuralBot):
@@ -35,17 +39,50 @@ def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any]
     with tempfile.TemporaryDirectory() as scratch:
         write_bot_file(path := Path(scratch, f"bot{suffix_for(file.network)}"), file)
         files, exported = {path.name: path.read_bytes()}, load_bot(path, variant)
-    if (recipe := Path(Spec.read(bot).bot).expanduser() / RUN_CONFIG).is_file():
-        note_input_or_run(recipe)
-        files[RECIPE] = read_text(recipe).encode()
+    if ((run := Path(Spec.read(bot).bot).expanduser()) / RUN_CONFIG).is_file():
+        note_input_or_run(run / RUN_CONFIG)
+        files |= _recipes(run)
     earlier = claim_folder(folder, [CARD, MODEL_CARD, *files], dict, "trials", "files")
+    if MODEL_CARD in earlier and _is_edited(folder):
+        raise RallyError(f"{folder / MODEL_CARD} has been edited: move it away, or export to another folder")
     card = measure(exported) | dict.fromkeys(("bot", "source"), folder.resolve().name)
     if card["interrupted"]:
         raise KeyboardInterrupt
     files[MODEL_CARD] = _model_card(card, variant, RECIPE in files).encode()
+    card["model_card"] = _digest(files[MODEL_CARD].decode())
     fill_folder(folder, {CARD: json.dumps(card).encode(), **files}, earlier)
     for name in {RUN_BOT, RUN_ONNX_BOT, RECIPE}.intersection(earlier) - files.keys():  # another bot's
         (folder / name).unlink(missing_ok=True)
+
+
+def _recipes(run: Path) -> dict[str, bytes]:
+    """The configs of a run and its stages. They name each other by relative paths, so they work anywhere."""
+    stages = sorted(file.parent for file in run.glob(f"{RUN_STAGES}/*/{RUN_CONFIG}"))
+    files = {RECIPE: run} | {f"stage_{stage.name}.toml": stage for stage in stages}
+
+    def local(name: str) -> str:
+        for stage in stages:
+            name = re.sub(
+                rf"^.*[/\\]{re.escape(stage.name)}(\.toml)?(?=,|$)", f"stage_{stage.name}.toml", name
+            )
+        return name
+
+    def written(folder: Path) -> bytes:
+        config = read_run_config(folder).with_bots(local)
+        config = config.overridden(start_from=config.start_from and local(config.start_from))
+        return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
+
+    return {name: written(folder) for name, folder in files.items()}
+
+
+def _is_edited(folder: Path) -> bool:
+    file, card = folder / MODEL_CARD, parse_json(read_text(folder / CARD))
+    return file.exists() and _digest(read_text(file)) != card.get("model_card")
+
+
+def _digest(text: str) -> str:
+    """Line ends do not count, since git may change them."""
+    return hashlib.sha256("\n".join(text.splitlines()).encode()).hexdigest()[:16]
 
 
 def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:

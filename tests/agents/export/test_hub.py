@@ -17,6 +17,7 @@ from rally_agents.bots import hub as hub_module
 from rally_agents.bots.identity import fingerprint
 from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import Config
+from tests.agents.training import test_stages
 from tests.helpers import DATA
 
 FIRST, SECOND = "a1" * 20, "b2" * 20
@@ -201,3 +202,26 @@ def test_the_card_is_of_the_version_that_is_exported_and_its_name_stays_text(hub
     model = ModelCard.load(Path("<b>*", "README.md"))
     assert model.data.eval_results[0].dataset_name == "machbox_v0 suite 1 (not the standard run)"
     assert (model.data.model_name, model.text.split()[:2]) == ("<b>*", ["#", "&lt;b&gt;\\*"])
+
+
+@pytest.mark.slow
+def test_a_model_card_that_was_edited_is_not_replaced(rally):
+    command = "export", "rabbit", "easy", "--format", "hub", "--out", "mine", "--games", 2
+    assert rally(*command)[0] == 0
+    Path("mine/README.md").write_text("My own words")
+    assert "README.md has been edited" in rally(*command)[2]
+    assert Path("mine/README.md").read_text() == "My own words"
+    Path("mine/README.md").unlink()
+    assert rally(*command)[0] == 0
+
+
+@pytest.mark.slow
+def test_the_recipes_of_a_run_with_stages_train_it_again_elsewhere(rally):
+    test_stages.write(test_stages.RECIPES)
+    assert rally(*test_stages.COMMAND)[0] == 0
+    assert rally("export", "rabbit", "run", "--format", "hub", "--out", "mine", "--games", 2)[0] == 0
+    assert not any(str(Path.cwd()) in file.read_text() for file in Path("mine").glob("*.toml"))
+    shutil.rmtree("recipes")
+    shutil.rmtree("run")
+    assert rally("train", "rabbit", "--config", "mine/recipe.toml", "--out", "again")[0] == 0
+    assert (test_stages.weights("again") == test_stages.weights("mine/bot.safetensors")).all()
