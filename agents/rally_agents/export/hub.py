@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
@@ -29,7 +27,7 @@ CARD, RECIPE, MODEL_CARD = "card.json", "recipe.toml", "README.md"
 
 def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any], Card]) -> None:
     """Write the bot file, any recipes of its run, the card that `measure` makes, and a model card."""
-    require_extra("hub", "huggingface_hub")
+    require_extra("hub", "huggingface_hub", "tomli_w")
     network = load_player(bot, variant).bot
     if not isinstance(network, NeuralBot):
         raise BotError(f"{name_of(bot)} is not a network, and the Hub is for weights alone")
@@ -57,6 +55,8 @@ def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any]
 
 def _recipes(run: Path) -> dict[str, bytes]:
     """The configs of a run and its stages. They name each other by relative paths, so they work anywhere."""
+    import tomli_w
+
     stages = sorted(file.parent for file in run.glob(f"{RUN_STAGES}/*/{RUN_CONFIG}"))
     files = {RECIPE: run} | {f"stage_{stage.name}.toml": stage for stage in stages}
 
