@@ -46,6 +46,7 @@ def test_the_weights_of_the_first_suite_are_as_released():
         assert hashlib.sha256(shipped_files()[name.partition(".")[0]].read_bytes()).hexdigest() == digest
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("name", "game", "rules", "file", "temperature"),
     [
@@ -72,6 +73,7 @@ def test_machboxs_bots_go_by_the_table_and_not_by_how_they_were_loaded(name, gam
         assert len({run_arena(table, [each, *rivals], 6)["rounds"]["mean"] for each in (bot, own)}) == 1
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "rules",
     [
@@ -113,6 +115,7 @@ def test_easy_is_about_even_with_greedy_and_medium_half_way_to_hard():
     assert 0.35 < (medium - easy) / (hard - easy) < 0.65
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("recovery", [False, True])
 @pytest.mark.parametrize("level", ["easy", "medium", "hard"])
 def test_the_levels_race_like_people(level, recovery):
@@ -130,6 +133,7 @@ def test_the_levels_do_not_hit_their_own_racers(level):
     assert batch.counts()["hits_taken"].sum() == batch.counts()["hits_given"].sum()
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("name", "rules", "rival", "games", "least"),
     [
@@ -151,12 +155,14 @@ def test_ppo_keeps_its_strength(name, rules, rival, games, least):
     assert run_arena(name, bots, games, **rules)["bots"][0]["win_rate"] > least
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("recovery", [False, True])
 def test_ppo_races_against_itself(recovery):
     """The trainer calls 60 of these stalling."""
     assert run_arena("machbox", ["ppo", "ppo"], 400, recovery=recovery)["cut_off"] < 8
 
 
+@pytest.mark.slow_after_first
 def test_they_play_without_torch(name):
     code = f"""
 import sys, rally_env, rally_agents
