@@ -15,7 +15,6 @@ from tests.helpers import DATA, ROOT, finish, python
 
 FILES = list(shipped_files().values())
 SLOW = pytest.mark.slow
-BEHIND_RELATIVE = pytest.mark.xfail(reason="machbox_v1_ppo_relative wins 55.5% here, and ppo should too")
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
@@ -122,7 +121,8 @@ def test_the_levels_race_like_people(level, recovery):
     """They take a win that is in their hand, and do not park on an open road."""
     _, missed_wins, parked, cut_off, rounds = measure(level, "easy", 200, recovery=recovery).values()
     assert missed_wins < 0.15
-    assert parked < 0.04 or (level, recovery) == ("hard", False)  # it waits while its rival is stalled
+    waits_to_hit = (level, recovery) == ("hard", False)  # the rulebook lets it hit a stalled rival again
+    assert parked < (0.42 if waits_to_hit else 0.04)
     assert cut_off < 0.03
     assert rounds < 25
 
@@ -141,11 +141,10 @@ def test_the_levels_do_not_hit_their_own_racers(level):
         ("machbox", {"recovery": True}, "greedy", 300, 0.9),  # 97%
         ("machbox_v0", {}, "greedy", 300, 0.93),  # 98%
         ("rabbit", {"random_obstacles": 6}, "greedy", 2000, 0.59),  # 62%
-        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.44, marks=SLOW),  # 49.5%
-        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.5, marks=[SLOW, BEHIND_RELATIVE]),
+        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.5, marks=SLOW),  # 55.5%
         pytest.param("machbox", {}, "machbox_v1_ppo", 2000, 0.49, marks=SLOW),
         pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_recovery", 2000, 0.43, marks=SLOW),
-        pytest.param("machbox", {}, "machbox_v1_ppo_relative", 2000, 0.53, marks=SLOW),  # 58.5%
+        pytest.param("machbox", {}, "machbox_v1_ppo_relative", 2000, 0.53, marks=SLOW),  # 59%
     ],
 )
 def test_ppo_keeps_its_strength(name, rules, rival, games, least):
