@@ -10,6 +10,7 @@ from tests.helpers import ROOT
 SLOW = pytest.mark.slow
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "words"),
     [

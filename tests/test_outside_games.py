@@ -26,6 +26,7 @@ def command(folder, *words, stdin=None):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_it_passes_the_checkers_and_gets_replays_and_a_server(folder):
     code = """
 import gymnasium, pettingzoo, rally_agents, rally_env, kuhn_poker

@@ -169,6 +169,7 @@ def test_in_a_game_without_chance_the_games_differ_and_hold_only_the_bots_moves(
     assert len((tmp_path / "chats").read_text().splitlines()) == len(decisions.actions)
 
 
+@pytest.mark.slow
 def test_minari_finds_it_by_name_and_recovers_its_environment(rally, monkeypatch):
     status, shown, _ = rally(
         "collect", "rabbit", "ppo", "--games=2", "--out=race-v0", "--observation=raw", "--players=3"

@@ -44,6 +44,7 @@ def test_a_folder_with_a_config_is_not_yet_a_run(train, flag):
     assert is_whole()
 
 
+@pytest.mark.slow
 def test_overwriting_a_run_spares_what_the_user_put_in_it(train):
     train("--out", "run", "--steps", 1000)
     is_whole = plant("run/notes", "run/.a.tmp", "run/checkpoints/best.safetensors", "run/tensorboard/notes")

@@ -76,7 +76,7 @@ class ReplayRequest(Replay, Request):
     model_config = _with_example(**EXAMPLE_REPLAY)
 
 
-class BotRequest(Request):
+class BotChoice(Request):
     model_config = _with_example(bot="ppo")
 
     bot: Annotated[Name, Field(description="A name from /v1/bots; by default ppo.")] | None = None
@@ -84,7 +84,7 @@ class BotRequest(Request):
     nodes: Annotated[Whole, Field(ge=1, le=MAX_NODES, description="The budget of `search`.")] | None = None
 
 
-class HintRequest(BotRequest):
+class BotRequest(BotChoice):
     by_hand: bool = Field(False, description="Rabbit: for a person who sees the table, with no error of eye.")
 
 
@@ -113,7 +113,7 @@ class Review(BaseModel):
     moves: list[Verdict] = Field(description="Those that had an alternative.")
 
 
-class MoveRequest(BotRequest):
+class MoveRequest(BotChoice):
     model_config = _with_example(bot="ppo", position=EXAMPLES[0])
 
     position: GivenPosition

@@ -145,7 +145,7 @@ def table_routes(service: Service, executor: BotExecutor) -> APIRouter:
         return hosted.state(hosted.viewer(None))
 
     @router.post("/{table_id}/hint")
-    async def hint(table_id: str, request: m.HintRequest, at: At = None, undos: Undos = None) -> m.Advice:
+    async def hint(table_id: str, request: m.BotRequest, at: At = None, undos: Undos = None) -> m.Advice:
         """What a bot would do in the place of the person whose turn it is."""
         hosted = store.find(table_id)
         if hosted.is_past(at, undos):

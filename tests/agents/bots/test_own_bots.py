@@ -50,6 +50,7 @@ class Extractor(BaseFeaturesExtractor):
         return self.layer(observations).sin()
 
 
+@pytest.mark.slow
 def test_an_sb3_model_keeps_its_extractor_and_its_vec_normalize(tmp_path):
     envs = VecNormalize(RallyVecEnv("machbox", 8))
     model = MaskablePPO(

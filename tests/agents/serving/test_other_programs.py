@@ -89,6 +89,7 @@ def test_a_faulty_program_forfeits(code, cause, monkeypatch):
     assert run_arena("rabbit", [program(code), "greedy"], 4)["bots"][0]["forfeits"][cause] == 4
 
 
+@pytest.mark.slow
 def test_a_remote_bot_that_is_not_there_says_so(server):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

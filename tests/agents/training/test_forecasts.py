@@ -96,6 +96,7 @@ def test_a_default_run_meets_its_early_selves_and_no_other_bot(changes, early):
     assert (config.observation, config.league.early, config.league.opponents) == ("local", early, ())
 
 
+@pytest.mark.slow
 def test_early_selves_stay_for_good(tmp_path):
     config = TINY | {"steps": 8000, "ppo": {"games": 8}, "league": {"early": 2, "past": 1, "every": 2}}
     model = train(config, tmp_path, quiet=True)
