@@ -42,6 +42,9 @@ ANGLE_ERROR = 0.25
 """A direction is off by about this many radians for each unit of eye. From exact bearings a seat
 could work out its true place."""
 
+_SPOTS = 2**12 * (1 + 1e-12)
+"""To a centimetre. A stone against a box lies at a round number, give or take the processor's rounding, so
+no edge between two spots may lie there."""
 _BITS = 10
 _QUANTILES = np.array([NormalDist().inv_cdf((index + 0.5) / (2**_BITS + 1)) for index in range(2**_BITS + 1)])
 _WAYS, _SIDE, _TILT, _OBSTACLES = MAX_PLAYERS, MAX_PLAYERS + WAYS, MAX_PLAYERS + WAYS + 1, 32
@@ -55,7 +58,7 @@ def glance(state: State, seat: int, subject: int) -> Any:
     such as shore to shore, would tell the error and so the truth of the next.
     """
     rabbit = state.rabbits[subject]
-    spot = np.int64(rabbit.x * 2**12) * 2**24 + np.int64(rabbit.y * 2**12)
+    spot = np.int64(rabbit.x * _SPOTS) * 2**24 + np.int64(rabbit.y * _SPOTS)
     return state.rabbits[seat].look ^ np.uint64(spot)
 
 

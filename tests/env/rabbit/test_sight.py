@@ -44,6 +44,13 @@ def test_a_look_is_redrawn_only_when_the_seats_own_turn_begins():
     assert game.position(0)["seen"]["island"] != first["island"]
 
 
+@pytest.mark.parametrize("y", [-7.0, 7.0])
+def test_the_last_bit_of_a_round_place_does_not_change_the_look(y):
+    spots = [(30, each) for each in (np.nextafter(y, 0), y, np.nextafter(y, 2 * y))]
+    islands = [set_up(lake(spot, eye=0.3), seed=0).position(0)["seen"]["island"] for spot in spots]
+    assert islands == pytest.approx([islands[1]] * 3)
+
+
 def test_a_look_at_the_known_distance_does_not_give_the_next_away():
     game = rally_env.new_game("rabbit")
     errors = [game.position(0)["seen"]["island"] / 81.28, game.position(1)["seen"]["rivals"][0] / 81.28]
