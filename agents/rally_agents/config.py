@@ -121,6 +121,7 @@ class PPOConfig(Model):
     keep: Annotated[Real, Field(gt=0, le=1)] = 0.5
     optimizer: Annotated[Literal["soap", "adam"], AnyCase] = "soap"
     learning_rate: Ramp = (5e-3, 0.0)
+    weight_decay: Fraction = 0.0
     entropy: Ramp = (0.04, 0.01)
     reward: Importable | None = None
     progress_reward: Amount = 1.0

@@ -55,12 +55,18 @@ def add_scaled(result: Any, base: Any, factor: np.float32, term: Any) -> None:
     result.numbers = base.numbers + factor * term.numbers
 
 
+def nonzero_bits(vector: Any) -> int:
+    """A bit for each of the 64 float32 `numbers` of a record, which is set if that number is not 0."""
+    return int(np.packbits(vector.numbers != 0, bitorder="little").view("<i8")[0])
+
+
 type_callable(scratch)(lambda context: lambda dtype: dtype.dtype)
 type_callable(spare_like)(lambda context: lambda numbers: types.Array(numbers.dtype, 1, "C"))
 type_callable(twist_of)(lambda context: lambda owner: types.uint64)
 type_callable(record_at)(lambda context: lambda numbers, start, dtype: dtype.dtype)
 type_callable(lowest_bit)(lambda context: lambda bits: types.int64)
 type_callable(add_scaled)(lambda context: lambda result, base, factor, term: types.none)
+type_callable(nonzero_bits)(lambda context: lambda vector: types.int64)
 
 
 @lower_builtin(scratch, types.DType)
@@ -123,3 +129,10 @@ def _add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     scaled = builder.fmul(factors, builder.load(term, align=4), flags=["contract"])
     builder.store(builder.fadd(builder.load(base, align=4), scaled, flags=["contract"]), result, align=4)
     return context.get_dummy_value()
+
+
+@lower_builtin(nonzero_bits, types.Record)
+def _nonzero_bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = ir.VectorType(ir.FloatType(), 64)
+    numbers = builder.load(builder.bitcast(arguments[0], vector.as_pointer()), align=4)
+    return builder.bitcast(builder.fcmp_unordered("!=", numbers, vector(None)), ir.IntType(64))

@@ -190,10 +190,16 @@ def masked_log_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float
 
 def masked_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float) -> np.ndarray:
     """The probability of each action. A row with no legal action is all 0, but not every row may be so."""
-    has_choice = np.any(masks, axis=1, keepdims=True)
-    if len(masks) and not has_choice.any():
+    legal, probabilities = np.asarray(masks) != 0, np.zeros(np.shape(masks))
+    if len(legal) and not legal.any():
         raise nothing_to_choose()
-    return np.where(has_choice, np.exp(masked_log_softmax(logits.astype(float), masks, temperature)), 0)
+    rows, scores = legal.nonzero()[0], logits[legal].astype(float)  # few actions are legal
+    best = np.full(len(legal), -np.inf)
+    with np.errstate(invalid="ignore", over="ignore"):
+        np.maximum.at(best, rows, scores)
+        weights = np.exp((scores - best[rows]) / temperature)
+    probabilities[legal] = weights / np.bincount(rows, weights)[rows]
+    return probabilities
 
 
 def plays(bot: Any, engine: Engine) -> bool:

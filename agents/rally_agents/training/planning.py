@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import operator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -236,11 +237,20 @@ def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
             f"network.module: is required, to say which module {config.start_from} was made from"
         )
     found = NetworkConfig.read(Architecture.of(start).model_dump())
-    if config.network not in (found, NetworkConfig()):
+    if config.network == NetworkConfig():
+        return found
+    if not _can_grow(found, config.network):
         raise RallyError(
             f"network: {config.start_from} has {_in_words(found)}, not {_in_words(config.network)}"
         )
-    return found
+    return config.network
+
+
+def _can_grow(old: NetworkConfig, new: NetworkConfig) -> bool:
+    """Whether the two are alike, but for wider layers in the new. A layer that memory reads must stay."""
+    if (len(old.hidden), old.activation, old.memory) != (len(new.hidden), new.activation, new.memory):
+        return False
+    return all(map(operator.le, old.hidden, new.hidden)) and not (old.memory and old.hidden[-1] != new.hidden[-1])
 
 
 def _in_words(network: NetworkConfig) -> str:

@@ -1,6 +1,7 @@
 """The `local` observation: `relative`, and then the road round the observer and the leader, field by field.
 
 A window has five lanes, mirrored as in `relative`, and lists each lane's rows from the start's side on.
+A *dash* is the free move, the reach and the drifts that the hand can pay for, on an open road.
 """
 
 from typing import Any
@@ -10,16 +11,22 @@ from rally_env.compiler.jit import big_rule, noalias, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.state import Observation, State
 from rally_env.games.machbox import relative, relative_layout
+from rally_env.games.machbox.cards import steering_count
+from rally_env.games.machbox.driving import sand_on_road
 from rally_env.games.machbox.frame import Frame, frame_of
 from rally_env.games.machbox.observation import clear_road, has_free_move, reach_of
+from rally_env.games.machbox.options import MAX_PLAYERS
 from rally_env.games.machbox.relative_layout import AROUND, WINDOW
 from rally_env.games.machbox.road import Car
-from rally_env.games.machbox.state import Kind
+from rally_env.games.machbox.state import Card, Kind
 
 ROWS, CROSSING_ROWS = 12, 6
 OWN_FROM, LEADERS_FROM, CROSSING_FROM = -3, -7, -1
 """Each window's first row, counted from its racer's nose."""
-MOST_LEAD, LAST_ROWS = 12, 15
+MOST_LEAD, LAST_ROWS, CHASING_ROWS = 12, 15, 9
+MOST_SHORT, DASH_ENDS = 2, 6
+ONE_RIVAL = 1 / 4
+MOST_RIVALS = ONE_RIVAL * (MAX_PLAYERS - 1)
 
 _CROSSING = Feature(
     "crossing",
@@ -47,11 +54,22 @@ LEADERS = Block(
         2 * MOST_LEAD + 1,
     ),
 )
-LAYOUT = Layout((*relative_layout.LAYOUT.blocks, (OWN, 1), (LEADERS, 1)))
+RACE = Block(
+    "race",
+    Feature(
+        "dash", "its dash would end 2 or 1 rows short of the finish, on it, or 1, 2 or more past", DASH_ENDS
+    ),
+    Feature("needs_drifts", "its dash would finish, but not without the drifts"),
+    Feature("ahead", "rivals ahead of it / 4", high=MOST_RIVALS),
+    Feature("chasing", "rivals up to 9 rows behind it that will have their turn / 4", high=MOST_RIVALS),
+    Feature("closing", "rivals in the last 15 rows / 4", high=MOST_RIVALS),
+)
+LAYOUT = Layout((*relative_layout.LAYOUT.blocks, (OWN, 1), (LEADERS, 1), (RACE, 1)))
 
-OWN_FIELDS, LEADERS_FIELDS = OWN.dtype, LEADERS.dtype
+OWN_FIELDS, LEADERS_FIELDS, RACE_FIELDS = OWN.dtype, LEADERS.dtype, RACE.dtype
 OWN_START = relative_layout.LAYOUT.size
 LEADERS_START = OWN_START + OWN.size
+RACE_START = LEADERS_START + LEADERS.size
 
 
 @big_rule
@@ -69,6 +87,9 @@ def observe(state: State, seat: int, observation: Observation) -> None:
     see_finishes(state, frame, own)
     lead = state.cars[frame.leader].row - state.cars[seat].row
     leaders.lead[MOST_LEAD + max(-MOST_LEAD, min(lead, MOST_LEAD))] = 1
+    race = record_at(observation, RACE_START, RACE_FIELDS)
+    see_dash(state, seat, race)
+    count_rivals(state, seat, race)
 
 
 @rule
@@ -103,6 +124,32 @@ def place_of(frame: Frame, lanes_right: int) -> int:
 def see_finishes(state: State, frame: Frame, own: Any) -> None:
     racer = state.cars[frame.seat]
     to_go = state.length - racer.row
-    if has_free_move(state, frame.seat) + reach_of(state, frame.seat) * (not racer.boosted) >= to_go:
+    if rows_straight_on(state, frame.seat) >= to_go:
         for lane in range(max(racer.lane - AROUND, 0), min(racer.lane + AROUND + 1, state.lanes)):
             own.finishes[place_of(frame, lane - racer.lane)] = clear_road(state, racer, lane) >= to_go
+
+
+@rule
+def rows_straight_on(state: State, seat: int) -> int:
+    return has_free_move(state, seat) + reach_of(state, seat) * (not state.cars[seat].boosted)
+
+
+@rule
+def see_dash(state: State, seat: int, race: Any) -> None:
+    hand = state.hands[seat]
+    held = hand[Card.DRIFT.value] + hand[Card.DRIFT_LEFT.value] + hand[Card.DRIFT_RIGHT.value]
+    drifts = min(held, steering_count(hand) // (1 + sand_on_road(state)))
+    past = state.cars[seat].row + rows_straight_on(state, seat) + drifts - state.length
+    if past >= -MOST_SHORT:
+        race.dash[min(MOST_SHORT + past, DASH_ENDS - 1)] = 1
+    race.needs_drifts = 0 <= past < drifts
+
+
+@rule
+def count_rivals(state: State, seat: int, race: Any) -> None:
+    for other in range(state.players):
+        rival = state.cars[other]
+        lead = rival.row - state.cars[seat].row
+        race.ahead += ONE_RIVAL * (lead > 0)
+        race.chasing += ONE_RIVAL * (-CHASING_ROWS <= lead < 0 and not rival.stalled)
+        race.closing += ONE_RIVAL * (other != seat and state.length - rival.row <= LAST_ROWS)

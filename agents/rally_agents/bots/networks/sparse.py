@@ -4,6 +4,7 @@ It skips inputs that are 0, as most numbers in an observation and most outputs o
 A row's result depends on no other row.
 """
 
+import math
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -34,7 +35,8 @@ class SparseNetwork:
             (tiles.shape[1] - 1, len(tiles), start) for tiles, start in zip(packed, starts, strict=False)
         ]
         self._shapes = np.array(shapes, SHAPE)
-        self._weights = _aligned(np.concatenate([tiles.ravel() for tiles in packed])).view(TILE)
+        room = aligned_empty((starts[-1] * WIDTH,))
+        self._weights = np.concatenate([tiles.ravel() for tiles in packed], out=room).view(TILE)
         self._inputs, self._outputs = shapes[0][0], len(packed[-1]) * WIDTH
         self._widest = max(self._inputs, *(len(tiles) * WIDTH for tiles in packed))
         self._buffers = threading.local()
@@ -46,7 +48,7 @@ class SparseNetwork:
             raise RallyError(f"this network takes n × {self._inputs} observations, not {inputs.shape}")
         if not (buffers := vars(self._buffers)):
             buffers["terms"] = np.empty((ROWS_AT_ONCE, self._widest + 1), TERM)
-            buffers["hidden"] = _aligned(np.zeros((ROWS_AT_ONCE, self._widest), np.float32))
+            buffers["hidden"] = aligned_empty((ROWS_AT_ONCE, self._widest))
         outputs = np.empty((len(inputs), self._outputs), np.float32)
         _forward(inputs, self._shapes, self._weights, buffers["terms"], buffers["hidden"], outputs)
         return outputs
@@ -58,12 +60,12 @@ def tiled(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
     return rows.reshape(len(rows), -1, WIDTH).swapaxes(0, 1)
 
 
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """A copy that begins at the start of a cache line."""
-    room = np.empty(array.size + _CACHE_LINE, array.dtype)
+def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+    """An array of float32 that begins at the start of a cache line."""
+    size = math.prod(shape)
+    room = np.empty(size + _CACHE_LINE, np.float32)
     start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    room[start : start + array.size] = array.ravel()
-    return room[start : start + array.size].reshape(array.shape)
+    return room[start : start + size].reshape(shape)
 
 
 @kernel("bots")

@@ -248,9 +248,10 @@ class Trainer:
         return divergence(logits, masks, targets)
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
-        if self.config.ppo.optimizer == "adam":
-            return torch.optim.Adam(self.trained, 0, eps=1e-5)
-        return Soap(self.trained, 0, self.policy.uses_bfloat16)
+        ppo = self.config.ppo
+        if ppo.optimizer == "adam":
+            return torch.optim.AdamW(self.trained, 0, eps=1e-5, weight_decay=ppo.weight_decay)
+        return Soap(self.trained, 0, ppo.weight_decay, self.policy.uses_bfloat16)
 
     def _warm_up(self) -> None:
         """Compile the kernels now, so that this does not count against the run's minutes."""

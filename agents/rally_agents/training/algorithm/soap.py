@@ -18,10 +18,10 @@ _SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Any, lr: float, bfloat16: bool = False) -> None:
+    def __init__(self, parameters: Any, lr: float, weight_decay: float = 0, bfloat16: bool = False) -> None:
         """`bfloat16` applies to the changes of basis."""
         super().__init__(parameters, {"lr": lr})
-        self._precision = torch.bfloat16 if bfloat16 else torch.float32
+        self._weight_decay, self._precision = weight_decay, torch.bfloat16 if bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -32,6 +32,7 @@ class Soap(torch.optim.Optimizer):
                 steps = state["steps"]
                 unbiased = (1 - SCALE_MEMORY**steps) ** 0.5 / (1 - MOMENTUM**steps)
                 rate = group["lr"] * unbiased * min(1, steps / WARM_UP)
+                parameter.mul_(1 - group["lr"] * self._weight_decay)
                 parameter.sub_(direction.view(parameter.shape), alpha=rate)
 
 

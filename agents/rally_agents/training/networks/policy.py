@@ -20,6 +20,7 @@ from rally_agents.bots.networks.layers import Cell, Layer, state_size
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.config import NetworkConfig
 from rally_agents.training.networks.cell import TorchCell
+from rally_agents.training.networks.sparse_linear import linear
 from rally_env import RallyError
 from rally_env.adapters.spaces import observation_box
 from rally_env.core.payoffs import reward_scale
@@ -64,7 +65,7 @@ class Trunk(BaseFeaturesExtractor):
     def features(self, numbers: Tensor) -> Tensor:
         numbers = numbers.flatten(1) if self.scales is None else numbers.flatten(1) / self.scales
         for layer in self.layers:
-            numbers = self.activate(layer(numbers))
+            numbers = self.activate(linear(layer, numbers))
         return numbers
 
 
@@ -120,7 +121,7 @@ class Policy(MaskableActorCriticPolicy):
         if states is not None:
             outputs, last_states = trunk.cell(features, self.tensor(states), widths or [len(states)])
             features = features + outputs  # so that what is seen now need not pass through the cell's gates
-        logits, values = self.action_net(features).float(), self.value_net(features)[:, 0].float()
+        logits, values = linear(self.action_net, features).float(), self.value_net(features)[:, 0].float()
         forecasts = self.forecast_net(features).float() if self.forecast_net else None
         return Prediction(logits, values, last_states, forecasts)
 
@@ -179,15 +180,20 @@ class Policy(MaskableActorCriticPolicy):
 
     @torch.no_grad()
     def take_weights(self, network: AnyNetwork) -> None:
-        """Copy the weights of a network of the same architecture. If it has no value head, ours is kept."""
+        """Copy the weights of a network of the same architecture. If it has no value head, ours is kept.
+
+        Its layers may be narrower. Our further units keep their random weights, and at first nothing that was
+        copied reads them, so the outputs are the same.
+        """
         assert isinstance(network, Network)
         scale, value = reward_scale(self.interface.variant), network.value
         value = value and Layer(value.weight / scale.spread, scale.to_units(value.bias))
         layers = [*network.hidden, network.policy, value, *(network.cell[1:] if network.cell else ())]
         for ours, theirs in zip(self._layers() + self._cell_layers(), layers, strict=True):
             if theirs is not None:
-                ours.weight.copy_(torch.tensor(theirs.weight))
-                ours.bias.copy_(torch.tensor(theirs.bias))
+                outputs, inputs = theirs.weight.shape
+                ours.weight[:outputs, :inputs], ours.weight[:outputs, inputs:] = torch.tensor(theirs.weight), 0
+                ours.bias[:outputs] = torch.tensor(theirs.bias)
         self._layers()[0].weight.mul_(self._scales())
         if self.forecast_net:  # random forecasts would pull at the trained layers
             for forecasts, outcome in zip(
