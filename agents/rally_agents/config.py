@@ -278,6 +278,12 @@ class Config(Model):
             update={"start_from": self.start_from and moved(self.start_from), "league": league}
         )
 
+    def as_toml(self, with_defaults: bool = True) -> str:
+        """Return it as a recipe."""
+        import tomli_w  # which the package needs only with an extra
+
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True, exclude_unset=not with_defaults))
+
     def overridden(self, rules: dict[str, Any] | None = None, **changes: Any) -> Self:
         """Return a checked copy with the changes that are not None. A new budget replaces the old one."""
         changes = {key: value for key, value in changes.items() if value is not None}

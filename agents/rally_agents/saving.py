@@ -9,7 +9,6 @@ from rally_agents.bots.networks.botfile import AnyNetwork, BotFile, write_bot_fi
 from rally_agents.bots.networks.interface import Interface
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.onnx_network import OnnxNetwork
-from rally_agents.bots.networks.recurrent import bot_class
 from rally_agents.bots.networks.scope import Scope
 from rally_agents.zoo import GameLike, load_game
 from rally_env import RallyError
@@ -54,12 +53,12 @@ def save_bot(
     require_extra("export", "onnx", "onnxruntime")
     from rally_agents.training.algorithm.ppo import Trainer
     from rally_agents.training.networks.policy import Policy
-    from rally_agents.training.win_chances import measured_scopes
+    from rally_agents.training.win_chances import with_measured_scopes
 
     if (path := Path(path)).suffix.lower() != ".onnx":
         raise BotError(f"{path}: the name should end in .onnx")
     check_outputs(path, kind=Kind.NETWORK)
-    is_sb3, temperature = hasattr(model, "get_vec_normalize_env"), 0.0
+    is_sb3 = hasattr(model, "get_vec_normalize_env")
     own = model.policy.interface if is_sb3 and isinstance(model.policy, Policy) else None
     table = load_game(game or (own.variant if own else DEFAULT_GAME), observation=observation, **rules)
     try:
@@ -71,13 +70,12 @@ def save_bot(
             network = _exported(model, is_sb3, interface := Interface.checked(table, actions), vec_normalize)
     except RallyError as error:
         raise BotError(f"cannot save this {type(model).__name__}: {error}") from error
-    value_is_reward = not is_sb3 or model.gamma == 1
-    scopes = [Scope.around([interface.variant])]
     if isinstance(model, Trainer):
-        file = model.bot_file()
-        value_is_reward, temperature = file.value_is_reward, file.temperature
-        scopes = measured_scopes(bot_class(file.network).of_file(file), model.config, model.num_timesteps)
-    write_bot_file(path, BotFile(network, interface, value_is_reward, temperature, scopes))
+        file = with_measured_scopes(model.bot_file(), model.config, model.num_timesteps)
+    else:
+        value_is_reward = not is_sb3 or model.gamma == 1
+        file = BotFile(network, interface, value_is_reward, 0.0, [Scope.around([interface.variant])])
+    write_bot_file(path, file._replace(network=network, interface=interface))
     return path
 
 

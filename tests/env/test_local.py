@@ -85,6 +85,30 @@ def test_machboxs_windows_hold_the_cars_of_the_position(rules):
         assert leaders["lead"][0].argmax() - 12 == np.clip(
             racers[leader]["row"] - racers[seat]["row"], -12, 12
         )
+        race, row = machbox.RACE.read(numbers, machbox.RACE_START)[0], racers[seat]["row"]
+        others = [racers[rival] for rival in rivals]
+        assert 4 * race["ahead"] == sum(each["row"] > row for each in others)
+        assert 4 * race["chasing"] == sum(
+            0 < row - each["row"] < 10 and not each["stalled"] for each in others
+        )
+        assert 4 * race["closing"] == sum(position["rules"]["length"] - each["row"] <= 15 for each in others)
+
+
+@pytest.mark.parametrize(
+    ("row", "hand", "sand", "past", "needs_drifts"),
+    [
+        (44, ["nitro_3", "drift", "drift_left", "turn"], 0, 0, True),
+        (44, ["nitro_3", "drift", "drift_left", "turn"], 1, -1, False),
+        (46, ["nitro_3", "drift_right"], 0, 1, False),
+        (20, ["nitro_3", "nitro_3", "nitro_2", "nitro_2"], 0, 3, False),
+        (46, ["turn"], 0, None, False),
+    ],
+)
+def test_machbox_shows_where_a_dash_would_end(row, hand, sand, past, needs_drifts):
+    numbers = set_up(table(racer(2, row, *hand), racer(4, 9, sand=sand))).observation(0, "local")[None]
+    race = machbox.RACE.read(numbers, machbox.RACE_START)[0]
+    assert race["dash"].tolist() == [past == rows for rows in range(-2, 4)]
+    assert race["needs_drifts"] == needs_drifts
 
 
 @pytest.mark.parametrize(("row", "lanes"), [(43, [0, 1, 0, 1, 1]), (42, [0] * 5)])

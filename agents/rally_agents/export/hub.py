@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rally_agents.arena.reporting.cards import SCALE, score_text, suite_text
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
@@ -22,7 +23,7 @@ from rally_env.support.text import in_markdown
 
 Card = dict[str, Any]
 """As `run_suite` gives one."""
-CARD, RECIPE, MODEL_CARD = "card.json", "recipe.toml", "README.md"
+CARD, RECIPE, STAGE, MODEL_CARD = "card.json", "recipe.toml", "stage_{}.toml", "README.md"
 
 
 def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any], Card]) -> None:
@@ -48,29 +49,27 @@ def export_hub(bot: str, variant: Variant, folder: Path, measure: Callable[[Any]
         raise KeyboardInterrupt
     files[MODEL_CARD] = _model_card(card, variant, RECIPE in files).encode()
     card["model_card"] = _digest(files[MODEL_CARD].decode())
-    fill_folder(folder, {CARD: json.dumps(card).encode(), **files}, earlier)
-    for name in {RUN_BOT, RUN_ONNX_BOT, RECIPE}.intersection(earlier) - files.keys():  # another bot's
+    stages = (file.name for file in folder.glob(STAGE.format("*")))
+    stale = {RUN_BOT, RUN_ONNX_BOT, RECIPE, *stages}.intersection(earlier) - files.keys()  # another bot's
+    fill_folder(folder, {CARD: json.dumps(card).encode(), **files}, sorted({*earlier} - stale))
+    for name in stale:
         (folder / name).unlink(missing_ok=True)
 
 
 def _recipes(run: Path) -> dict[str, bytes]:
     """The configs of a run and its stages. They name each other by relative paths, so they work anywhere."""
-    import tomli_w
-
     stages = sorted(file.parent for file in run.glob(f"{RUN_STAGES}/*/{RUN_CONFIG}"))
-    files = {RECIPE: run} | {f"stage_{stage.name}.toml": stage for stage in stages}
+    files = {RECIPE: run} | {STAGE.format(stage.name): stage for stage in stages}
 
     def local(name: str) -> str:
         for stage in stages:
-            name = re.sub(
-                rf"^.*[/\\]{re.escape(stage.name)}(\.toml)?(?=,|$)", f"stage_{stage.name}.toml", name
-            )
+            its_run_or_recipe = rf"^.*[/\\]{re.escape(stage.name)}(\.toml)?(?=,|$)"
+            name = re.sub(its_run_or_recipe, STAGE.format(stage.name), name)
         return name
 
     def written(folder: Path) -> bytes:
         config = read_run_config(folder).with_bots(local)
-        config = config.overridden(start_from=config.start_from and local(config.start_from))
-        return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
+        return config.overridden(start_from=config.start_from and local(config.start_from)).as_toml().encode()
 
     return {name: written(folder) for name, folder in files.items()}
 
@@ -87,7 +86,6 @@ def _digest(text: str) -> str:
 
 def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:
     game, figures = variant.engine.id, _figures(card)
-    score, low, high = (format(card[key], ".1%") for key in ("score", "score_low", "score_high"))
     rows = (
         f"| {row['trial']} | {metric} | {row[metric]:.3f} | {row['low']:.3f} to {row['high']:.3f} "
         f"| {row['games']:,} |"
@@ -101,9 +99,7 @@ def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:
         f"# {in_markdown(card['bot'])}\n",
         f"A network that plays `{game}`, for rally-env {card['version']} or later:\n",
         '```python\nfrom rally_agents import load_bot\n\nbot = load_bot("hf://USER/REPO")\n```\n',
-        f"## Results\n\n**Score: {score}** (95% interval {low} to {high}) on {in_markdown(card['suite'])}"
-        + ", not the standard run" * (not card["standard"])
-        + ".\n",
+        f"## Results\n\n**Score: {score_text(card)}** on {in_markdown(suite_text(card))}. {SCALE}\n",
         *[f"Rules: {in_markdown(json.dumps(card.get('rules')))}\n"] * ("rules" in card),
         f"Its fingerprint is `{card['fingerprint']}`. rally-env {card['version']} played the games, with the "
         f"seats rotated. `{CARD}` has the details.\n",
@@ -130,7 +126,7 @@ def _metadata(card: Card, variant: Variant) -> str:
             EvalResult(
                 task_type="reinforcement-learning",
                 dataset_type=variant.engine.id,
-                dataset_name=card["suite"] + " (not the standard run)" * (not card["standard"]),
+                dataset_name=suite_text(card),
                 metric_type=metric,
                 metric_name=name,
                 metric_value=round(value, 4),

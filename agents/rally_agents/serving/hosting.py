@@ -84,7 +84,7 @@ class HostedGame:
 
     def undo(self) -> None:
         """Take back the person's latest actions, and all that the bots have played since."""
-        if self.seats.count(None) != 1 and not self._decisions:
+        if self.seats.count(None) > 1 and not self._decisions:
             raise HTTPException(
                 403, "among several people, only moves of this turn that showed nothing hidden can be undone"
             )

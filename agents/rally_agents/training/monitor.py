@@ -18,7 +18,7 @@ from rally_agents.config import interpolate
 from rally_agents.training.model import SelfPlayPPO
 from rally_agents.training.panel import Evaluation
 from rally_agents.training.run import Run
-from rally_agents.training.win_chances import measured_scopes
+from rally_agents.training.win_chances import with_measured_scopes
 from rally_env import InvalidGame, RallyError
 from rally_env.support.text import printable
 
@@ -85,7 +85,7 @@ class Monitor:
         self._evaluated = model.seconds + time.perf_counter() - began
         is_best = model.config.report.keep == "best" and fmean(scores) >= self.run.best_score
         if model.fraction_done >= 1 or is_best:
-            file = file._replace(scopes=measured_scopes(bot, model.config, model.num_timesteps))
+            file = with_measured_scopes(file, model.config, model.num_timesteps)
         self._save(file, fmean(scores))
         if not (self.bar.disable or self.bar.console.is_terminal):  # a log file shows no moving bar
             self.bar.console.print(

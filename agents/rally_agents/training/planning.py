@@ -46,6 +46,17 @@ GENTLE_LEARNING_RATE = 5e-4, 0.0
 """For a network that has been trained already, which the usual rate and entropy would set back."""
 EARLY_SELVES, STEPS_TO_RACE = 2, 1_000_000
 """In a shorter run, the early selves would be too young to race."""
+NEW_RACER = {
+    "learning_rate": (0.018, 0.0),
+    "weight_decay": 0.2,
+    "entropy": (0.08, 0.015),
+    "progress_reward": 10.0,
+    "progress_until": 0.9,
+}
+"""For a new network on `local`. Ground gained on a rival shows which moves were good far sooner than the win
+does. Weight decay keeps the weights small, so that they go on learning."""
+SMALL_NETWORK, STEPS_TO_OUTGROW, MINUTES_TO_OUTGROW = (128, 64), 40_000_000, 10
+"""In a shorter run these layers gain more by their speed than they lose by their size."""
 SLOW_GAME = {"games": 128, "minibatch": 512, "keep": 1}
 MOVES_AN_EVALUATION = 4000
 LONG_GAME, LONG_GAME_DISCOUNT = 50, 0.98
@@ -79,6 +90,9 @@ def plan_run(config: Config) -> Plan:
     _check_quoted_options(config.network)
     spans_to_measure(config)
     is_race = any(map(has_progress, variants))
+    learns_to_race = is_race and start is None and (config.steps or STEPS_TO_RACE) >= STEPS_TO_RACE
+    if learns_to_race:
+        config = _for_new_racer(config)
     config = config.overridden(
         game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
@@ -88,7 +102,7 @@ def plan_run(config: Config) -> Plan:
         report=_with_panel(config.report, variant),
         network=start and _architecture(start, config),
         ppo=_with_defaults(config, variants, is_race, is_trained=start is not None),
-        league=_with_early_selves(config, is_race and start is None),
+        league=_with_early_selves(config, learns_to_race),
     )
     return Plan(_fitting_machine(config), start)
 
@@ -131,6 +145,17 @@ def _for_slow_game(config: Config, variant: Variant) -> Config:
     return config.overridden(report=config.report.model_copy(update=sizes))
 
 
+def _for_new_racer(config: Config) -> Config:
+    """The defaults that learn a race soonest. They are only for the usual network, reward and optimiser."""
+    network, ppo = config.network, config.ppo
+    is_usual = network == NetworkConfig(hidden=network.hidden) and ppo.optimizer == "soap" and not ppo.reward
+    if not is_usual or config.observation != LOCAL or config.imitation.is_on:
+        return config
+    minutes = config.minutes or DEFAULT_MINUTES
+    is_short = config.steps < STEPS_TO_OUTGROW if config.steps else minutes < MINUTES_TO_OUTGROW
+    return config.with_defaults({"ppo": NEW_RACER, "network": {"hidden": SMALL_NETWORK} if is_short else {}})
+
+
 def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_trained: bool) -> PPOConfig:
     """Change the defaults that do not suit this game or this start. A value that the user has set stays."""
     ppo, usual, defaults = config.ppo, PPOConfig(), dict[str, object]()
@@ -156,8 +181,6 @@ def _with_defaults(config: Config, variants: list[Variant], is_race: bool, is_tr
 def _with_early_selves(config: Config, learns_to_race: bool) -> LeagueConfig:
     """Self-play alone forgets how to beat a plain racer, which is what a young network is."""
     league = config.league
-    if config.steps and config.steps < STEPS_TO_RACE:
-        learns_to_race = False
     wants_them = learns_to_race and not (league.opponents or config.imitation.is_on or config.network.module)
     return league.model_copy(update={"early": EARLY_SELVES * wants_them}) if league.early is None else league
 
@@ -250,7 +273,9 @@ def _can_grow(old: NetworkConfig, new: NetworkConfig) -> bool:
     """Whether the two are alike, but for wider layers in the new. A layer that memory reads must stay."""
     if (len(old.hidden), old.activation, old.memory) != (len(new.hidden), new.activation, new.memory):
         return False
-    return all(map(operator.le, old.hidden, new.hidden)) and not (old.memory and old.hidden[-1] != new.hidden[-1])
+    return all(map(operator.le, old.hidden, new.hidden)) and not (
+        old.memory and old.hidden[-1] != new.hidden[-1]
+    )
 
 
 def _in_words(network: NetworkConfig) -> str:

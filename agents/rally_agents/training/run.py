@@ -11,7 +11,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 import torch
 
 from rally_agents.arena.scoring.measure import measure_of
@@ -125,11 +124,7 @@ class Run:
         versions |= {package: metadata.version(package) for package in _PACKAGES} | {BEGAN_IN: str(began_in)}
         files = {
             self._versions: json.dumps(versions, indent=2) + "\n",
-            self._config: tomli_w.dumps(
-                config.with_bots(redacted).model_dump(
-                    mode="json", exclude_none=True, exclude_unset=not is_planned
-                )
-            ),
+            self._config: config.with_bots(redacted).as_toml(with_defaults=is_planned),
         }
         # A new folder is first marked as ours. An older config is replaced before its format's version.
         for file in reversed(files) if self._config.exists() else files:

@@ -23,6 +23,8 @@ def stages_of(config: Config) -> dict[Path, Config]:
             raise RallyError(f"these recipes name each other, so none can be trained first: {circle}")
         if recipe in stages:
             return
+        if "=" in recipe.name and not recipe.exists():
+            raise RallyError(f"there is no recipe {recipe}. If that name holds a label, leave the label out")
         stage = read_config(recipe)
         for earlier in stage.recipes:
             add(earlier.resolve(), (*named_by, recipe))

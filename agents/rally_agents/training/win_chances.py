@@ -5,9 +5,10 @@ from typing import Any
 
 from rally_agents.arena.calibration import trusted_scope
 from rally_agents.bots.analysis import pays_for_wins
+from rally_agents.bots.networks.botfile import BotFile
 from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.scope import Scope, combinations
+from rally_agents.bots.networks.scope import combinations
 from rally_agents.config import Config, RuleSets
 from rally_agents.training.panel import WATCH_SEED
 from rally_agents.training.selfplay.tables import league_tables
@@ -25,15 +26,15 @@ def must_be_measured(config: Config, steps: int) -> bool:
     return steps >= STEPS_TO_CALIBRATE or bool(config.report.win_chances)
 
 
-def measured_scopes(bot: NeuralBot, config: Config, steps: int) -> list[Scope]:
-    """Return the rules under which the bot's win chances are true, among those that its config names."""
-    if not (must_be_measured(config, steps) and bot.value_is_reward) or bot.has_memory:
-        return list(bot.scopes)
-    scopes = []
+def with_measured_scopes(file: BotFile, config: Config, steps: int) -> BotFile:
+    """Give a run's bot the rules under which its win chances are true, among those that its config names."""
+    if not (must_be_measured(config, steps) and file.value_is_reward) or file.network.state_size:
+        return file
+    bot, scopes = NeuralBot.of_file(file), []
     for spans in spans_to_measure(config):
         tries = (trusted_scope(bot, span, WATCH_SEED) for span in spans if all(map(pays_for_wins, span)))
         scopes.append(next(filter(None, tries), None))
-    return list(filter(None, scopes))
+    return file._replace(scopes=list(filter(None, scopes)))
 
 
 def spans_to_measure(config: Config) -> list[list[Span]]:

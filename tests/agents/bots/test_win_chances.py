@@ -12,13 +12,14 @@ from rally_agents import load_bot
 from rally_agents.arena import calibration, review
 from rally_agents.arena.calibration import TOLERANCE, calibration_error, trusted_scope
 from rally_agents.bots.analysis import pays_for_wins
+from rally_agents.bots.networks.botfile import BotFile
 from rally_agents.bots.networks.scope import Scope
 from rally_agents.bots.networks.shipped import shipped_files
 from rally_agents.config import Config
 from rally_agents.serving.messages import MoveRequest
 from rally_agents.serving.service import Service
 from rally_agents.training import train, win_chances
-from rally_agents.training.win_chances import measured_scopes
+from rally_agents.training.win_chances import with_measured_scopes
 from rally_env import RallyError, Replay
 from tests.helpers import DATA, played
 
@@ -157,7 +158,8 @@ def test_a_range_is_trusted_only_as_far_as_all_its_corners_are(monkeypatch):
     monkeypatch.setattr(calibration, "calibration_error", error)
     entry = {"ranges": {"length": [20, 100], "car_lengths": [1, 6]}, "choices": {"lanes": [3, 6]}}
     config = Config.read({"game": "machbox", "observation": "local", "report": {"win_chances": [entry]}})
-    (scope,) = measured_scopes(load_bot("ppo"), config, steps=1)
+    file = BotFile((bot := load_bot("ppo")).network, bot.interface, value_is_reward=True)
+    (scope,) = with_measured_scopes(file, config, steps=1).scopes
     assert (scope.choices["lanes"], scope.ranges) == ([6], {"length": (40, 80), "car_lengths": (2, 5)})
 
 

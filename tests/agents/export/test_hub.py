@@ -225,3 +225,8 @@ def test_the_recipes_of_a_run_with_stages_train_it_again_elsewhere(rally):
     shutil.rmtree("run")
     assert rally("train", "rabbit", "--config", "mine/recipe.toml", "--out", "again")[0] == 0
     assert (test_stages.weights("again") == test_stages.weights("mine/bot.safetensors")).all()
+
+    Path("mine/stage_of_my_own.toml").touch()
+    assert rally("export", "rabbit", "easy", "--format", "hub", "--out", "mine", "--games", 2)[0] == 0
+    assert [file.name for file in Path("mine").glob("*.toml")] == ["stage_of_my_own.toml"]
+    assert "recipe.toml" not in json.loads(Path("mine/card.json").read_text())["files"]

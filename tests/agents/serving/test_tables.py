@@ -100,6 +100,12 @@ def test_the_thoughts_of_a_search_are_its_own_and_never_its_guides(http, game):
         assert step["thought"]["by"] == "ppo" or shares[step["action"]] == max(shares.values())
 
 
+def test_a_table_of_bots_has_no_move_to_undo(http):
+    table, _ = sit(http, ["greedy", "greedy"])
+    http.post(f"{table}/bot-turn")
+    assert "no move to undo" in http.post(f"{table}/undo").text
+
+
 def test_where_people_play_each_other_a_turn_is_final_and_there_is_no_late_hint(http):
     table, _ = sit(http, [None, None])
     assert not http.post(f"{table}/play", json={"actions": ["end_turn"]}).json()["can_undo"]

@@ -87,6 +87,28 @@ def test_a_run_starts_from_a_bots_weights_and_architecture():
     assert np.array_equal(ours.value.weight, shipped.value.weight)
 
 
+def test_a_widened_network_begins_with_the_same_outputs_and_then_uses_its_new_units():
+    bot, model = load_bot("medium"), build_model(tiny(start_from="medium", network={"hidden": [96, 80]}))
+    model.collect(0)
+    seen = model.rollout.observations[-2]
+    for ours, theirs in zip(model.frozen().heads(seen), bot.heads(seen), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-4)
+    model.update(0)
+    assert model.frozen().hidden[1].weight[:64, 64:].any()
+    assert model.frozen().policy.weight[:, 64:].any()
+
+
+@pytest.mark.parametrize("optimizer", ["soap", "adam"])
+def test_weight_decay_shrinks_a_weight_that_has_no_gradient(optimizer):
+    ppo = {"games": 8, "optimizer": optimizer, "learning_rate": 0.01, "weight_decay": 0.5}
+    model = build_model(tiny(ppo=ppo))
+    before = model.frozen().policy.weight
+    model.collect(0)
+    model.update(0)
+    never_legal = ~model.rollout.masks.any(axis=(0, 1))
+    assert model.frozen().policy.weight[never_legal] == pytest.approx(0.995 * before[never_legal], abs=3e-6)
+
+
 def test_the_bot_file_is_the_checkpoint_that_the_whole_panel_likes_best(tmp_path, monkeypatch):
     scores = iter([[0.9, 0.1], [0.6, 0.7], [0.2, 0.2]])
     monkeypatch.setattr(Panel, "scores", lambda panel, bot: next(scores))

@@ -75,9 +75,10 @@ def test_a_stopped_stage_goes_on_and_only_overwrite_repeats_a_finished_one(rally
     [
         ({"partner": 'start_from = "last.toml"'}, [], "first.toml > partner.toml > last.toml > first.toml"),
         ({"partner": 'start_from = "gone.toml"'}, [], "gone.toml"),
+        ({"last": 'league.opponents = ["p=partner.toml"]'}, [], "leave the label out"),
         ({"partner": 'league.opponents = ["gredy"]'}, [], "partner.toml: there is no bot or file 'gredy'"),
         ({"partner": 'start_from = "first.toml"', "first": ""}, [], "would be trained into one folder"),
-        ({}, ["--set=network.hidden=[9]"], "network: stages/first has hidden=(8,)"),
+        ({}, ["--set=network.hidden=[7]"], "network: stages/first has hidden=(8,)"),
         ({}, ["--seeds=0,1"], "--seeds would repeat first.toml"),
     ],
 )

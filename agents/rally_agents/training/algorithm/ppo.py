@@ -27,6 +27,7 @@ from rally_agents.training.imitation.dataset import Dataset
 from rally_agents.training.networks.module_policy import ModulePolicy
 from rally_agents.training.networks.policy import Policy, zero_gradients
 from rally_agents.training.networks.rehearsal import rehearse
+from rally_agents.training.networks.sparse_linear import compile_products
 from rally_agents.training.selfplay.league import League
 from rally_agents.training.sequences import count_rows, packed
 from rally_agents.training.win_chances import must_be_measured
@@ -256,6 +257,8 @@ class Trainer:
     def _warm_up(self) -> None:
         """Compile the kernels now, so that this does not count against the run's minutes."""
         self.rollout.observe(0)
+        with self.policy.precision():
+            compile_products(self.device)
         logits, masks = torch.zeros(1, 1, requires_grad=True), np.ones((1, 1), np.int8)
         actions, _ = sample(logits, masks, np.random.default_rng(0))
         log_probs_and_entropy(logits, masks, actions)[0].backward()

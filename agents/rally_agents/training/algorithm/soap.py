@@ -19,7 +19,7 @@ _SIDES = ("left", "right")
 
 class Soap(torch.optim.Optimizer):
     def __init__(self, parameters: Any, lr: float, weight_decay: float = 0, bfloat16: bool = False) -> None:
-        """`bfloat16` applies to the changes of basis."""
+        """`weight_decay` is as in AdamW. `bfloat16` applies to the changes of basis."""
         super().__init__(parameters, {"lr": lr})
         self._weight_decay, self._precision = weight_decay, torch.bfloat16 if bfloat16 else torch.float32
 

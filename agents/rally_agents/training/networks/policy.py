@@ -192,7 +192,10 @@ class Policy(MaskableActorCriticPolicy):
         for ours, theirs in zip(self._layers() + self._cell_layers(), layers, strict=True):
             if theirs is not None:
                 outputs, inputs = theirs.weight.shape
-                ours.weight[:outputs, :inputs], ours.weight[:outputs, inputs:] = torch.tensor(theirs.weight), 0
+                ours.weight[:outputs, :inputs], ours.weight[:outputs, inputs:] = (
+                    torch.tensor(theirs.weight),
+                    0,
+                )
                 ours.bias[:outputs] = torch.tensor(theirs.bias)
         self._layers()[0].weight.mul_(self._scales())
         if self.forecast_net:  # random forecasts would pull at the trained layers

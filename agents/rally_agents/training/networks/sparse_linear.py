@@ -15,15 +15,25 @@ from rally_agents.training.networks.sparse_product import sparse_product
 
 MOST_DENSITY, FEWEST_ROWS = 0.4, 128
 """With a greater share of numbers that are not 0, or with fewer rows, torch's own product is quicker."""
-SAMPLED_ROWS = 16
+SAMPLED_ROWS = 8
 
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """`layer(inputs)`. Zeros are skipped only where one core works in float32."""
-    is_plain = inputs.is_cpu and torch.get_num_threads() == 1 and not torch.is_autocast_enabled("cpu")
-    if is_plain and inputs.dtype == torch.float32 and len(inputs) >= FEWEST_ROWS:
+    """Return `layer(inputs)`."""
+    if _skips_zeros(inputs.device) and inputs.dtype == torch.float32 and len(inputs) >= FEWEST_ROWS:
         return _Linear.apply(inputs, layer.weight, layer.bias)
     return layer(inputs)
+
+
+def compile_products(device: torch.device) -> None:
+    """Compile now whatever `linear` may need there."""
+    if _skips_zeros(device):
+        sparse_product(*np.zeros((2, 1, 1), np.float32))
+
+
+def _skips_zeros(device: torch.device) -> bool:
+    """A GPU, bfloat16 and torch's threads are all for dense products."""
+    return device.type == "cpu" and torch.get_num_threads() == 1 and not torch.is_autocast_enabled("cpu")
 
 
 class _Linear(torch.autograd.Function):
