@@ -315,9 +315,10 @@ class Config(Model):
         return self.read(data).overridden(**budgets)
 
     def _as_data(self, mode: str = "python") -> dict[str, Any]:
-        """All keys but those of `ppo` that were never set, since their defaults may depend on the game."""
-        unset = PPOConfig.model_fields.keys() - self.ppo.model_fields_set
-        return self.model_dump(mode=mode, exclude={"ppo": unset})
+        """All keys but those of `network` and `ppo` that were never set, whose defaults depend on the run."""
+        sections = {"network": self.network, "ppo": self.ppo}
+        unset = {name: vars(each).keys() - each.model_fields_set for name, each in sections.items()}
+        return self.model_dump(mode=mode, exclude=unset)
 
 
 def _put(data: Any, key: str, value: Any, defaults: Any) -> None:

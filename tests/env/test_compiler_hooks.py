@@ -13,7 +13,7 @@ from numba.core.codegen import JITCPUCodegen
 
 from rally_env import authoring
 from rally_env.compiler import jit, nonnegative
-from rally_env.compiler.intrinsics import add_scaled, lowest_bit, record_at, scratch
+from rally_env.compiler.intrinsics import add_scaled, lowest_bit, nonzero_bits, record_at, scratch
 from rally_env.compiler.jit import kernel, translated
 from rally_env.core.state import Status, record
 
@@ -130,3 +130,13 @@ def test_the_intrinsics_compile_to_what_they_do_in_python():
     assert compiled(ours, 0) == mix(pythons, 0) == 64
     assert ours.tolist() == pythons.tolist() == [*range(9), *range(4, 36, 4), 17]
     assert "<8 x float>" in compiled.inspect_llvm(compiled.signatures[0])
+
+
+def test_nonzero_bits_compiles_to_what_it_does_in_python():
+    wide, numbers = record([("numbers", "f4", (64,))]), np.zeros(65, "f4")
+    numbers[[0, 1, 2, 4, 64]] = 1, -2, -0.0, np.nan, 1e-40
+
+    def bits(numbers):
+        return nonzero_bits(record_at(numbers, 1, wide))
+
+    assert kernel("test")(bits)(numbers) == bits(numbers) == 0b1001 - 2**63

@@ -44,8 +44,9 @@ ENTROPY_WITHOUT_CHANCE = 0.4, 0.2
 """In a game with no chance, only the policy's own randomness keeps self-play from repeating a few games."""
 GENTLE_LEARNING_RATE = 5e-4, 0.0
 """For a network that has been trained already, which the usual rate and entropy would set back."""
-EARLY_SELVES, STEPS_TO_RACE = 2, 1_000_000
-"""In a shorter run, the early selves would be too young to race."""
+EARLY_SELVES = 2
+STEPS_TO_RACE, MINUTES_TO_RACE = 1_000_000, 0.25
+"""A shorter run barely learns to race, and its early selves would be too young to."""
 NEW_RACER = {
     "learning_rate": (0.018, 0.0),
     "weight_decay": 0.2,
@@ -90,7 +91,7 @@ def plan_run(config: Config) -> Plan:
     _check_quoted_options(config.network)
     spans_to_measure(config)
     is_race = any(map(has_progress, variants))
-    learns_to_race = is_race and start is None and (config.steps or STEPS_TO_RACE) >= STEPS_TO_RACE
+    learns_to_race = is_race and start is None and not _is_shorter(config, STEPS_TO_RACE, MINUTES_TO_RACE)
     if learns_to_race:
         config = _for_new_racer(config)
     config = config.overridden(
@@ -119,14 +120,16 @@ def _fitting_machine(config: Config) -> Config:
     return config
 
 
+def _is_shorter(config: Config, steps: int, minutes: float) -> bool:
+    """Whether the run's budget is under the one of these two that is in the same unit."""
+    return config.steps < steps if config.steps else (config.minutes or DEFAULT_MINUTES) < minutes
+
+
 def _default_threads(config: Config) -> int:
     """One for each core of a rank's share, unless the run is too short to gain by them."""
     is_slow = config.network.module or config.imitation.teacher or find_engine(config.game).slowness > 1
     few_steps = SHORT_SLOW_RUN if is_slow else SHORT_RUN
-    is_short = (
-        config.steps < few_steps if config.steps else (config.minutes or DEFAULT_MINUTES) < SHORT_MINUTES
-    )
-    if is_short or not can_start_ranks():
+    if _is_shorter(config, few_steps, SHORT_MINUTES) or not can_start_ranks():
         return 1
     return max(1, min(usable_cores(config.device) // (config.ranks or 1), LARGEST_TEAM))
 
@@ -151,8 +154,7 @@ def _for_new_racer(config: Config) -> Config:
     is_usual = network == NetworkConfig(hidden=network.hidden) and ppo.optimizer == "soap" and not ppo.reward
     if not is_usual or config.observation != LOCAL or config.imitation.is_on:
         return config
-    minutes = config.minutes or DEFAULT_MINUTES
-    is_short = config.steps < STEPS_TO_OUTGROW if config.steps else minutes < MINUTES_TO_OUTGROW
+    is_short = _is_shorter(config, STEPS_TO_OUTGROW, MINUTES_TO_OUTGROW)
     return config.with_defaults({"ppo": NEW_RACER, "network": {"hidden": SMALL_NETWORK} if is_short else {}})
 
 
@@ -260,13 +262,10 @@ def _architecture(start: AnyNetwork, config: Config) -> NetworkConfig:
             f"network.module: is required, to say which module {config.start_from} was made from"
         )
     found = NetworkConfig.read(Architecture.of(start).model_dump())
-    if config.network == NetworkConfig():
-        return found
-    if not _can_grow(found, config.network):
-        raise RallyError(
-            f"network: {config.start_from} has {_in_words(found)}, not {_in_words(config.network)}"
-        )
-    return config.network
+    wanted = found.model_copy(update=config.network.model_dump(exclude_unset=True))
+    if not _can_grow(found, wanted):
+        raise RallyError(f"network: {config.start_from} has {_in_words(found)}, not {_in_words(wanted)}")
+    return wanted
 
 
 def _can_grow(old: NetworkConfig, new: NetworkConfig) -> bool:

@@ -96,17 +96,19 @@ def test_a_default_run_meets_its_early_selves_and_no_other_bot(changes, early):
     assert (config.observation, config.league.early, config.league.opponents) == ("local", early, ())
 
 
-@pytest.mark.slow
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("changes", "hidden", "weight_decay"),
     [
         ({}, (128, 64), 0.2),
+        ({"minutes": 0.1}, (256, 128), 0),
         ({"minutes": 30}, (256, 128), 0.2),
         ({"network": {"hidden": [256, 128]}, "ppo": {"weight_decay": 0}}, (256, 128), 0),
         ({"network": {"memory": "gru"}}, (256, 128), 0),
         ({"observation": "relative"}, (256, 128), 0),
         ({"ppo": {"optimizer": "adam"}}, (256, 128), 0),
         ({"start_from": "easy"}, (64, 64), 0),
+        ({"start_from": "easy", "network": {"hidden": [256, 128]}}, (256, 128), 0),
     ],
 )
 def test_a_new_racer_has_defaults_of_its_own(changes, hidden, weight_decay):
@@ -114,6 +116,7 @@ def test_a_new_racer_has_defaults_of_its_own(changes, hidden, weight_decay):
     assert (config.network.hidden, config.ppo.weight_decay) == (hidden, weight_decay)
 
 
+@pytest.mark.slow
 def test_early_selves_stay_for_good(tmp_path):
     config = TINY | {"steps": 8000, "ppo": {"games": 8}, "league": {"early": 2, "past": 1, "every": 2}}
     model = train(config, tmp_path, quiet=True)
