@@ -52,10 +52,11 @@ NEW_RACER = {
     "weight_decay": 0.2,
     "entropy": (0.08, 0.015),
     "progress_reward": 10.0,
-    "progress_until": 0.9,
+    "progress_until": 1.0,
 }
 """For a new network on `local`. Ground gained on a rival shows which moves were good far sooner than the win
-does. Weight decay keeps the weights small, so that they go on learning."""
+does. It is paid to the end, or self-play would learn to wait. Weight decay keeps the weights small, so that
+they go on learning."""
 SMALL_NETWORK, STEPS_TO_OUTGROW, MINUTES_TO_OUTGROW = (128, 64), 40_000_000, 10
 """In a shorter run these layers gain more by their speed than they lose by their size."""
 SLOW_GAME = {"games": 128, "minibatch": 512, "keep": 1}
