@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rally_agents.arena.reporting.cards import SCALE, score_text, suite_text
 from rally_agents.bots.errors import BotError
 from rally_agents.bots.loading import load_bot, load_player
 from rally_agents.bots.naming import Spec, name_of
@@ -86,6 +85,7 @@ def _digest(text: str) -> str:
 
 def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:
     game, figures = variant.engine.id, _figures(card)
+    score, low, high = (format(card[key], ".1%") for key in ("score", "score_low", "score_high"))
     rows = (
         f"| {row['trial']} | {metric} | {row[metric]:.3f} | {row['low']:.3f} to {row['high']:.3f} "
         f"| {row['games']:,} |"
@@ -99,7 +99,7 @@ def _model_card(card: Card, variant: Variant, has_recipe: bool) -> str:
         f"# {in_markdown(card['bot'])}\n",
         f"A network that plays `{game}`, for rally-env {card['version']} or later:\n",
         '```python\nfrom rally_agents import load_bot\n\nbot = load_bot("hf://USER/REPO")\n```\n',
-        f"## Results\n\n**Score: {score_text(card)}** on {in_markdown(suite_text(card))}. {SCALE}\n",
+        f"## Results\n\n**Score: {score}** (95% interval {low} to {high}) on {in_markdown(_suite(card))}.\n",
         *[f"Rules: {in_markdown(json.dumps(card.get('rules')))}\n"] * ("rules" in card),
         f"Its fingerprint is `{card['fingerprint']}`. rally-env {card['version']} played the games, with the "
         f"seats rotated. `{CARD}` has the details.\n",
@@ -126,7 +126,7 @@ def _metadata(card: Card, variant: Variant) -> str:
             EvalResult(
                 task_type="reinforcement-learning",
                 dataset_type=variant.engine.id,
-                dataset_name=suite_text(card),
+                dataset_name=_suite(card),
                 metric_type=metric,
                 metric_name=name,
                 metric_value=round(value, 4),
@@ -136,6 +136,10 @@ def _metadata(card: Card, variant: Variant) -> str:
         fingerprint=card["fingerprint"],
         library_version=card["version"],
     ).to_yaml()
+
+
+def _suite(card: Card) -> str:
+    return card["suite"] + " (not the standard run)" * (not card["standard"])
 
 
 def _figures(card: Card) -> list[tuple[dict[str, Any], str]]:

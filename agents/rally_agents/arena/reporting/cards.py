@@ -42,7 +42,7 @@ def _cells(card: Report) -> list[str]:
         raise RallyError("only a suite's card can be written as a row, and this is another kind of report")
     card = upgraded_card(card)
     known_by = (card[key] or "unknown" for key in ("fingerprint", "version"))
-    return [card["bot"], suite_text(card), score_text(card), f"{card['games']:,}", *known_by]
+    return [card["bot"], _suite(card), _score(card), f"{card['games']:,}", *known_by]
 
 
 def headlines(card: Report) -> list[str]:
@@ -51,7 +51,7 @@ def headlines(card: Report) -> list[str]:
     games, forfeits, walkovers = (
         sum(row[key] for row in played) for key in ("games", "forfeits", "walkovers")
     )
-    lines = [f"{card['bot']} scores {score_text(card)} on {suite_text(card)}."]
+    lines = [f"{card['bot']} scores {_score(card)} on {_suite(card)}."]
     if card["score"] is None:
         cause = "it was interrupted" if card["interrupted"] else "an earlier release wrote it"
         lines = [f"This card of {card['bot']} has no score, since {cause}."]
@@ -73,7 +73,7 @@ def notes(card: Report) -> list[str]:
 
 def trials(card: Report) -> Table:
     header = ["trial", "result, with 95% interval", "par", "games", "forfeits"]
-    return Table(f"{card['bot']} on {suite_text(card)}", header, list(map(_trial, card["trials"])))
+    return Table(f"{card['bot']} on {_suite(card)}", header, list(map(_trial, card["trials"])))
 
 
 def scores(cards: list[Report]) -> Table:
@@ -81,7 +81,7 @@ def scores(cards: list[Report]) -> Table:
     rows = [
         [
             card["bot"] if "command" in card else f"> {card['bot']}",
-            score_text(card),
+            _score(card),
             f"{card['games']:,}",
             card.get("command", "(this card)"),
         ]
@@ -97,12 +97,12 @@ def beside_references(card: Report) -> Table:
     return table if references else table._replace(rows=[])
 
 
-def suite_text(card: Report) -> str:
+def _suite(card: Report) -> str:
     words = card["suite"] + " (not the standard run)" * (not card["standard"])
     return words + ", on secret deals" * any(row.get("sealed") for row in card["trials"])
 
 
-def score_text(card: Report) -> str:
+def _score(card: Report) -> str:
     if card["score"] is None:
         return "no score"
     return interval(".1%", card["score"], card["score_low"], card["score_high"])

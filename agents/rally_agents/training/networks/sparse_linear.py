@@ -18,8 +18,8 @@ MOST_DENSITY, FEWEST_ROWS = 0.4, 128
 SAMPLED_ROWS = 8
 
 
-def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """Return `layer(inputs)`."""
+def linear(layer: nn.Module, inputs: Tensor) -> Tensor:
+    """Return `layer(inputs)`, for an `nn.Linear`."""
     if _skips_zeros(inputs.device) and inputs.dtype == torch.float32 and len(inputs) >= FEWEST_ROWS:
         return _Linear.apply(inputs, layer.weight, layer.bias)
     return layer(inputs)
