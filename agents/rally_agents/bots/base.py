@@ -180,11 +180,11 @@ def where_legal(masks: Mask, actions: Actions) -> Actions:
     return raise_if_all_masks_empty(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
 
 
-def masked_log_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float = 1.0) -> np.ndarray:
+def masked_log_softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The log-probability of each action: minus infinity for an illegal one, and NaN in an empty row."""
     logits = np.where(masks, logits, -np.inf)
     with np.errstate(invalid="ignore", over="ignore"):
-        logits = (logits - logits.max(axis=1, keepdims=True)) / temperature
+        logits = logits - logits.max(axis=1, keepdims=True)
     return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
