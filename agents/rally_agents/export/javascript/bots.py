@@ -7,7 +7,8 @@ from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.port import Port
 from rally_agents.bots.networks.mlp import Network
 from rally_agents.bots.networks.neural import NeuralBot
-from rally_agents.bots.networks.sparse import WIDTH, tiled
+from rally_agents.bots.networks.sparse import tiled
+from rally_agents.bots.networks.tiles import WIDTH
 from rally_agents.export.javascript.manifest import fitting_options
 from rally_env import Variant
 

@@ -14,7 +14,8 @@ from rally_agents.bots.errors import BotError
 from rally_agents.bots.games.port import KEY, MASK, NUMBERS, Port, export_name
 from rally_agents.bots.loading import load_player
 from rally_agents.bots.naming import name_of
-from rally_agents.bots.networks import sparse
+from rally_agents.bots.networks.sparse import apply_layer
+from rally_agents.bots.networks.tiles import TERM, TILE_ROW
 from rally_agents.bots.roster import offer_of
 from rally_agents.export.folder import write_folder
 from rally_agents.export.javascript.bots import describe_bot
@@ -122,7 +123,7 @@ def _by_name(bots: Any) -> dict[str, Any]:
 def rules_module(engine: Engine) -> bytes:
     """A built-in game's scripts check a position fully, so its rules need not check their indices."""
     usual, rules = engine.variant({}), engine.kernels.rules
-    state, tiles, terms = usual.blank_states(0).dtype, np.zeros(0, sparse.TILE), np.zeros(0, sparse.TERM)
+    state, tiles, terms = usual.blank_states(0).dtype, np.zeros(0, TILE_ROW), np.zeros(0, TERM)
     exports: dict[str, webassembly.Export] = {
         "deal": (rules.deal, state),
         "play": (rules.play, state, 0),
@@ -130,7 +131,7 @@ def rules_module(engine: Engine) -> bytes:
         "reward": (rules.reward, state, 0),
         "branch": (chance.branch, KEY, 0),
         "roll": (chance.roll, state, 0),
-        "apply_layer": (sparse.apply_layer, tiles, NUMBERS, terms, NUMBERS),
+        "apply_layer": (apply_layer, tiles, NUMBERS, terms, NUMBERS),
         "best_action": (kernels.best_action, NUMBERS, MASK),
         "index_by_weight": (kernels.index_by_weight, np.zeros(0), KEY),
         **port_for(usual).exports,

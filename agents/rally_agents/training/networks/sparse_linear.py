@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rally_agents.bots.networks.sparse import WIDTH
+from rally_agents.bots.networks.tiles import WIDTH
 from rally_agents.training.networks.sparse_product import sparse_product
 
 MOST_DENSITY, FEWEST_ROWS = 0.4, 128

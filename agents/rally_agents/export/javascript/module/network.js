@@ -22,7 +22,7 @@ export class Network {
       const sums = new Float32Array(Math.ceil(outputs / tile) * tile);
       return { weights: new Resident(weights.address + start, rows), sums, outputs: sums.subarray(0, outputs) };
     });
-    const terms = Math.max(inputs, ...layers.map((layer) => layer.outputs)) + 1;
+    const terms = Math.max(inputs, ...layers.map((layer) => layer.outputs));
     this.terms = wasm.keep(new Uint8Array(terms * TERM_BYTES), terms);
   }
 
