@@ -180,14 +180,6 @@ def where_legal(masks: Mask, actions: Actions) -> Actions:
     return raise_if_all_masks_empty(np.where(np.asarray(masks).any(axis=1), actions, NO_ACTION))
 
 
-def masked_log_softmax(logits: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """The log-probability of each action: minus infinity for an illegal one, and NaN in an empty row."""
-    logits = np.where(masks, logits, -np.inf)
-    with np.errstate(invalid="ignore", over="ignore"):
-        logits = logits - logits.max(axis=1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
-
-
 def masked_softmax(logits: np.ndarray, masks: np.ndarray, temperature: float) -> np.ndarray:
     """The probability of each action. A row with no legal action is all 0, but not every row may be so."""
     legal, probabilities = np.asarray(masks) != 0, np.zeros(np.shape(masks))

@@ -12,7 +12,7 @@ import math
 import numpy as np
 import torch
 
-from rally_agents.bots.base import masked_log_softmax
+from rally_agents.bots.base import masked_softmax
 from rally_agents.training.algorithm.rollout import Minibatch
 from rally_agents.training.networks.policy import Policy
 
@@ -32,7 +32,7 @@ class Magnet:
         """Return the policy to pull toward, as rows × actions."""
         with self.policy.precision():
             logits = self.policy.heads(batch.observations, batch.states, batch.widths).logits
-        policy = np.exp(masked_log_softmax(logits.numpy(force=True), batch.masks))
+        policy = masked_softmax(logits.numpy(force=True), batch.masks, 1)
         uniform = batch.masks / batch.masks.sum(axis=1, keepdims=True)
         return (policy + UNIFORM_SHARE * (uniform - policy)).astype(np.float32)
 

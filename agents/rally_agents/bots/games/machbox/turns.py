@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rally_agents.bots.base import masked_log_softmax
+from rally_agents.bots.base import masked_softmax
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_env import Batch
 from rally_env.core.relative import RELATIVE
@@ -14,7 +14,7 @@ from rally_env.games.machbox import actions
 
 VALUE_WEIGHT = 10.0
 """In the beam, a whole point of reward counts as much as this much log-probability."""
-LEAST_LOG_CHANCE = -12.0
+LEAST_CHANCE = np.exp(-12)
 _MEETS_CHANCE = np.array([actions.END_TURN, *range(actions.STEAL, actions.DRIVE)])
 
 
@@ -52,7 +52,7 @@ def find_plans(start: Batch, network: NeuralBot, width: int, first: int | None =
         legal, (logits, values) = batch.masks.astype(bool), network.heads(batch.observations)
         if network.actions == RELATIVE:
             logits = batch.renumbered(np.arange(len(batch))).in_numbered_order(logits)
-        onward = log_chances[:, None] + np.maximum(masked_log_softmax(logits, legal), LEAST_LOG_CHANCE)
+        onward = log_chances[:, None] + np.log(np.maximum(masked_softmax(logits, legal, 1), LEAST_CHANCE))
         if first is not None and batch is start:
             legal &= np.arange(legal.shape[1]) == first
         parents, lasts = legal[:, _MEETS_CHANCE].nonzero()
