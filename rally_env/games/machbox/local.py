@@ -11,10 +11,8 @@ from rally_env.compiler.jit import big_rule, noalias, rule
 from rally_env.core.layout import Block, Feature, Layout
 from rally_env.core.state import Observation, State
 from rally_env.games.machbox import relative, relative_layout
-from rally_env.games.machbox.cards import steering_count
-from rally_env.games.machbox.driving import sand_on_road
 from rally_env.games.machbox.frame import Frame, frame_of
-from rally_env.games.machbox.observation import clear_road, has_free_move, reach_of
+from rally_env.games.machbox.observation import clear_road, payable_steers, reach_of, rows_straight_on
 from rally_env.games.machbox.options import MAX_PLAYERS
 from rally_env.games.machbox.relative_layout import AROUND, WINDOW
 from rally_env.games.machbox.road import Car
@@ -84,11 +82,12 @@ def observe(state: State, seat: int, observation: Observation) -> None:
     for rival in range(state.players):
         if rival != seat:
             mark(own.racers, frame, state.cars[seat], OWN_FROM, state.cars[rival], 1)
-    see_finishes(state, frame, own)
+    straight_on = rows_straight_on(state, seat, reach_of(state, seat))
+    see_finishes(state, frame, straight_on, own)
     lead = state.cars[frame.leader].row - state.cars[seat].row
     leaders.lead[MOST_LEAD + max(-MOST_LEAD, min(lead, MOST_LEAD))] = 1
     race = record_at(observation, RACE_START, RACE_FIELDS)
-    see_dash(state, seat, race)
+    see_dash(state, seat, straight_on, race)
     count_rivals(state, seat, race)
 
 
@@ -121,25 +120,20 @@ def place_of(frame: Frame, lanes_right: int) -> int:
 
 
 @rule
-def see_finishes(state: State, frame: Frame, own: Any) -> None:
+def see_finishes(state: State, frame: Frame, straight_on: int, own: Any) -> None:
     racer = state.cars[frame.seat]
     to_go = state.length - racer.row
-    if rows_straight_on(state, frame.seat) >= to_go:
+    if straight_on >= to_go:
         for lane in range(max(racer.lane - AROUND, 0), min(racer.lane + AROUND + 1, state.lanes)):
             own.finishes[place_of(frame, lane - racer.lane)] = clear_road(state, racer, lane) >= to_go
 
 
 @rule
-def rows_straight_on(state: State, seat: int) -> int:
-    return has_free_move(state, seat) + reach_of(state, seat) * (not state.cars[seat].boosted)
-
-
-@rule
-def see_dash(state: State, seat: int, race: Any) -> None:
+def see_dash(state: State, seat: int, straight_on: int, race: Any) -> None:
     hand = state.hands[seat]
     held = hand[Card.DRIFT.value] + hand[Card.DRIFT_LEFT.value] + hand[Card.DRIFT_RIGHT.value]
-    drifts = min(held, steering_count(hand) // (1 + sand_on_road(state)))
-    past = state.cars[seat].row + rows_straight_on(state, seat) + drifts - state.length
+    drifts = min(held, payable_steers(state, seat))
+    past = state.cars[seat].row + straight_on + drifts - state.length
     if past >= -MOST_SHORT:
         race.dash[min(MOST_SHORT + past, DASH_ENDS - 1)] = 1
     race.needs_drifts = 0 <= past < drifts

@@ -86,6 +86,18 @@ def has_free_move(state: State, seat: int) -> bool:
 
 
 @rule
+def rows_straight_on(state: State, seat: int, reach: int) -> int:
+    """How far the free move and a run of `reach` would take a racer on an open road."""
+    return has_free_move(state, seat) + reach * (not state.cars[seat].boosted)
+
+
+@rule
+def payable_steers(state: State, seat: int) -> int:
+    """How many steering moves a hand can pay for, with the sand that lies on the road."""
+    return int(steering_count(state.hands[seat]) / (1 + sand_on_road(state)))
+
+
+@rule
 def would_swipe(state: State, car: Car, target: Car) -> bool:
     """Whether a turn or drift toward `target` would hit it."""
     beside = (abs(target.lane - car.lane) == 1) & (target.tail <= car.row + 1) & (car.tail <= target.row)
@@ -125,15 +137,14 @@ def see_turn(state: State, seat: int, own: Any) -> None:
 
 @rule
 def see_cards(state: State, seat: int, reach: int, own: Any) -> None:
-    racer = state.cars[seat]
     hand = state.hands[seat]
     for card in range(CARD_KINDS):
         own.hand[card] = hand[card]
         own.discards[card] = state.discarded[card] * np.float32(1 / 4)
     own.deck = state.deck_size * (1 / DECK_UNIT)
     own.reach = in_nines(reach)
-    own.can_finish = racer.row + has_free_move(state, seat) + reach * (not racer.boosted) >= state.length
-    own.steers = np.floor(steering_count(hand) / (1 + sand_on_road(state))) / 2
+    own.can_finish = state.cars[seat].row + rows_straight_on(state, seat, reach) >= state.length
+    own.steers = payable_steers(state, seat) / 2
 
 
 @rule
