@@ -12,7 +12,7 @@ import torch
 
 from rally_agents.cli.train import _on_all_cores
 from rally_agents.config import Config
-from rally_agents.training import planning, resume, train
+from rally_agents.training import defaults, planning, resume, train
 from rally_agents.training.hardware import devices
 from rally_agents.training.hardware.launching import local_ranks
 from rally_env import RallyError
@@ -34,7 +34,7 @@ TINY = {"game": "rabbit", "steps": 400, "ppo": {"games": 9, "rollout": 8}, "repo
     ],
 )
 def test_a_run_of_some_length_uses_all_cores(monkeypatch, cores, settings, ranks, threads):
-    for module in (planning, devices):
+    for module in (defaults, devices):
         monkeypatch.setattr(module, "usable_cores", lambda _: cores)
     config = planning.plan_run(_on_all_cores(Config.read({"game": "rabbit"} | settings))).config
     assert (config.ranks, config.threads) == (ranks, threads)

@@ -9,8 +9,8 @@ import pytest
 
 from rally_agents import load_bot
 from rally_agents.config import Config, read_run_config
+from rally_agents.training.defaults import GENTLE_LEARNING_RATE
 from rally_agents.training.monitor import Monitor
-from rally_agents.training.planning import GENTLE_LEARNING_RATE
 
 TINY = "steps = 512\nthreads = 1\nppo.games = 8\nreport = { games = 2, final_games = 2 }\n"
 RECIPES = {
