@@ -3,14 +3,14 @@
 import random
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pettingzoo
 import pyspiel
 
-from benchmarks.timing import Processes, Row, Stopwatch, Work
+from benchmarks.timing import Processes, Row, Stopwatch, Work, workers
 from rally_env import GAMES, Batch, variant
 
 CRAZY_EIGHTS = "OpenSpiel crazy_eights, stepped from Python"
@@ -81,7 +81,8 @@ def threads(watch: Stopwatch) -> Iterator[Row]:
     """Both sides play as many games in all."""
     for game in GAMES:
         for games in (1024, 16_384):
-            with Processes(partial(batch_work, game, games // 2)) as apart:
+            with ExitStack() as stack:
+                apart = Processes(workers(stack), batch_work, (game, games // 2))
                 what = f"Batch, {game}, {games:,} games, 2 threads"
                 yield watch.compare(what, batch_work(game, games, threads=2), "2 processes", apart)
 

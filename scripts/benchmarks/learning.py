@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.timing import Processes, Row, Stopwatch, Work, rate
+from benchmarks.timing import Processes, Row, Stopwatch, Work, rate, workers
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.config import Config
 from rally_agents.training.hardware.ranks import Ranks
@@ -57,10 +57,9 @@ def scaling(watch: Stopwatch) -> Iterator[Row]:
     watch = replace(watch, seconds=0)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         job = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(listener.getsockname()[1])}
-    with (
-        Processes(trainer_work) as apart,
-        Processes(trainer_work, [job | {"RANK": n} for n in "01"]) as ranks,
-    ):
+    with ExitStack() as stack:
+        apart = Processes(workers(stack), trainer_work)
+        ranks = Processes(workers(stack, [job | {"RANK": n} for n in "01"]), trainer_work)
         yield watch.compare(f"{TRAIN}, 2 ranks", ranks, "2 processes", apart)
 
 

@@ -4,21 +4,18 @@ Every side picks a random legal action, plays it, writes the observation, the ma
 anew where a game has ended. Each library is imported only in its own processes.
 """
 
-import functools
 import itertools
-import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.timing import Row, Stopwatch, Work, rate
+from benchmarks.timing import Processes, Row, Stopwatch, Work, worker
 
 
 class Names(NamedTuple):
@@ -104,12 +101,9 @@ def envpool_work(game: Names, games: int) -> Work:
     return work
 
 
-MakeWork = Callable[[Names, int], Work]
-
-
 class Library(NamedTuple):
     name: str
-    make_work: MakeWork
+    make_work: Callable[[Names, int], Work]
     sizes: tuple[int, ...]
     """The numbers of games in a process that are tried. They lie around the library's best."""
 
@@ -118,36 +112,12 @@ OURS = Library("Batch", batch_work, (1024, 4096, 16_384))
 PEERS = Library("Pgx", pgx_work, (256, 1024, 4096)), Library("EnvPool", envpool_work, (64, 256, 1024))
 
 
-@dataclass(frozen=True)
-class Side:
-    """One way to run a library at a game. Its processes are timed all at once."""
-
-    make_work: MakeWork
-    game: Names
-    games: int
-    processes: list[ProcessPoolExecutor]
-
-    def rate(self, seconds: float) -> float:
-        runs = [each.submit(_rate, self.make_work, self.game, self.games, seconds) for each in self.processes]
-        return sum(run.result() for run in runs)
-
-
-@functools.cache
-def _work(make_work: MakeWork, game: Names, games: int) -> Work:
-    return make_work(game, games)
-
-
-def _rate(make_work: MakeWork, game: Names, games: int, seconds: float) -> float:
-    return rate(_work(make_work, game, games), seconds)
-
-
-def pinned(stack: ExitStack, *to: int) -> ProcessPoolExecutor:
+def pinned(stack: ExitStack, *to: int) -> Executor:
     """A process that keeps to these cores, with all the threads that it starts."""
-    spawn = multiprocessing.get_context("spawn")
-    return stack.enter_context(ProcessPoolExecutor(1, spawn, os.sched_setaffinity, (0, to)))
+    return worker(stack, os.sched_setaffinity, 0, to)
 
 
-def ways_to_run(stack: ExitStack) -> dict[str, list[list[ProcessPoolExecutor]]]:
+def ways_to_run(stack: ExitStack) -> dict[str, list[list[Executor]]]:
     """Two cores can have a process each, or be shared by the threads of one."""
     if len(available := cores()) < 2:
         sys.exit("The comparison with Pgx and EnvPool needs two cores.")
@@ -156,8 +126,8 @@ def ways_to_run(stack: ExitStack) -> dict[str, list[list[ProcessPoolExecutor]]]:
     return {"one core": [apart[:1]], "two cores": [apart, [pinned(stack, one, other)]]}
 
 
-def quickest(library: Library, game: Names, ways: list[list[ProcessPoolExecutor]]) -> Side:
-    sides = [Side(library.make_work, game, games, processes) for processes in ways for games in library.sizes]
+def quickest(library: Library, game: Names, ways: list[list[Executor]]) -> Processes:
+    sides = [Processes(way, library.make_work, (game, games)) for way in ways for games in library.sizes]
     for side in sides:
         side.rate(0)  # compiles
     trials = [[side.rate(TRIAL_SECONDS) for side in sides] for _ in range(TRIALS)]
@@ -170,7 +140,7 @@ def same_games(watch: Stopwatch) -> Iterator[Row]:
         ways = {library: ways_to_run(stack) for library in (OURS, *PEERS)}
         for (title, game), where in itertools.product(GAMES.items(), ways[OURS]):
             best = {library.name: quickest(library, game, ways[library][where]) for library in ways}
-            chosen = (f"{name} {len(side.processes)} × {side.games:,}" for name, side in best.items())
+            chosen = (f"{name} {len(side.workers)} × {side.arguments[1]:,}" for name, side in best.items())
             print(f"{title}, {where}, processes × games: {'; '.join(chosen)}", file=sys.stderr)
             for peer in PEERS:
                 yield watch.compare(f"{title}, {where}", best[OURS.name], peer.name, best[peer.name])

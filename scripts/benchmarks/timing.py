@@ -1,12 +1,14 @@
 """Timing by turns, so that a noisy machine slows both sides of a ratio alike."""
 
+import functools
 import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
 
 Work = Callable[[], int]
 """Does a little work, and says how many decisions that was."""
@@ -28,42 +30,41 @@ def rate(work: Work, seconds: float, clock: Callable[[], float] = time.perf_coun
     return done / spent
 
 
-class Timed(Protocol):
-    """Work that is done in other processes, and timed there."""
+def worker(stack: ExitStack, prepare: Callable[..., object], *arguments: object) -> Executor:
+    """A process that calls `prepare` before all else, and lives as long as the stack."""
+    spawn = multiprocessing.get_context("spawn")
+    return stack.enter_context(ProcessPoolExecutor(1, spawn, prepare, arguments))
 
-    def rate(self, seconds: float) -> float: ...
+
+def workers(stack: ExitStack, environments: Sequence[dict[str, str]] = ({}, {})) -> list[Executor]:
+    """A process for each set of environment variables."""
+    return [worker(stack, _set_variables, each) for each in environments]
 
 
+def _set_variables(environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+
+
+@dataclass(frozen=True)
 class Processes:
-    """Each makes its own work, under its own environment variables. They are timed all at once."""
+    """Each of the workers makes its own work, by `make_work(*arguments)`. They are timed all at once."""
 
-    def __init__(
-        self, make_work: Callable[[], Work], environments: Sequence[dict[str, str]] = ({}, {})
-    ) -> None:
-        self._pipes, spawn = [], multiprocessing.get_context("spawn")
-        for environment in environments:
-            ours, theirs = spawn.Pipe()
-            spawn.Process(target=_serve, args=(make_work, environment, theirs), daemon=True).start()
-            self._pipes.append(ours)
+    workers: list[Executor]
+    make_work: Callable[..., Work]
+    arguments: tuple[Hashable, ...] = ()
 
     def rate(self, seconds: float) -> float:
-        for pipe in self._pipes:
-            pipe.send(seconds)
-        return sum(pipe.recv() for pipe in self._pipes)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for pipe in self._pipes:
-            pipe.send(None)
+        runs = [each.submit(_rate_here, self.make_work, self.arguments, seconds) for each in self.workers]
+        return sum(run.result() for run in runs)
 
 
-def _serve(make_work: Callable[[], Work], environment: dict[str, str], pipe: Any) -> None:
-    os.environ.update(environment)
-    work = make_work()
-    for seconds in iter(pipe.recv, None):
-        pipe.send(rate(work, seconds))
+def _rate_here(make_work: Callable[..., Work], arguments: tuple[Hashable, ...], seconds: float) -> float:
+    return rate(_made_once(make_work, *arguments), seconds)
+
+
+@functools.cache
+def _made_once(make_work: Callable[..., Work], *arguments: Hashable) -> Work:
+    return make_work(*arguments)
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ class Stopwatch:
     seconds: float
     clock: Callable[[], float] = time.perf_counter
 
-    def compare(self, what: str, ours: Work | Timed, peer: str, theirs: Work | Timed) -> Row:
+    def compare(self, what: str, ours: Work | Processes, peer: str, theirs: Work | Processes) -> Row:
         """The medians of each side's rate, and of the rounds' ratios. A first round warms both up."""
         _, *pairs = [(self._rate(ours), self._rate(theirs)) for _ in range(1 + self.rounds)]
         our_rate, their_rate = map(statistics.median, zip(*pairs, strict=True))
         return Row(what, peer, our_rate, their_rate, statistics.median(a / b for a, b in pairs))
 
-    def _rate(self, side: Work | Timed) -> float:
+    def _rate(self, side: Work | Processes) -> float:
         return rate(side, self.seconds, self.clock) if callable(side) else side.rate(self.seconds)
