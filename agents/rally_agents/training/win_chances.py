@@ -21,14 +21,10 @@ Span = list[Variant]
 """The corners of some ranges of rules, or a single table."""
 
 
-def must_be_measured(config: Config, steps: int) -> bool:
-    """Whether a run's bot gives a win chance only where a measurement has shown it to be true."""
-    return steps >= STEPS_TO_CALIBRATE or bool(config.report.win_chances)
-
-
 def with_measured_scopes(file: BotFile, config: Config, steps: int) -> BotFile:
     """Give a run's bot the rules under which its win chances are true, among those that its config names."""
-    if not (must_be_measured(config, steps) and file.value_is_reward) or file.network.state_size:
+    is_wanted = steps >= STEPS_TO_CALIBRATE or config.report.win_chances
+    if not (is_wanted and file.value_is_reward) or file.network.state_size:
         return file
     bot, scopes = NeuralBot.of_file(file), []
     for spans in spans_to_measure(config):

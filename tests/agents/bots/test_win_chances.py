@@ -69,7 +69,7 @@ def test_a_review_refuses_a_judge_whose_values_mean_something_else():
 
 
 @pytest.mark.parametrize(
-    ("ppo", "has_chance"),
+    ("ppo", "has_value"),
     [
         (PLAIN, [False, True]),
         (PLAIN | {"gamma": 0.9}, [False, False]),
@@ -78,11 +78,13 @@ def test_a_review_refuses_a_judge_whose_values_mean_something_else():
         ({"gamma": 0.9}, [True, True]),
     ],
 )
-def test_a_bot_file_says_whether_its_value_was_shaped_or_discounted(tmp_path, ppo, has_chance):
+def test_a_bot_file_says_whether_its_value_was_shaped_or_discounted(tmp_path, ppo, has_value):
     config = TINY | {"ppo": {"games": 8, "rollout": 16, **ppo}, "report": {"games": 2, "steps": 100}}
     train(config, tmp_path, quiet=True)
     files, position = (min(tmp_path.glob("checkpoints/*")), tmp_path), rally_env.new_game("rabbit").position()
-    assert [load_bot(file).analyse(position).win_chance is not None for file in files] == has_chance
+    analyses = [load_bot(file).analyse(position) for file in files]
+    assert [each.value is not None for each in analyses] == has_value
+    assert [each.win_chance for each in analyses] == [None, None]  # the run is too short to measure one
 
 
 @pytest.mark.parametrize(("keep", "error"), [("latest", 0.0), ("latest", 0.2), ("best", 0.0)])

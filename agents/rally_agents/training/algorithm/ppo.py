@@ -15,7 +15,6 @@ from stable_baselines3.common.utils import explained_variance, set_random_seed, 
 from torch import Tensor
 
 from rally_agents.bots.networks.botfile import AnyNetwork, BotFile
-from rally_agents.bots.networks.scope import Scope
 from rally_agents.config import Config, interpolate
 from rally_agents.training.algorithm.distribution import divergence, log_probs_and_entropy, sample
 from rally_agents.training.algorithm.magnet import Magnet
@@ -30,7 +29,6 @@ from rally_agents.training.networks.rehearsal import rehearse
 from rally_agents.training.networks.sparse_linear import compile_products
 from rally_agents.training.selfplay.league import League
 from rally_agents.training.sequences import count_rows, packed
-from rally_agents.training.win_chances import must_be_measured
 from rally_env import RallyError
 from rally_env.core.chance import derive
 
@@ -86,12 +84,10 @@ class Trainer:
         return (self.magnet.policy if self.magnet else self.policy).frozen()
 
     def bot_file(self) -> BotFile:
-        """Return the run's bot as it stands, before its win chances are measured."""
+        """Return the run's bot as it stands. It gives no win chance until that has been measured."""
         value_is_reward = self.config.ppo.value_is_reward(self.fraction_done)
-        variants = [] if must_be_measured(self.config, self.num_timesteps) else self.league.variants
-        scopes = [Scope.around([variant]) for variant in variants]
         return BotFile(
-            self.frozen(), self.league.interface, value_is_reward, self.config.temperature or 0.0, scopes
+            self.frozen(), self.league.interface, value_is_reward, self.config.temperature or 0.0, []
         )
 
     def deal(self) -> None:
@@ -257,8 +253,9 @@ class Trainer:
     def _warm_up(self) -> None:
         """Compile the kernels now, so that this does not count against the run's minutes."""
         self.rollout.observe(0)
-        with self.policy.precision():
-            compile_products(self.device)
+        if not isinstance(self.policy, ModulePolicy):
+            with self.policy.precision():
+                compile_products(self.device)
         logits, masks = torch.zeros(1, 1, requires_grad=True), np.ones((1, 1), np.int8)
         actions, _ = sample(logits, masks, np.random.default_rng(0))
         log_probs_and_entropy(logits, masks, actions)[0].backward()
