@@ -22,10 +22,12 @@ NEW_RACER = {
     "entropy": (0.08, 0.015),
     "progress_reward": 10.0,
     "progress_until": 1.0,
+    "standstill_cost": 0.1,
 }
 """For a new network on `local`. Ground gained on a rival shows which moves were good far sooner than the win
-does. It is paid to the end, or self-play would learn to wait. Weight decay keeps the weights small, so that
-they go on learning."""
+does. It is paid to the end, or self-play would learn to wait; and beside so large a reward, the usual cost of
+a standstill would be too small to matter. Weight decay keeps the weights small, so that they go on
+learning."""
 SMALL_NETWORK, STEPS_TO_OUTGROW, MINUTES_TO_OUTGROW = (128, 64), 40_000_000, 10
 """In a shorter run these layers gain more by their speed than they lose by their size."""
 SLOW_GAME = {"games": 128, "minibatch": 512, "keep": 1}
