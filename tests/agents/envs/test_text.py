@@ -111,7 +111,7 @@ def test_a_copy_goes_on_alike_and_apart(duplicate):
 
 
 def test_a_judge_takes_each_moves_cost_off_the_reward():
-    env = TextEnv("rabbit", judge="ppo", seat=0, distance=20, max_rounds=1)
+    env = TextEnv("rabbit", judge="ppo", seat=0, distance=40, max_rounds=2)
     steps = to_the_end(env, env.reset(seed=0)[1], lambda info: info["legal"][-1])
     costs = [row["cost"] for row in review(Replay.of(env.game), "ppo") if row["seat"] == 0]
     assert ([step[-1]["cost"] for step in steps], max(costs) > 0.02) == (pytest.approx(costs), True)
