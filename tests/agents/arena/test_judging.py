@@ -16,8 +16,8 @@ SHORT = {"distance": 20, "max_rounds": 2}
 
 @pytest.mark.slow
 def test_the_figures_are_the_means_of_a_review(tmp_path):
-    report = run_arena("rabbit", ["random", "medium"], 2, judge="ppo", log=tmp_path / "log", **SHORT)
-    replays = [replay_from_log(tmp_path / "log", line) for line in (1, 2)]
+    report = run_arena("rabbit", ["random", "easy"], 6, judge="ppo", log=tmp_path / "log", **SHORT)
+    replays = [replay_from_log(tmp_path / "log", line) for line in range(1, 7)]
     rows = [(each.players[row["seat"]], row) for each in replays for row in review(each, "ppo")]
     for bot in report["bots"]:
         own, judged = [row for name, row in rows if name == bot["name"]], bot["judged"]
