@@ -40,27 +40,23 @@ SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
 
 def with_defaults(config: Config, variants: list[Variant], variant: Variant) -> Config:
     """Fill in the budget, the threads and all that depends on the league's `variants` or the run's own."""
-    if _learns_to_race(config, variants):
+    is_race = any(map(has_progress, variants))
+    has_time = not _is_shorter(config, STEPS_TO_RACE, MINUTES_TO_RACE)
+    if learns_to_race := is_race and config.start_from is None and has_time:
         config = _for_new_racer(config)
     return config.overridden(
         minutes=None if config.steps else config.minutes or DEFAULT_MINUTES,
         threads=config.threads or _default_threads(config),
         temperature=float(config.imitation.magnet is not None) if config.temperature is None else None,
         report=_with_panel(config.report, variant),
-        ppo=_ppo_for(config, variants),
-        league=_with_early_selves(config, variants),
+        ppo=_ppo_for(config, variants, is_race),
+        league=_with_early_selves(config, learns_to_race),
     )
 
 
 def _is_shorter(config: Config, steps: int, minutes: float) -> bool:
     """Whether the run's budget is under the one of these two that is in the same unit."""
     return config.steps < steps if config.steps else (config.minutes or DEFAULT_MINUTES) < minutes
-
-
-def _learns_to_race(config: Config, variants: list[Variant]) -> bool:
-    """Whether a new network has the time to learn a game with `progress`."""
-    is_new_race = config.start_from is None and any(map(has_progress, variants))
-    return is_new_race and not _is_shorter(config, STEPS_TO_RACE, MINUTES_TO_RACE)
 
 
 def _default_threads(config: Config) -> int:
@@ -96,10 +92,10 @@ def _for_new_racer(config: Config) -> Config:
     return config.with_defaults({"ppo": NEW_RACER, "network": {"hidden": SMALL_NETWORK} if is_short else {}})
 
 
-def _ppo_for(config: Config, variants: list[Variant]) -> PPOConfig:
+def _ppo_for(config: Config, variants: list[Variant], is_race: bool) -> PPOConfig:
     """Change the defaults that do not suit this game or this start."""
     ppo, usual, defaults = config.ppo, PPOConfig(), dict[str, object]()
-    is_race, is_trained = any(map(has_progress, variants)), config.start_from is not None
+    is_trained = config.start_from is not None
     if not is_race:  # or every round would be charged
         defaults |= {"standstill_cost": 0.0, "haste": 0.0}
     if not (is_race or Batch(variants[0], 1).counts()):
@@ -119,11 +115,10 @@ def _ppo_for(config: Config, variants: list[Variant]) -> PPOConfig:
     return ppo.model_copy(update={key: defaults[key] for key in defaults.keys() - ppo.model_fields_set})
 
 
-def _with_early_selves(config: Config, variants: list[Variant]) -> LeagueConfig:
+def _with_early_selves(config: Config, learns_to_race: bool) -> LeagueConfig:
     """Self-play alone forgets how to beat a plain racer, which is what a young network is."""
     league = config.league
-    is_plain = not (league.opponents or config.imitation.is_on or config.network.module)
-    wants_them = is_plain and _learns_to_race(config, variants)
+    wants_them = learns_to_race and not (league.opponents or config.imitation.is_on or config.network.module)
     return league.model_copy(update={"early": EARLY_SELVES * wants_them}) if league.early is None else league
 
 
