@@ -17,6 +17,17 @@ PARKED_TURNS = 5
 MOST_DRIFTS = 5
 
 
+class Streaks:
+    """In which games something has held for `PARKED_TURNS` of the bot's turns in a row."""
+
+    def __init__(self, games: int) -> None:
+        self.turns, self.parked = np.zeros(games, int), np.zeros(games, bool)
+
+    def note(self, slots: np.ndarray, has_held: np.ndarray) -> None:
+        self.turns[slots] = (self.turns[slots] + 1) * has_held
+        self.parked |= self.turns >= PARKED_TURNS
+
+
 def measure(bot: Any, rival: Any, games: int, seed: int = 2026, **rules: Any) -> dict[str, float]:
     """Play two-seat games, with the bot in each seat in turn, and return its figures."""
     batch = Batch("machbox", games, seed, autoreset=False, **rules)
@@ -29,14 +40,16 @@ def measure(bot: Any, rival: Any, games: int, seed: int = 2026, **rules: Any) ->
     slots, turns, rewards = np.arange(games), np.full(games, -1), np.zeros(games)
     chances, misses, cut_off = 0, 0, 0
     could_win, was_open, was_at = np.zeros(games, bool), np.zeros(games, bool), np.zeros(games)
-    standing, parked = np.zeros(games, int), np.zeros(games, bool)
+    had_hit, standing, waiting = np.zeros(games), Streaks(games), Streaks(games)
     while not batch.is_over.all():
         begins = np.flatnonzero((batch.to_move == seats) & (batch.turns != turns) & ~batch.is_over)
         at = batch.progress()[begins, seats[begins]]
-        standing[begins] = np.where(was_open[begins] & (at == was_at[begins]), standing[begins] + 1, 0)
-        parked |= standing >= PARKED_TURNS
+        hits = batch.counts()["hits_given"][begins, seats[begins]]
+        stood = was_open[begins] & (at == was_at[begins])
+        standing.note(begins, stood)
+        waiting.note(begins, stood & (hits == had_hit[begins]))
         misses += could_win[begins].sum()
-        turns[begins], was_at[begins] = batch.turns[begins], at
+        turns[begins], was_at[begins], had_hit[begins] = batch.turns[begins], at, hits
         was_open[begins], could_win[begins] = batch.masks[begins, actions.FORWARD], can_finish(batch, begins)
         chances += could_win[begins].sum()
         step = runner.step()
@@ -45,7 +58,8 @@ def measure(bot: Any, rival: Any, games: int, seed: int = 2026, **rules: Any) ->
     return {
         "wins": (rewards.mean() + 1) / 2,
         "turns in which it could finish and did not": (misses + (could_win & (rewards <= 0)).sum()) / chances,
-        "games in which it stood five turns on an open road": parked.mean(),
+        "games in which it stood five turns on an open road": standing.parked.mean(),
+        "games in which it did so and hit nobody meanwhile": waiting.parked.mean(),
         "games cut off": cut_off / games,
         "rounds": batch.turns.mean() / 2,
     }

@@ -140,7 +140,7 @@ class PPOConfig(Model):
     def value_is_reward(self, fraction_done: float) -> bool:
         """Whether the bot's value is the game's own reward, once so much of the budget is spent."""
         is_shaped = self.progress_reward > 0 and fraction_done <= self.progress_until
-        is_plain = self.reward is None and self.gamma == 1 and not (self.haste or is_shaped)
+        is_plain = self.reward is None and self.gamma == 1 and not (self.haste or self.idle_cost or is_shaped)
         return self.outcome_weight > 0 or (is_plain and self.value_weight > 0 and not self.auxiliary_weight)
 
 
@@ -192,7 +192,12 @@ class RuleSets(Model):
 class TableConfig(RuleSets):
     share: Positive = 1.0
     pool_share: Fraction | None = None
+    idle_cost: Amount | None = None
     draws: Annotated[Count, Field(le=256)] = 4
+
+    def ppo_here(self, ppo: PPOConfig) -> PPOConfig:
+        """The run's settings, with this table's own in their place."""
+        return ppo if self.idle_cost is None else ppo.model_copy(update={"idle_cost": self.idle_cost})
 
 
 class LeagueConfig(Model):

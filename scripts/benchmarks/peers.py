@@ -134,13 +134,18 @@ def quickest(library: Library, game: Names, ways: list[list[Executor]]) -> Proce
     return sides[np.median(trials, axis=0).argmax()]
 
 
+def arrangement(side: Processes) -> str:
+    _, games = side.arguments
+    return f"{len(side.workers)} × {games:,}"
+
+
 def same_games(watch: Stopwatch) -> Iterator[Row]:
     """How each side was run is printed on standard error."""
     with ExitStack() as stack:
         ways = {library: ways_to_run(stack) for library in (OURS, *PEERS)}
         for (title, game), where in itertools.product(GAMES.items(), ways[OURS]):
             best = {library.name: quickest(library, game, ways[library][where]) for library in ways}
-            chosen = (f"{name} {len(side.workers)} × {side.arguments[1]:,}" for name, side in best.items())
+            chosen = (f"{name} {arrangement(side)}" for name, side in best.items())
             print(f"{title}, {where}, processes × games: {'; '.join(chosen)}", file=sys.stderr)
             for peer in PEERS:
                 yield watch.compare(f"{title}, {where}", best[OURS.name], peer.name, best[peer.name])

@@ -38,7 +38,7 @@ SHORT_RUN, SHORT_SLOW_RUN, SHORT_MINUTES = 5_000_000, 500_000, 0.1
 """Budgets under which more processes cost more to start than they save. Modules and teachers are slow."""
 
 
-def with_defaults(config: Config, variants: list[Variant], variant: Variant) -> Config:
+def fill_in_defaults(config: Config, variants: list[Variant], variant: Variant) -> Config:
     """Fill in the budget, the threads and all that depends on the league's `variants` or the run's own."""
     is_race = any(map(has_progress, variants))
     has_time = not _is_shorter(config, STEPS_TO_RACE, MINUTES_TO_RACE)

@@ -21,7 +21,7 @@ from rally_agents.config import (
     read_run_config,
 )
 from rally_agents.imports import import_named
-from rally_agents.training.defaults import for_slow_game, with_defaults
+from rally_agents.training.defaults import fill_in_defaults, for_slow_game
 from rally_agents.training.game_checks import check_trainable
 from rally_agents.training.hardware.devices import check_device
 from rally_agents.training.imitation.dataset import teaches_any_kind, variant_of_dataset
@@ -59,7 +59,7 @@ def plan_run(config: Config) -> Plan:
         check_trainable(each)
     _check_quoted_options(config.network)
     spans_to_measure(config)
-    config = with_defaults(config, variants, variant).overridden(
+    config = fill_in_defaults(config, variants, variant).overridden(
         game=variant.engine.id,
         rules=None if config.league.tables else variant.rules,  # some defaults depend on other rules
         network=start and _architecture(start, config),

@@ -119,10 +119,12 @@ def test_easy_is_about_even_with_greedy_and_medium_half_way_to_hard():
 @pytest.mark.parametrize("level", ["easy", "medium", "hard"])
 def test_the_levels_race_like_people(level, recovery):
     """They take a win that is in their hand, and do not park on an open road."""
-    _, missed_wins, parked, cut_off, rounds = measure(level, "easy", 2000, recovery=recovery).values()
+    figures = measure(level, "easy", 2000, recovery=recovery)
+    _, missed_wins, parked, parked_idly, cut_off, rounds = figures.values()
     assert missed_wins < 0.15
     waits_to_hit = (level, recovery) == ("hard", False)  # the rulebook lets it hit a stalled rival again
     assert parked < (0.25 if waits_to_hit else 0.04)
+    assert parked_idly < 0.04
     assert cut_off < 0.03
     assert rounds < 25
 

@@ -10,12 +10,13 @@ import pytest
 
 import rally_env
 from rally_agents.bots.networks.interface import Interface
-from rally_agents.config import PPOConfig, read_run_config
+from rally_agents.config import Config, PPOConfig, read_run_config
 from rally_agents.training import monitor, train
 from rally_agents.training.algorithm.ppo import Trainer
 from rally_agents.training.panel import Panel
 from rally_agents.training.selfplay.games import TrainingGames
 from rally_agents.training.selfplay.pool import Pool
+from rally_agents.training.trainer import build_model
 from tests.helpers import DATA
 
 TINY = {"game": "machbox", "steps": 3000, "ppo": {"games": 32, "rollout": 16}, "report": {"games": 4}}
@@ -39,6 +40,24 @@ def test_a_seat_pays_for_each_of_its_own_turns_that_gains_no_ground():
     moves = ["forward", "end_turn", "end_turn", "end_turn", "forward", "end_turn"]
     paid = [table.play(np.array([batch.action_names.index(move)]), 0).rewards[0] for move in moves]
     assert np.transpose(paid).tolist() == [[0, 0, 0, -0.5, 0, 0], [0, 0, -0.5, 0, 0, 0]]
+
+
+def test_a_table_may_have_an_idle_cost_of_its_own():
+    ppo = {"games": 3, "idle_cost": 0.5, "standstill_cost": 0, "progress_reward": 0}
+    tables = [{"idle_cost": 0.25}, {}, {"idle_cost": 0}]
+    league = build_model(Config.read(TINY | {"ppo": ppo, "league": {"tables": tables}})).league
+    end_turn = np.full(3, league.interface.action_names.index("end_turn"))
+    assert [played.rewards.sum() for _, played in league.play(end_turn, 0)] == [-0.25, -0.5, 0]
+
+
+@pytest.mark.parametrize(
+    ("of_run", "of_table", "is_reward"), [(0, 0, True), (0.1, None, False), (0, 0.1, False)]
+)
+def test_a_value_that_counts_idle_costs_is_not_taken_for_the_games_reward(of_run, of_table, is_reward):
+    plain = dict.fromkeys(["haste", "progress_reward", "outcome_weight", "auxiliary_weight"], 0)
+    ppo, league = TINY["ppo"] | plain | {"idle_cost": of_run}, {"tables": [{}, {"idle_cost": of_table}]}
+    model = build_model(Config.read(TINY | {"ppo": ppo, "league": league}))
+    assert model.bot_file().value_is_reward == is_reward
 
 
 def test_a_new_run_has_a_standstill_cost_and_one_from_before_it_goes_on_without(tmp_path):

@@ -85,7 +85,9 @@ class Trainer:
 
     def bot_file(self) -> BotFile:
         """Return the run's bot as it stands. It gives no win chance until that has been measured."""
-        value_is_reward = self.config.ppo.value_is_reward(self.fraction_done)
+        value_is_reward = all(
+            part.games.ppo.value_is_reward(self.fraction_done) for part in self.league.parts
+        )
         return BotFile(
             self.frozen(), self.league.interface, value_is_reward, self.config.temperature or 0.0, []
         )

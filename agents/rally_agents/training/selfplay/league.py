@@ -41,9 +41,10 @@ class League:
         self.games, self.parts = 0, list[Part]()
         for table in tables:
             size = max(1, round(games * table.plan.share / sum(each.plan.share for each in tables)))
+            ppo = table.plan.ppo_here(config.ppo)
             for count, pool_games in self._draws_of(table, size, config):
                 batch = table.first.batch(count, skip_forced=True)
-                playing = TrainingGames(batch, config.ppo, self.pool, pool_games, reward, self.teacher, scale)
+                playing = TrainingGames(batch, ppo, self.pool, pool_games, reward, self.teacher, scale)
                 self.parts.append(Part(playing, table, slice(self.games, self.games + count)))
                 self.games += count
 
