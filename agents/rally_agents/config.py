@@ -1,5 +1,6 @@
 """A TOML recipe: a game, its rule options, and how to train on it."""
 
+import json
 import os
 import re
 import tomllib
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from rally_agents.run_migrations import RUN
@@ -16,7 +18,7 @@ from rally_env import RallyError
 from rally_env.support.checks import MAX_COUNT
 from rally_env.support.files import has_keys, parse_json, read_text
 from rally_env.support.outputs import note_inputs
-from rally_env.support.schema import AnyCase, Model, Real, Whole, require
+from rally_env.support.schema import AnyCase, AsList, AsOne, Model, Number, OneOrList, Real, Whole, require
 
 DEFAULT_MINUTES = 3.0
 RUN_CONFIG, RUN_VERSIONS, RUN_TRAINER = "config.toml", "versions.json", "trainer.pt"
@@ -52,6 +54,10 @@ Ramp = Annotated[
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value] * 2),
 ]
 """A value at the start of the run and at its end, or one for both."""
+Cost = Annotated[Annotated[Amount, AsOne] | Annotated[tuple[Amount, Amount], AsList], OneOrList]
+"""As a `Ramp`, but one number stays one."""
+End = Annotated[Annotated[Number, AsOne] | Annotated[tuple[Number, ...], AsList], OneOrList]
+"""The least or the most of a range. For an option that is a list, it has a number for each place."""
 
 
 def interpolate(ramp: float | tuple[float, float], fraction_done: float) -> float:
@@ -126,7 +132,7 @@ class PPOConfig(Model):
     reward: Importable | None = None
     progress_reward: Amount = 1.0
     progress_until: Annotated[Real, Field(gt=0, le=1)] = 0.3
-    standstill_cost: Amount | tuple[Amount, Amount] = 0.02
+    standstill_cost: Cost = 0.02
     idle_cost: Amount = 0.0
     haste: Annotated[Real, Field(ge=0, lt=1)] = 0.01
     gamma: Fraction = 1.0
@@ -176,7 +182,7 @@ class RuleSets(Model):
     """Rule options that are fixed, lie in a range, or take one of some values."""
 
     rules: dict[str, Any] = Field(default_factory=dict)
-    ranges: dict[str, tuple[Whole, Whole] | tuple[Real, Real]] = Field(default_factory=dict)
+    ranges: dict[str, tuple[End, End]] = Field(default_factory=dict)
     choices: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -185,7 +191,8 @@ class RuleSets(Model):
         for name in names:
             require(names.count(name) == 1, f"{name}: should be in only one of rules, ranges and choices")
         for name, (least, most) in self.ranges.items():
-            require(least <= most, f"ranges.{name}: should be [least, most], not [{least}, {most}]")
+            is_range = np.shape(least) == np.shape(most) and np.less_equal(least, most).all()
+            require(is_range, f"ranges.{name}: should be [least, most], not {json.dumps([least, most])}")
         return self
 
 

@@ -9,7 +9,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
+    Tag,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -45,6 +47,11 @@ AnyCase = BeforeValidator(lambda name: name.strip().lower() if isinstance(name, 
 EachSeat = BeforeValidator(_one_for_each_seat)
 Whole = Annotated[int, BeforeValidator(_plain_number)]
 Real = Annotated[float, BeforeValidator(_plain_number)]
+Number = Annotated[Real, Tag("<real>")] | Annotated[Whole, Tag("<whole>")]
+"""A whole number stays one."""
+AsOne, AsList = Tag("<one>"), Tag("<list>")
+OneOrList = Discriminator(lambda value: (AsList if isinstance(value, list | tuple) else AsOne).tag)
+"""For a union of those two, so that a fault is described for the form that was given."""
 
 
 def omitted_at(default: Any) -> Any:

@@ -9,7 +9,7 @@ from rally_agents.bots.networks.botfile import BotFile
 from rally_agents.bots.networks.interface import Interface, first_difference
 from rally_agents.bots.networks.neural import NeuralBot
 from rally_agents.bots.networks.scope import combinations
-from rally_agents.config import Config, RuleSets
+from rally_agents.config import Config, End, RuleSets
 from rally_agents.training.panel import WATCH_SEED
 from rally_agents.training.selfplay.tables import league_tables
 from rally_env import RallyError, Variant
@@ -48,7 +48,7 @@ def _spans(entry: RuleSets, usual: dict[str, Any], network: Interface) -> Iterat
     """For each combination of an entry's choices: its whole ranges, and then their middle halves."""
     if "players" in (ranges := entry.ranges):
         raise RallyError("players: should be among the choices, since each number of seats is another game")
-    halves = {name: _middle_half(*ends) for name, ends in ranges.items()}
+    halves = {name: _middle_half(name, *ends) for name, ends in ranges.items()}
     for chosen in combinations(entry.choices):
         rules = usual | entry.rules | chosen
         yield [
@@ -64,6 +64,8 @@ def _playable(rules: dict[str, Any], network: Interface) -> Variant:
     return other.variant
 
 
-def _middle_half(least: float, most: float) -> tuple[float, float]:
+def _middle_half(name: str, least: End, most: End) -> tuple[float, float]:
+    if isinstance(least, tuple) or isinstance(most, tuple):
+        raise RallyError(f"{name}: should be among the choices, since it is a list")
     margin = (most - least) // 4 if isinstance(most - least, int) else (most - least) / 4
     return least + margin, most - margin

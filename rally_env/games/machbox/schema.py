@@ -3,13 +3,23 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from rally_env.games.machbox.cards import nitro_runs
 from rally_env.games.machbox.options import MAX_HAND, MAX_PACK, MAX_PLAYERS, Options, OptionsV1
 from rally_env.games.machbox.state import MAX_POLICE, MAX_TRAFFIC, Card
 from rally_env.support.errors import did_you_mean
-from rally_env.support.schema import AnyCase, Model, PositionModel, Whole, require, require_within
+from rally_env.support.schema import (
+    AnyCase,
+    AsList,
+    AsOne,
+    Model,
+    OneOrList,
+    PositionModel,
+    Whole,
+    require,
+    require_within,
+)
 
 CARDS = {card.name.lower(): card for card in Card}
 FACES = dict(
@@ -27,9 +37,8 @@ def _card(name: object) -> Card:
 
 Cards = list[Annotated[Card, BeforeValidator(_card), WithJsonSchema({"enum": list(CARDS)})]]
 Hand = Annotated[
-    Annotated[Cards, Field(max_length=MAX_HAND), Tag("<cards>")]
-    | Annotated[Whole, Field(ge=0, le=MAX_HAND), Tag("<count>")],
-    Discriminator(lambda hand: "<cards>" if isinstance(hand, list | tuple) else "<count>"),
+    Annotated[Cards, Field(max_length=MAX_HAND), AsList] | Annotated[Whole, Field(ge=0, le=MAX_HAND), AsOne],
+    OneOrList,
 ]
 
 

@@ -170,6 +170,7 @@ def test_a_range_is_trusted_only_as_far_as_all_its_corners_are(monkeypatch):
     [
         ({"rules": {"lanez": 3}}, "did you mean 'lanes'"),
         ({"ranges": {"players": [2, 4]}}, "among the choices"),
+        ({"ranges": {"car_lengths": [[1, 1], [2, 3]]}}, "since it is a list"),
         ({"ranges": {"length": [20, 50]}}, "cannot play it"),
     ],
 )

@@ -16,6 +16,7 @@ from rally_agents.arena import run_arena
 from rally_agents.config import Config, read_run_config
 from rally_agents.export.onnx import export_onnx
 from rally_agents.training import RallyVecEnv, resume, train
+from rally_agents.training.selfplay.tables import league_tables
 from rally_agents.training.trainer import build_model
 from rally_env import Batch, RallyError
 
@@ -128,6 +129,16 @@ def test_the_encoding_follows_from_the_config(changes, kinds):
     assert (config.observation, config.actions) == kinds
 
 
+@pytest.mark.parametrize("most", [[1, 1, 1, 1, 4, 9], [1, 1, 1, 1, 4, 9.0]])
+def test_a_range_of_lists_is_drawn_place_by_place(most):
+    least, chance = [1, 1, 1, 1, 2, 7], np.random.default_rng(0)
+    config = Config.read({"game": "rabbit", "league": {"tables": [{"ranges": {"planks": [least, most]}}]}})
+    (table,) = league_tables(config)
+    drawn = np.array([table.draw(chance).variant.options.planks for _ in range(200)])
+    assert (drawn.min(axis=0).round().tolist(), drawn.max(axis=0).round().tolist()) == (least, most)
+    assert len(np.unique(drawn, axis=0)) == (9 if isinstance(most[-1], int) else 200)
+
+
 @pytest.mark.slow
 def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
     league = {"tables": [{}, ROADS], "redraw": 2, "opponents": ["easy"], "past": 1, "every": 2}
@@ -148,6 +159,12 @@ def test_ranges_are_drawn_from_again_and_again_and_such_a_run_resumes(tmp_path):
         ({"league": {"tables": [{"ranges": {"length": [20, 101]}}]}}, r"tables\[0\]: length: .* 100"),
         ({"league": {"tables": [{"ranges": {"lenght": [20, 30]}}]}}, "did you mean 'length'"),
         ({"league": {"tables": [{"ranges": {"length": [30, 20]}}]}}, r"should be \[least, most\]"),
+        ({"league": {"tables": [{"ranges": {"car_lengths": [[1, 4], [2, 3]]}}]}}, r"not \[\[1, 4\], \[2, 3"),
+        (
+            {"league": {"tables": [{"ranges": {"length": ["a", 30]}}]}},
+            r"length\[0\]: should be a valid",
+        ),
+        ({"league": {"tables": [{"ranges": {"car_lengths": [1, [2, 3]]}}]}}, r"should be \[least, most\]"),
         ({"league": {"tables": [{"rules": {"lanes": 4}, "choices": {"lanes": [5]}}]}}, "in only one of"),
         ({"league": {"tables": [ROADS]}, "observation": "raw"}, 'With observation = "relative" it can'),
         ({"observation": "raw", "actions": "relative"}, "needs the local or relative observation, not raw"),

@@ -31,6 +31,13 @@ def test_both_seats_pay_for_each_round_of_a_standstill_after_the_first_two():
     assert np.transpose(paid).tolist() == [[0, 0, 0, 0, -0.25, -0.25, 0, 0, 0, 0, 0, -0.25]] * 2
 
 
+@pytest.mark.parametrize(("cost", "field"), [(-1, "standstill_cost"), ([0, -1], "standstill_cost[1]")])
+def test_a_negative_standstill_cost_is_refused_in_plain_words(cost, field):
+    with pytest.raises(rally_env.RallyError) as refusal:
+        PPOConfig.read({"standstill_cost": cost})
+    assert str(refusal.value) == f"{field}: should be greater than or equal to 0 (got -1)"
+
+
 def test_a_seat_pays_for_each_of_its_own_turns_that_gains_no_ground():
     ppo = PPOConfig(idle_cost=0.5, standstill_cost=0, progress_reward=0)
     table = TrainingGames(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rally_agents.bots.networks.interface import Interface, first_difference
-from rally_agents.config import Config, TableConfig
+from rally_agents.config import Config, End, TableConfig
 from rally_env import InvalidRules, RallyError, Variant
 from rally_env.core.registry import find_engine
 
@@ -65,7 +65,7 @@ def league_variants(config: Config) -> list[Variant]:
     return [table.first.variant for table in league_tables(config)]
 
 
-def _between(chance: np.random.Generator, least: float, most: float) -> float:
-    if isinstance(least, int) and isinstance(most, int):
-        return int(chance.integers(least, most, endpoint=True))
-    return float(chance.uniform(least, most))
+def _between(chance: np.random.Generator, least: End, most: End) -> Any:
+    if np.array([least, most]).dtype.kind == "i":
+        return np.asarray(chance.integers(least, most, endpoint=True)).tolist()
+    return np.asarray(chance.uniform(least, most)).tolist()
