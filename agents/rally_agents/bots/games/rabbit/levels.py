@@ -3,7 +3,7 @@
 from rally_agents.bots.networks.shipped import Pick
 from rally_env import Variant
 
-TEMPERATURES = {"easy": 5.3, "medium": 3.4, "hard": 0.0}
+TEMPERATURES = {"easy": 5.8, "medium": 3.7, "hard": 0.0}
 
 
 def pick(level: str, variant: Variant) -> Pick:
