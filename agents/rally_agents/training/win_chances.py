@@ -64,7 +64,7 @@ def _playable(rules: dict[str, Any], network: Interface) -> Variant:
     return other.variant
 
 
-def _middle_half(name: str, least: End, most: End) -> tuple[float, float]:
+def _middle_half(name: str, least: End, most: End) -> tuple[End, End]:
     if isinstance(least, tuple) or isinstance(most, tuple):
         raise RallyError(f"{name}: should be among the choices, since it is a list")
     margin = (most - least) // 4 if isinstance(most - least, int) else (most - least) / 4

@@ -66,6 +66,6 @@ def league_variants(config: Config) -> list[Variant]:
 
 
 def _between(chance: np.random.Generator, least: End, most: End) -> Any:
-    if np.array([least, most]).dtype.kind == "i":
-        return np.asarray(chance.integers(least, most, endpoint=True)).tolist()
-    return np.asarray(chance.uniform(least, most)).tolist()
+    low, high = np.array([least, most])
+    drawn = chance.integers(low, high, endpoint=True) if low.dtype.kind == "i" else chance.uniform(low, high)
+    return np.asarray(drawn).tolist()
