@@ -122,8 +122,8 @@ def test_the_levels_race_like_people(level, recovery):
     figures = measure(level, "easy", 2000, recovery=recovery)
     _, missed_wins, parked, parked_idly, cut_off, rounds = figures.values()
     assert missed_wins < 0.15
-    waits_to_hit = (level, recovery) == ("hard", False)  # the rulebook lets it hit a stalled rival again
-    assert parked < (0.25 if waits_to_hit else 0.04)
+    hard_parks = 0.015 if recovery else 0.25  # the rulebook lets it wait, and hit a stalled rival again
+    assert parked < (hard_parks if level == "hard" else 0.04)
     assert parked_idly < 0.04
     assert cut_off < 0.03
     assert rounds < 25
@@ -139,14 +139,15 @@ def test_the_levels_do_not_hit_their_own_racers(level):
 @pytest.mark.parametrize(
     ("name", "rules", "rival", "games", "least"),
     [
-        ("machbox", {}, "greedy", 300, 0.92),  # it wins 97.5%
+        ("machbox", {}, "greedy", 300, 0.92),  # it wins 98%
         ("machbox", {"recovery": True}, "greedy", 300, 0.9),  # 97%
         ("machbox_v0", {}, "greedy", 300, 0.93),  # 98%
-        ("rabbit", {"random_obstacles": 6}, "greedy", 2000, 0.59),  # 62%
-        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.5, marks=SLOW),  # 55.5%
+        ("rabbit", {"random_obstacles": 6}, "greedy", 2000, 0.59),  # 63%
+        pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.57, marks=SLOW),  # 63%
         pytest.param("machbox", {}, "machbox_v1_ppo", 2000, 0.49, marks=SLOW),
         pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_recovery", 2000, 0.43, marks=SLOW),
-        pytest.param("machbox", {}, "machbox_v1_ppo_relative", 2000, 0.53, marks=SLOW),  # 59%
+        pytest.param("machbox", {}, "machbox_v1_ppo_relative", 2000, 0.62, marks=SLOW),  # 69%
+        pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_relative", 2000, 0.58, marks=SLOW),  # 64%
     ],
 )
 def test_ppo_keeps_its_strength(name, rules, rival, games, least):
