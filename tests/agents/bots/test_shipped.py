@@ -144,8 +144,8 @@ def test_the_levels_do_not_hit_their_own_racers(level):
         ("machbox_v0", {}, "greedy", 300, 0.93),  # 98%
         ("rabbit", {"random_obstacles": 6}, "greedy", 2000, 0.59),  # 63%
         pytest.param("machbox", {"players": 4}, "greedy", 2000, 0.57, marks=SLOW),  # 63%
-        pytest.param("machbox", {}, "machbox_v1_ppo", 2000, 0.49, marks=SLOW),
-        pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_recovery", 2000, 0.43, marks=SLOW),
+        pytest.param("machbox", {}, "machbox_v1_ppo", 2000, 0.68, marks=SLOW),  # 75%
+        pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_recovery", 2000, 0.58, marks=SLOW),  # 64%
         pytest.param("machbox", {}, "machbox_v1_ppo_relative", 2000, 0.62, marks=SLOW),  # 69%
         pytest.param("machbox", {"recovery": True}, "machbox_v1_ppo_relative", 2000, 0.58, marks=SLOW),  # 64%
     ],
